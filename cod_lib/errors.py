@@ -1,0 +1,28 @@
+"""Mistakes in the user's input, and the wording that helps to mend them."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake that the user can mend. The message names the cause and the remedy."""
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """A sentence with the known names nearest to `typed`, or with all of them."""
+    by_folded = {name.casefold(): name for name in known}
+    close = get_close_matches(typed.casefold(), by_folded, n=3)
+    if close:
+        return f"Did you mean {' or '.join(by_folded[name] for name in close)}?"
+    return f"Choose from: {', '.join(by_folded.values())}."
+
+
+def resolve_name(typed: str, known: Iterable[str], kind: str) -> str:
+    """The known name that `typed` stands for, whatever its case."""
+    known = list(known)
+    if typed in known:
+        return typed
+    matches = [name for name in known if name.casefold() == typed.casefold()]
+    if len(matches) == 1:
+        return matches[0]
+    raise InputError(f"Unknown {kind} {typed!r}. {did_you_mean(typed, known)}")

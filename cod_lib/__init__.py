@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `import cod_lib` and `cod --help` are instant.
 _HOMES = {
     "InputError": "errors",
+    "cod": "measures",
+    "cod_matrix": "measures",
     "load_task": "tasks",
     "make_algorithm": "catalogue",
 }

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cod_lib.errors import resolve_name
+from cod_lib.errors import InputError, resolve_name
+from cod_lib.parameters import as_names
 
 if TYPE_CHECKING:
+    import pandas as pd
     from sklearn.base import BaseEstimator
 
 
@@ -67,6 +70,28 @@ def resolve_marker(typed: str) -> str:
     if typed.casefold() == "wlgsc":  # the paper uses both spellings
         return "wLgstc"
     return resolve_name(typed, CATALOGUE, "algorithm")
+
+
+def resolve_markers(typed: str | Iterable[str]) -> list[str]:
+    """The markers of a run, each once. The word "paper" stands for the paper's seventeen."""
+    groups = [CATALOGUE if name == "paper" else [resolve_marker(name)] for name in as_names(typed)]
+    markers = list(dict.fromkeys(marker for group in groups for marker in group))
+    if len(markers) < 2:
+        raise InputError("COD compares algorithms, so name at least two, such as: wJ48 NB")
+    return markers
+
+
+def describe_algorithms(markers: Iterable[str]) -> pd.DataFrame:
+    """Table II, and where each implementation comes from."""
+    import pandas as pd
+
+    rows = {}
+    for marker in markers:
+        algorithm = CATALOGUE[marker]
+        follows = f"Weka's {algorithm.weka_class}" if algorithm.weka_class else "our reconstruction"
+        rows[marker] = (algorithm.description, algorithm.family, follows)
+    columns = ["algorithm", "family", "follows"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("marker")
 
 
 def make_algorithm(marker: str, seed: int = 0) -> BaseEstimator:

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class InputError(ValueError):
     """A mistake that the user can mend. The message names the cause and the remedy."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [f"InputError: {self}"]
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
@@ -26,3 +31,9 @@ def resolve_name(typed: str, known: Iterable[str], kind: str) -> str:
     if len(matches) == 1:
         return matches[0]
     raise InputError(f"Unknown {kind} {typed!r}. {did_you_mean(typed, known)}")
+
+
+def require_whole_number(name: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)

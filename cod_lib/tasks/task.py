@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+
+from cod_lib.errors import InputError, resolve_name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,3 +38,51 @@ class Task:
             # NaN has many bit patterns.
             digest.update(np.where(np.isnan(numbers), np.nan, numbers).astype("<f8").tobytes())
         return digest.hexdigest()
+
+
+def make_task(name: str, table: pd.DataFrame, target: str, origin: str) -> Task:
+    """Split a table into inputs and classes, refusing what no classifier could learn."""
+    target = resolve_name(target, table.columns, f"target in {name}:")
+    X, y = table.drop(columns=target), table[target]
+    if X.empty:
+        raise InputError(f"Task {name} has no column besides its target, {target!r}.")
+    for column, values in X.items():
+        if pd.api.types.is_object_dtype(values):
+            raise InputError(f"Task {name}: input {column!r} is text. Drop it or make it nominal.")
+        if values.dtype.kind == "f" and np.isinf(values).any():
+            raise InputError(f"Task {name}: input {column!r} holds infinity. Write ? for missing.")
+    if y.isna().any():
+        raise InputError(
+            f"Task {name}: row {y.isna().argmax() + 1} has no {target!r}. "
+            "Remove the rows that have no class."
+        )
+    if y.dtype.kind == "f" and ((y % 1 != 0).any() or y.nunique() > max(20, len(y) / 5)):
+        raise InputError(f"Task {name}: {target!r} is a quantity. Name the class with --target.")
+    y = as_nominal(y)
+    if y.nunique() < 2:
+        raise InputError(f"Task {name}: {target!r} has one class. Name another with --target.")
+    return Task(name, X, y, origin)
+
+
+def as_nominal(column: pd.Series) -> pd.Series:
+    """The column as categories: those that occur, each as text."""
+    nominal = column.astype("category").cat.remove_unused_categories()
+    if column.dtype.kind == "f":
+        return nominal.cat.rename_categories(lambda number: str(number).removesuffix(".0"))
+    return nominal
+
+
+def describe_tasks(tasks: Iterable[Task]) -> pd.DataFrame:
+    """Table I: a row per task."""
+    rows = {}
+    for task in tasks:
+        nominal = [dtype for dtype in task.X.dtypes if isinstance(dtype, pd.CategoricalDtype)]
+        rows[task.name] = {
+            "classes": task.y.nunique(),
+            "real_inputs": task.X.shape[1] - len(nominal),
+            "enum_inputs": len(nominal),
+            "enum_values": sum(len(dtype.categories) for dtype in nominal),
+            "patterns": len(task.y),
+            "origin": task.origin,
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("task")

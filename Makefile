@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: run test lab fidelity speed pins
+
+run: $(READY)
+	$(BIN)/cod run --out results/paper
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+lab: $(READY)
+	$(BIN)/jupyter lab notebooks
+
+fidelity: $(READY)
+	$(BIN)/python -m benchmarks.fidelity
+
+speed: $(READY)
+	$(BIN)/python -m benchmarks.speed
+
+# After a change to the dependencies in pyproject.toml. Needs uv.
+pins:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.txt
+
+$(READY): pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit("cod-lib needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable .
+	touch $@

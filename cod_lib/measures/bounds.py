@@ -1,0 +1,69 @@
+"""Equations 3 to 6 and the triangle inequality, checked on every test fold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.held_out import HeldOut
+from cod_lib.measures.averages import fold_errors
+from cod_lib.measures.distance import distances
+
+ROUNDING = 1e-12  # far less than one pattern's share of any fold
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """A statement `left relation right`, with both sides' values in every case."""
+
+    name: str
+    left_name: str
+    relation: str
+    right_name: str
+    left: np.ndarray
+    right: np.ndarray
+
+    def violations(self) -> int:
+        excess = self.left - self.right
+        wrong_by = {"=": np.abs(excess), "≤": excess, "≥": -excess}[self.relation]
+        return int(np.count_nonzero(~(wrong_by <= ROUNDING)))  # so that NaN is a violation
+
+
+def fold_bounds(tasks: Mapping[str, HeldOut]) -> list[Bound]:
+    """The bounds for every algorithm, pair and triple on every fold."""
+    folds = [fold for held_out in tasks.values() for fold in held_out.folds()]
+    # The truth is the output of h0, the perfect classifier, so it joins in as one more row.
+    cod = np.array([distances(np.vstack([labels, truth])) for labels, truth in folds])
+    errors = np.array([fold_errors(labels, truth) for labels, truth in folds])
+    a, b = np.triu_indices(errors.shape[1], k=1)
+    between, first, second = cod[:, a, b], errors[:, a], errors[:, b]
+    return [
+        Bound("Equations 3 and 4", "D(h0, h)", "=", "ε", cod[:, -1, :-1], errors),
+        Bound("Equation 5", "D(h1, h2)", "≤", "ε1 + ε2", between, first + second),
+        Bound("Equation 6", "D(h1, h2)", "≥", "|ε1 − ε2|", between, np.abs(first - second)),
+        triangle_bound(cod[:, :-1, :-1]),
+    ]
+
+
+def triangle_bound(matrices: np.ndarray | pd.DataFrame, name: str = "Triangle inequality") -> Bound:
+    """For every triple in a matrix, or in a stack of them. Only the longest side can fail."""
+    cod = np.asarray(matrices)
+    a, b, c = np.array(list(combinations(range(cod.shape[-1]), 3)), dtype=int).reshape(-1, 3).T
+    sides = np.array([cod[..., a, b], cod[..., b, c], cod[..., a, c]])
+    longest = sides.max(axis=0)
+    return Bound(name, "longest side", "≤", "sum of the others", longest, sides.sum(0) - longest)
+
+
+def count_violations(bounds: list[Bound]) -> pd.DataFrame:
+    rows = {
+        bound.name: {
+            "statement": f"{bound.left_name} {bound.relation} {bound.right_name}",
+            "cases": bound.left.size,
+            "exactly_met": int(np.count_nonzero(np.abs(bound.left - bound.right) <= ROUNDING)),
+            "violations": bound.violations(),
+        }
+        for bound in bounds
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("bound")

@@ -1,0 +1,62 @@
+"""Check predicted labels, and number them so that equal labels get equal numbers."""
+
+from collections.abc import Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.errors import InputError
+
+
+def number_labels(columns: Sequence[tuple[Any, Any]]) -> tuple[np.ndarray, list[Any]]:
+    """From (name, labels) pairs: a row of numbers for each, and the label behind each number.
+
+    Labels are matched by position, and by value: 4 and 4.0 are one label.
+    """
+    if not columns:
+        raise InputError("There are no predictions to compare: the table has no columns.")
+    numbers: dict[Any, int] = {}
+    kinds: dict[str, str] = {}
+    rows: list[np.ndarray] = []
+    for name, labels in columns:
+        codes, distinct = _factorize(name, labels)
+        if rows and len(codes) != len(rows[0]):
+            raise InputError(
+                f"{columns[0][0]!r} has {len(rows[0])} labels, but {name!r} has {len(codes)}. "
+                "Each needs one label per pattern."
+            )
+        for label in distinct:
+            kinds.setdefault(_kind(label), f"{name!r} has {_kind(label)} such as {label!r}")
+        if len(kinds) > 1:
+            raise InputError(
+                f"Labels of two kinds never match: {', and '.join(kinds.values())}. "
+                "Convert one kind to the other."
+            )
+        shared = [numbers.setdefault(label, len(numbers)) for label in distinct]
+        rows.append(np.array(shared, dtype=np.min_scalar_type(len(numbers)))[codes])
+    return np.array(rows), list(numbers)
+
+
+def _factorize(name: Any, labels: Any) -> tuple[np.ndarray, list[Any]]:
+    if np.ndim(labels) != 1:
+        raise InputError(f"{name!r} must be a flat sequence, with one label per pattern.")
+    if len(labels) == 0:
+        raise InputError(f"{name!r} has no labels, and COD needs at least one pattern.")
+    codes, values = pd.Series(labels).factorize()
+    distinct = values.tolist()
+    blanks = [n for n, label in enumerate(distinct) if isinstance(label, str) and not label.strip()]
+    missing = np.isin(codes, [-1, *blanks])
+    if missing.any():
+        raise InputError(
+            f"{name!r} has no label in row {missing.argmax() + 1} (counting from 1). "
+            "Fill it in, or drop that pattern everywhere."
+        )
+    return codes, distinct
+
+
+def _kind(label: Any) -> str:
+    if isinstance(label, Number | np.bool_):
+        return "numbers"
+    return "text" if isinstance(label, str) else f"{type(label).__name__} objects"

@@ -1,0 +1,48 @@
+"""Make sense of parameters that papermill passes on without looking at them."""
+
+import ast
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cod_lib.errors import InputError, did_you_mean
+
+
+def as_names(value: str | Path | Iterable[str | Path]) -> list[str]:
+    """A list of names, also from the single string that `papermill -p` makes of a list."""
+    if isinstance(value, Path) or (isinstance(value, str) and _is_file(value)):
+        return [str(value)]
+    if isinstance(value, str):
+        return re.findall(r"""[^\s,'"\[\]()]+""", value)
+    names = list(value) if isinstance(value, Iterable) else [value]
+    for name in names:
+        if not isinstance(name, str | Path):
+            raise InputError(f"Expected a name, but got {name!r}. Put the name in quotes.")
+    return [str(name) for name in names]
+
+
+def refuse_unknown_parameters(cells: Sequence[str]) -> None:
+    """Stop at a misspelt parameter, for which papermill would only warn and use the default.
+
+    `cells` is the code that has run so far. papermill's cell follows the one with the defaults.
+    """
+    for position, cell in enumerate(cells[1:], start=1):
+        if not cell.startswith("# Parameters\n"):
+            continue
+        known = _assigned_names(cells[position - 1])
+        for name in _assigned_names(cell):
+            if known and name not in known and not name.startswith("PAPERMILL_"):
+                raise InputError(f"Unknown parameter {name!r}. {did_you_mean(name, known)}")
+        return
+
+
+def _assigned_names(code: str) -> list[str]:
+    nodes = ast.walk(ast.parse(code))
+    return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+
+
+def _is_file(text: str) -> bool:
+    try:
+        return Path(text).is_file()
+    except OSError:  # too long for a path
+        return False

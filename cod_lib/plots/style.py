@@ -1,0 +1,77 @@
+"""What all the figures share: type sizes, colours, and how they become files."""
+
+import io
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from cod_lib.catalogue import FAMILIES
+
+# Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PINK, SKY, YELLOW, BLACK, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#000000", "#888888"
+COLOURS = [BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK, YELLOW]
+
+# A shape as well as a colour, so that families survive greyscale.
+_FAMILY_LOOKS = dict(zip(FAMILIES, zip(COLOURS, "^soDvPX*", strict=True), strict=False))
+
+_STYLE: Any = {
+    **sns.axes_style("ticks"),
+    **sns.plotting_context("notebook", font_scale=1.1),
+    "font.sans-serif": ["DejaVu Sans"],  # ships with matplotlib, so it is the same everywhere
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.titlesize": 16,
+    "legend.frameon": False,
+    "svg.hashsalt": "cod",  # equal figures give equal files
+    "text.parse_math": False,  # a name may hold dollar signs
+}
+
+Arguments = ParamSpec("Arguments")
+Drawn = TypeVar("Drawn")
+
+
+def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
+    """Apply our style while `draw` runs, and leave the user's own settings alone."""
+
+    @wraps(draw)
+    def with_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
+        with mpl.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return with_style
+
+
+class Sheet(Figure):
+    """A figure that shows itself in a notebook without pyplot and its global state."""
+
+    def __init__(self, width: float, height: float, title: str = "") -> None:
+        super().__init__(figsize=(width, height), layout="constrained")
+        if title:
+            self.suptitle(title)
+
+    def _repr_png_(self) -> bytes:
+        return render(self, "png", dpi=72)
+
+
+@styled
+def render(figure: Figure, kind: str, dpi: int = 130) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, dpi=dpi, metadata={"Date": None} if kind == "svg" else {})
+    # Laying out is half the cost of drawing, and once is enough.
+    figure.set_layout_engine("none")
+    return buffer.getvalue()
+
+
+def family_look(family: str | None) -> dict[str, Any]:
+    colour, marker = _FAMILY_LOOKS.get(family or "", (GREY, "h"))
+    return {"color": colour, "marker": marker}
+
+
+def inches_for(names: Any) -> float:
+    """About the room that the longest of these tick labels takes."""
+    return 0.1 * max(len(str(name)) for name in names)

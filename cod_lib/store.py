@@ -1,0 +1,70 @@
+"""The prediction store: a file of plain arrays per task, algorithm and repeat."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cod_lib.errors import InputError
+from cod_lib.files import read_versioned_json, safe_name, write_atomically, write_json
+from cod_lib.held_out import HeldOut
+
+FORMAT_VERSION = 1
+
+
+class Result(NamedTuple):
+    """One algorithm on one repeat of a task. A label is a position in `classes`."""
+
+    classes: list[str]
+    truth: np.ndarray
+    fold: np.ndarray
+    predicted: np.ndarray
+    scores: np.ndarray | None  # a column per class, if the algorithm gives scores
+
+
+def result_key(task: str, algorithm: str, repeat: int, fingerprint: str) -> str:
+    """A result's path within the store."""
+    return f"{safe_name(task)}/{safe_name(algorithm)}/{repeat}-{fingerprint[:16]}.npz"
+
+
+class Store:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self._marker = self.folder / "format.json"
+        if self._marker.exists():
+            read_versioned_json(self._marker, FORMAT_VERSION)
+
+    def __contains__(self, key: str) -> bool:
+        # A truncated file has lost the directory at its end, and so counts as missing.
+        return zipfile.is_zipfile(self.folder / key)
+
+    def write(self, key: str, result: Result) -> None:
+        if not self._marker.exists():
+            write_json(self._marker, {"format_version": FORMAT_VERSION})
+        arrays: dict = {name: v for name, v in result._asdict().items() if v is not None}
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, **arrays)
+        write_atomically(self.folder / key, buffer.getvalue())
+
+    def read(self, key: str, *names: str) -> list[np.ndarray]:
+        """The named fields of a stored `Result`."""
+        path = self.folder / key
+        try:
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+                return [arrays[name] for name in names]
+        except FileNotFoundError:
+            raise InputError(f"{path} is missing. Run 02_cross_validate to make it.") from None
+        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError):
+            raise InputError(f"{path} is damaged. Delete it and run 02_cross_validate.") from None
+
+    def held_out(self, keys: Mapping[str, Sequence[str]]) -> HeldOut:
+        """One task's predictions, from each algorithm's keys in the order of the repeats."""
+        repeats = list(zip(*keys.values(), strict=True))
+        classes, truth = self.read(repeats[0][0], "classes", "truth")
+        predicted = [[self.read(key, "predicted")[0] for key in repeat] for repeat in repeats]
+        fold = [self.read(repeat[0], "fold")[0] for repeat in repeats]
+        return HeldOut(list(keys), classes.tolist(), np.array(predicted), truth, np.array(fold))

@@ -1,0 +1,30 @@
+"""Small inputs that several test modules need."""
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.held_out import HeldOut
+from cod_lib.tasks import Task
+
+
+def held_out(truth, fold=None, **predicted):
+    """From strings of digits, a character per pattern. A list of them is several repeats."""
+
+    def digits(text):
+        return np.array([list(map(int, repeat)) for repeat in np.atleast_1d(text)])
+
+    labels = np.stack([digits(text) for text in predicted.values()], axis=1)
+    folds = np.broadcast_to(digits(fold or "0" * len(truth)), labels[:, 0].shape)
+    classes = [f"c{k}" for k in range(max(labels.max(), digits(truth).max()) + 1)]
+    return HeldOut(list(predicted), classes, labels, digits(truth)[0], folds)
+
+
+def toy_task(labels, name="toy"):
+    """A task whose one input is the row's number."""
+    X = pd.DataFrame({"row": np.arange(len(labels), dtype=float)})
+    return Task(name, X, pd.Series(list(labels), dtype="category", name="class"))
+
+
+def square(rows, names="abcdefgh"):
+    names = list(names)[: len(rows)]
+    return pd.DataFrame(rows, names, names, dtype=float)

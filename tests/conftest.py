@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def openml_stays_on_loopback(tmp_path_factory):
+    """No test, nor any process that it starts, may reach the live server or the user's cache."""
+    home = tmp_path_factory.mktemp("openml_home")
+    (home / "openml").mkdir()
+    (home / "openml" / "config").write_text("server = http://127.0.0.1:1/api/v1/xml\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(home))
+        patch.setenv("OPENML_CACHE_DIR", str(home / "cache"))
+        patch.delenv("JPY_SESSION_NAME", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run `cod` or `papermill` in a process of its own, as a user does."""
+
+    def run(program, *arguments, cwd=None, **environment):
+        module = {"cod": "cod_lib"}.get(program, program)
+        return subprocess.run(
+            [sys.executable, "-m", module, *map(str, arguments)],
+            cwd=cwd,
+            env={**os.environ, **environment},
+            capture_output=True,
+            text=True,
+            timeout=900,
+        )
+
+    return run

@@ -1,0 +1,67 @@
+"""As much of OpenML's server as its client needs, on loopback."""
+
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pandas as pd
+
+NAMESPACE = 'xmlns:oml="http://openml.org/openml"'
+
+
+def as_arff(table):
+    lines = ["@relation served"]
+    for name, column in table.items():
+        nominal = isinstance(column.dtype, pd.CategoricalDtype)
+        values = ",".join(f"'{value}'" for value in column.cat.categories) if nominal else ""
+        lines.append(f"@attribute '{name}' " + (f"{{{values}}}" if nominal else "numeric"))
+    rows = table.astype(object).map(lambda value: "?" if pd.isna(value) else repr(value))
+    return "\n".join([*lines, "@data", *map(",".join, rows.to_numpy())]) + "\n"
+
+
+class OpenMLServer(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.root = f"http://127.0.0.1:{self.server_port}"
+        self.api = f"{self.root}/api/v1/xml"
+        self.replies, self.requests, self.stalled = {}, [], set()
+        self.closing = threading.Event()
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def publish(self, dataset_id, content, **fields):
+        text = content if isinstance(content, str) else as_arff(content)
+        fields = {
+            "id": dataset_id,
+            "name": f"served{dataset_id}",
+            "version": 1,
+            "format": "ARFF",
+            "url": f"{self.root}/files/{dataset_id}",
+            "md5_checksum": hashlib.md5(text.encode()).hexdigest(),
+            **fields,
+        }
+        body = "".join(f"<oml:{k}>{v}</oml:{k}>" for k, v in fields.items() if v is not None)
+        tag = "oml:data_set_description"
+        self.replies[f"/api/v1/xml/data/{dataset_id}"] = f"<{tag} {NAMESPACE}>{body}</{tag}>"
+        self.replies[f"/files/{dataset_id}"] = text
+
+    def close(self):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        if self.path in self.server.stalled:
+            self.server.closing.wait(120)
+            return
+        unknown = "<oml:code>111</oml:code><oml:message>Unknown dataset</oml:message>"
+        body = self.server.replies.get(self.path, f"<oml:error {NAMESPACE}>{unknown}</oml:error>")
+        self.send_response(200 if self.path in self.server.replies else 412)
+        self.send_header("Content-Type", "text/plain; charset=utf-8")
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *arguments):
+        pass

@@ -1,0 +1,117 @@
+"""The real notebooks, through the real papermill."""
+
+import json
+import shutil
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+from cod_lib.catalogue import resolve_markers
+from cod_lib.pipeline import packaged_notebooks
+
+NOTEBOOKS = sorted(packaged_notebooks().glob("*.ipynb"))
+SMALL = ["--tasks", "iris", "lymph", "sthear", "--repeats", "2", "--folds", "3", "--jobs", "2"]
+shares_the_small_run = pytest.mark.xdist_group("small_run")
+
+
+def notebook(name):
+    return next(path for path in NOTEBOOKS if path.name.startswith(name))
+
+
+def outputs(path):
+    cells = nbformat.read(path, as_version=4).cells
+    return [output for cell in cells for output in cell.get("outputs", [])]
+
+
+@pytest.fixture(scope="module")
+def small_run(tmp_path_factory, command):
+    """All the paper's algorithms, from a folder with an awkward name and a decoy kernel."""
+    folder = tmp_path_factory.mktemp("run")
+    decoy = folder / "kernels" / "python3"
+    decoy.mkdir(parents=True)
+    (decoy / "kernel.json").write_text(
+        '{"argv": ["false"], "display_name": "x", "language": "python"}'
+    )
+    done = command("cod", "run", *SMALL, "--out", "my {run}", cwd=folder, JUPYTER_PATH=str(folder))
+    assert done.returncode == 0, done.stderr
+    return folder / "my {run}", done
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_has_one_parameters_cell_and_no_outputs(path):
+    cells = nbformat.read(path, as_version=4).cells
+    assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == 1
+    assert outputs(path) == []
+
+
+@shares_the_small_run
+def test_every_notebook_runs_without_a_warning_or_a_local_path(small_run):
+    out, _ = small_run
+    for path in NOTEBOOKS:
+        executed = out / "notebooks" / path.name
+        assert {o.output_type for o in outputs(executed)} <= {"display_data", "execute_result"}
+        assert str(out.parent) not in executed.read_text()
+        assert str(packaged_notebooks().parent) not in executed.read_text()
+
+
+@shares_the_small_run
+def test_the_tables_follow_from_the_stored_files(small_run):
+    out, _ = small_run
+
+    def distance(task, repeat):
+        a, b = (
+            np.load(next(out.glob(f"predictions/{task}/{m}/{repeat}-*"))) for m in ("NB", "wJ48")
+        )
+        return pd.Series(a["predicted"] != b["predicted"]).groupby(a["fold"]).mean().mean()
+
+    matrix = pd.read_csv(out / "tables" / "cod_matrix.csv", index_col=0)
+    assert list(matrix.index) == list(matrix.columns) == resolve_markers("paper")
+    expected = np.mean([distance(task, repeat) for task in SMALL[1:4] for repeat in (0, 1)])
+    assert matrix.loc["NB", "wJ48"] == pytest.approx(expected)
+    assert pd.read_csv(out / "tables" / "error_rates.csv", index_col=0).shape == (3, 17)
+    assert pd.read_csv(out / "tables" / "bound_checks.csv")["violations"].sum() == 0
+
+
+@shares_the_small_run
+def test_the_record_and_the_progress(small_run):
+    out, done = small_run
+    record = json.loads((out / "run.json").read_text())
+    assert (record["finished"], record["failures"], record["fits_computed"]) == (True, [], 306)
+    assert {"figures/figure7_map.png", "figures/figure7_map.svg"} < set(record["outputs"])
+    assert all((out / name).stat().st_size for name in record["outputs"])
+    for shown in (done.stderr, str(outputs(out / "notebooks" / notebook("02").name))):
+        assert "306 of 306 fits" in shown
+        assert "remaining" in shown
+
+
+@shares_the_small_run
+def test_plain_papermill_reruns_a_notebook_and_fits_nothing(small_run, command, tmp_path):
+    shutil.copytree(small_run[0], tmp_path / "copy")
+    settings = ["-y", "{out: copy, repeats: 2, folds: 3}", "-p", "algorithms", "[NB,wj48]"]
+    done = command("papermill", notebook("02"), "x.ipynb", *settings, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    record = json.loads((tmp_path / "copy" / "run.json").read_text())
+    assert (record["fits_computed"], record["fits_reused"]) == (0, 36)
+
+
+def test_plain_papermill_stops_at_a_misspelt_parameter(command, tmp_path):
+    done = command("papermill", notebook("01"), "x.ipynb", "-p", "taks", "iris", cwd=tmp_path)
+    assert done.returncode != 0
+    assert "Unknown parameter 'taks'. Did you mean tasks?" in done.stderr
+
+
+def test_the_least_run_one_task_and_two_algorithms_that_never_differ(command, tmp_path):
+    rows = "".join(f"{row % 2},{'ab'[row % 2]}\n" for row in range(12))
+    header = "@relation r\n@attribute x numeric\n@attribute c {a,b}\n@data\n"
+    (tmp_path / "easy.arff").write_text(header + rows)
+    flags = ["--tasks", "easy.arff", "--algorithms", "DTg", "w1NN", "--repeats", "1", "--jobs", "1"]
+    done = command("cod", "run", *flags, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    out = tmp_path / "results" / "latest"
+    assert not pd.read_csv(out / "tables" / "cod_matrix.csv", index_col=0).to_numpy().any()
+    for executed in (out / "notebooks").iterdir():
+        for output in outputs(executed):
+            assert output.output_type != "stream"
+            assert "nan" not in output.data.get("text/markdown", "").replace("ominan", "")

@@ -1,0 +1,132 @@
+"""A decision tree as two flat arrays: how it is stored, consulted and printed.
+
+Nothing here or in the modules that grow and prune it recurses, so depth has no limit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from cod_lib.learners._base import TabularClassifier
+from cod_lib.learners._text import describe_outcome, describe_test
+
+NODE = np.dtype(
+    [
+        ("input", np.int64),  # the one that the node tests
+        ("threshold", np.float64),  # NaN if that input is nominal
+        ("first_child", np.int64),
+        ("n_children", np.int64),  # 0 for a leaf
+        ("branch", np.int64),  # the outcome of the parent's test that leads here
+        ("weight", np.float64),  # of the training cases that arrive
+    ]
+)
+MISSING = -1  # the branch of a missing value
+NO_NODE = -1
+_DEEPEST_INDENT = 40  # levels; or the text of a very deep tree would be nearly all margin
+
+
+class Tree(NamedTuple):
+    """Node 0 is the root. Siblings are adjacent, in order of branch, and after their parent.
+
+    A branch that no training case took has no node.
+    """
+
+    nodes: np.ndarray
+    counts: np.ndarray  # [node, class]: the weight of the training cases
+
+
+@njit(cache=True)
+def branch_of(value: float, threshold: float) -> int:
+    if np.isnan(value):
+        return MISSING
+    return int(value) if np.isnan(threshold) else int(value > threshold)
+
+
+@njit(cache=True)
+def find_child(nodes: np.ndarray, parent: int, branch: int) -> int:
+    """The node at the end of a branch, or NO_NODE if the branch is empty."""
+    low = nodes[parent].first_child
+    high = low + nodes[parent].n_children
+    while low < high:
+        middle = (low + high) // 2
+        if nodes[middle].branch == branch:
+            return middle
+        if nodes[middle].branch < branch:
+            low = middle + 1
+        else:
+            high = middle
+    return NO_NODE
+
+
+@njit(cache=True)
+def _consult(tree: Tree, X: np.ndarray) -> np.ndarray:
+    """The class frequencies where each pattern ends. A missing value takes every branch."""
+    nodes, counts = tree
+    scores = np.zeros((len(X), counts.shape[1]))
+    for row in range(len(X)):
+        pending = [(0, 1.0)]
+        while pending:
+            at, share = pending.pop()
+            node = nodes[at]
+            if node.n_children:
+                branch = branch_of(X[row, node.input], node.threshold)
+                if branch == MISSING:
+                    for child in range(node.first_child, node.first_child + node.n_children):
+                        pending.append((child, share * nodes[child].weight / node.weight))
+                    continue
+                child = find_child(nodes, at, branch)
+                if child != NO_NODE:
+                    pending.append((child, share))
+                    continue
+            for label in range(counts.shape[1]):
+                scores[row, label] += share * counts[at, label] / node.weight
+    return scores
+
+
+class TreeClassifier(TabularClassifier):
+    """What the tree learners share. `_fit` sets `_tree`."""
+
+    _tree: Tree
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        return _consult(self._tree, X)
+
+    def __str__(self) -> str:
+        if not hasattr(self, "classes_"):
+            return repr(self)
+        if not self._tree.nodes[0]["n_children"]:
+            return f"always: {describe_outcome(self._labels, self._tree.counts[0])}"
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        pending = [(0, *branch) for branch in reversed(self._branches(0))]
+        while pending:
+            depth, text, child = pending.pop()
+            yield ("|   " * depth if depth <= _DEEPEST_INDENT else f"[depth {depth}] ") + text
+            if child != NO_NODE:
+                pending += [(depth + 1, *branch) for branch in reversed(self._branches(child))]
+
+    def _branches(self, parent: int) -> list[tuple[str, int]]:
+        """Each branch's line of text, and the node to print below it."""
+        nodes, counts = self._tree
+        column, threshold, first_child, n_children, _, _ = nodes[parent].item()
+        branches = []
+        for child in range(first_child, first_child + n_children):
+            branch = nodes[child]["branch"]
+            if np.isnan(threshold):
+                test = describe_test(self._schema, column, "=", branch)
+            else:
+                test = describe_test(self._schema, column, ">" if branch else "<=", threshold)
+            if nodes[child]["n_children"]:
+                branches.append((test, child))
+            else:
+                outcome = describe_outcome(self._labels, counts[child])
+                branches.append((f"{test}: {outcome}", NO_NODE))
+        if n_children < self._schema.n_values[column]:
+            majority = self._labels[counts[parent].argmax()]
+            branches.append((f"any other {self._schema.name(column)}: {majority} (0)", NO_NODE))
+        return branches

@@ -1,0 +1,131 @@
+"""wJRip: Cohen's RIPPER."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from cod_lib.learners._base import TabularClassifier
+from cod_lib.learners._ripper_rules import Binned, bin_inputs
+from cod_lib.learners._ripper_search import RuleSearch, as_set, covered_by
+from cod_lib.learners._text import describe_outcome, describe_test
+
+_RELATIONS = {"=": np.equal, "<=": np.less_equal, ">=": np.greater_equal}
+
+
+class _Condition(NamedTuple):
+    input: int
+    relation: str
+    value: float
+
+
+class RipperClassifier(TabularClassifier):
+    """The ordered rule list of RIPPER, which Weka calls JRip.
+
+    The classes get their rules in turn, the rarest first; the commonest needs none and is the
+    default. A rule is grown by FOIL gain on part of the rows not yet covered, and cut back on
+    the rest. Rules are added until the description of rules and exceptions has grown well past
+    its shortest, and then each is tried against a revised and a fresh version. A missing value
+    fails every condition. The scores are the class frequencies among the training rows that
+    reached the same rule.
+
+    `print` shows the fitted rules, each with its (cases/errors).
+
+    Parameters
+    ----------
+    folds : int, default=3
+        One in this many rows is held back for pruning.
+    min_cases : int, default=2
+        A rule stops growing before it would cover fewer rows of its class than this.
+    optimizations : int, default=2
+        How many times the rules of a class are reconsidered.
+    random_state : int, RandomState or None, default=0
+        Seeds the division into rows for growing and for pruning.
+    """
+
+    def __init__(
+        self,
+        folds: int = 3,
+        min_cases: int = 2,
+        optimizations: int = 2,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.folds = folds
+        self.min_cases = min_cases
+        self.optimizations = optimizations
+        self.random_state = random_state
+
+    def _check_settings(self) -> None:
+        for name, least in [("folds", 2), ("min_cases", 1), ("optimizations", 0)]:
+            value = getattr(self, name)
+            holds = isinstance(value, Integral) and value >= least
+            self._require(name, holds, f"a whole number, at least {least}")
+
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
+        data, sizes = bin_inputs(X, self._schema.n_values), np.bincount(y)
+        random = check_random_state(self.random_state)
+        # A numeric value offers two conditions, <= and >=.
+        n_possible = np.where(data.nominal, self._schema.n_values, 2 * np.diff(data.starts)).sum()
+        *rarer, default = np.argsort(sizes, kind="stable")
+        uncovered, to_come = (1 << len(y)) - 1, len(y)
+        self._rules: list[list[_Condition]] = []
+        for label in rarer:
+            if not uncovered & as_set(y == label):
+                to_come -= sizes[label]
+                continue
+            rules = RuleSearch(
+                data=data,
+                rows=uncovered,
+                positive=y == label,
+                fp_share=float(sizes[label] / to_come),
+                n_possible=int(n_possible),
+                folds=int(self.folds),
+                min_cases=int(self.min_cases),
+                random=random,
+            ).run(self.optimizations)
+            self._rules += [_in_values(rule.conditions, data) for rule in rules]
+            uncovered &= ~covered_by(rules)
+            to_come -= sizes[label]
+        self._counts = np.zeros((len(self._rules) + 1, len(sizes)))
+        np.add.at(self._counts, (self._first_match(X), y), 1)
+        self._default = default
+
+    def _first_match(self, X: np.ndarray) -> np.ndarray:
+        """The position of the rule that decides each pattern; the default rule comes last."""
+        match = np.full(len(X), len(self._rules))
+        for position, rule in reversed(list(enumerate(self._rules))):
+            met = [_RELATIONS[relation](X[:, column], value) for column, relation, value in rule]
+            match[np.logical_and.reduce(met)] = position
+        return match
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        counts = self._counts.copy()
+        counts[counts.sum(axis=1) == 0, self._default] = 1
+        return (counts / counts.sum(axis=1, keepdims=True))[self._first_match(X)]
+
+    def __str__(self) -> str:
+        if not hasattr(self, "classes_"):
+            return repr(self)
+        tests = [
+            "if " + " and ".join(describe_test(self._schema, *condition) for condition in rule)
+            for rule in self._rules
+        ]
+        tests.append("otherwise" if tests else "always")
+        outcomes = [describe_outcome(self._labels, counts) for counts in self._counts]
+        return "\n".join(map(": ".join, zip(tests, outcomes, strict=True)))
+
+
+def _in_values(conditions: np.ndarray, data: Binned) -> list[_Condition]:
+    """Turn ranges of bins into tests that apply to values unseen in training."""
+    tests = []
+    for column, first, last in conditions.tolist():
+        if data.nominal[column]:
+            tests.append(_Condition(column, "=", data.values[first]))
+        elif first == data.starts[column]:
+            tests.append(_Condition(column, "<=", data.values[last]))
+        else:
+            tests.append(_Condition(column, ">=", data.values[first]))
+    return tests

@@ -36,6 +36,7 @@ class TabularClassifier(ClassifierMixin, BaseEstimator):
         labels, positions = _encode_classes(y, type(self).__name__)
         if len(positions) != len(inputs.values):
             raise ValueError(f"X has {len(inputs.values)} rows, but y has {len(positions)}.")
+        self.__dict__.pop("classes_", None)  # unfitted until `_fit` succeeds
         self._schema, self._labels = inputs.schema, labels
         self._fit(inputs.values, positions)
         self.classes_ = np.sort(labels)
@@ -44,7 +45,7 @@ class TabularClassifier(ClassifierMixin, BaseEstimator):
         if names is not None and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -86,6 +87,8 @@ def _encode_classes(y: Any, learner: str) -> tuple[np.ndarray, np.ndarray]:
         _refuse_missing(categorical.codes < 0)
         present, positions = np.unique(categorical.codes, return_inverse=True)
         return categorical.categories.to_numpy()[present], positions
+    if isinstance(y, list | tuple):  # before NumPy turns a NaN among strings into "nan"
+        _refuse_missing(pd.isna(np.array(y, dtype=object)))
     y = column_or_1d(y, warn=True)
     _refuse_missing(pd.isna(y))
     if y.dtype.kind not in "iubU":  # these are always classes, and the checks are slow

@@ -73,7 +73,7 @@ def _as_table(X: Any) -> pd.DataFrame | np.ndarray:
     if isinstance(X, list | tuple):
         X = np.array(X, dtype=object)  # or NumPy would turn the numbers beside strings into text
     array = check_array(X, dtype=None, ensure_all_finite=False)
-    return pd.DataFrame(array, dtype=object) if array.dtype.kind in "OUS" else array
+    return pd.DataFrame(array, dtype=object) if array.dtype.kind in "OUSb" else array
 
 
 def _find_categories(table: pd.DataFrame | np.ndarray) -> tuple[pd.Index | None, ...]:
@@ -94,7 +94,8 @@ def _categories_of(table: pd.DataFrame, position: int, dtype: Any) -> pd.Index |
             f"Input {table.columns[position]!r} has type {dtype}. Make it numeric or nominal."
         )
     present = table.iloc[:, position].dropna()
-    if any(isinstance(value, str | bytes) or types.is_bool(value) for value in present):
+    # With no value to go by, nominal is the safe guess: whatever comes later is merely unknown.
+    if present.empty or any(isinstance(v, str | bytes) or types.is_bool(v) for v in present):
         return pd.Index(sorted(set(present), key=str), dtype=object)
     return None
 
@@ -145,4 +146,7 @@ def _numbers(column: pd.Series, name: str) -> np.ndarray:
 def _codes(column: pd.Series, categories: pd.Index) -> np.ndarray:
     if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories is categories:
         return column.array.codes
-    return categories.get_indexer(column.to_numpy(dtype=object))
+    # By Python's equality, for which True, 1 and 1.0 are one value. That of pandas is stricter.
+    positions = {value: position for position, value in enumerate(categories.tolist())}
+    codes, values = pd.factorize(column)
+    return np.array([*(positions.get(value, -1) for value in values.tolist()), -1])[codes]

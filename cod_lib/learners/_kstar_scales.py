@@ -18,7 +18,7 @@ from numba import njit
 _TIE = 1e-9
 _TOLERANCE = 1e-7  # of the logarithm of the effective number
 _MAX_STEPS = 200
-_MAX_SCALE = 1e200  # keeps costs finite
+_MAX_SCALE = 1e100  # keeps costs finite
 
 
 class Tally(NamedTuple):
@@ -69,7 +69,7 @@ def numeric_costs(values: np.ndarray, tally: Tally, blend: float, min_scale: flo
 @njit(cache=True)
 def _measure_excess(value: float, tally: Tally, excess: np.ndarray) -> tuple[float, float]:
     """Fill in each distance less the least. Return the least, and how many rows are at it."""
-    above = min(np.searchsorted(tally.values, value), len(excess) - 1)
+    above = min(int(np.searchsorted(tally.values, value)), len(excess) - 1)
     below = max(above - 1, 0)
     least = min(abs(tally.values[above] - value), abs(tally.values[below] - value))
     for k in range(len(excess)):

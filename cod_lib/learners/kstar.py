@@ -41,11 +41,18 @@ class KStarClassifier(TabularClassifier):
         The least `scale` in exp(−scale · distance), with the distance in the input's own units.
         The default is Weka's, and gives extra weight to inputs that are spread over hundreds of
         units or more. With 0, as in the published method, units do not matter.
+    compensate_missing : bool, default=True
+        Make up for a pattern's missing values as Weka does, by giving more weight to the known
+        ones. The earlier inputs gain the most, so the order of the columns then matters, and
+        greatly if there are many. With False, every known input has the same weight.
     """
 
-    def __init__(self, blend: float = 0.2, min_scale: float = 0.01) -> None:
+    def __init__(
+        self, blend: float = 0.2, min_scale: float = 0.01, compensate_missing: bool = True
+    ) -> None:
         self.blend = blend
         self.min_scale = min_scale
+        self.compensate_missing = compensate_missing
 
     def _check_settings(self) -> None:
         blend, scale = self.blend, self.min_scale
@@ -53,6 +60,8 @@ class KStarClassifier(TabularClassifier):
         self._require(
             "min_scale", isinstance(scale, Real) and 0 <= scale < math.inf, "finite and at least 0"
         )
+        is_bool = isinstance(self.compensate_missing, bool | np.bool_)
+        self._require("compensate_missing", is_bool, "True or False")
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         self._ranges = Ranges.of(X)
@@ -69,7 +78,11 @@ class KStarClassifier(TabularClassifier):
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         values = np.ascontiguousarray(self._scale(X))
-        rates, missing_costs = self._price(values)
+        prices = self._price(values)
+        if self.compensate_missing:
+            seen = ~np.isnan(self._ranges.low)  # an input never known in training has no say
+            prices *= _compensation(np.isnan(X[:, seen]))[:, self._ranges.varies[seen]]
+        rates, missing_costs = prices
         votes = np.empty((len(X), len(self._labels)))
         for start in range(0, len(X), _PATTERNS):
             block = slice(start, start + _PATTERNS)
@@ -96,6 +109,18 @@ class KStarClassifier(TabularClassifier):
         return prices
 
 
+def _compensation(missing: np.ndarray) -> np.ndarray:
+    """The power to which Weka is seen to raise each input's probability.
+
+    After each known input, the product so far is raised to the power n / (n − m), where n counts
+    the inputs and the class, and m the missing values passed.
+    """
+    n = missing.shape[1] + 1
+    powers = np.where(missing, 1, n / (n - missing.cumsum(axis=1)))
+    with np.errstate(over="ignore"):  # capped, so that costs stay finite
+        return np.minimum(powers[:, ::-1].cumprod(axis=1)[:, ::-1], 1e100)
+
+
 class _Patterns(NamedTuple):
     """Three matrices with a row per pattern and a column per input."""
 
@@ -115,12 +140,18 @@ def _total_costs(patterns: _Patterns, columns: np.ndarray) -> np.ndarray:
         for i in range(len(values)):
             sums = costs[i, start:end]
             for j in range(n_inputs):
-                value, rate, missing_cost = values[i, j], rates[i, j], missing_costs[i, j]
-                if np.isnan(value):
-                    continue
-                column = columns[j, start:end]
-                for row in range(len(sums)):
-                    distance = abs(column[row] - value)
-                    # Numbers are at most 1 apart and nominal codes at least 1: one loop for both.
-                    sums[row] += missing_cost if np.isnan(distance) else rate * min(distance, 1.0)
+                if not np.isnan(values[i, j]):
+                    column = columns[j, start:end]
+                    _add_input(sums, column, values[i, j], rates[i, j], missing_costs[i, j])
     return costs
+
+
+@njit(cache=True, inline="always")
+def _add_input(
+    sums: np.ndarray, column: np.ndarray, value: float, rate: float, missing_cost: float
+) -> None:
+    for row in range(len(sums)):
+        gap = abs(column[row] - value)
+        # Numbers are at most 1 apart and nominal codes at least 1, so one loop serves both.
+        cost = rate * (gap if gap < 1 else 1.0)
+        sums[row] += missing_cost if np.isnan(gap) else cost

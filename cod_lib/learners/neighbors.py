@@ -109,13 +109,14 @@ def _add_input(sums: np.ndarray, value: float, column: np.ndarray, nominal: bool
             sums[row] += 0.0 if column[row] == value else 1.0  # NaN equals nothing
     elif np.isnan(value):
         for row in range(len(sums)):
-            other = column[row]
-            sums[row] += 1.0 if np.isnan(other) else max(other, 1 - other) ** 2
+            gap = 1.0 if np.isnan(column[row]) else max(column[row], 1 - column[row])
+            sums[row] += gap * gap
     else:
         farthest = max(value, 1 - value)
         for row in range(len(sums)):
-            other = column[row]
-            sums[row] += (farthest if np.isnan(other) else value - other) ** 2
+            gap = value - column[row]
+            gap = farthest if np.isnan(gap) else gap
+            sums[row] += gap * gap
 
 
 @njit(cache=True)

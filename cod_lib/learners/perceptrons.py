@@ -43,7 +43,9 @@ class _Perceptron(TabularClassifier):
 
     def _require_count(self, name: str) -> None:
         value = getattr(self, name)
-        self._require(name, isinstance(value, Integral) and value > 0, "a whole number above 0")
+        self._require(
+            name, isinstance(value, Integral) and int(value) > 0, "a whole number above 0"
+        )
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         self._coding = UnitCoding.of(X, self._schema.n_values, split_binary=True)

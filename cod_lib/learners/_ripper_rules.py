@@ -26,6 +26,14 @@ class Binned(NamedTuple):
     log2: np.ndarray  # of every count that can occur
 
 
+class _Tally(NamedTuple):
+    """The rows that a growing rule covers. They only get fewer, so an empty bin stays empty."""
+
+    counts: np.ndarray  # [bin]: negatives, positives
+    live: np.ndarray  # from each input's first bin on, those of its bins that may have rows
+    live_ends: np.ndarray  # per input
+
+
 def bin_inputs(X: np.ndarray, n_values: np.ndarray) -> Binned:
     columns = np.array(X.T, order="C")
     bins, starts, values = _number_values(columns, columns.argsort(axis=1))
@@ -65,7 +73,7 @@ def split_rows(
     for row in range(len(among)):
         left[int(positive[row])] += among[row]
     wanted[1] = left[1] // folds
-    wanted[0] = len(draws) // folds - wanted[1]
+    wanted[0] = min(left[0], (len(draws) + folds - 1) // folds - wanted[1])
     growing, pruning = np.empty(len(draws), np.int64), np.empty(len(draws), np.int64)
     n_growing = n_pruning = 0
     for row in range(len(among)):
@@ -86,19 +94,20 @@ def grow_rule(
 ) -> np.ndarray:
     """Add the condition of highest FOIL gain to `rule` until it covers no negative row."""
     rows = _covered(data.bins, rows, rule)
-    counts = np.zeros((len(data.values), 2), np.int32)  # [bin]: negatives, positives
+    counts, live = np.zeros((len(data.values), 2), np.int32), np.empty(len(data.values), np.uint32)
+    for at in range(len(live)):
+        live[at] = at
+    tally = _Tally(counts, live, data.starts[1:].copy())
     while True:
-        n_positive = 0
-        for row in rows:
-            n_positive += positive[row]
+        n_positive = _count(positive, rows)
         if n_positive < min_cases or n_positive == len(rows):
             return rule
         for row in rows:
             label = np.uint8(positive[row])
-            for at in data.bins[row]:
-                counts[at, label] += 1
+            for column in range(len(data.nominal)):
+                counts[data.bins[row, column], label] += 1
         before = data.log2[n_positive + 1] - data.log2[len(rows) + 1]
-        column, first, last, n_kept = _best_condition(data, counts, before)
+        column, first, last, n_kept = _best_condition(data, tally, before)
         if n_kept < min_cases:
             return rule
         rule = _extend(rule, column, first, last)
@@ -106,18 +115,20 @@ def grow_rule(
 
 
 @njit(cache=True)
-def _best_condition(data: Binned, counts: np.ndarray, before: float) -> tuple[int, int, int, int]:
-    """The first condition of highest gain, and the positives that it keeps. Clears `counts`."""
-    best, best_gain = (0, 0, 0, 0), 0.0
+def _best_condition(data: Binned, tally: _Tally, before: float) -> tuple[int, int, int, int]:
+    """The first condition of highest gain, and the positives that it keeps. Clears the counts."""
+    best, best_gain, counts = (0, 0, 0, 0), 0.0, tally.counts
     for column in range(len(data.nominal)):
         start, end = data.starts[column], data.starts[column + 1]
-        all_n = all_p = n = p = 0
-        for at in range(start, end):
-            all_n += counts[at, 0]
-            all_p += counts[at, 1]
-        for at in range(start, end):
-            here_n, here_p = np.int64(counts[at, 0]), np.int64(counts[at, 1])
-            counts[at, 0] = counts[at, 1] = 0
+        all_n, all_p = _drop_empty_bins(tally, column, start)
+        n = p = 0
+        for live in tally.live[start : tally.live_ends[column]]:
+            at, here_n, here_p = (
+                np.int64(live),
+                np.int64(counts[live, 0]),
+                np.int64(counts[live, 1]),
+            )
+            counts[live, 0] = counts[live, 1] = 0
             if here_p == 0:  # the best range never ends in a bin without positives
                 n += here_n
                 continue
@@ -134,6 +145,19 @@ def _best_condition(data: Binned, counts: np.ndarray, before: float) -> tuple[in
             if gain > best_gain:
                 best, best_gain = (column, start, at, p), gain
     return best
+
+
+@njit(cache=True)
+def _drop_empty_bins(tally: _Tally, column: int, start: int) -> tuple[int, int]:
+    """Shorten an input's list of live bins. Returns the negatives and positives in them."""
+    counts, live = tally.counts, tally.live[start : tally.live_ends[column]]
+    n = p = n_live = 0
+    for at in live:
+        n, p = n + counts[at, 0], p + counts[at, 1]
+        live[n_live] = at
+        n_live += counts[at, 0] + counts[at, 1] > 0
+    tally.live_ends[column] = start + n_live
+    return n, p
 
 
 @njit(cache=True)
@@ -159,20 +183,16 @@ def prune_rule(
     """The shortest beginning of the rule that is worth most on `rows`.
 
     Worth is (p + 1) / (p + n + 2) over the rows covered, or else the accuracy over all of them.
-    The rule stays whole if no beginning is worth more than covering every row.
     """
-    stopping = np.zeros((len(rule) + 1, 2), np.int64)  # [conditions met]: negatives, positives
-    p = n = 0
-    for row in rows:
-        stopping[_conditions_met(bins, row, rule), int(positive[row])] += 1
-        p += positive[row]
-    n = len(rows) - p
-    all_n = n
-    best_length, best_worth = len(rule), (p + 1) / (p + n + 2)
-    best_worth = 0.0 if len(rows) else 1.0
+    if len(rows) == 0:
+        return rule
+    all_n = len(rows) - _count(positive, rows)
+    best_length, best_worth, covered = len(rule), 0.0, rows
     for length in range(1, len(rule) + 1):
-        n, p = n - stopping[length - 1, 0], p - stopping[length - 1, 1]
-        worth = (p + all_n - n) / max(len(rows), 1) if by_accuracy else (p + 1) / (p + n + 2)
+        covered = _covered(bins, covered, rule[length - 1 : length])
+        p = _count(positive, covered)
+        n = len(covered) - p
+        worth = (p + all_n - n) / len(rows) if by_accuracy else (p + 1) / (p + n + 2)
         if worth > best_worth:
             best_length, best_worth = length, worth
     return rule[:best_length]
@@ -181,25 +201,28 @@ def prune_rule(
 @njit(cache=True)
 def coverage(bins: np.ndarray, rule: np.ndarray) -> np.ndarray:
     """Whether the rule covers each training row."""
-    covers = np.empty(len(bins), np.bool_)
-    for row in range(len(bins)):
-        covers[row] = _conditions_met(bins, row, rule) == len(rule)
+    covers = np.zeros(len(bins), np.bool_)
+    for row in _covered(bins, np.arange(len(bins)), rule):
+        covers[row] = True
     return covers
 
 
 @njit(cache=True)
 def _covered(bins: np.ndarray, rows: np.ndarray, rule: np.ndarray) -> np.ndarray:
-    kept, n_kept = np.empty(len(rows), np.int64), 0
-    for row in rows:
-        kept[n_kept] = row
-        n_kept += _conditions_met(bins, row, rule) == len(rule)
-    return kept[:n_kept]
+    """Those of `rows` that meet every condition."""
+    for position in range(len(rule)):
+        column, first, last = rule[position, 0], rule[position, 1], rule[position, 2]
+        kept, n_kept = np.empty(len(rows), np.int64), 0
+        for row in rows:  # without a branch, which the processor could not predict
+            kept[n_kept] = row
+            n_kept += (first <= bins[row, column]) & (bins[row, column] <= last)
+        rows = kept[:n_kept]
+    return rows
 
 
 @njit(cache=True)
-def _conditions_met(bins: np.ndarray, row: int, rule: np.ndarray) -> int:
-    """How many conditions a row meets before it fails one."""
-    for position in range(len(rule)):
-        if not rule[position, 1] <= bins[row, rule[position, 0]] <= rule[position, 2]:
-            return position
-    return len(rule)
+def _count(positive: np.ndarray, rows: np.ndarray) -> int:
+    total = 0
+    for row in rows:
+        total += positive[row]
+    return total

@@ -14,8 +14,8 @@ def describe_test(schema: Schema, column: int, relation: str, value: float) -> s
     return f"{schema.name(column)} {relation} {shown}"
 
 
-def describe_outcome(labels: np.ndarray, counts: np.ndarray) -> str:
-    """The majority class, then the training cases and any errors: "yes (12/1)"."""
-    cases, errors = round(counts.sum(), 2), round(counts.sum() - counts.max(), 2)
+def describe_outcome(labels: np.ndarray, chosen: int, counts: np.ndarray) -> str:
+    """The chosen class, then the training cases and any errors: "yes (12/1)"."""
+    cases, errors = round(counts.sum(), 2), round(counts.sum() - counts[chosen], 2)
     tally = f"{cases:.12g}/{errors:.12g}" if errors else f"{cases:.12g}"
-    return f"{labels[counts.argmax()]} ({tally})"
+    return f"{labels[chosen]} ({tally})"

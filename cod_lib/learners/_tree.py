@@ -87,19 +87,25 @@ def _consult(tree: Tree, X: np.ndarray) -> np.ndarray:
     return scores
 
 
+def _restore_ties(scores: np.ndarray) -> np.ndarray:
+    """Sums of fractional cases carry rounding errors, which must not pick the class."""
+    best = scores.max(axis=-1, keepdims=True)
+    return np.where(scores >= best * (1 - 1e-9), best, scores)
+
+
 class TreeClassifier(TabularClassifier):
     """What the tree learners share. `_fit` sets `_tree`."""
 
     _tree: Tree
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        return _consult(self._tree, X)
+        return _restore_ties(_consult(self._tree, X))
 
     def __str__(self) -> str:
         if not hasattr(self, "classes_"):
             return repr(self)
         if not self._tree.nodes[0]["n_children"]:
-            return f"always: {describe_outcome(self._labels, self._tree.counts[0])}"
+            return f"always: {self._outcome(0)}"
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
@@ -112,7 +118,7 @@ class TreeClassifier(TabularClassifier):
 
     def _branches(self, parent: int) -> list[tuple[str, int]]:
         """Each branch's line of text, and the node to print below it."""
-        nodes, counts = self._tree
+        nodes = self._tree.nodes
         column, threshold, first_child, n_children, _, _ = nodes[parent].item()
         branches = []
         for child in range(first_child, first_child + n_children):
@@ -124,9 +130,14 @@ class TreeClassifier(TabularClassifier):
             if nodes[child]["n_children"]:
                 branches.append((test, child))
             else:
-                outcome = describe_outcome(self._labels, counts[child])
-                branches.append((f"{test}: {outcome}", NO_NODE))
+                branches.append((f"{test}: {self._outcome(child)}", NO_NODE))
         if n_children < self._schema.n_values[column]:
-            majority = self._labels[counts[parent].argmax()]
-            branches.append((f"any other {self._schema.name(column)}: {majority} (0)", NO_NODE))
+            label = self._labels[self._majority(parent)]
+            branches.append((f"any other {self._schema.name(column)}: {label} (0)", NO_NODE))
         return branches
+
+    def _majority(self, at: int) -> int:
+        return int(_restore_ties(self._tree.counts[at]).argmax())
+
+    def _outcome(self, at: int) -> str:
+        return describe_outcome(self._labels, self._majority(at), self._tree.counts[at])

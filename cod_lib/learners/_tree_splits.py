@@ -114,7 +114,7 @@ def _split_by_value(training: Training, tally: _Tally, column: int, rows: np.nda
     return Split(column, np.nan, gain / tally.total, gain / (spread - size_terms))
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _best_cut(training: Training, tally: _Tally, column: int, rows: np.ndarray) -> Split:
     """The best threshold on a numeric input, as the cases move one by one from right to left."""
     values, y, table = training.columns[column], training.y, training.n_log_n
@@ -183,7 +183,7 @@ def _term(table: np.ndarray, count: float) -> float:
     """count · log2(count). Only missing values make counts fractional."""
     whole = int(count)
     if whole == count:
-        return table[whole]
+        return table[np.uint64(whole)]
     return count * np.log2(count) if count > 0 else 0.0
 
 

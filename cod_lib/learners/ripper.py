@@ -65,33 +65,39 @@ class RipperClassifier(TabularClassifier):
             self._require(name, holds, f"a whole number, at least {least}")
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        data, sizes = bin_inputs(X, self._schema.n_values), np.bincount(y)
-        random = check_random_state(self.random_state)
+        sizes = np.bincount(y)
+        classes = np.argsort(-sizes, kind="stable")[::-1]  # on a tie the first is the default
+        self._rules = self._find_rules(bin_inputs(X, self._schema.n_values), y, classes)
+        self._counts = np.zeros((len(self._rules) + 1, len(sizes)))
+        np.add.at(self._counts, (self._first_match(X), y), 1)
+        votes = self._counts.copy()
+        votes[-1, classes[-1]] += not votes[-1].any()  # the rules may leave no row to the default
+        self._frequencies = votes / votes.sum(axis=1, keepdims=True)
+
+    def _find_rules(
+        self, data: Binned, y: np.ndarray, classes: np.ndarray
+    ) -> list[list[_Condition]]:
+        """Each class in turn against the rest, on the rows that no earlier rule covers."""
+        random, sizes = check_random_state(self.random_state), np.bincount(y)
         # A numeric value offers two conditions, <= and >=.
         n_possible = np.where(data.nominal, self._schema.n_values, 2 * np.diff(data.starts)).sum()
-        *rarer, default = np.argsort(sizes, kind="stable")
-        uncovered, to_come = (1 << len(y)) - 1, len(y)
-        self._rules: list[list[_Condition]] = []
-        for label in rarer:
+        found, uncovered = [], (1 << len(y)) - 1
+        for turn, label in enumerate(classes[:-1]):
             if not uncovered & as_set(y == label):
-                to_come -= sizes[label]
                 continue
             rules = RuleSearch(
                 data=data,
                 rows=uncovered,
                 positive=y == label,
-                fp_share=float(sizes[label] / to_come),
+                fp_share=float(sizes[label] / sizes[classes[turn:]].sum()),
                 n_possible=int(n_possible),
                 folds=int(self.folds),
                 min_cases=int(self.min_cases),
                 random=random,
             ).run(self.optimizations)
-            self._rules += [_in_values(rule.conditions, data) for rule in rules]
+            found += [_in_values(rule.conditions, data) for rule in rules]
             uncovered &= ~covered_by(rules)
-            to_come -= sizes[label]
-        self._counts = np.zeros((len(self._rules) + 1, len(sizes)))
-        np.add.at(self._counts, (self._first_match(X), y), 1)
-        self._default = default
+        return found
 
     def _first_match(self, X: np.ndarray) -> np.ndarray:
         """The position of the rule that decides each pattern; the default rule comes last."""
@@ -102,9 +108,7 @@ class RipperClassifier(TabularClassifier):
         return match
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        counts = self._counts.copy()
-        counts[counts.sum(axis=1) == 0, self._default] = 1
-        return (counts / counts.sum(axis=1, keepdims=True))[self._first_match(X)]
+        return self._frequencies[self._first_match(X)]
 
     def __str__(self) -> str:
         if not hasattr(self, "classes_"):
@@ -114,7 +118,10 @@ class RipperClassifier(TabularClassifier):
             for rule in self._rules
         ]
         tests.append("otherwise" if tests else "always")
-        outcomes = [describe_outcome(self._labels, counts) for counts in self._counts]
+        outcomes = [
+            describe_outcome(self._labels, chosen, counts)
+            for chosen, counts in zip(self._frequencies.argmax(axis=1), self._counts, strict=True)
+        ]
         return "\n".join(map(": ".join, zip(tests, outcomes, strict=True)))
 
 
@@ -124,8 +131,8 @@ def _in_values(conditions: np.ndarray, data: Binned) -> list[_Condition]:
     for column, first, last in conditions.tolist():
         if data.nominal[column]:
             tests.append(_Condition(column, "=", data.values[first]))
-        elif first == data.starts[column]:
-            tests.append(_Condition(column, "<=", data.values[last]))
-        else:
+        elif last + 1 == data.starts[column + 1]:
             tests.append(_Condition(column, ">=", data.values[first]))
+        else:
+            tests.append(_Condition(column, "<=", data.values[last]))
     return tests

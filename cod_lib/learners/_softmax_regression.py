@@ -88,15 +88,15 @@ class _Problem(NamedTuple):
 
     def newton_step(self, point: _Point, gradient: np.ndarray) -> np.ndarray:
         floor = _NEGLIGIBLE * self.ridge
-        damping = 1e-14  # raised when rounding leaves the Hessian short of positive definite
-        while True:
+        # More damping is needed when rounding leaves the Hessian short of positive definite.
+        for damping in (1e-14, 1e-12, 1e-9, 1e-6, 1e-3):
             hessian = _hessian(self.X, point.probabilities, floor)
             diagonal = hessian.reshape(-1)[:: len(hessian) + 1].reshape(gradient.shape)
             diagonal += damping * diagonal + 2 * self.penalty + floor
             _, step, failed = lapack.dposv(hessian.T, -gradient.ravel(), lower=1, overwrite_a=1)
             if not failed:
                 return step.reshape(gradient.shape)
-            damping *= 100
+        raise ValueError(f"A ridge of {self.ridge} is too extreme to compute with.")
 
 
 def _newton(problem: _Problem, weights: np.ndarray) -> np.ndarray:

@@ -50,6 +50,7 @@ class SMOClassifier(TabularClassifier):
         for name in ("C", "gamma", "tol"):
             value = getattr(self, name)
             self._require(name, isinstance(value, Real) and 0 < float(value) < np.inf, "above 0")
+        self._require("tol", self.tol >= 1e-10, "at least 1e-10, or rounding may never allow it")
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         self._coding = UnitCoding.of(X, self._schema.n_values)

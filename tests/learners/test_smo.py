@@ -93,7 +93,9 @@ def test_scores_rank_patterns_even_when_one_class_wins_every_vote():
     assert roc_auc_score(task.y == svm.classes_[1], svm.predict_proba(task.X)[:, 1]) > 0.8
 
 
-@pytest.mark.parametrize("setting", [{"kernel": "poly"}, {"C": 0}, {"gamma": "auto"}, {"tol": -1}])
+@pytest.mark.parametrize(
+    "setting", [{"kernel": "poly"}, {"C": 0}, {"gamma": "auto"}, {"tol": 1e-20}]
+)
 def test_bad_settings_are_named(setting):
     with pytest.raises(ValueError, match=f"^{next(iter(setting))} of"):
         SMOClassifier(**setting).fit([[0], [1]], [0, 1])

@@ -10,6 +10,8 @@ _HOMES = {
     "InputError": "errors",
     "cod": "measures",
     "cod_matrix": "measures",
+    "compare": "comparing",
+    "compare_predictions": "comparing",
     "load_task": "tasks",
     "make_algorithm": "catalogue",
 }

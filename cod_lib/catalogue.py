@@ -1,4 +1,4 @@
-"""The algorithms by their markers (the paper's Table II)."""
+"""The algorithms by their markers: the paper's Table II, and nine of today."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cod_lib.errors import InputError, resolve_name
+from cod_lib.errors import resolve_name
 from cod_lib.parameters import as_names
 
 if TYPE_CHECKING:
-    import pandas as pd
     from sklearn.base import BaseEstimator
 
 
@@ -19,17 +18,19 @@ if TYPE_CHECKING:
 class Algorithm:
     description: str
     family: str
-    estimator: str  # a class in cod_lib.learners, named so that listing markers imports nothing
+    estimator: str  # in cod_lib.learners, or an import path: listing markers imports nothing
     settings: dict[str, Any] = field(default_factory=dict)
     weka_class: str | None = None  # None: the authors' own code, which we reconstruct
+    needs_scaling: bool = False
 
 
 TREE, BAYES, NETWORK = "Decision tree", "Bayesian", "Neural network"
 INSTANCE, SVM, REGRESSION, RULE = "Instance based", "Support vector machine", "Regression", "Rules"
-FAMILIES = (TREE, BAYES, NETWORK, INSTANCE, SVM, REGRESSION, RULE)
+ENSEMBLE = "Ensemble"
+FAMILIES = (TREE, BAYES, NETWORK, INSTANCE, SVM, REGRESSION, RULE, ENSEMBLE)
 
 # In the order of Table III.
-CATALOGUE = {
+PAPER = {
     "DTe": Algorithm(
         "Unpruned tree: gain, ties by gain ratio",
         TREE,
@@ -65,6 +66,34 @@ CATALOGUE = {
 }
 
 
+def _sklearn(description: str, family: str, path: str, scaled: bool = False) -> Algorithm:
+    return Algorithm(description, family, f"sklearn.{path}", needs_scaling=scaled)
+
+
+# All at scikit-learn's defaults.
+MODERN = {
+    "RF": _sklearn("Random forest", ENSEMBLE, "ensemble.RandomForestClassifier"),
+    "ET": _sklearn("Extra trees", ENSEMBLE, "ensemble.ExtraTreesClassifier"),
+    "HGB": _sklearn(
+        "Histogram gradient boosting", ENSEMBLE, "ensemble.HistGradientBoostingClassifier"
+    ),
+    "Ada": _sklearn("AdaBoost", ENSEMBLE, "ensemble.AdaBoostClassifier"),
+    "CART": _sklearn("CART tree", TREE, "tree.DecisionTreeClassifier"),
+    "SVC": _sklearn("SVM, RBF kernel, scaled inputs", SVM, "svm.SVC", True),
+    "LR": _sklearn(
+        "Logistic regression, scaled inputs", REGRESSION, "linear_model.LogisticRegression", True
+    ),
+    "LDA": _sklearn(
+        "Linear discriminant analysis", BAYES, "discriminant_analysis.LinearDiscriminantAnalysis"
+    ),
+    "skMLP": _sklearn(
+        "Multilayer perceptron, scaled inputs", NETWORK, "neural_network.MLPClassifier", True
+    ),
+}
+CATALOGUE = PAPER | MODERN
+GROUPS = {"paper": PAPER, "modern": MODERN, "all": CATALOGUE}
+
+
 def resolve_marker(typed: str) -> str:
     """The catalogue's spelling of a marker."""
     if typed.casefold() == "wlgsc":  # the paper uses both spellings
@@ -73,33 +102,29 @@ def resolve_marker(typed: str) -> str:
 
 
 def resolve_markers(typed: str | Iterable[str]) -> list[str]:
-    """The markers of a run, each once. The word "paper" stands for the paper's seventeen."""
-    groups = [CATALOGUE if name == "paper" else [resolve_marker(name)] for name in as_names(typed)]
-    markers = list(dict.fromkeys(marker for group in groups for marker in group))
-    if len(markers) < 2:
-        raise InputError("COD compares algorithms, so name at least two, such as: wJ48 NB")
-    return markers
+    """Markers, each once. A word in `GROUPS` stands for several."""
+    groups = [GROUPS.get(name.casefold()) or [resolve_marker(name)] for name in as_names(typed)]
+    return list(dict.fromkeys(marker for group in groups for marker in group))
 
 
-def describe_algorithms(markers: Iterable[str]) -> pd.DataFrame:
-    """Table II, and where each implementation comes from."""
-    import pandas as pd
-
-    rows = {}
-    for marker in markers:
-        algorithm = CATALOGUE[marker]
-        follows = f"Weka's {algorithm.weka_class}" if algorithm.weka_class else "our reconstruction"
-        rows[marker] = (algorithm.description, algorithm.family, follows)
-    columns = ["algorithm", "family", "follows"]
-    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("marker")
+def make_algorithm(marker: str, seed: int | None = 0) -> BaseEstimator:
+    """An unfitted scikit-learn classifier that takes a task's `X` as it is."""
+    return configure(resolve_marker(marker), seed)
 
 
-def make_algorithm(marker: str, seed: int = 0) -> BaseEstimator:
-    """An unfitted scikit-learn classifier with the paper's settings."""
-    algorithm = CATALOGUE[resolve_marker(marker)]
-    estimator = getattr(import_module("cod_lib.learners"), algorithm.estimator)(
-        **algorithm.settings
-    )
-    if "random_state" in estimator.get_params():
+def configure(marker: str, seed: int | None, /, **settings: Any) -> BaseEstimator:
+    """The catalogue's algorithm, with some of its settings changed."""
+    algorithm = CATALOGUE[marker]
+    module, _, name = algorithm.estimator.rpartition(".")
+    estimator = getattr(import_module(module or "cod_lib.learners"), name)(**algorithm.settings)
+    known = estimator.get_params()
+    if "random_state" in known:
         estimator.set_params(random_state=seed)
-    return estimator
+    estimator.set_params(
+        **{resolve_name(k, known, f"setting of {marker}:"): v for k, v in settings.items()}
+    )
+    if marker in PAPER:
+        return estimator
+    from cod_lib.models.preparing import with_prepared_inputs
+
+    return with_prepared_inputs(estimator, scale=algorithm.needs_scaling)

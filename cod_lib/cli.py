@@ -1,6 +1,8 @@
 """The `cod` command: its arguments and its exit status. The work is in `cod_lib.commands`."""
 
 import argparse
+import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -33,23 +35,87 @@ def _parser() -> _Parser:
         return commands.add_parser(name, help=summary, description=summary).add_argument
 
     _run_arguments(command("run", "Execute the notebooks in order. By default, run the paper."))
+    _distance_arguments(command("distance", "Print the COD matrix of predictions made anywhere."))
+    _scores_arguments(command("scores", "Draw boxplots from other tools' per-fold tables."))
+    command("init", "Copy the notebooks out for editing.")("folder", metavar="DIR")
     return parser
 
 
 def _run_arguments(add: Callable[..., Any]) -> None:
-    add("--tasks", nargs="+", metavar="TASK", help="bundled names or files (default: paper)")
-    add("--algorithms", nargs="+", metavar="MARKER", help="such as wJ48 NB (default: paper)")
-    add("--target", metavar="COLUMN", help="the class column of a file (default: the last)")
+    add(
+        "--tasks",
+        **_some("TASK"),
+        help="bundled names, files, openml:ID or openml-suite:ID (default: paper)",
+    )
+    add(
+        "--algorithms",
+        **_some("MODEL"),
+        help="markers, import paths as in 'sklearn.svm.SVC(C=10)', paper (default), modern or all",
+    )
+    add("--sweep", **_some("GRID"), help="more models, as in 'w5NN(n_neighbors=[1, 3, 9])'")
+    add("--quick", action="store_true", help="a first look: a few small tasks and one repeat")
+    add("--out", default="results/latest", metavar="DIR", help="(default: %(default)s)")
+    add("--target", metavar="COLUMN", help="a file's class column (default: the last)")
+    add("--groups", metavar="COLUMN", help="keep rows that share a value of it in one fold")
+    add("--drop", **_some("COLUMN"), help="do not learn from these")
+    add("--nominal", **_some("COLUMN"), help="read these as categories")
+    add("--numeric", **_some("COLUMN"), help="read these as numbers, and other text as missing")
+    add("--source", choices=["bundled", "openml"], help="where the paper's tasks come from")
     add("--repeats", type=int, metavar="N", help="repeats of the cross-validation (default: 10)")
     add("--folds", type=int, metavar="N", help="folds in each repeat (default: 10)")
     add("--seed", type=int, metavar="N", help="decides the folds and the learners' seeds (0)")
     add("--jobs", type=int, metavar="N", help="worker processes (default: -1, one per core)")
-    add("--source", choices=["bundled", "openml"], help="where the paper's tasks come from")
-    add("--quick", action="store_true", help="a first look: a few small tasks and one repeat")
-    add("--out", default="results/latest", metavar="DIR", help="(default: %(default)s)")
+    add("--timeout", type=float, metavar="SECONDS", help="for an algorithm on one repeat of a task")
+    add("--detail", metavar="TASK", help="the task whose boxplots and curves are drawn")
+    add(
+        "--training-scores",
+        choices=["detail", "all", "none"],
+        help="the tasks that get them (default: detail)",
+    )
+    add("--notebooks", metavar="DIR", help="execute these copies, made by cod init")
+    _positive_argument(add)
+    _whiskers_argument(add)
+
+
+def _distance_arguments(add: Callable[..., Any]) -> None:
+    add("files", nargs="+", metavar="FILE", help="a column per model, or a file per model")
+    add("--truth", metavar="COLUMN", help="the true classes")
+    add("--out", metavar="DIR", help="also write the pair measures and the figures here")
+    for role in ("fold", "repeat", "task"):
+        add(f"--{role}", metavar="COLUMN", help=f"(default: the column called {role}, if any)")
+    add("--id", metavar="COLUMN", help="names the rows, and joins several files")
+    add("--columns", **_some("COLUMN"), default=[], help="only these columns are models")
+    add("--drop", **_some("COLUMN"), default=[], help="these columns are not models")
+    add("--map", **_some("[COLUMN:]OLD=NEW"), default=[], help="rename labels, as in 0=no 1=yes")
+    add("--disagree", nargs=2, metavar="MODEL", help="print the rows on which these two differ")
+    _positive_argument(add)
+    _whiskers_argument(add)
+
+
+def _scores_arguments(add: Callable[..., Any]) -> None:
+    add("files", nargs="+", metavar="FILE", help="from Azure ML, Weka, scikit-learn or cod run")
+    add("--out", default="results/scores", metavar="DIR", help="(default: %(default)s)")
+    add("--names", **_some("NAME"), help="a model's name for each file")
+    add("--measures", **_some("MEASURE"), help="draw only these")
+    add("--detail", metavar="TASK", help="draw only this task")
+    _whiskers_argument(add)
+
+
+def _positive_argument(add: Callable[..., Any]) -> None:
+    add("--positive", metavar="CLASS", help="what precision and recall are of (default: the rarer)")
+
+
+def _whiskers_argument(add: Callable[..., Any]) -> None:
+    add("--whiskers", choices=["extremes", "tukey"], default="extremes", help="how far they reach")
+
+
+def _some(metavar: str) -> dict[str, Any]:
+    """One or more values. A repeated flag adds to them."""
+    return {"nargs": "+", "action": "extend", "metavar": metavar}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that cleaning up happens
     try:
         arguments = vars(_parser().parse_args(argv))
         command = import_module(f"cod_lib.commands.{arguments.pop('command')}")
@@ -57,6 +123,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"cod: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # whoever was reading, such as head, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except KeyboardInterrupt:
         print("\ncod: Interrupted. The same command goes on from here.", file=sys.stderr)
         return 130

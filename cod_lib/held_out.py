@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+UNKNOWN = -1  # every true class, for predictions that came without them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +24,14 @@ class HeldOut:
     predicted: np.ndarray  # (repeat, algorithm, pattern)
     truth: np.ndarray  # (pattern,)
     fold: np.ndarray  # (repeat, pattern): the fold in which the pattern was held out
+    # For an algorithm and a repeat: a row per pattern and a column per class, or None.
+    # A function, because scores are bulky and few analyses need them.
+    scores: Callable[[str, int], np.ndarray | None] = lambda algorithm, repeat: None
+    ids: Sequence[Any] | None = None  # what the user calls the patterns, if not 0, 1, 2, ...
+
+    @property
+    def has_truth(self) -> bool:
+        return bool(self.truth[0] != UNKNOWN)
 
     def __repr__(self) -> str:
         return "HeldOut({} repeats, {} algorithms, {} patterns)".format(*self.predicted.shape)
@@ -34,9 +45,10 @@ class HeldOut:
 
     def table(self, repeat: int = 0) -> pd.DataFrame:
         """One repeat for reading: a column per algorithm, with fold and truth in the index."""
-        classes = np.array(self.classes, dtype=object)
+        classes = np.array([*self.classes, None], dtype=object)  # None is at UNKNOWN
+        ids = np.arange(len(self.truth)) if self.ids is None else self.ids
         index = pd.MultiIndex.from_arrays(
-            [np.arange(len(self.truth)), self.fold[repeat], classes[self.truth]],
+            [ids, self.fold[repeat], classes[self.truth]],
             names=["pattern", "fold", "truth"],
         )
         return pd.DataFrame(classes[self.predicted[repeat].T], index, self.algorithms)

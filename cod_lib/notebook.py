@@ -19,6 +19,12 @@ def start() -> None:
     pd.options.display.html.use_mathjax = False  # a name may hold dollar signs
 
 
+def is_live() -> bool:
+    """Whether a person runs this cell. A batch run has nobody to answer a request for input."""
+    kernel = getattr(get_ipython(), "kernel", None)
+    return kernel is not None and kernel.get_parent()["content"].get("allow_stdin", False)
+
+
 def say(*sentences: str) -> None:
     """Show a paragraph of Markdown."""
     display(Markdown(" ".join(filter(None, sentences))))
@@ -33,9 +39,14 @@ def names(items: Any) -> str:
     return f"{', '.join(spans[:-1])} and {spans[-1]}"
 
 
-def count(number: int, noun: str) -> str:
+def count(amount: int, noun: str) -> str:
     """Such as "1 task" or "3,000 folds"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def number(value: float, form: str = ".2f") -> str:
+    """A number for a sentence, or the word for there being none."""
+    return "undefined" if pd.isna(value) else format(value, form)
 
 
 def percent(fractions: Any, decimals: int = 1) -> Any:

@@ -6,12 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cod_lib.measures import by_pair
+from cod_lib.measures import by_pair, correlation
 
 _DATA = Path(__file__).parent / "data"
 
 # The last row of Table III, in percent. It was averaged before the entries were rounded.
 _AVERAGES = [20, 20, 22, 22, 30, 20, 17, 19, 19, 19, 18, 31, 20, 19, 21, 21, 20]
+
+# Tasks that repeat all or part of another's cases, and which that is.
+DUPLICATES = {"cmuson": "sonar", "stsegm": "segm", "vowel": "cmuvow", "stgern": "stgers"}
 
 
 def printed_tasks() -> pd.DataFrame:
@@ -52,6 +55,5 @@ def beside_printed(matrix: pd.DataFrame) -> pd.DataFrame:
 def agreement(pairs: pd.DataFrame, without: str | None = None) -> Agreement:
     """Sum up `beside_printed`, perhaps without the pairs of one algorithm."""
     pairs = pairs.loc[[without not in pair for pair in pairs.index]]
-    varies = len(pairs) > 2 and (pairs[["ours", "printed"]].nunique() > 1).all()
-    correlation = pairs["ours"].corr(pairs["printed"]) if varies else np.nan
-    return Agreement(len(pairs), pairs["difference"].abs().mean(), correlation)
+    r = correlation(pairs["ours"], pairs["printed"])
+    return Agreement(len(pairs), pairs["difference"].abs().mean(), r)

@@ -1,9 +1,9 @@
 """Make sense of parameters that papermill passes on without looking at them."""
 
 import ast
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from cod_lib.errors import InputError, did_you_mean
 
@@ -13,12 +13,34 @@ def as_names(value: str | Path | Iterable[str | Path]) -> list[str]:
     if isinstance(value, Path) or (isinstance(value, str) and _is_file(value)):
         return [str(value)]
     if isinstance(value, str):
-        return re.findall(r"""[^\s,'"\[\]()]+""", value)
+        return _split(value)
     names = list(value) if isinstance(value, Iterable) else [value]
     for name in names:
         if not isinstance(name, str | Path):
             raise InputError(f"Expected a name, but got {name!r}. Put the name in quotes.")
     return [str(name) for name in names]
+
+
+def as_list(value: Any) -> list[str]:
+    """Names of columns. These may hold spaces, so a string is split only if it is in brackets."""
+    if isinstance(value, str):
+        return _split(value, separators=",") if value.startswith("[") else [value]
+    return [str(name) for name in (() if value is None else value)]
+
+
+def _split(text: str, separators: str = ", \t\n") -> list[str]:
+    """Split at separators, but not within the parentheses of a model's parameters."""
+    text = text.strip()
+    if text[:1] + text[-1:] in ("[]", "()"):
+        text = text[1:-1]
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character == "(") - (character == ")")
+        if character in separators and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip(" '\"") for part in parts if part.strip()]
 
 
 def refuse_unknown_parameters(cells: Sequence[str]) -> None:

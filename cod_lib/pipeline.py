@@ -4,20 +4,25 @@ import logging
 import os
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import nbformat
 import papermill
+import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 from traitlets import default
 from traitlets.config import Config
 
 from cod_lib.errors import InputError
-from cod_lib.files import write_atomically
+from cod_lib.output import OutputFolder
 
 
 class NotebookError(Exception):
@@ -40,17 +45,52 @@ def packaged_notebooks() -> Path:
     )
 
 
-def execute_all(notebooks: Sequence[Path], parameters: Mapping[str, Any], folder: Path) -> None:
-    """Execute the notebooks in order, giving each the parameters that it declares."""
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    for notebook in notebooks:
-        start = time.monotonic()
-        print(f"{notebook.stem} ...", file=sys.stderr, flush=True)
-        _execute(notebook, parameters, folder / notebook.name)
-        print(f"{notebook.stem} took {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
+def execute(
+    notebooks: Sequence[Path], parameters: Mapping[str, Any], output: OutputFolder, at_once: int = 1
+) -> None:
+    """Execute notebooks, each with those of the parameters that it declares, and save them.
+
+    They run in threads, where the notebook client leaves signals to us. Its own handling of
+    Ctrl-C marks cells as completed that never ran.
+    """
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    strangers = set(psutil.Process().children(recursive=True))
+    with ThreadPoolExecutor(at_once) as threads:
+        stopped = threading.Event()
+        futures = [
+            threads.submit(_timed, notebook, parameters, output, stopped) for notebook in notebooks
+        ]
+        try:
+            for future in futures:
+                while not future.done():
+                    wait([future], timeout=0.5)  # an endless wait is deaf to Ctrl-C on Windows
+                future.result()
+        except BaseException:
+            stopped.set()
+            while not all(future.done() for future in futures):  # a kernel may be just starting
+                for process in set(psutil.Process().children(recursive=True)) - strangers:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+                wait(futures, timeout=0.2)
+            raise
 
 
-def _execute(notebook: Path, parameters: Mapping[str, Any], executed: Path) -> None:
+def _timed(
+    notebook: Path, parameters: Mapping[str, Any], output: OutputFolder, stopped: threading.Event
+) -> None:
+    if stopped.is_set():
+        return
+    start = time.monotonic()
+    try:
+        _execute(notebook, parameters, output)
+    except BaseException:
+        stopped.set()
+        raise
+    sys.stderr.write(f"{notebook.stem} took {time.monotonic() - start:.0f} s\n")
+
+
+def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder) -> None:
+    executed = f"notebooks/{notebook.name}"
     # papermill reads braces in a path as a template, so it only ever sees a temporary copy.
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, "notebook.ipynb")
@@ -67,15 +107,17 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], executed: Path) -> N
                 kernel_manager_class=_ThisPython,
                 config=_kernel_config(scratch),
             )
+        except DeadKernelError:
+            raise NotebookError(f"{notebook.stem} died, perhaps for lack of memory.") from None
         except papermill.PapermillExecutionError as error:
+            output.save(executed, _without_incidentals(copy))
             if error.ename == InputError.__name__:
                 raise InputError(error.evalue) from None
             raise NotebookError(
                 f"{notebook.stem} failed with {error.ename}: {error.evalue}\n"
-                f"The traceback is in {executed}."
+                f"The traceback is in {output.folder / executed}."
             ) from None
-        finally:
-            write_atomically(executed, _without_incidentals(copy))
+        output.save(executed, _without_incidentals(copy))
 
 
 def _kernel_config(scratch: str) -> Config:

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from cod_lib.files import read_versioned_json, safe_name, write_atomically, writ
 from cod_lib.held_out import HeldOut
 
 FORMAT_VERSION = 1
+_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, ValueError, EOFError, NotImplementedError)
 
 
 class Result(NamedTuple):
@@ -24,6 +25,8 @@ class Result(NamedTuple):
     fold: np.ndarray
     predicted: np.ndarray
     scores: np.ndarray | None  # a column per class, if the algorithm gives scores
+    training_accuracy: np.ndarray | None  # a value per fold, if it was asked for
+    preparation: str  # what was done to the inputs so that the algorithm could take them
 
 
 def result_key(task: str, algorithm: str, repeat: int, fingerprint: str) -> str:
@@ -38,9 +41,13 @@ class Store:
         if self._marker.exists():
             read_versioned_json(self._marker, FORMAT_VERSION)
 
-    def __contains__(self, key: str) -> bool:
-        # A truncated file has lost the directory at its end, and so counts as missing.
-        return zipfile.is_zipfile(self.folder / key)
+    def has(self, key: str, training_accuracy: bool = False) -> bool:
+        """Whether the result is there and whole. A truncated file has lost its index."""
+        try:
+            with zipfile.ZipFile(self.folder / key) as file:
+                return not training_accuracy or "training_accuracy.npy" in file.namelist()
+        except _UNREADABLE:
+            return False
 
     def write(self, key: str, result: Result) -> None:
         if not self._marker.exists():
@@ -50,16 +57,17 @@ class Store:
         np.savez_compressed(buffer, **arrays)
         write_atomically(self.folder / key, buffer.getvalue())
 
-    def read(self, key: str, *names: str) -> list[np.ndarray]:
-        """The named fields of a stored `Result`."""
+    def read(self, key: str, *names: str) -> list[Any]:
+        """The named fields of a stored `Result`, with None for those that it lacks."""
         path = self.folder / key
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return [arrays[name] for name in names]
+                return [arrays.get(name) for name in names]
         except FileNotFoundError:
             raise InputError(f"{path} is missing. Run 02_cross_validate to make it.") from None
-        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError):
-            raise InputError(f"{path} is damaged. Delete it and run 02_cross_validate.") from None
+        except _UNREADABLE:
+            path.replace(path.with_suffix(".damaged"))
+            raise InputError(f"{path} was damaged. Run again, and it will be made anew.") from None
 
     def held_out(self, keys: Mapping[str, Sequence[str]]) -> HeldOut:
         """One task's predictions, from each algorithm's keys in the order of the repeats."""
@@ -67,4 +75,11 @@ class Store:
         classes, truth = self.read(repeats[0][0], "classes", "truth")
         predicted = [[self.read(key, "predicted")[0] for key in repeat] for repeat in repeats]
         fold = [self.read(repeat[0], "fold")[0] for repeat in repeats]
-        return HeldOut(list(keys), classes.tolist(), np.array(predicted), truth, np.array(fold))
+        return HeldOut(
+            list(keys),
+            classes.tolist(),
+            np.array(predicted),
+            truth,
+            np.array(fold),
+            scores=lambda algorithm, repeat: self.read(keys[algorithm][repeat], "scores")[0],
+        )

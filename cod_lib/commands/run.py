@@ -1,61 +1,120 @@
 """`cod run`: check the arguments, then hand them to the notebooks."""
 
 import sys
+from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
-from cod_lib.catalogue import resolve_markers
-from cod_lib.errors import InputError
-from cod_lib.pipeline import NotebookError, execute_all, packaged_notebooks
+from joblib import effective_n_jobs
+
+from cod_lib.errors import InputError, resolve_name
+from cod_lib.models import make_algorithms
+from cod_lib.pipeline import NotebookError, execute, packaged_notebooks
+from cod_lib.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.run import Run
-from cod_lib.running.experiment import check_settings
-from cod_lib.tasks import load_tasks
+from cod_lib.running.experiment import Settings
+from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
+from cod_lib.tasks.loading import is_on_openml
 
 # Small tasks with numeric, nominal and mixed inputs, and from two classes to eleven.
 QUICK = {
     "tasks": ["breastw", "ecoli", "glass", "iris", "lymph", "sthear", "vowel", "wine"],
     "repeats": 1,
 }
+_FOR_ONE_ALGORITHM = ("00", "01", "02", "08", "09")  # the other notebooks compare pairs
 
 
-def main(out: str, quick: bool, **flags: Any) -> int:
+def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> int:
     given = {name: value for name, value in flags.items() if value is not None}
     parameters = {**(QUICK if quick else {}), **given, "out": out}
-    _check(parameters)
     run = Run(out)
-    run.mark_finished(False)
-    try:
-        notebooks = sorted(packaged_notebooks().glob("[0-9]*.ipynb"))
-        execute_all(notebooks, parameters, run.folder / "notebooks")
-    except NotebookError as error:
-        print(f"cod: {error}", file=sys.stderr)
-        return 1
-    except InputError:
-        if not _report_failures(run):
-            raise
-        return 1
-    run.mark_finished()
+    steps = _steps(notebooks, run)
+    if _check(parameters) == 1:
+        steps = [step for step in steps if step.name.startswith(_FOR_ONE_ALGORITHM)]
+    with run.exclusively():
+        run.begin({})
+        run.delete_outputs()
+        try:
+            # Ours only read the store once it is filled. A user's copies may build on each other.
+            in_turn = steps if notebooks else [s for s in steps if s.name.startswith(("01", "02"))]
+            execute(in_turn, parameters, run)
+            at_once = min(4, effective_n_jobs(parameters.get("jobs", -1)))
+            execute([step for step in steps if step not in in_turn], parameters, run, at_once)
+        except (NotebookError, InputError) as error:
+            if isinstance(error, InputError) and not run.failure_summary():
+                raise
+            return _fail([*run.failure_summary(), str(error)])
+        run.mark_finished()
     record = run.record
     print(
-        f"{record['fits_computed']:,} fits computed and {record['fits_reused']:,} reused. "
-        f"The results are in {run.folder}."
+        f"{record.get('fits_computed', 0):,} fits computed and {record.get('fits_reused', 0):,} "
+        f"reused. The results are in {run.folder}."
     )
-    return 1 if _report_failures(run) else 0
+    return _fail(run.failure_summary())
 
 
-def _check(parameters: dict[str, Any]) -> None:
-    """Find mistakes before a kernel starts, and before an earlier run's tables are touched."""
-    resolve_markers(parameters.get("algorithms", "paper"))
-    # The bundled copies have the shapes of OpenML's, so nothing is downloaded for this.
-    tasks = load_tasks(parameters.get("tasks", "paper"), parameters.get("target"))
-    defaults = {"repeats": 10, "folds": 10, "seed": 0, "jobs": -1}
-    check_settings(tasks, **{name: parameters.get(name, value) for name, value in defaults.items()})
+def _steps(notebooks: str | None, run: Run) -> list[Path]:
+    folder = Path(notebooks) if notebooks else packaged_notebooks()
+    steps = sorted(folder.glob("[0-9]*.ipynb"))
+    if not steps:
+        raise InputError(f"{folder} has no numbered notebooks. Make copies with: cod init {folder}")
+    written = (run.folder / "notebooks").resolve()
+    strangers = [
+        step
+        for step in steps
+        if (written / step.name).exists()
+        and f"notebooks/{step.name}" not in run.record.get("outputs", [])
+    ]
+    if written == folder.resolve() or strangers:
+        raise InputError(
+            f"The run would overwrite the notebooks in {written}. Choose another --out."
+        )
+    return steps
 
 
-def _report_failures(run: Run) -> bool:
-    lines = {
-        f"cod: {failure['algorithm']} failed on {failure['task']}: {failure['error']}": None
-        for failure in run.record.get("failures", [])
+def _check(parameters: dict[str, Any]) -> int:
+    """Find mistakes before a kernel starts or an earlier run is touched. Counts the algorithms."""
+    algorithms = make_algorithms(parameters.get("algorithms", "paper"), parameters.get("sweep"))
+    # Nothing is downloaded for this. The bundled copies have the shapes of OpenML's.
+    names = parameters.get("tasks", ["paper"])
+    local = [name for name in names if not is_on_openml(name)]
+    options = {
+        k: v
+        for k, v in parameters.items()
+        if k in ("target", "groups", "drop", "nominal", "numeric")
     }
+    if local != names:
+        local = [name for name in local if name not in ("paper", *PAPER_TASKS)]
+    tasks = load_tasks(local, **options) if local else []
+    Settings(
+        **{f.name: parameters[f.name] for f in fields(Settings) if f.name in parameters}
+    ).check(tasks)
+    if len(algorithms) == 1 and not (tasks and all(task.origin == "bundled" for task in tasks)):
+        raise InputError("COD compares algorithms, so name at least two, such as: wJ48 NB")
+    if local == names and "detail" in parameters:
+        resolve_name(parameters["detail"], [task.name for task in tasks], "task for --detail:")
+    if local == names and "positive" in parameters:
+        classes = {str(label): None for task in tasks for label in task.y.cat.categories}
+        resolve_name(parameters["positive"], classes, "positive class")
+    for task in tasks:
+        _say_how_it_was_read(task)
+    return len(algorithms)
+
+
+def _say_how_it_was_read(task: Task) -> None:
+    if not task.read_as:
+        return
+    unused = [f"{name} ({kind})" for name, kind in task.read_as.items() if kind in NOT_LEARNED_FROM]
+    unused += [f"{task.rows_without_class:,} rows (no class)"] * bool(task.rows_without_class)
+    print(
+        f"{task.name}: {len(task.y):,} rows, {task.X.shape[1]} inputs,",
+        f"and {task.y.nunique()} classes in {task.y.name!r}.",
+        f"Left out: {', '.join(unused)}." if unused else "",
+        file=sys.stderr,
+    )
+
+
+def _fail(lines: list[str]) -> int:
     for line in lines:
-        print(line, file=sys.stderr)
-    return bool(lines)
+        print(f"cod: {line}", file=sys.stderr)
+    return 1 if lines else 0

@@ -45,6 +45,17 @@ class Map:
         drawn, true = nearest_neighbours(self.distances()), nearest_neighbours(self.matrix)
         return [a for a in drawn.index if self.matrix.at[a, drawn[a]] > self.matrix.at[a, true[a]]]
 
+    def with_newcomers(self, matrix: pd.DataFrame) -> Map:
+        """An MDS map with the other algorithms of a larger `matrix` added. No point moves.
+
+        This is Gower's formula, under which a copy of an algorithm lands on the original.
+        """
+        old, new = self.points.index, matrix.index.difference(self.points.index, sort=False)
+        shortfall = (self.matrix**2).mean() - matrix.loc[new, old] ** 2
+        added = shortfall.to_numpy() @ np.linalg.pinv(self.points.to_numpy()).T / 2
+        points = pd.concat([self.points, pd.DataFrame(added, new, self.points.columns)])
+        return replace(self, points=points, matrix=matrix.loc[points.index, points.index])
+
     def aligned_with(self, reference: Map) -> Map:
         """Turned, mirrored and shifted to match `reference` on the points that they share.
 

@@ -1,6 +1,7 @@
 """Figures from labelled tables. Each function returns a matplotlib Figure and sets no style."""
 
 from cod_lib.plots.bounds import bounds_figure
+from cod_lib.plots.curves import curve_figure, threshold_figure
 from cod_lib.plots.maps import map_figure
 from cod_lib.plots.matrices import (
     agreement_chart,
@@ -9,13 +10,38 @@ from cod_lib.plots.matrices import (
     heatmap,
     range_heatmap,
 )
+from cod_lib.plots.pairs import (
+    angle_figure,
+    disagreement_figure,
+    independence_figure,
+    partition_bars,
+)
+from cod_lib.plots.quality import score_boxplots, score_overview
+from cod_lib.plots.ranks import critical_difference_diagram
+from cod_lib.plots.space import dendrogram, map_3d, shepard_figure
+from cod_lib.plots.trust import centre_figure, dot_chart, interval_figure
 
 __all__ = [
     "agreement_chart",
+    "angle_figure",
     "bounds_figure",
+    "centre_figure",
+    "critical_difference_diagram",
+    "curve_figure",
+    "dendrogram",
     "difference_heatmap",
+    "disagreement_figure",
+    "dot_chart",
     "frequency_chart",
     "heatmap",
+    "independence_figure",
+    "interval_figure",
+    "map_3d",
     "map_figure",
+    "partition_bars",
     "range_heatmap",
+    "score_boxplots",
+    "score_overview",
+    "shepard_figure",
+    "threshold_figure",
 ]

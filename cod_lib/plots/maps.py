@@ -1,13 +1,14 @@
 """Maps of the algorithm space: Figure 7."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Ellipse, Rectangle
 
 from cod_lib.catalogue import FAMILIES
 from cod_lib.measures import Map, nearest_neighbours
@@ -18,14 +19,18 @@ Window = tuple[np.ndarray, float]  # a square: its centre and half its side
 
 
 @styled
-def map_figure(maps: Mapping[str, Map], families: Mapping[str, str] | None = None) -> Figure:
+def map_figure(
+    maps: Mapping[str, Map], families: Mapping[str, str] | None = None, samples: Sequence[Map] = ()
+) -> Figure:
     """One map, or several on one scale, each under its title.
 
-    Where outliers crowd the rest together, a second panel enlarges the centre.
+    Where outliers crowd the rest together, a second panel enlarges the centre. With `samples`,
+    maps of resampled tasks, an ellipse shows where each point falls 95% of the time.
     """
     families = families or {}
     points = pd.concat([100 * drawn.points.iloc[:, :2] for drawn in maps.values()])
-    whole, centre = _window(points), _crowded_centre(points)
+    spread = pd.concat([points, *(100 * sample.points for sample in samples)])
+    whole, centre = _window(spread, margin=0 if samples else 0.2), _crowded_centre(points)
     windows = [whole] if centre is None else [whole, centre]
     shape = (1, len(windows)) if len(maps) == 1 else (len(windows), len(maps))
     sheet = Sheet(6.3 * shape[1] + (shape[1] == 1), 6.1 * shape[0] + 1.1)
@@ -33,6 +38,7 @@ def map_figure(maps: Mapping[str, Map], families: Mapping[str, str] | None = Non
     for (title, drawn), column in zip(maps.items(), panels.T, strict=True):
         for ax, window in zip(column, windows, strict=True):
             _draw(ax, drawn, families, window)
+            _draw_ellipses(ax, samples, families)
         column[0].set_title(_with_share(title, drawn))
         if centre is not None:
             column[1].set_title("The boxed centre, enlarged")
@@ -40,8 +46,7 @@ def map_figure(maps: Mapping[str, Map], families: Mapping[str, str] | None = Non
             box = Rectangle(tuple(centre[0] - centre[1]), side, side, fill=False, ls=":", ec=GREY)
             column[0].add_patch(box)
     _legend(sheet, {families.get(name) for name in points.index}, columns=2 * shape[1])
-    sheet.draw_without_rendering()
-    sheet.set_layout_engine("none")
+    sheet.freeze()
     for drawn, column in zip(maps.values(), panels.T, strict=True):
         own = 100 * drawn.points.iloc[:, :2]
         inside = _inside(own, centre) if centre else np.zeros(len(own), dtype=bool)
@@ -62,6 +67,21 @@ def _draw(ax: Axes, drawn: Map, families: Mapping[str, str], window: Window) -> 
     ax.set(xlabel="Axis 1 (COD, %)", ylabel="Axis 2 (COD, %)")
 
 
+def _draw_ellipses(ax: Axes, samples: Sequence[Map], families: Mapping[str, str]) -> None:
+    if not samples:
+        return
+    clouds = 100 * np.array([sample.points for sample in samples]).swapaxes(0, 1)
+    for name, cloud in zip(samples[0].points.index, clouds, strict=True):
+        variances, directions = np.linalg.eigh(np.cov(cloud.T))
+        deviations = np.sqrt(variances.clip(min=1e-12))
+        standardised = (cloud - cloud.mean(axis=0)) @ directions / deviations
+        width, height = 2 * deviations * np.quantile(np.linalg.norm(standardised, axis=1), 0.95)
+        angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
+        colour = family_look(families.get(name))["color"]
+        look: Any = {"fc": (colour, 0.07), "ec": (colour, 0.6), "lw": 1}
+        ax.add_patch(Ellipse(cloud.mean(axis=0), width, height, angle=angle, **look))
+
+
 def _with_share(title: str, drawn: Map) -> str:
     if np.isnan(drawn.retained):
         return title
@@ -69,9 +89,9 @@ def _with_share(title: str, drawn: Map) -> str:
     return f"{title}\nholds {drawn.retained:.0%} of the eigenvalue mass{negative}"
 
 
-def _window(points: pd.DataFrame) -> Window:
+def _window(points: pd.DataFrame, margin: float = 0.2) -> Window:
     low, high = points.min().to_numpy(), points.max().to_numpy()
-    return (low + high) / 2, max(0.6 * (high - low).max(), 0.5)
+    return (low + high) / 2, max((1 + margin) * (high - low).max() / 2, 0.5)
 
 
 def _crowded_centre(points: pd.DataFrame) -> Window | None:

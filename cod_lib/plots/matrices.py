@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from cod_lib.measures import whole_percent
-from cod_lib.plots.style import BLUE, COLOURS, GREY, Sheet, inches_for, styled
+from cod_lib.plots.style import BLUE, COLOURS, Sheet, diagonal, inches_for, styled
 
 _RANGE_COLOURS = ["#ffffcc", "#a1dab4", "#2c9fc0", "#253494"]
 _RANGE_GREYS = ["#f7f7f7", "#c8c8c8", "#7d7d7d", "#252525"]
@@ -81,9 +81,8 @@ def agreement_chart(pairs: pd.DataFrame, highlight: str) -> Figure:
         if rows.any():
             x, y = 100 * pairs.loc[rows, "printed"], 100 * pairs.loc[rows, "ours"]
             ax.scatter(x, y, color=colour, marker=marker, alpha=0.7, label=label)
-    ax.axline((0, 0), slope=1, color=GREY, linewidth=1, label="Equal", zorder=0)
-    limits = (0, 105 * pairs[["ours", "printed"]].max().max())
-    ax.set(xlabel="Printed COD (%)", ylabel="Our COD (%)", xlim=limits, ylim=limits, aspect=1)
+    diagonal(ax, 100 * pairs[["ours", "printed"]].max().max())
+    ax.set(xlabel="Printed COD (%)", ylabel="Our COD (%)")
     ax.legend(loc="upper left")
     return sheet
 

@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cod_lib.catalogue import FAMILIES
@@ -29,6 +30,15 @@ _STYLE: Any = {
     "legend.frameon": False,
     "svg.hashsalt": "cod",  # equal figures give equal files
     "text.parse_math": False,  # a name may hold dollar signs
+}
+
+_SPELLINGS = {
+    "f_score": "F-score",
+    "auc": "AUC",
+    "mae": "MAE",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "r2": "R²",
 }
 
 Arguments = ParamSpec("Arguments")
@@ -54,6 +64,11 @@ class Sheet(Figure):
         if title:
             self.suptitle(title)
 
+    def freeze(self) -> None:
+        """Lay the panels out for good, so that labels can be placed on them."""
+        self.draw_without_rendering()
+        self.set_layout_engine("none")
+
     def _repr_png_(self) -> bytes:
         return render(self, "png", dpi=72)
 
@@ -75,3 +90,15 @@ def family_look(family: str | None) -> dict[str, Any]:
 def inches_for(names: Any) -> float:
     """About the room that the longest of these tick labels takes."""
     return 0.1 * max(len(str(name)) for name in names)
+
+
+def diagonal(ax: Axes, most: float) -> None:
+    """Give both axes one scale from 0 to `most`, and draw where they are equal."""
+    limits = (0, 1.05 * max(most, 1))
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=1, zorder=0)
+    ax.set(xlim=limits, ylim=limits, aspect=1)
+
+
+def metric_name(metric: str, capital: bool = True) -> str:
+    words = metric.replace("_", " ")
+    return _SPELLINGS.get(metric, words.capitalize() if capital else words)

@@ -1,30 +1,52 @@
 """Every algorithm on every task, computing only what the store lacks."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
-from threadpoolctl import threadpool_limits
+import cloudpickle
 
-from cod_lib.errors import InputError, require_whole_number
-from cod_lib.running.fingerprint import digest, fingerprint
-from cod_lib.running.fitting import Job, attempt
+from cod_lib.errors import InputError, require_positive, require_whole_number
+from cod_lib.limits import MOST_REPEATS, require_at_most
+from cod_lib.models.collection import family_of, is_catalogued, require_classifier
+from cod_lib.running.fingerprint import digest, fingerprint, module_version
+from cod_lib.running.fitting import Job
 from cod_lib.running.folds import assign_folds
 from cod_lib.running.progress import Progress
+from cod_lib.running.workers import work_locally
 from cod_lib.store import Result, Store, result_key
 from cod_lib.tasks import Task
+
+
+@dataclass(frozen=True)
+class Settings:
+    repeats: int = 10
+    folds: int = 10
+    seed: int = 0
+    jobs: int = -1  # worker processes, or -1 for one per core
+    timeout: float | None = None  # seconds for one algorithm on one repeat of a task
+
+    def check(self, tasks: Sequence[Task]) -> None:
+        require_whole_number("repeats", self.repeats, least=1)
+        require_at_most(self.repeats, MOST_REPEATS, "repeats", "The run")
+        if self.jobs != -1:
+            require_whole_number("jobs (or -1 for all cores)", self.jobs, least=1)
+        if self.timeout is not None:
+            require_positive("timeout", self.timeout)
+        for task in tasks:
+            assign_folds(task, self.folds, seed=self.seed)
 
 
 @dataclass
 class Experiment:
     """What `cross_validate` was asked for, and how it went."""
 
-    repeats: int
-    folds: int
-    seed: int
-    jobs: int
+    settings: Settings
+    families: dict[str, str]
+    catalogued: list[str]  # the names that mean what they do in the catalogue
+    training_scores: list[str]
     # For each task and algorithm, the fingerprint that finds its results in the store.
     fingerprints: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
     failures: list[dict[str, Any]] = field(default_factory=list)
@@ -33,89 +55,89 @@ class Experiment:
     seconds: float = 0.0
 
 
-def check_settings(tasks: Sequence[Task], repeats: int, folds: int, seed: int, jobs: int) -> None:
-    require_whole_number("repeats", repeats, least=1)
-    if jobs != -1:
-        require_whole_number("jobs (or -1 for all cores)", jobs, least=1)
-    for task in tasks:
-        assign_folds(task, folds, seed=seed)
-
-
 def cross_validate(
     tasks: Sequence[Task],
     algorithms: Mapping[str, Any],
     store: Store,
-    *,
-    repeats: int = 10,
-    folds: int = 10,
-    seed: int = 0,
-    jobs: int = -1,
+    training_scores: Collection[str] = (),
+    **settings: Any,
 ) -> Experiment:
     """Fill the store with held-out predictions. `algorithms` maps names to classifiers.
 
-    A learner that raises is listed in the result's `failures`, and the rest goes on.
+    `settings` are repeats, folds, seed, jobs and timeout. For the tasks named in
+    `training_scores`, the first repeat also predicts its training folds. A learner that raises,
+    crashes or runs out of time is listed in the result's `failures`, and the rest goes on.
     """
-    check_settings(tasks, repeats, folds, seed, jobs)
+    start, how = time.monotonic(), Settings(**settings)
+    how.check(tasks)
     for name, estimator in algorithms.items():
-        if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
-            raise InputError(f"Algorithm {name!r} must be a scikit-learn classifier object.")
-    start = time.monotonic()
-    experiment = Experiment(repeats, folds, seed, jobs)
-    planned = _plan(tasks, algorithms, experiment)
-    missing = [job for job in planned if job.key not in store]
-    experiment.fits_reused = (len(planned) - len(missing)) * folds
-    for job, outcome in _work(missing, folds, jobs):
-        if isinstance(outcome, Result):
-            store.write(job.key, outcome)
-            experiment.fits_computed += folds
-        else:
-            where = {"task": job.task.name, "algorithm": job.algorithm, "repeat": job.repeat}
-            experiment.failures.append({**where, "error": outcome})
+        require_classifier(name, estimator)
+    experiment = Experiment(
+        how,
+        {name: family for name, model in algorithms.items() if (family := family_of(model))},
+        [name for name, model in algorithms.items() if is_catalogued(name, model)],
+        list(training_scores),
+    )
+    planned = list(_plan(tasks, algorithms, experiment))
+    missing = [job for job in planned if not store.has(job.key, job.scores_training)]
+    experiment.fits_reused = (len(planned) - len(missing)) * how.folds
+    if missing:
+        _work(missing, {task.name: task for task in tasks}, store, experiment)
     experiment.failures.sort(key=lambda failure: list(failure.values()))
     experiment.seconds = round(time.monotonic() - start, 1)
     return experiment
 
 
-def _plan(tasks: Sequence[Task], algorithms: Mapping[str, Any], plan: Experiment) -> list[Job]:
+def _plan(tasks: Sequence[Task], algorithms: Mapping[str, Any], plan: Experiment) -> Iterator[Job]:
     """All the jobs, with their fingerprints noted in `plan`."""
-    versions = {name: fingerprint(estimator) for name, estimator in algorithms.items()}
-    jobs = []
+    how = plan.settings
+    pickles = {name: _pickled(name, estimator) for name, estimator in algorithms.items()}
+    versions = {name: _version(estimator) for name, estimator in algorithms.items()}
     for task in tasks:
         checksum = task.checksum()
-        folds = [
-            assign_folds(task, plan.folds, repeat, plan.seed) for repeat in range(plan.repeats)
-        ]
+        folds = [assign_folds(task, how.folds, repeat, how.seed) for repeat in range(how.repeats)]
         # The first repeat's folds stand for all: they change if the way of dealing does.
-        setting = digest(checksum, plan.seed, folds[0].tolist())
+        setting = digest(checksum, how.seed, folds[0].tolist(), _grouping(task))
         prints = {name: digest(setting, name, versions[name])[:16] for name in algorithms}
         plan.fingerprints[task.name] = prints
-        for name, estimator in algorithms.items():
+        for name in algorithms:
             for repeat, fold in enumerate(folds):
-                seed = digest(checksum, name, repeat, plan.seed)
+                # The settings of a sweep share seeds, so that only the setting tells them apart.
+                seed = digest(checksum, name.partition("(")[0], repeat, how.seed)
                 key = result_key(task.name, name, repeat, prints[name])
-                jobs.append(Job(task, name, estimator, repeat, fold, seed, key))
+                training = repeat == 0 and task.name in plan.training_scores
+                yield Job(task.name, name, pickles[name], repeat, fold, seed, key, training)
+
+
+def _version(estimator: Any) -> list[str]:
+    ours = type(estimator).__module__.startswith("cod_lib.learners.")
+    return [fingerprint(estimator), "" if ours else module_version("cod_lib.models.preparing")]
+
+
+def _grouping(task: Task) -> list[int] | None:
+    return None if task.groups is None else task.groups.factorize()[0].tolist()
+
+
+def _pickled(name: str, estimator: Any) -> bytes:
+    try:
+        return cloudpickle.dumps(estimator)
+    except Exception as error:
+        raise InputError(f"{name!r} cannot be sent to a worker process: {error}") from None
+
+
+def _work(jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: Experiment) -> None:
+    how = experiment.settings
+    sizes = {name: task.X.size for name, task in tasks.items()}
     # Large tasks first, so that no core idles at the end; and a repeat at a time, so that
     # the pace so far predicts the rest.
-    return sorted(jobs, key=lambda job: (job.repeat, -_size(job)))
-
-
-def _work(jobs: Sequence[Job], folds: int, workers: int) -> Iterator[tuple[Job, Result | str]]:
-    """Each job with its outcome, as it finishes."""
-    if not jobs:
-        return
-    progress = Progress(len(jobs) * folds, sum(map(_size, jobs)))
-    # One BLAS thread, also when there are no workers: more would change the rounding.
-    with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
-        parallel = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        calls = (delayed(_numbered_attempt)(number, job) for number, job in enumerate(jobs))
-        for number, outcome in parallel(calls):
-            yield jobs[number], outcome
-            progress.advance(folds, _size(jobs[number]))
-
-
-def _numbered_attempt(number: int, job: Job) -> tuple[int, Result | str]:
-    return number, attempt(job)
-
-
-def _size(job: Job) -> int:
-    return job.task.X.size
+    jobs.sort(key=lambda job: (job.repeat, -sizes[job.task]))
+    progress = Progress(len(jobs) * how.folds, sum(sizes[job.task] for job in jobs))
+    with closing(work_locally(jobs, tasks, how.jobs, how.timeout)) as outcomes:
+        for job, outcome in outcomes:
+            if isinstance(outcome, Result):
+                store.write(job.key, outcome)
+                experiment.fits_computed += how.folds
+            else:
+                where = {"task": job.task, "algorithm": job.algorithm, "repeat": job.repeat}
+                experiment.failures.append({**where, "error": outcome})
+            progress.advance(how.folds, sizes[job.task])

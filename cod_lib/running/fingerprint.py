@@ -5,14 +5,27 @@ import hashlib
 import json
 import sys
 import uuid
-from functools import cache
-from importlib.util import find_spec
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
+from importlib import metadata
+from importlib.machinery import PathFinder
+from importlib.util import resolve_name
 from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import joblib
 
-_LEARNERS = "cod_lib.learners."
+# What Python and scikit-learn add to a class by themselves.
+_INCIDENTAL = (
+    "__doc__",
+    "__dict__",
+    "__weakref__",
+    "__firstlineno__",
+    "__slotnames__",
+    "_abc_impl",
+)
 
 
 def digest(*parts: Any) -> str:
@@ -20,53 +33,131 @@ def digest(*parts: Any) -> str:
 
 
 def fingerprint(estimator: Any) -> str:
-    """A digest of the estimator's class, code and parameters."""
-    return digest(_describe(estimator))
+    """A digest of the estimator's parameters, of its code, and of the code that this uses."""
+    return digest(_describe(estimator, ()))
 
 
-def _describe(value: Any) -> Any:
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
+def _describe(value: Any, within: tuple[int, ...]) -> Any:
+    if value is None or isinstance(value, bool | int | float | str | bytes):
+        return repr(value)
+    if id(value) in within:
+        return "itself"
+    describe = partial(_describe, within=(*within, id(value)))
     if isinstance(value, list | tuple):
-        return [_describe(item) for item in value]
+        return [type(value).__name__, *map(describe, value)]
+    if isinstance(value, set | frozenset):
+        return sorted(digest(describe(item)) for item in value)
     if isinstance(value, dict):
-        return {repr(key): _describe(item) for key, item in value.items()}
-    if hasattr(value, "__qualname__"):  # a class or a function
-        return [value.__qualname__, _code_version(value)]
+        return {repr(key): describe(item) for key, item in value.items()}
+    if isinstance(value, ModuleType):
+        return module_version(value.__name__)
+    if isinstance(value, type | FunctionType):
+        # Ours and installed code are what their files say. A notebook's cell has no file.
+        is_users = not value.__module__.startswith("cod_lib.") and not _installed(value.__module__)
+        parts = _parts(value) if is_users or "<" in value.__qualname__ else None
+        return [value.__qualname__, module_version(value.__module__), describe(parts)]
+    if parts := _parts(value):
+        return [describe(type(value)), describe(parts)]
+    try:
+        return [describe(type(value)), joblib.hash(value)]
+    except Exception:  # what cannot be compared counts as changed
+        return uuid.uuid4().hex
+
+
+def _parts(value: Any) -> Any:
+    """What decides how a piece of code or an estimator behaves."""
+    if isinstance(value, type):
+        return [value.__bases__, {k: v for k, v in vars(value).items() if _is_written(k, v)}]
+    if isinstance(value, FunctionType):
+        names = sorted(set(_names_in(value.__code__)))
+        used = {name: value.__globals__[name] for name in names if name in value.__globals__}
+        imported = [module_version(name) for name in names if name not in used and _user_file(name)]
+        enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, used, imported, enclosed]
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_consts, value.co_names]
+    if isinstance(value, MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, property):
+        return [value.fget]
     if hasattr(value, "get_params"):
-        return [_describe(type(value)), _describe(value.get_params(deep=False))]
-    return joblib.hash(value)
+        return [value.get_params(deep=False), getattr(value, "_sklearn_output_config", None)]
+    return [value.__wrapped__] if hasattr(value, "__wrapped__") else None
 
 
-def _code_version(code: Any) -> str:
-    module = getattr(code, "__module__", None) or "builtins"
-    if module.startswith(_LEARNERS):
-        return _learner_version(module)
-    package = module.partition(".")[0]
-    if package in ("sklearn", "numpy", "scipy", "builtins"):
-        return f"{module} {getattr(sys.modules[package], '__version__', '')}"
-    # Nothing tells us whether other code has changed, so its results are never reused.
-    return uuid.uuid4().hex
+def _is_written(name: str, member: Any) -> bool:
+    return name not in _INCIDENTAL and type(member).__name__ != "RequestMethod"
 
 
-@cache
-def _learner_version(module: str) -> str:
-    """A digest of a learner's module and of the modules beside it that it imports.
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+
+
+def module_version(name: str) -> str:
+    """An installed package's version, or a digest of a source file and of those that it imports.
 
     Comments, docstrings and layout do not count.
     """
-    spec = find_spec(module)
-    assert spec is not None
-    tree = ast.parse(Path(str(spec.origin)).read_bytes())
-    imported = set()
+    if _installed(name):
+        return f"{name} {_release(name.partition('.')[0])}"
+    digests, waiting = {}, [name]
+    while waiting:
+        module = waiting.pop()
+        if module not in digests and (file := _user_file(module)):
+            package = module if file.stem == "__init__" else module.rpartition(".")[0]
+            digests[module], imports = _read_source(file.read_bytes(), package)
+            waiting += imports
+    return digest(digests)
+
+
+def _installed(name: str) -> bool:
+    return name != "__main__" and _user_file(name) is None
+
+
+@cache
+def _release(package: str) -> str:
+    if package in sys.stdlib_module_names:
+        return ""
+    if hasattr(sys.modules.get(package), "__version__"):
+        return str(sys.modules[package].__version__)
+    return " ".join(map(metadata.version, metadata.packages_distributions().get(package, [])))
+
+
+def _user_file(name: str) -> Path | None:
+    """The source of one of our modules or the user's own, found without importing it."""
+    top, *inner = name.split(".")
+    if top in sys.stdlib_module_names or name in ("__main__", "cod_lib"):
+        return None
+    spec = getattr(sys.modules.get(top), "__spec__", None) or PathFinder.find_spec(top)
+    for part in inner:
+        folders = spec and spec.submodule_search_locations
+        spec = PathFinder.find_spec(part, list(folders)) if folders else None
+    file = Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
+    is_installed = file and {"site-packages", "dist-packages"} & set(file.parts)
+    return None if is_installed and top != "cod_lib" else file
+
+
+@cache
+def _read_source(source: bytes, package: str) -> tuple[str, list[str]]:
+    """Its digest, and whatever it imports that may be a module."""
+    tree, imports = ast.parse(source), []
     for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith(_LEARNERS):
-            imported.add(str(node.module))
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+        if isinstance(node, ast.Import):
+            imports += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                imports += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
             node
         ):
             del node.body[0]
-    return digest(_syntax(tree), sorted(map(_learner_version, imported)))
+    return digest(_syntax(tree)), imports
 
 
 def _syntax(node: Any) -> Any:

@@ -2,6 +2,14 @@
 
 from cod_lib.tasks.bundle import PAPER_TASKS
 from cod_lib.tasks.loading import load_task, load_tasks
-from cod_lib.tasks.task import Task, describe_tasks
+from cod_lib.tasks.task import Task, describe_columns, describe_tasks, task_for_detail
 
-__all__ = ["PAPER_TASKS", "Task", "describe_tasks", "load_task", "load_tasks"]
+__all__ = [
+    "PAPER_TASKS",
+    "Task",
+    "describe_columns",
+    "describe_tasks",
+    "load_task",
+    "load_tasks",
+    "task_for_detail",
+]

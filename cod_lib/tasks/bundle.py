@@ -1,13 +1,15 @@
 """The paper's thirty tasks, as they ship in the package."""
 
+import gzip
 from pathlib import Path
 
-from cod_lib.tasks.arff_files import read_arff
-from cod_lib.tasks.task import Task, make_task
+from cod_lib.reading.arff_files import parse_arff
+from cod_lib.tasks.task import Task
 
 BUNDLE = Path(__file__).parent / "data"
 PAPER_TASKS = sorted(path.name.split(".")[0] for path in BUNDLE.glob("*.arff.gz"))
 
 
 def load_bundled(name: str, origin: str = "bundled") -> Task:
-    return make_task(name, read_arff(BUNDLE / f"{name}.arff.gz"), "class", origin)
+    table = parse_arff(gzip.decompress((BUNDLE / f"{name}.arff.gz").read_bytes()).decode())
+    return Task(name, table.drop(columns="class"), table["class"], origin)

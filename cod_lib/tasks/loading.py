@@ -2,74 +2,112 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from cod_lib.errors import InputError, resolve_name
-from cod_lib.parameters import as_names
-from cod_lib.tasks.arff_files import read_arff
+import pandas as pd
+
+from cod_lib.errors import InputError, require_positive, resolve_name
+from cod_lib.parameters import as_list, as_names
+from cod_lib.reading.formats import as_table, file_stem
+from cod_lib.tasks import openml_source
 from cod_lib.tasks.bundle import PAPER_TASKS, load_bundled
-from cod_lib.tasks.openml_source import load_from_openml
-from cod_lib.tasks.task import Task, make_task
+from cod_lib.tasks.from_table import Columns, task_from_table
+from cod_lib.tasks.task import Task
 
 SOURCES = ("bundled", "openml")
 DEADLINE = 60
 
 
 def load_task(
-    name_or_path: str | Path,
+    name_or_path: str | Path | pd.DataFrame,
     target: str | None = None,
     *,
+    groups: str | None = None,
+    drop: str | Iterable[str] = (),
+    nominal: str | Iterable[str] = (),
+    numeric: str | Iterable[str] = (),
     source: str = "bundled",
     deadline: float = DEADLINE,
 ) -> Task:
-    """One of the paper's tasks by name, or an ARFF file.
+    """One of the paper's tasks by name, `openml:ID`, a file or a DataFrame.
 
-    `target` is a file's class column, by default its last. `source` says where the paper's
-    tasks come from, and `deadline` how many seconds a download from OpenML may take.
+    Parameters
+    ----------
+    target : the class column, by default the last
+    groups : a column whose rows must stay together in one fold
+    drop, nominal, numeric : columns to leave out, or to read as that kind whatever they look like
+    source : where the paper's tasks come from, "bundled" or "openml"
+    deadline : the seconds that a download from OpenML may take
     """
     source = resolve_name(str(source), SOURCES, "source")
-    if not isinstance(deadline, int | float) or not deadline > 0:
-        raise InputError(f"deadline must be a number of seconds above 0, not {deadline!r}.")
-    if _names_a_file(name_or_path):
-        return _load_file(Path(name_or_path), target)
+    require_positive("deadline", deadline)
+    columns = Columns(target, groups, as_list(drop), as_list(nominal), as_list(numeric))
+    if isinstance(name_or_path, pd.DataFrame):
+        return task_from_table("data", as_table(name_or_path), columns, "a DataFrame")
+    if str(name_or_path).startswith("openml:"):
+        return openml_source.load_dataset(str(name_or_path), columns, deadline)
+    if str(name_or_path).startswith("openml-suite:"):
+        raise InputError(f"{name_or_path} is many tasks. Load it with cod_lib.tasks.load_tasks.")
+    if not _is_bundled_name(name_or_path):
+        table = as_table(name_or_path)
+        return task_from_table(file_stem(name_or_path), table, columns, f"file {table.name}")
     name = resolve_name(str(name_or_path), PAPER_TASKS, "task")
-    if target not in (None, "class"):
-        raise InputError(f"Task {name} has its own class. A target is for files; leave it out.")
-    return load_from_openml(name, deadline) if source == "openml" else load_bundled(name)
+    if target not in (None, "class") or groups or drop or nominal or numeric:
+        raise InputError(f"Task {name} has its own class and inputs. Column options are for files.")
+    return (
+        load_bundled(name) if source == "bundled" else openml_source.load_paper_task(name, deadline)
+    )
 
 
 def load_tasks(
-    names: str | Iterable[str | Path] = "paper",
+    names: Any = "paper",
     target: str | None = None,
     *,
     source: str = "bundled",
     deadline: float = DEADLINE,
+    **columns: Any,
 ) -> list[Task]:
-    """The tasks of a run, each once. The word "paper" stands for the paper's thirty."""
-    groups = [PAPER_TASKS if name == "paper" else [name] for name in as_names(names)]
-    wanted = dict.fromkeys(name for group in groups for name in group)
+    """Several tasks, each once. The options are those of `load_task`.
+
+    "paper" stands for the paper's thirty, and `openml-suite:ID` for a suite's data sets.
+    """
+    if isinstance(names, pd.DataFrame | Task):
+        wanted = [names]
+    elif isinstance(names, list | tuple):
+        wanted = [task for name in names for task in _expand(name, deadline)]
+    else:
+        wanted = [task for name in as_names(names) for task in _expand(name, deadline)]
     if not wanted:
         raise InputError("Name at least one task, such as: iris")
-    has_files = any(map(_names_a_file, wanted))
+    only_bundled = all(map(_is_bundled_name, wanted))
     tasks: dict[str, Task] = {}
-    for name in wanted:
-        its_target = None if has_files and not _names_a_file(name) else target
-        task = load_task(name, its_target, source=source, deadline=deadline)
+    for task in wanted:
+        if not isinstance(task, Task):
+            # Among files, the paper's tasks are not meant by options that name columns.
+            options = (
+                {"target": target, **columns} if only_bundled or not _is_bundled_name(task) else {}
+            )
+            task = load_task(task, source=source, deadline=deadline, **options)
         earlier = tasks.setdefault(task.name, task)
         if earlier is not task and earlier.checksum() != task.checksum():
-            raise InputError(f"Two different tasks are called {task.name!r}. Rename {name}.")
+            raise InputError(f"Two different tasks are called {task.name!r}. Rename one.")
     return list(tasks.values())
 
 
-def _names_a_file(name: str | Path) -> bool:
-    return isinstance(name, Path) or bool(Path(name).suffix) or Path(name).name != name
+def is_on_openml(name: str) -> bool:
+    return name.startswith(("openml:", "openml-suite:"))
 
 
-def _load_file(path: Path, target: str | None) -> Task:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Give an ARFF file or a bundled task's name.")
-    unzipped = Path(path.stem) if path.suffix.lower() == ".gz" else path
-    if unzipped.suffix.lower() != ".arff":
-        raise InputError(f"{path} is not ARFF. A task's file must end in .arff or .arff.gz.")
-    table = read_arff(path)
-    column = table.columns[-1] if target is None else str(target)
-    return make_task(unzipped.stem, table, column, f"file {path.name}")
+def _expand(name: Any, deadline: float) -> list[Any]:
+    if isinstance(name, pd.DataFrame | Task | Path):
+        return [name]
+    (name,) = as_names([name])
+    if name.startswith("openml-suite:"):
+        return openml_source.suite_members(name, deadline)
+    return PAPER_TASKS if name == "paper" else [name]
+
+
+def _is_bundled_name(name: Any) -> bool:
+    """Whether it is meant as one, rightly spelt or not."""
+    is_word = isinstance(name, str) and name.replace("_", "").isalnum()
+    return is_word and (name.casefold() in PAPER_TASKS or not Path(name).is_file())

@@ -1,26 +1,52 @@
-"""Get a data set's ARFF file through the `openml` client, within a deadline."""
+"""Talk to OpenML through its own client, but within a deadline."""
 
 import hashlib
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
+
+from cod_lib.errors import InputError
+from cod_lib.reading.formats import as_table
+from cod_lib.reading.table import Table
 
 
 class DownloadError(Exception):
-    """Why there is no file, in words for the user."""
+    """Why there is no data, in words for the user."""
 
 
-def download(dataset_id: int, deadline: float) -> tuple[Path, str | None]:
-    """The file in the client's cache, and the data set's default target."""
+def download(dataset_id: int, deadline: float) -> tuple[Table, Any]:
+    """The data, and the client's description of it."""
+    dataset = _within(deadline, "data set", lambda openml: _intact_dataset(openml, dataset_id))
+    try:
+        return replace(as_table(dataset.data_file), name=f"openml:{dataset_id}"), dataset
+    except InputError as error:
+        forget(dataset)
+        raise DownloadError(str(error).rstrip(".")) from None
+
+
+def forget(dataset: Any) -> None:
+    """Remove a bad file, which the client's cache would serve for ever."""
+    Path(dataset.data_file).unlink(missing_ok=True)
+
+
+def suite_ids(suite_id: int, deadline: float) -> list[int]:
+    """The data sets of a benchmark suite."""
+    return list(_within(deadline, "suite", lambda openml: openml.study.get_suite(suite_id).data))
+
+
+def _within(deadline: float, what: str, request: Callable[[Any], Any]) -> Any:
     import openml
 
     outcome: Future[Any] = Future()
 
     def work() -> None:
         try:
-            outcome.set_result(_get_intact_dataset(openml, dataset_id))
+            outcome.set_result(request(openml))
         except Exception as error:
             outcome.set_exception(error)
 
@@ -39,32 +65,31 @@ def download(dataset_id: int, deadline: float) -> tuple[Path, str | None]:
     if not outcome.done():
         raise DownloadError(f"the server did not deliver it within {deadline:g} seconds")
     if error := outcome.exception():
-        raise DownloadError(_explain(openml.exceptions, error))
-    return Path(outcome.result().data_file), outcome.result().default_target_attribute
+        raise DownloadError(_explain(openml.exceptions, error, what))
+    return outcome.result()
 
 
-def _get_intact_dataset(openml: Any, dataset_id: int) -> Any:
+def _intact_dataset(openml: Any, dataset_id: int) -> Any:
     """The client checks a file as it arrives but never again, so check the cached one here."""
     dataset = openml.datasets.get_dataset(dataset_id, download_data=True)
-    file = Path(dataset.data_file)
-    checksum = hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest()
+    checksum = hashlib.md5(Path(dataset.data_file).read_bytes(), usedforsecurity=False).hexdigest()
     if dataset.md5_checksum in (None, checksum):
         return dataset
-    file.unlink()
+    forget(dataset)
     return openml.datasets.get_dataset(dataset_id, download_data=True)
 
 
-def _explain(exceptions: Any, error: BaseException) -> str:
+def _explain(exceptions: Any, error: BaseException, what: str) -> str:
     from requests import ConnectionError
 
     reasons = [
-        (exceptions.OpenMLServerNoResult, "the server knows no data set with that id"),
-        (exceptions.OpenMLPrivateDatasetError, "the data set is private"),
+        (exceptions.OpenMLServerNoResult, f"the server knows no {what} with that id"),
+        (exceptions.OpenMLPrivateDatasetError, f"the {what} is private"),
         (exceptions.OpenMLHashException, "the download does not match its checksum"),
         (exceptions.OpenMLServerException, f"the server says: {getattr(error, 'message', '')}"),
         (ConnectionError, "the server cannot be reached"),
         (
-            (KeyError, exceptions.OpenMLServerError),
+            (KeyError, exceptions.OpenMLServerError, ExpatError),
             "the reply is not OpenML's XML, but perhaps an HTML error page",
         ),
     ]

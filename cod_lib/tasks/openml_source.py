@@ -1,14 +1,18 @@
-"""The paper's tasks from OpenML, brought to the form in which the paper used them."""
+"""Tasks from OpenML: the paper's in the form in which it used them, and any other by its id."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from cod_lib.errors import InputError
-from cod_lib.tasks.arff_files import read_arff
+from cod_lib.reading.table import Table
 from cod_lib.tasks.bundle import BUNDLE, load_bundled
-from cod_lib.tasks.openml_download import DownloadError, download
-from cod_lib.tasks.task import Task, as_nominal, make_task
+from cod_lib.tasks.from_table import Columns, task_from_table
+from cod_lib.tasks.openml_download import DownloadError, download, forget, suite_ids
+from cod_lib.tasks.task import Task
 
 NOT_ON_OPENML = {
     "ann": "OpenML has only part of its rows",
@@ -17,53 +21,86 @@ NOT_ON_OPENML = {
     "stgern": "OpenML's copy may be rescaled",
     "wave21": "OpenML has the version with noise inputs",
 }
+_OTHER_WAY = "Check the id, try again later, or download the data and give its path."
 
 
-def load_from_openml(name: str, deadline: float) -> Task:
+def load_paper_task(name: str, deadline: float) -> Task:
     if name in NOT_ON_OPENML:
         return load_bundled(name, f"bundled ({NOT_ON_OPENML[name]})")
     recipe = pd.read_csv(BUNDLE / "openml_ids.csv", index_col=0, keep_default_na=False).loc[name]
-    file = None
+    way_out = (
+        'Try again later, or use the copy in the package: --source bundled (source="bundled").'
+    )
+    with _explained(f"Task {name} (OpenML id {recipe['openml_id']})", way_out):
+        table, dataset = download(int(recipe["openml_id"]), deadline)
+        try:
+            return _to_papers_form(table, recipe, dataset.default_target_attribute, name)
+        except DownloadError:
+            forget(dataset)
+            raise
+
+
+def load_dataset(typed: str, columns: Columns, deadline: float) -> Task:
+    """`openml:ID`, with its default target and without the columns that OpenML says to ignore."""
+    dataset_id = openml_id(typed)
+    with _explained(f"Task {typed}", _OTHER_WAY):
+        table, dataset = download(dataset_id, deadline)
+    target = columns.target or dataset.default_target_attribute
+    if target is None:
+        raise InputError(f"Task {typed} has no default target. Name one with --target.")
+    wanted = {target, columns.groups, *columns.nominal, *columns.numeric}
+    hidden = {dataset.row_id_attribute, *(dataset.ignore_attribute or [])} - wanted
+    drop = [*columns.drop, *table.frame.columns.intersection(list(hidden))]
+    columns = replace(columns, target=target, drop=drop)
+    return task_from_table(f"{dataset.name}-{dataset_id}", table, columns, f"OpenML {dataset_id}")
+
+
+def suite_members(typed: str, deadline: float) -> list[str]:
+    with _explained(f"Suite {typed}", _OTHER_WAY):
+        return [f"openml:{number}" for number in suite_ids(openml_id(typed), deadline)]
+
+
+def openml_id(typed: str) -> int:
+    kind, _, number = typed.partition(":")
+    if not number.isdecimal():
+        raise InputError(f"{typed} needs a number after the colon, such as {kind}:99.")
+    return int(number)
+
+
+@contextmanager
+def _explained(subject: str, way_out: str) -> Iterator[None]:
     try:
-        file, default_target = download(int(recipe["openml_id"]), deadline)
-        return _to_papers_form(read_arff(file), recipe, default_target, load_bundled(name))
-    except (DownloadError, InputError) as error:
-        if file:
-            file.unlink()  # or the cache would serve the bad file for ever
-        raise InputError(
-            f"Task {name} (OpenML id {recipe['openml_id']}): {str(error).rstrip('.')}.\n"
-            'Try again later, or use the copy in the package: --source bundled (source="bundled").'
-        ) from None
+        yield
+    except DownloadError as error:
+        raise InputError(f"{subject}: {error}.\n{way_out}") from None
 
 
-def _to_papers_form(table: pd.DataFrame, recipe: Any, default_target: Any, model: Task) -> Task:
-    """`model` is the bundled task, which gives the shape and says which inputs are nominal."""
-    _expect("rows", len(table), recipe["rows"])
-    target = recipe["target"] if recipe["target"] in table else default_target
-    if target not in table:
+def _to_papers_form(table: Table, recipe: Any, default_target: Any, name: str) -> Task:
+    """The bundled task gives the shape, and says which inputs are nominal."""
+    model, frame = load_bundled(name), table.frame
+    _expect("rows", len(frame), recipe["rows"])
+    target = recipe["target"] if recipe["target"] in frame else default_target
+    if target not in frame:
         raise DownloadError(f"the download has no column {recipe['target']!r} for the class")
-    table = table.drop(columns=recipe["drop_columns"].split(";"), errors="ignore").dropna()
-    if model.name == "vowel":
-        table = table.head(len(model.y))  # the training speakers of cmuvow
-    inputs = table.columns.drop(target)
+    frame = frame.drop(columns=recipe["drop_columns"].split(";"), errors="ignore").dropna()
+    if name == "vowel":
+        frame = frame.head(len(model.y))  # the training speakers of cmuvow
+    inputs = frame.columns.drop(target)
     _expect("inputs", len(inputs), model.X.shape[1])
-    _expect("complete rows", len(table), len(model.y))
-    _expect("classes", table[target].nunique(), model.y.nunique())
-    columns = {
-        name: _as_numeric(table[name]) if dtype.kind == "f" else as_nominal(table[name])
-        for name, dtype in zip(inputs, model.X.dtypes, strict=True)
-    }
-    table = pd.DataFrame({**columns, target: table[target]}).reset_index(drop=True)
-    return make_task(model.name, table, target, f"OpenML {recipe['openml_id']}")
+    _expect("complete rows", len(frame), len(model.y))
+    _expect("classes", frame[target].nunique(), model.y.nunique())
+    table, X = replace(table, frame=frame), {}
+    for column, dtype in zip(inputs, model.X.dtypes, strict=True):
+        if dtype.kind != "f":
+            X[column] = table.labels(column)
+            continue
+        X[column], is_word = table.numbers(column)
+        if is_word.any():
+            raise DownloadError(f"unexpected shape: input {column!r} is not numeric")
+    y = pd.Series(table.labels(target), name=target)
+    return Task(name, pd.DataFrame(X), y, f"OpenML {recipe['openml_id']}")
 
 
 def _expect(what: str, found: int, expected: int) -> None:
     if found != expected:
         raise DownloadError(f"unexpected shape: {found} {what} where {expected} were expected")
-
-
-def _as_numeric(column: pd.Series) -> pd.Series:
-    try:
-        return column.astype(float)
-    except ValueError:
-        raise DownloadError(f"unexpected shape: input {column.name!r} is not numeric") from None

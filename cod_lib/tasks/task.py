@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import InputError, resolve_name
+from cod_lib.errors import resolve_name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +21,9 @@ class Task:
     X: pd.DataFrame
     y: pd.Series
     origin: str = "memory"
+    groups: pd.Series | None = None  # rows of one group stay in one fold
+    read_as: dict[str, str] = field(default_factory=dict)  # for each column of a user's table
+    rows_without_class: int = 0  # left out of X and y
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}, {len(self.y)} patterns, {self.X.shape[1]} inputs)"
@@ -40,38 +43,6 @@ class Task:
         return digest.hexdigest()
 
 
-def make_task(name: str, table: pd.DataFrame, target: str, origin: str) -> Task:
-    """Split a table into inputs and classes, refusing what no classifier could learn."""
-    target = resolve_name(target, table.columns, f"target in {name}:")
-    X, y = table.drop(columns=target), table[target]
-    if X.empty:
-        raise InputError(f"Task {name} has no column besides its target, {target!r}.")
-    for column, values in X.items():
-        if pd.api.types.is_object_dtype(values):
-            raise InputError(f"Task {name}: input {column!r} is text. Drop it or make it nominal.")
-        if values.dtype.kind == "f" and np.isinf(values).any():
-            raise InputError(f"Task {name}: input {column!r} holds infinity. Write ? for missing.")
-    if y.isna().any():
-        raise InputError(
-            f"Task {name}: row {y.isna().argmax() + 1} has no {target!r}. "
-            "Remove the rows that have no class."
-        )
-    if y.dtype.kind == "f" and ((y % 1 != 0).any() or y.nunique() > max(20, len(y) / 5)):
-        raise InputError(f"Task {name}: {target!r} is a quantity. Name the class with --target.")
-    y = as_nominal(y)
-    if y.nunique() < 2:
-        raise InputError(f"Task {name}: {target!r} has one class. Name another with --target.")
-    return Task(name, X, y, origin)
-
-
-def as_nominal(column: pd.Series) -> pd.Series:
-    """The column as categories: those that occur, each as text."""
-    nominal = column.astype("category").cat.remove_unused_categories()
-    if column.dtype.kind == "f":
-        return nominal.cat.rename_categories(lambda number: str(number).removesuffix(".0"))
-    return nominal
-
-
 def describe_tasks(tasks: Iterable[Task]) -> pd.DataFrame:
     """Table I: a row per task."""
     rows = {}
@@ -86,3 +57,18 @@ def describe_tasks(tasks: Iterable[Task]) -> pd.DataFrame:
             "origin": task.origin,
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("task")
+
+
+def describe_columns(task: Task) -> pd.DataFrame:
+    """A row per column of a user's table: what it was read as, and whether it is learned from."""
+    table = pd.DataFrame({"read_as": pd.Series(task.read_as)}).rename_axis("column")
+    table["is_input"] = table.index.isin(task.X.columns)
+    counts = pd.DataFrame({"missing": task.X.isna().sum(), "distinct": task.X.nunique()})
+    return table.join(counts.astype(object)).fillna("")
+
+
+def task_for_detail(tasks: Sequence[Task], name: str | None = None) -> str:
+    """The named task, or else the smallest with two classes that is not tiny."""
+    if name is not None:
+        return resolve_name(str(name), [task.name for task in tasks], "task for detail:")
+    return min(tasks, key=lambda task: (task.y.nunique() > 2, len(task.y) < 250, len(task.y))).name

@@ -1,9 +1,6 @@
-"""Read ARFF, the format of Weka, OpenML and the bundled tasks."""
+"""ARFF, the format of Weka, OpenML and the bundled tasks."""
 
-import gzip
 import re
-import zlib
-from pathlib import Path
 from typing import Any
 
 import arff
@@ -12,24 +9,24 @@ import pandas as pd
 
 from cod_lib.errors import InputError
 
-# In ARFF "integer" is just another word for numeric, but liac-arff would cut 1.5 down to 1.
-_INTEGER_TYPE = re.compile(r"^([ \t]*@attribute\s.*\s)integer[ \t]*$", re.IGNORECASE | re.MULTILINE)
+# liac-arff would cut 1.5 down to 1 in an "integer", which in ARFF just means numeric, and it
+# knows no dates.
+_ATTRIBUTE = r"""(?im)^([ \t]*@attribute\s+(?:'[^'\n]*'|"[^"\n]*"|\S+)[ \t]+)"""
+_RETYPED = {"integer": "numeric", r"date\b.*": "string"}
 
 
-def read_arff(path: Path) -> pd.DataFrame:
+def parse_arff(text: str) -> pd.DataFrame:
     """Numeric attributes become floats, nominal ones categories, and strings stay objects."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    for declared, read_as in _RETYPED.items():
+        text = re.sub(rf"{_ATTRIBUTE}{declared}[ \t]*$", rf"\1{read_as}", text)
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            content = arff.loads(_INTEGER_TYPE.sub(r"\1numeric", file.read()))
+        content = arff.loads(text)
         if not content["data"]:
             raise ValueError("it has no rows of data.")
         columns = zip(content["attributes"], zip(*content["data"], strict=True), strict=True)
         return pd.DataFrame({name: _column(values, kind) for (name, kind), values in columns})
-    except UnicodeError:
-        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
-    except (arff.ArffException, ValueError, OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path.name} cannot be read as ARFF: {_explain(error)}") from None
+    except (arff.ArffException, ValueError) as error:
+        raise InputError(f"cannot be read as ARFF: {_explain(error)}") from None
 
 
 def _column(values: tuple[Any, ...], kind: str | list[str]) -> Any:

@@ -1,0 +1,14 @@
+"""The sizes past which we refuse at once, rather than run out of memory or time later."""
+
+from cod_lib.errors import InputError
+
+MOST_PATTERNS = 5_000_000
+MOST_INPUTS = 20_000
+MOST_CLASSES = 1_000
+MOST_MODELS = 500
+MOST_REPEATS = 1_000
+
+
+def require_at_most(amount: int, limit: int, what: str, where: str) -> None:
+    if amount > limit:
+        raise InputError(f"{where} has {amount:,} {what}, and the limit is {limit:,}. Use fewer.")

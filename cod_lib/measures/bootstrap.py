@@ -1,0 +1,34 @@
+"""How much the distances owe to the choice of tasks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.errors import require_whole_number
+from cod_lib.measures.averages import by_pair, mean_over_tasks
+
+
+def resample_tasks(
+    by_task: Mapping[str, pd.DataFrame], same_as: Mapping[str, str], draws: int, seed: int = 0
+) -> list[pd.DataFrame]:
+    """The overall matrix for each of `draws` samples of the tasks, taken with replacement.
+
+    A task that is the `same_as` another is drawn together with it.
+    """
+    require_whole_number("draws", draws, least=2)
+    group, groups = pd.factorize(pd.Series([same_as.get(name, name) for name in by_task]))
+    chances = np.full(len(groups), 1 / len(groups))
+    weights = np.random.default_rng(seed).multinomial(len(groups), chances, draws)[:, group]
+    stack, names = np.array(list(by_task.values())), next(iter(by_task.values())).index
+    return [pd.DataFrame(np.average(stack, 0, weight), names, names) for weight in weights]
+
+
+def intervals(by_task: Mapping[str, pd.DataFrame], samples: list[pd.DataFrame]) -> pd.DataFrame:
+    """Each pair's COD, with the range that holds the middle 95% of the samples."""
+    overall = mean_over_tasks(by_task)
+    low, high = (
+        by_pair(pd.DataFrame(ends, overall.index, overall.columns))
+        for ends in np.quantile(np.array(samples), [0.025, 0.975], axis=0)
+    )
+    return pd.DataFrame({"cod": by_pair(overall), "low": low, "high": high})

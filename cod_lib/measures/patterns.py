@@ -1,0 +1,41 @@
+"""Measures that follow single patterns across algorithms or repeats."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.held_out import HeldOut
+from cod_lib.measures.distance import distances
+
+
+def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFrame:
+    """The patterns for which at least `share` of all predictions are wrong, the hardest first."""
+    tables = {}
+    for name, task in tasks.items():
+        votes = task.predicted.reshape(-1, len(task.truth))
+        wrong = np.mean(votes != task.truth, axis=0)
+        rows = np.flatnonzero(wrong >= share)
+        columns = {
+            "class": [task.classes[k] for k in task.truth[rows]],
+            "taken_for": [task.classes[np.bincount(votes[:, row]).argmax()] for row in rows],
+            "wrong": wrong[rows],
+        }
+        tables[name] = pd.DataFrame(columns, index=rows)
+    table = pd.concat(tables, names=["task", "pattern"])
+    return table.sort_values("wrong", ascending=False, kind="stable")
+
+
+def self_distance(tasks: Mapping[str, HeldOut]) -> pd.Series:
+    """Each algorithm's COD from itself in another repeat, and so on other training folds.
+
+    Undefined with one repeat.
+    """
+    first = next(iter(tasks.values()))
+    repeats = len(first.predicted)
+    totals = [
+        [distances(its_repeats).sum() for its_repeats in task.predicted.swapaxes(0, 1)]
+        for task in tasks.values()
+    ]
+    pairs = repeats * (repeats - 1) or np.nan
+    return pd.Series(np.mean(totals, axis=0) / pairs, first.algorithms, name="self_distance")

@@ -1,0 +1,104 @@
+"""Other views of the space: a graph layout, clusters, the tasks, and a place for h0."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.errors import InputError
+from cod_lib.measures.averages import by_pair
+from cod_lib.measures.maps import Map
+
+
+def graph_layout(matrix: pd.DataFrame, starts: int = 10, seed: int = 0) -> Map:
+    """Kamada and Kawai's springs on the complete graph, each at rest at the length of its COD.
+
+    The best of several random starts, so that it owes nothing to MDS.
+    """
+    import networkx as nx
+
+    lengths = matrix.clip(lower=1e-4).to_dict()  # a spring's stiffness is 1 / length²
+    graph, random = nx.complete_graph(matrix.index), np.random.default_rng(seed)
+    layouts = []
+    for _ in range(starts):
+        start = dict(zip(matrix.index, random.normal(0, 0.1, (len(matrix), 2)), strict=True))
+        positions = nx.kamada_kawai_layout(graph, dist=lengths, pos=start)
+        points = pd.DataFrame(positions, index=["axis_1", "axis_2"]).T
+        # networkx returns its own scale, so find the one at which lengths best match COD.
+        drawn = by_pair(Map(points, matrix).distances())
+        scale = drawn @ by_pair(matrix) / (drawn @ drawn) if drawn.any() else 0
+        layouts.append(Map(points * scale, matrix))
+    return min(layouts, key=stress)
+
+
+def stress(drawn: Map) -> float:
+    """The root of the summed squared errors in distance, relative to the distances."""
+    true = by_pair(drawn.matrix)
+    errors = by_pair(drawn.distances()) - true
+    return float(np.linalg.norm(errors) / np.linalg.norm(true)) if true.any() else 0.0
+
+
+def faithfulness(maps: Mapping[str, Map]) -> pd.DataFrame:
+    """A row per map: how well its distances stand for COD."""
+    rows = {
+        name: {
+            "retained": drawn.retained,
+            "stress": stress(drawn),
+            "correlation": correlation(by_pair(drawn.distances()), by_pair(drawn.matrix)),
+            "false_neighbours": len(drawn.false_neighbours()),
+        }
+        for name, drawn in maps.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("map")
+
+
+def correlation(x: pd.Series, y: pd.Series) -> float:
+    """Pearson's r. Undefined for a constant, and for two points, which always lie on a line."""
+    both = pd.concat([x, y], axis=1).dropna()
+    varies = len(both) > 2 and (both.std() > 1e-12).all()
+    return float(both.corr().iloc[0, 1]) if varies else np.nan
+
+
+def linkage(matrix: pd.DataFrame) -> np.ndarray:
+    """SciPy's average linkage: clusters join at the mean COD between their members."""
+    from scipy.cluster import hierarchy
+
+    return hierarchy.linkage(by_pair(matrix), "average", optimal_ordering=True)
+
+
+def representatives(matrix: pd.DataFrame, cut: float) -> pd.Series:
+    """For each algorithm, the most central member of its cluster at the distance `cut`."""
+    from scipy.cluster import hierarchy
+
+    if not isinstance(cut, int | float) or not 0 <= cut <= 1:
+        raise InputError(f"cut must be a COD between 0 and 1, such as 0.15, not {cut!r}.")
+    clusters = pd.Series(matrix.index, matrix.index, name="representative").groupby(
+        hierarchy.fcluster(linkage(matrix), cut, "distance")
+    )
+    return clusters.transform(lambda members: matrix.loc[members, members].sum().idxmin())
+
+
+def task_distances(by_task: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Between two tasks, the root mean square difference of their COD matrices."""
+    profiles = np.array([by_pair(matrix) for matrix in by_task.values()])
+    rows = [np.sqrt(np.mean((profiles - profile) ** 2, axis=1)) for profile in profiles]
+    return pd.DataFrame(rows, list(by_task), list(by_task))
+
+
+def with_perfect_classifier(matrix: pd.DataFrame, errors: pd.Series) -> pd.DataFrame:
+    """The matrix with h0 added, whose distances are the error rates (equations 3 and 4)."""
+    name = "h0 (perfect)"
+    larger = matrix.assign(**{name: errors})
+    larger.loc[name] = [*errors[matrix.index], 0.0]
+    return larger
+
+
+def centrality(pairs: pd.DataFrame) -> pd.DataFrame:
+    """From `pair_table`: each algorithm's error rate and its mean distances from the others."""
+    sides = [
+        pairs[[f"error_{own}", "cod", "relative_cod"]]
+        .droplevel(other)
+        .set_axis(["error", "mean_cod", "mean_relative_cod"], axis=1)
+        for own, other in ("ab", "ba")
+    ]
+    return pd.concat(sides).groupby(level=0, sort=False).mean()

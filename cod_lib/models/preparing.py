@@ -1,0 +1,105 @@
+"""Give a classifier that takes only numbers the inputs that it needs, fitted with it."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
+from sklearn.utils.metaestimators import available_if
+
+AS_IT_IS = "none"
+_MOST_COLUMNS_PER_INPUT = 100  # rarer values share one
+_PROBE_ROWS_PER_CLASS = 30
+
+
+def with_prepared_inputs(estimator: Any, impute: bool = True, scale: bool = False) -> Pipeline:
+    """Nominal inputs one-hot; missing numbers to the median; numbers perhaps standardised."""
+    steps = [SimpleImputer(strategy="median", keep_empty_features=True)] if impute else []
+    steps += [StandardScaler()] if scale else []
+    one_hot = OneHotEncoder(
+        handle_unknown="ignore", sparse_output=False, max_categories=_MOST_COLUMNS_PER_INPUT
+    )
+    numbers = make_pipeline(*steps) if steps else "passthrough"
+    inputs = ColumnTransformer([("nominal", one_hot, _nominal_columns)], remainder=numbers)
+    return Pipeline([("inputs", inputs), ("model", estimator)])
+
+
+def _nominal_columns(X: Any) -> list[int]:
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else []
+    return [position for position, dtype in enumerate(dtypes) if dtype.kind not in "iuf"]
+
+
+class NumberedClasses(ClassifierMixin, BaseEstimator):
+    """For classifiers that insist on classes called 0, 1, 2 and so on."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self.estimator_ = clone(self.estimator).fit(X, numbers)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.estimator_.predict(X)]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.estimator_.predict_proba(X)
+
+
+def suited_to(estimator: Any, X: pd.DataFrame, y: pd.Series) -> tuple[Any, str]:
+    """The estimator with the least preparation that lets it take this task, and that in words.
+
+    Estimators do not reliably say what they accept, so each way is tried on a few rows. Those
+    fits are thrown away.
+    """
+    ways = list(_preparations(estimator, X))
+    if type(estimator).__module__.startswith("sklearn.") and len(ways) == 1:
+        return ways[0]
+    numbered = [(NumberedClasses(way), f"{words}; classes numbered") for way, words in ways]
+    rows = _probe_rows(X, y)
+    sample, classes = _unmistakably_nominal(X.iloc[rows]), np.asarray(y.iloc[rows])
+    for way, words in ways + numbered:
+        try:
+            fitted = clone(way)
+            fitted.fit(sample, classes)
+            fitted.predict(sample)
+        except Exception:
+            continue
+        return way, words
+    return ways[-1]  # whose real fit then says what is wrong
+
+
+def _preparations(estimator: Any, X: pd.DataFrame) -> Iterator[tuple[Any, str]]:
+    yield estimator, AS_IT_IS
+    own = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
+    if any(isinstance(part, own) for part in estimator.get_params().values()):
+        return
+    one_hot = ["nominal inputs one-hot"] if _nominal_columns(X) else []
+    if one_hot:
+        yield with_prepared_inputs(estimator, impute=False), one_hot[0]
+    if X.select_dtypes("number").isna().any(axis=None):
+        yield (
+            with_prepared_inputs(estimator),
+            "; ".join([*one_hot, "missing numbers to the median"]),
+        )
+
+
+def _probe_rows(X: pd.DataFrame, y: pd.Series) -> np.ndarray:
+    """Some rows of every class, and one with a gap for every input that has gaps."""
+    early = y.groupby(y, observed=True).cumcount().to_numpy() < _PROBE_ROWS_PER_CLASS
+    return np.union1d(np.flatnonzero(early), X.isna().to_numpy().argmax(axis=0))
+
+
+def _unmistakably_nominal(X: pd.DataFrame) -> pd.DataFrame:
+    """scikit-learn would silently read the values "1", "2" and "3" as quantities."""
+    X = X.copy()
+    for name in X.select_dtypes("category"):
+        X[name] = X[name].cat.rename_categories(lambda value: f"is {value}")
+    return X

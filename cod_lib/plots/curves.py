@@ -1,0 +1,67 @@
+"""All the models' curves together, as the threshold moves."""
+
+import math
+from collections.abc import Mapping
+from itertools import cycle, product
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from cod_lib.plots.style import COLOURS, GREY, Sheet, inches_for, metric_name, styled
+
+
+@styled
+def curve_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
+    """ROC, precision against recall, and lift."""
+    panels = [
+        ("ROC", "false_positive_rate", "recall"),
+        ("Precision and recall", "recall", "precision"),
+        ("Lift", "flagged", "lift"),
+    ]
+    sheet, axes = _curve_sheet(curves, len(panels), title)
+    for ax, (name, x, y) in zip(axes, panels, strict=True):
+        for curve, look in zip(curves.values(), _line_looks(), strict=False):
+            # Between two thresholds, ROC runs straight; precision does not.
+            steps = "default" if name == "ROC" else "steps-pre"
+            ax.plot(curve[x], curve[y], drawstyle=steps, **look)
+        ax.set(
+            title=name,
+            xlabel=metric_name(x).replace("Flagged", "Share flagged"),
+            ylabel=metric_name(y),
+        )
+    axes[0].axline((0, 0), slope=1, color=GREY, lw=0.8, zorder=0)
+    return sheet
+
+
+@styled
+def threshold_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
+    """Each measure against the threshold, for the models whose scores run from 0 to 1."""
+    metrics = ["accuracy", "precision", "recall", "f_score"]
+    sheet, axes = _curve_sheet(curves, len(metrics), title)
+    for ax, metric in zip(axes, metrics, strict=True):
+        for curve, look in zip(curves.values(), _line_looks(), strict=False):
+            thresholds = curve.index.to_numpy()
+            if thresholds[-1] >= 0 and thresholds[1] <= 1 + 1e-9:
+                x, y = [*thresholds.clip(max=1), 0], [*curve[metric], curve[metric].iloc[-1]]
+                ax.plot(x, y, drawstyle="steps-post", **look)
+        ax.set(title=metric_name(metric), xlabel="Threshold")
+    return sheet
+
+
+def _curve_sheet(curves: Mapping[str, pd.DataFrame], panels: int, title: str) -> tuple[Figure, Any]:
+    columns = max(1, int(13 / (inches_for(curves) + 1)))
+    sheet = Sheet(14, 5 + 0.3 * math.ceil(len(curves) / columns), title)
+    lines = [Line2D([], [], **look) for look, _ in zip(_line_looks(), curves, strict=False)]
+    legend = sheet.legend(
+        lines, [" "] * len(lines), loc="outside lower center", ncols=columns, handlelength=3
+    )
+    for text, name in zip(legend.get_texts(), curves, strict=True):
+        text.set_text(name)  # set here, as a legend drops labels that begin with an underscore
+    return sheet, sheet.subplots(1, panels)
+
+
+def _line_looks() -> Any:
+    dashes = ["-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1))]
+    return ({"color": c, "ls": dash, "lw": 1.6} for dash, c in cycle(product(dashes, COLOURS[:7])))

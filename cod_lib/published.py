@@ -1,0 +1,59 @@
+"""The published run's labels for one repeat, against which a new algorithm can be placed.
+
+They serve for this alone: every other result is computed from the run's own predictions.
+`python -m cod_lib.published results/paper` writes them anew.
+"""
+
+import io
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from cod_lib.catalogue import PAPER
+from cod_lib.errors import InputError
+from cod_lib.files import write_atomically
+from cod_lib.held_out import HeldOut
+from cod_lib.run import Run
+
+LABELS = Path(__file__).parent / "data" / "published_labels.npz"
+
+
+def beside_published(run: Run) -> dict[str, HeldOut]:
+    """The published 17 with the run's other algorithms, on the first repeat.
+
+    It covers the tasks whose data and folds are the published run's.
+    """
+    new = [name for name in run.analysed()[1] if name not in run.papers_algorithms]
+    if not new:
+        return {}
+    shown = [f"{name} (yours)" if name in PAPER else name for name in new]
+    checksums = {name: about["checksum"] for name, about in run.record["tasks"].items()}
+    tasks = {}
+    with np.load(LABELS) as published:
+        for name, task in run.held_out(at_least=1).items():
+            same_data = published.get(f"{name}.checksum") == checksums[name]
+            if same_data and np.array_equal(published[f"{name}.fold"], task.fold[0]):
+                own = task.predicted[0, [task.algorithms.index(marker) for marker in new]]
+                labels = np.vstack([published[f"{name}.labels"], own])[None]
+                tasks[name] = HeldOut(
+                    [*PAPER, *shown], task.classes, labels, task.truth, task.fold[:1]
+                )
+    return tasks
+
+
+def publish(run: Run) -> None:
+    if not run.has_papers_tasks or run.papers_algorithms != list(PAPER):
+        raise InputError("Only a run of the paper's tasks and algorithms can be published.")
+    arrays: dict = {}
+    for name, task in run.held_out().items():
+        arrays[f"{name}.checksum"] = run.record["tasks"][name]["checksum"]
+        arrays[f"{name}.fold"] = task.fold[0].astype(np.int8)
+        arrays[f"{name}.labels"] = task.predicted[0, [task.algorithms.index(m) for m in PAPER]]
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    write_atomically(LABELS, buffer.getvalue())
+
+
+if __name__ == "__main__":
+    publish(Run(sys.argv[1]))

@@ -1,0 +1,89 @@
+"""Tell what a column holds: quantities, categories, or nothing to learn from."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.errors import InputError
+from cod_lib.reading.table import Table
+
+NUMERIC, NOMINAL = "numeric", "nominal"
+IDENTIFIER, DATE, FREE_TEXT = "identifier", "date", "free text"
+NOT_LEARNED_FROM = (IDENTIFIER, DATE, FREE_TEXT)
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d(?::\d\d)?"
+    rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T].*)?",
+    re.IGNORECASE,
+)
+_ID_WORDS = {"id", "uuid", "guid", "unnamed"}
+# These name an identifier only if no two rows share a value.
+_COUNTER_WORDS = {
+    "index",
+    "key",
+    "no",
+    "nr",
+    "number",
+    "row",
+    "patient",
+    "subject",
+    "customer",
+    "case",
+}
+
+
+def words_of(name: str) -> list[str]:
+    """patientID, Patient-Id and patient_id are all ["patient", "id"]."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_WORDS.intersection(words_of(name)))
+
+
+def kind_of(table: Table, column: str) -> str:
+    cells = table.frame[column]
+    if cells.dtype.kind in "mM":
+        return DATE
+    if isinstance(cells.dtype, pd.CategoricalDtype):  # declared, so believed
+        return IDENTIFIER if len(cells) >= 20 and cells.is_unique else NOMINAL
+    numbers, is_word = table.numbers(column)
+    present = numbers[~np.isnan(numbers)]
+    if not is_word.any():
+        return IDENTIFIER if _counts_rows(column, present) else NUMERIC
+    kind = _kind_of_text(column, pd.Series(table.labels(column)).dropna())
+    share = len(present) / (len(present) + is_word.sum())
+    mostly_numbers = share >= 0.9 or (share >= 0.5 and len(np.unique(present)) > 10)
+    if mostly_numbers and not is_named_as_id(column):
+        raise InputError(
+            f"{table.place(column, is_word)}: {cells[is_word].iloc[0]!r} is not a number, as most "
+            f"of the column is. Mend it, or pass the column to --numeric (such cells are then "
+            "missing), --nominal or --drop."
+        )
+    return kind
+
+
+def _counts_rows(name: str, numbers: np.ndarray) -> bool:
+    distinct = np.unique(numbers)
+    if len(distinct) < 5 or not np.isfinite(distinct).all() or (distinct % 1).any():
+        return False
+    if len(distinct) < len(numbers):
+        return is_named_as_id(name) and len(distinct) > min(20, len(numbers) / 10)
+    is_a_run = np.ptp(distinct) == len(distinct) - 1 and len(distinct) >= 20
+    return is_a_run or is_named_as_id(name) or bool(_COUNTER_WORDS.intersection(words_of(name)))
+
+
+def _kind_of_text(name: str, labels: pd.Series) -> str:
+    distinct = labels.cat.categories
+    if np.mean([bool(_DATE.fullmatch(label)) for label in distinct]) >= 0.8:
+        return DATE
+    words = np.mean([len(label.split()) for label in distinct])
+    all_differ = len(distinct) == len(labels) >= 5
+    many = len(distinct) > 20
+    if all_differ or (
+        many and (len(distinct) > len(labels) / 2 or words >= 5 or is_named_as_id(name))
+    ):
+        return FREE_TEXT if words >= 3 else IDENTIFIER
+    return NOMINAL

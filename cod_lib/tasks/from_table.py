@@ -1,0 +1,109 @@
+"""Make a task of a user's table, and note how each column was read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.errors import InputError
+from cod_lib.limits import MOST_CLASSES, MOST_INPUTS, MOST_PATTERNS, require_at_most
+from cod_lib.reading.kinds import NOMINAL, NUMERIC, kind_of
+from cod_lib.reading.table import Table
+from cod_lib.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the user says about a table's columns."""
+
+    target: str | None = None
+    groups: str | None = None
+    drop: Sequence[str] = ()
+    nominal: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+
+
+def task_from_table(name: str, table: Table, columns: Columns, origin: str) -> Task:
+    require_at_most(len(table.frame), MOST_PATTERNS, "rows", table.name)
+    require_at_most(table.frame.shape[1] - 1, MOST_INPUTS, "inputs", table.name)
+    kinds = _given_kinds(table, columns)
+    target = next(column for column, kind in kinds.items() if kind == "class")
+    y = _classes(table, target, forced=target in map(table.column, columns.nominal))
+    has_class = y.notna().to_numpy()
+    table, y = replace(table, frame=table.frame[has_class]), y[has_class].reset_index(drop=True)
+    kinds = {column: kinds.get(column) or kind_of(table, column) for column in table.frame}
+    readers = {NUMERIC: _numeric, NOMINAL: _nominal}
+    X = pd.DataFrame({c: readers[kind](table, c) for c, kind in kinds.items() if kind in readers})
+    if X.empty:
+        found = ", ".join(f"{column} ({kind})" for column, kind in kinds.items())
+        raise InputError(f"{table.name} has no input to learn from: {found}. See --nominal.")
+    groups = _groups(table, table.column(columns.groups)) if columns.groups else None
+    return Task(name, X, y, origin, groups, kinds, int((~has_class).sum()))
+
+
+def _given_kinds(table: Table, columns: Columns) -> dict[str, str]:
+    last = table.frame.columns[-1]
+    target = last if columns.target is None else table.column(columns.target, "target")
+    kinds = {target: "class"}
+    for kind, names in [
+        ("groups", [columns.groups] if columns.groups else []),
+        ("dropped", columns.drop),
+        (NOMINAL, columns.nominal),
+        (NUMERIC, columns.numeric),
+    ]:
+        for column in map(table.column, names):
+            earlier = kinds.setdefault(column, kind)
+            if earlier != kind and (earlier, kind) != ("class", NOMINAL):
+                raise InputError(f"Column {column!r} cannot be both {earlier} and {kind}.")
+    return kinds
+
+
+def _classes(table: Table, target: str, forced: bool) -> pd.Series:
+    y = pd.Series(_nominal(table, target), name=target).cat.remove_unused_categories()
+    cells, classes, rows = table.frame[target], len(y.cat.categories), y.count()
+    if classes < 2:
+        raise InputError(f"{table.name}: {target!r} has only one class, or none. See --target.")
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        forced = True
+    elif cells.dtype.kind == "b":
+        y = y.cat.rename_categories([False, True])
+    elif y.cat.categories.str.fullmatch(r"0|-?[1-9]\d{0,17}").all():
+        whole = y.cat.rename_categories(int)  # as pandas would, so that class_weight={1: 5} works
+        y = whole.cat.reorder_categories(sorted(whole.cat.categories))
+    numbers, is_word = table.numbers(target)
+    is_numeric = not is_word.any()
+    fractional = is_numeric and classes > 5 and np.nansum(np.abs(np.modf(numbers)[0])) > 0
+    too_many = classes > (30 if is_numeric else max(30, rows / 5)) or classes > max(5, rows / 2)
+    if not forced and (fractional or too_many):
+        what = "a continuous quantity" if is_numeric else "an identifier or free text"
+        raise InputError(
+            f"{table.name}: the target {target!r} has {classes:,} values, and looks like {what}. "
+            "COD needs classes: name them with --target, or insist with --nominal."
+        )
+    require_at_most(classes, MOST_CLASSES, "classes", table.name)
+    return y
+
+
+def _numeric(table: Table, column: str) -> np.ndarray:
+    numbers, is_word = table.numbers(column)
+    if np.isinf(numbers).any():
+        raise InputError(f"{table.place(column, np.isinf(numbers))} is infinite. Leave it empty.")
+    if is_word.any() and np.isnan(numbers).all():
+        raise InputError(
+            f"{table.name}: column {column!r} has no numbers, so it cannot be numeric."
+        )
+    return numbers
+
+
+def _nominal(table: Table, column: str) -> Any:
+    cells = table.frame[column]
+    return cells.array if isinstance(cells.dtype, pd.CategoricalDtype) else table.labels(column)
+
+
+def _groups(table: Table, column: str) -> pd.Series:
+    groups = pd.Series(table.labels(column), name=column)
+    if groups.isna().any():
+        raise InputError(f"{table.place(column, groups.isna())} is empty. Every row needs a group.")
+    return groups

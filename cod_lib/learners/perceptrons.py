@@ -188,20 +188,31 @@ def _sigmoid(net: float) -> float:
     return 1 / (1 + np.exp(-net))
 
 
+@njit(cache=True, inline="always")
+def _find_steps(nets: np.ndarray, label: int, rate: float, steps: np.ndarray) -> None:
+    """How far each output unit's weights move along their inputs, to lower its squared error.
+
+    With a loop of their own, the processor works on several sigmoids at once.
+    """
+    for k in range(len(nets)):
+        output = _sigmoid(nets[k])
+        steps[k] = rate * ((k == label) - output) * output * (1 - output)
+
+
 @njit(cache=True, fastmath=_ANY_ORDER)
 def _delta_rule(
     inputs: np.ndarray, y: np.ndarray, order: np.ndarray, weights: np.ndarray, rate: float
 ) -> None:
     """One epoch."""
     n_classes, n_inputs = weights.shape
-    steps = np.empty(n_classes)
+    nets, steps = np.empty(n_classes), np.empty(n_classes)
     for row in order:
         for k in range(n_classes):
             net = 0.0
             for i in range(n_inputs):
                 net += weights[k, i] * inputs[row, i]
-            output = _sigmoid(net)
-            steps[k] = rate * ((y[row] == k) - output) * output * (1 - output)
+            nets[k] = net
+        _find_steps(nets, y[row], rate, steps)
         for k in range(n_classes):
             step = steps[k]
             for i in range(n_inputs):
@@ -217,6 +228,7 @@ def _backpropagate(
     hidden, output = network
     n_hidden = hidden.shape[1]
     activity, blame = np.empty(n_hidden), np.empty(n_hidden)
+    nets, steps = np.empty(len(output)), np.empty(len(output))
     for row in order:
         for h in range(n_hidden):
             activity[h] = blame[h] = 0.0
@@ -230,8 +242,10 @@ def _backpropagate(
             net = output[k, n_hidden]
             for h in range(n_hidden):
                 net += output[k, h] * activity[h]
-            out = _sigmoid(net)
-            step = rate * ((y[row] == k) - out) * out * (1 - out)
+            nets[k] = net
+        _find_steps(nets, y[row], rate, steps)
+        for k in range(len(output)):
+            step = steps[k]
             for h in range(n_hidden):
                 blame[h] += step * output[k, h]
                 output[k, h] += step * activity[h]

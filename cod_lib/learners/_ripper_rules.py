@@ -94,9 +94,7 @@ def grow_rule(
 ) -> np.ndarray:
     """Add the condition of highest FOIL gain to `rule` until it covers no negative row."""
     rows = _covered(data.bins, rows, rule)
-    counts, live = np.zeros((len(data.values), 2), np.int32), np.empty(len(data.values), np.uint32)
-    for at in range(len(live)):
-        live[at] = at
+    counts, live = np.zeros((len(data.values), 2), np.int64), np.arange(len(data.values))
     tally = _Tally(counts, live, data.starts[1:].copy())
     while True:
         n_positive = _count(positive, rows)
@@ -122,13 +120,9 @@ def _best_condition(data: Binned, tally: _Tally, before: float) -> tuple[int, in
         start, end = data.starts[column], data.starts[column + 1]
         all_n, all_p = _drop_empty_bins(tally, column, start)
         n = p = 0
-        for live in tally.live[start : tally.live_ends[column]]:
-            at, here_n, here_p = (
-                np.int64(live),
-                np.int64(counts[live, 0]),
-                np.int64(counts[live, 1]),
-            )
-            counts[live, 0] = counts[live, 1] = 0
+        for at in tally.live[start : tally.live_ends[column]]:
+            here_n, here_p = counts[at, 0], counts[at, 1]
+            counts[at, 0] = counts[at, 1] = 0
             if here_p == 0:  # the best range never ends in a bin without positives
                 n += here_n
                 continue

@@ -149,9 +149,9 @@ def _find_groups(
         if branch != MISSING:
             group_of_branch[branch] = 1
     n_groups = 0
-    for branch in range(n_branches):
-        if group_of_branch[branch]:
-            group_of_branch[branch], branches[n_groups] = n_groups, branch
+    for possible in range(n_branches):
+        if group_of_branch[possible]:
+            group_of_branch[possible], branches[n_groups] = n_groups, possible
             n_groups += 1
     for position, branch in enumerate(taken):
         if branch != MISSING:

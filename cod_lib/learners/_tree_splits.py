@@ -125,21 +125,27 @@ def _best_cut(training: Training, tally: _Tally, column: int, rows: np.ndarray) 
         least = max(least, min(0.1 * size / training.n_classes, 25.0))
     information, spread = _before_split(table, tally)
     best, n_cuts, left_size = _no_split(), 0, 0.0
+    # One case cannot add more to the gain than this, so most cuts need not be worked out.
+    ceiling, most_per_case = 0.0, np.log2(max(size, 1.0)) + 1.5
     for position in range(len(rows) - 1):
         row, following = rows[position], rows[position + 1]
         left[y[row]] += weights[row]
         left_size += weights[row]
+        ceiling += most_per_case
         if values[row] + resolution >= values[following] or left_size < least - SLACK:
             continue
         if size - left_size < least - SLACK:
             break
         n_cuts += 1
         size_terms = _term(table, left_size) + _term(table, size - left_size)
+        at_most = Split(column, np.nan, ceiling / total, ceiling / (spread - size_terms))
+        if not _is_better(criterion, at_most, best):
+            continue
         gain = information - size_terms
         for label in range(len(left)):
             if known[label] > 0:
                 gain += _term(table, left[label]) + _term(table, known[label] - left[label])
-        threshold = _midpoint(values[row], values[following])
+        ceiling, threshold = gain, _midpoint(values[row], values[following])
         cut = Split(column, threshold, gain / total, gain / (spread - size_terms))
         if _is_better(criterion, cut, best):
             best = cut

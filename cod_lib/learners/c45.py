@@ -63,7 +63,7 @@ class C45Classifier(TreeClassifier):
         _lower_thresholds(tree.nodes, training, order)
         _collapse(tree)
         _prune(tree.nodes, training, cases, _confidence(float(self.confidence)))
-        self._tree = _refill(tree.nodes, np.int64(0), training, cases)
+        self._tree = _refill(tree.nodes, 0, training, cases)
 
 
 class _Confidence(NamedTuple):

@@ -61,7 +61,7 @@ class RipperClassifier(TabularClassifier):
     def _check_settings(self) -> None:
         for name, least in [("folds", 2), ("min_cases", 1), ("optimizations", 0)]:
             value = getattr(self, name)
-            holds = isinstance(value, Integral) and value >= least
+            holds = isinstance(value, Integral) and int(value) >= least
             self._require(name, holds, f"a whole number, at least {least}")
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:

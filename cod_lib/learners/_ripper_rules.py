@@ -94,7 +94,10 @@ def grow_rule(
 ) -> np.ndarray:
     """Add the condition of highest FOIL gain to `rule` until it covers no negative row."""
     rows = _covered(data.bins, rows, rule)
-    counts, live = np.zeros((len(data.values), 2), np.int64), np.arange(len(data.values))
+    # Narrow integers: with a bin for nearly every number, these outgrow the processor's cache.
+    counts, live = np.zeros((len(data.values), 2), np.int32), np.empty(len(data.values), np.uint32)
+    for at in range(len(live)):
+        live[at] = at
     tally = _Tally(counts, live, data.starts[1:].copy())
     while True:
         n_positive = _count(positive, rows)

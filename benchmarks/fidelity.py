@@ -30,6 +30,7 @@ LIMITS = {
     "wRBF": 2.0,
     "wJRip": 1.5,
 }
+SEEDED = ("wRBF", "wJRip")
 ERROR_LIMIT = 1.0
 SMALL_TASK_ALLOWANCE = 2.0
 
@@ -37,7 +38,8 @@ SMALL_TASK_ALLOWANCE = 2.0
 def compare(name: str, marker: str) -> dict | None:
     """Percentages for one task on Weka's folds, or None where Weka left no predictions."""
     weka = pd.read_csv(DATA / "weka" / f"{name}.csv.gz", dtype=str, keep_default_na=False)
-    if marker not in weka:
+    # A seeded learner is judged against Weka's own spread, so it needs both of Weka's runs.
+    if marker not in weka or (marker in SEEDED and f"{marker}_seed2" not in weka):
         return None
     task = load_task(DATA / "tasks" / f"{name}.arff.gz" if name in INCOMPLETE_TASKS else name)
     ours = np.empty(len(weka), dtype=object)

@@ -14,6 +14,7 @@ _HOMES = {
     "compare_predictions": "comparing",
     "load_task": "tasks",
     "make_algorithm": "catalogue",
+    "suggest": "advice",
 }
 __all__ = list(_HOMES)
 

@@ -37,6 +37,7 @@ def _parser() -> _Parser:
     _run_arguments(command("run", "Execute the notebooks in order. By default, run the paper."))
     _distance_arguments(command("distance", "Print the COD matrix of predictions made anywhere."))
     _scores_arguments(command("scores", "Draw boxplots from other tools' per-fold tables."))
+    _next_arguments(command("next", "Say which algorithm to try next, and why."))
     command("init", "Copy the notebooks out for editing.")("folder", metavar="DIR")
     return parser
 
@@ -66,6 +67,7 @@ def _run_arguments(add: Callable[..., Any]) -> None:
     add("--seed", type=int, metavar="N", help="decides the folds and the learners' seeds (0)")
     add("--jobs", type=int, metavar="N", help="worker processes (default: -1, one per core)")
     add("--timeout", type=float, metavar="SECONDS", help="for an algorithm on one repeat of a task")
+    add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster instead")
     add("--detail", metavar="TASK", help="the task whose boxplots and curves are drawn")
     add(
         "--training-scores",
@@ -99,6 +101,14 @@ def _scores_arguments(add: Callable[..., Any]) -> None:
     add("--measures", **_some("MEASURE"), help="draw only these")
     add("--detail", metavar="TASK", help="draw only this task")
     _whiskers_argument(add)
+
+
+def _next_arguments(add: Callable[..., Any]) -> None:
+    add("--tried", **_some("MARKER=ACCURACY"), default=[], help="such as MLP=0.91 DTe=78%%")
+    add("--run", metavar="DIR", help="read what was tried from the --out of a cod run")
+    add("--task", help="which of that run's tasks, if it has several")
+    add("--candidates", **_some("MARKER"), help="choose among these, or paper or modern")
+    add("--top", type=int, default=5, metavar="N", help="how many to show (default: %(default)s)")
 
 
 def _positive_argument(add: Callable[..., Any]) -> None:

@@ -1,6 +1,7 @@
 """The lesson's artificial task: three normal classes in a plane, as in the paper's Figure 1."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ class Plane:
     """Equally likely classes around `CENTRES`. A larger `spread` makes them overlap more."""
 
     spread: float = 0.7
-    steps: int = 300  # cells along each side of the grid
+    steps: int = 1000  # cells along each side of the grid
 
     def sample(self, patterns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
         random = np.random.default_rng(seed)
@@ -29,7 +30,7 @@ class Plane:
     def cell_area(self) -> float:
         return (2 * self.reach / self.steps) ** 2
 
-    @property
+    @cached_property
     def grid(self) -> np.ndarray:
         """The middle of every cell, a row each."""
         middles = (np.arange(self.steps) + 0.5) * 2 * self.reach / self.steps - self.reach
@@ -37,8 +38,8 @@ class Plane:
 
     def density(self, X: np.ndarray) -> np.ndarray:
         """P(x)."""
-        squared = ((X[:, None] - CENTRES) ** 2).sum(axis=2) / self.spread**2
-        return np.exp(-squared / 2).mean(axis=1) / (2 * np.pi * self.spread**2)
+        squared = np.array([(X[:, 0] - x1) ** 2 + (X[:, 1] - x2) ** 2 for x1, x2 in CENTRES])
+        return np.exp(-squared / (2 * self.spread**2)).mean(axis=0) / (2 * np.pi * self.spread**2)
 
     def true_cod(self, h1: Any, h2: Any) -> float:
         """Equation 1, as a sum over the grid."""

@@ -17,7 +17,7 @@ from cod_lib import __version__
 from cod_lib.errors import InputError
 from cod_lib.files import read_versioned_json, safe_name, write_atomically, write_json, writing
 from cod_lib.store import FORMAT_VERSION
-from cod_lib.tables import to_csv
+from cod_lib.tables import from_csv, to_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -88,14 +88,15 @@ class OutputFolder:
 
     def save_figure(self, name: str, figure: Figure, show: bool = False) -> None:
         """As PNG and SVG, and with `show` in the notebook too."""
-        from cod_lib.plots.style import render
+        from cod_lib.plots.style import preview, render
 
-        for kind in ("png", "svg"):
-            self.save(f"figures/{safe_name(name)}.{kind}", render(figure, kind))
+        pictures = {kind: render(figure, kind) for kind in ("png", "svg")}
+        for kind, content in pictures.items():
+            self.save(f"figures/{safe_name(name)}.{kind}", content)
         if show:
             from IPython.display import display
 
-            display(figure)
+            display({"image/png": preview(pictures["png"]), "text/plain": name}, raw=True)
 
     def save_page(self, name: str, figure: Any) -> None:
         """A plotly figure as a page that needs no network."""
@@ -107,6 +108,16 @@ class OutputFolder:
         with self._editing() as record:
             record["outputs"] = sorted({*record.get("outputs", []), relative_path})
         write_atomically(self.folder / relative_path, content)
+
+    def read(self, relative_path: str) -> bytes | None:
+        """A file that this run saved, or None."""
+        path = self.folder / relative_path
+        is_saved = relative_path in self.record.get("outputs", []) and path.exists()
+        return path.read_bytes() if is_saved else None
+
+    def read_table(self, name: str, keys: int = 1) -> pd.DataFrame | None:
+        content = self.read(f"tables/{name}.csv")
+        return from_csv(content, keys) if content else None
 
     def _forget_outputs(self, *keep: str) -> None:
         self._update(finished=False)

@@ -1,5 +1,6 @@
 """What the paper printed, and how a run compares with it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +14,12 @@ _DATA = Path(__file__).parent / "data"
 # The last row of Table III, in percent. It was averaged before the entries were rounded.
 _AVERAGES = [20, 20, 22, 22, 30, 20, 17, 19, 19, 19, 18, 31, 20, 19, 21, 21, 20]
 
-# Tasks that repeat all or part of another's cases, and which that is.
-DUPLICATES = {"cmuson": "sonar", "stsegm": "segm", "vowel": "cmuvow", "stgern": "stgers"}
+_DUPLICATES = {"cmuson": "sonar", "stsegm": "segm", "vowel": "cmuvow", "stgern": "stgers"}
+
+
+def duplicates(tasks: Collection[str]) -> dict[str, str]:
+    """Those of `tasks` that repeat the cases of another among them, each with that other."""
+    return {task: twin for task, twin in _DUPLICATES.items() if task in tasks and twin in tasks}
 
 
 def printed_tasks() -> pd.DataFrame:

@@ -1,7 +1,7 @@
-"""The published run's labels for one repeat, against which a new algorithm can be placed.
+"""What the package keeps of the published run.
 
-They serve for this alone: every other result is computed from the run's own predictions.
-`python -m cod_lib.published results/paper` writes them anew.
+Its labels for one repeat serve only to place new algorithms, and its accuracies and distances
+only `suggest`. `python -m cod_lib.published results/extended` writes them all anew.
 """
 
 import io
@@ -10,11 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cod_lib.catalogue import PAPER
+from cod_lib.advice.suggesting import ACCURACIES, DISTANCES
+from cod_lib.catalogue import CATALOGUE, PAPER
 from cod_lib.errors import InputError
 from cod_lib.files import write_atomically
 from cod_lib.held_out import HeldOut
+from cod_lib.measures import error_rates, overall_cod
 from cod_lib.run import Run
+from cod_lib.tables import to_csv
 
 LABELS = Path(__file__).parent / "data" / "published_labels.npz"
 
@@ -43,10 +46,17 @@ def beside_published(run: Run) -> dict[str, HeldOut]:
 
 
 def publish(run: Run) -> None:
-    if not run.has_papers_tasks or run.papers_algorithms != list(PAPER):
-        raise InputError("Only a run of the paper's tasks and algorithms can be published.")
+    if (
+        not run.has_papers_tasks
+        or run.analysed()[1] != run.catalogued
+        or len(run.catalogued) < len(CATALOGUE)
+    ):
+        raise InputError("This needs a run of the paper's tasks with --algorithms all.")
+    tasks = run.held_out()
+    write_atomically(ACCURACIES, to_csv((1 - error_rates(tasks)).round(5)))
+    write_atomically(DISTANCES, to_csv(overall_cod(tasks).round(5)))
     arrays: dict = {}
-    for name, task in run.held_out().items():
+    for name, task in tasks.items():
         arrays[f"{name}.checksum"] = run.record["tasks"][name]["checksum"]
         arrays[f"{name}.fold"] = task.fold[0].astype(np.int8)
         arrays[f"{name}.labels"] = task.predicted[0, [task.algorithms.index(m) for m in PAPER]]

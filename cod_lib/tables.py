@@ -1,5 +1,6 @@
 """Tables as CSV that a spreadsheet can open safely."""
 
+import io
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,18 @@ def to_csv(table: pd.DataFrame | pd.Series) -> bytes:
         if dtype.kind not in "biuf":
             table.isetitem(position, table.iloc[:, position].map(_inert))
     return table.to_csv(index=False, lineterminator="\n").encode()
+
+
+def from_csv(content: bytes, keys: int = 1) -> pd.DataFrame:
+    """What `to_csv` wrote, with its first `keys` columns as an index of text."""
+    options: Any = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+    table = pd.read_csv(io.BytesIO(content), converters=dict.fromkeys(range(keys), str), **options)
+    names = [table.iloc[:, key].fillna("").map(_as_typed) for key in range(keys)]
+    return table.iloc[:, keys:].rename(columns=_as_typed).set_index(names)
+
+
+def _as_typed(text: str) -> str:
+    return text[1:] if text == _inert(text[1:]) else text
 
 
 def _inert(value: Any) -> Any:

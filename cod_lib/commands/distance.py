@@ -11,6 +11,7 @@ from cod_lib.comparing import compare_predictions
 from cod_lib.comparison import Comparison
 from cod_lib.output import OutputFolder
 from cod_lib.reading.prediction_files import read_predictions
+from cod_lib.report import write_report
 from cod_lib.tables import to_csv
 
 _MOST_BARS = 15
@@ -61,4 +62,5 @@ def _save(comparison: Comparison, output: OutputFolder, parameters: dict[str, An
         for name, figure in figures.items():
             output.save_figure(name, figure)
         output.save_page("map_3d", plots.map_3d(measures.classical_mds(matrix, 3)))
+        write_report(output)
         output.mark_finished()

@@ -11,6 +11,7 @@ from cod_lib.errors import InputError, resolve_name
 from cod_lib.models import make_algorithms
 from cod_lib.pipeline import NotebookError, execute, packaged_notebooks
 from cod_lib.reading.kinds import NOT_LEARNED_FROM
+from cod_lib.report import write_report
 from cod_lib.run import Run
 from cod_lib.running.experiment import Settings
 from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
@@ -44,11 +45,12 @@ def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> int:
             if isinstance(error, InputError) and not run.failure_summary():
                 raise
             return _fail([*run.failure_summary(), str(error)])
+        write_report(run)
         run.mark_finished()
     record = run.record
     print(
         f"{record.get('fits_computed', 0):,} fits computed and {record.get('fits_reused', 0):,} "
-        f"reused. The results are in {run.folder}."
+        f"reused. The report is {run.folder / 'report.html'}"
     )
     return _fail(run.failure_summary())
 

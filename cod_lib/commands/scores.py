@@ -7,6 +7,7 @@ from cod_lib import plots
 from cod_lib.errors import InputError, resolve_name
 from cod_lib.output import OutputFolder
 from cod_lib.reading.score_tables import canonical_metric, read_scores
+from cod_lib.report import write_report
 from cod_lib.tables import to_csv
 
 _MOST_BOXES = 40
@@ -47,6 +48,7 @@ def main(
         output.save_table("score_summary", summary)
         for name, figure in figures.items():
             output.save_figure(name, figure)
+        write_report(output)
         output.mark_finished()
     print(to_csv(summary.round(4)).decode(), end="")
     return 0

@@ -44,11 +44,11 @@ def _factorize(name: Any, labels: Any) -> tuple[np.ndarray, list[Any]]:
         raise InputError(f"{name!r} must be a flat sequence, with one label per pattern.")
     if len(labels) == 0:
         raise InputError(f"{name!r} has no labels, and COD needs at least one pattern.")
-    codes, values = pd.Series(labels).factorize()
+    codes, values = pd.factorize(pd.Series(labels, copy=False), size_hint=64)
     distinct = values.tolist()
     blanks = [n for n, label in enumerate(distinct) if isinstance(label, str) and not label.strip()]
-    missing = np.isin(codes, [-1, *blanks])
-    if missing.any():
+    if blanks or codes.min() < 0:
+        missing = np.isin(codes, [-1, *blanks])
         raise InputError(
             f"{name!r} has no label in row {missing.argmax() + 1} (counting from 1). "
             "Fill it in, or drop that pattern everywhere."

@@ -23,8 +23,8 @@ def partitions(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """
     right = labels == truth
     n_right = np.count_nonzero(right, axis=1)
-    cc = np.array([np.count_nonzero(right & row, axis=1) for row in right])
-    differ = np.rint(distances(labels) * len(truth))
+    differ, one_right = (np.rint(distances(x) * len(truth)) for x in (labels, right.view(np.uint8)))
+    cc = (n_right[:, None] + n_right - one_right) / 2
     ci, ic = n_right[:, None] - cc, n_right[None] - cc
     return np.array([cc, ci, ic, len(truth) - differ - cc, differ - ci - ic]) / len(truth)
 

@@ -55,7 +55,7 @@ def describe_algorithms(models: Mapping[str, Any]) -> pd.DataFrame:
                 weka if name in PAPER else "scikit-learn",
             )
         else:
-            rows[name] = (type(_final(model)).__name__, family_of(model) or "", "your settings")
+            rows[name] = (type(final_step(model)).__name__, family_of(model) or "", "your settings")
     columns = ["algorithm", "family", "follows"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("marker")
 
@@ -69,7 +69,7 @@ def is_catalogued(name: str, model: Any) -> bool:
 
 def family_of(model: Any) -> str | None:
     families = {known.estimator.rpartition(".")[2]: known.family for known in CATALOGUE.values()}
-    return families.get(type(_final(model)).__name__)
+    return families.get(type(final_step(model)).__name__)
 
 
 def _named(algorithms: Any) -> Iterator[tuple[str, Any]]:
@@ -81,7 +81,7 @@ def _named(algorithms: Any) -> Iterator[tuple[str, Any]]:
         algorithms = as_names(algorithms)
     for item in algorithms if isinstance(algorithms, list | tuple) else [algorithms]:
         if not isinstance(item, str):
-            yield getattr(item, "__name__", type(_final(item)).__name__), item
+            yield getattr(item, "__name__", type(final_step(item)).__name__), item
         elif item.casefold() in GROUPS or item.isalnum():
             # No seed: the run then gives each fit its own.
             yield from (
@@ -91,8 +91,8 @@ def _named(algorithms: Any) -> Iterator[tuple[str, Any]]:
             yield from_spec(item)
 
 
-def _final(model: Any) -> Any:
-    return _final(model.steps[-1][1]) if hasattr(model, "steps") else model
+def final_step(model: Any) -> Any:
+    return final_step(model.steps[-1][1]) if hasattr(model, "steps") else model
 
 
 def _alike(one: Any, other: Any) -> bool:

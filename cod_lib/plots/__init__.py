@@ -1,5 +1,6 @@
 """Figures from labelled tables. Each function returns a matplotlib Figure and sets no style."""
 
+from cod_lib.plots.advice import regret_figure
 from cod_lib.plots.bounds import bounds_figure
 from cod_lib.plots.curves import curve_figure, threshold_figure
 from cod_lib.plots.maps import map_figure
@@ -40,6 +41,7 @@ __all__ = [
     "map_figure",
     "partition_bars",
     "range_heatmap",
+    "regret_figure",
     "score_boxplots",
     "score_overview",
     "shepard_figure",

@@ -9,6 +9,7 @@ import matplotlib as mpl
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 from cod_lib.catalogue import FAMILIES
 
@@ -28,6 +29,10 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "figure.titlesize": 16,
     "legend.frameon": False,
+    "figure.constrained_layout.w_pad": 0.1,
+    "figure.constrained_layout.h_pad": 0.08,
+    "image.interpolation_stage": "data",  # much quicker for the lesson's fine grids
+    "svg.fonttype": "none",  # text stays text, so it can be searched and edited
     "svg.hashsalt": "cod",  # equal figures give equal files
     "text.parse_math": False,  # a name may hold dollar signs
 }
@@ -70,15 +75,23 @@ class Sheet(Figure):
         self.set_layout_engine("none")
 
     def _repr_png_(self) -> bytes:
-        return render(self, "png", dpi=72)
+        return preview(render(self, "png"))
 
 
 @styled
-def render(figure: Figure, kind: str, dpi: int = 130) -> bytes:
+def render(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=dpi, metadata={"Date": None} if kind == "svg" else {})
+    figure.savefig(buffer, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else {})
     # Laying out is half the cost of drawing, and once is enough.
     figure.set_layout_engine("none")
+    return buffer.getvalue()
+
+
+def preview(png: bytes) -> bytes:
+    """A smaller copy, for a notebook."""
+    image, buffer = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
+    image = image.resize((image.width * 3 // 5, image.height * 3 // 5), Image.Resampling.LANCZOS)
+    image.save(buffer, "png")
     return buffer.getvalue()
 
 

@@ -1,5 +1,6 @@
 """Every algorithm on every task, computing only what the store lacks."""
 
+import sys
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -7,14 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import cloudpickle
+from joblib import effective_n_jobs
 
 from cod_lib.errors import InputError, require_positive, require_whole_number
 from cod_lib.limits import MOST_REPEATS, require_at_most
 from cod_lib.models.collection import family_of, is_catalogued, require_classifier
-from cod_lib.running.fingerprint import digest, fingerprint, module_version
+from cod_lib.running.cluster import work_on_cluster
+from cod_lib.running.fingerprint import digest, fingerprint, is_users, module_version
 from cod_lib.running.fitting import Job
 from cod_lib.running.folds import assign_folds
-from cod_lib.running.progress import Progress
+from cod_lib.running.forecast import forecast
+from cod_lib.running.progress import Progress, announce
 from cod_lib.running.workers import work_locally
 from cod_lib.store import Result, Store, result_key
 from cod_lib.tasks import Task
@@ -27,6 +31,7 @@ class Settings:
     seed: int = 0
     jobs: int = -1  # worker processes, or -1 for one per core
     timeout: float | None = None  # seconds for one algorithm on one repeat of a task
+    scheduler: str | None = None  # the address of a Dask cluster to use instead of local workers
 
     def check(self, tasks: Sequence[Task]) -> None:
         require_whole_number("repeats", self.repeats, least=1)
@@ -35,6 +40,10 @@ class Settings:
             require_whole_number("jobs (or -1 for all cores)", self.jobs, least=1)
         if self.timeout is not None:
             require_positive("timeout", self.timeout)
+            if self.scheduler:
+                raise InputError(
+                    "Dask cannot stop a running job. Use timeout or scheduler, not both."
+                )
         for task in tasks:
             assign_folds(task, self.folds, seed=self.seed)
 
@@ -64,7 +73,7 @@ def cross_validate(
 ) -> Experiment:
     """Fill the store with held-out predictions. `algorithms` maps names to classifiers.
 
-    `settings` are repeats, folds, seed, jobs and timeout. For the tasks named in
+    `settings` are repeats, folds, seed, jobs, timeout and scheduler. For the tasks named in
     `training_scores`, the first repeat also predicts its training folds. A learner that raises,
     crashes or runs out of time is listed in the result's `failures`, and the rest goes on.
     """
@@ -82,7 +91,12 @@ def cross_validate(
     missing = [job for job in planned if not store.has(job.key, job.scores_training)]
     experiment.fits_reused = (len(planned) - len(missing)) * how.folds
     if missing:
-        _work(missing, {task.name: task for task in tasks}, store, experiment)
+        by_name = {task.name: task for task in tasks}
+        if not how.scheduler and (
+            warning := forecast(missing, by_name, algorithms, effective_n_jobs(how.jobs))
+        ):
+            announce(warning)
+        _work(missing, by_name, store, experiment)
     experiment.failures.sort(key=lambda failure: list(failure.values()))
     experiment.seconds = round(time.monotonic() - start, 1)
     return experiment
@@ -91,7 +105,10 @@ def cross_validate(
 def _plan(tasks: Sequence[Task], algorithms: Mapping[str, Any], plan: Experiment) -> Iterator[Job]:
     """All the jobs, with their fingerprints noted in `plan`."""
     how = plan.settings
-    pickles = {name: _pickled(name, estimator) for name, estimator in algorithms.items()}
+    pickles = {
+        name: _pickled(name, estimator, bool(how.scheduler))
+        for name, estimator in algorithms.items()
+    }
     versions = {name: _version(estimator) for name, estimator in algorithms.items()}
     for task in tasks:
         checksum = task.checksum()
@@ -118,11 +135,19 @@ def _grouping(task: Task) -> list[int] | None:
     return None if task.groups is None else task.groups.factorize()[0].tolist()
 
 
-def _pickled(name: str, estimator: Any) -> bytes:
+def _pickled(name: str, estimator: Any, with_code: bool) -> bytes:
+    """`with_code` includes the user's own classes, for workers that lack the user's files."""
+    homes = {type(part).__module__ for part in [estimator, *estimator.get_params().values()]}
+    modules = [sys.modules[home] for home in homes if with_code and is_users(home)]
     try:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
         return cloudpickle.dumps(estimator)
     except Exception as error:
         raise InputError(f"{name!r} cannot be sent to a worker process: {error}") from None
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
 
 
 def _work(jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: Experiment) -> None:
@@ -132,7 +157,11 @@ def _work(jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: 
     # the pace so far predicts the rest.
     jobs.sort(key=lambda job: (job.repeat, -sizes[job.task]))
     progress = Progress(len(jobs) * how.folds, sum(sizes[job.task] for job in jobs))
-    with closing(work_locally(jobs, tasks, how.jobs, how.timeout)) as outcomes:
+    if how.scheduler:
+        outcomes = work_on_cluster(jobs, tasks, how.scheduler)
+    else:
+        outcomes = work_locally(jobs, tasks, effective_n_jobs(how.jobs), how.timeout)
+    with closing(outcomes):
         for job, outcome in outcomes:
             if isinstance(outcome, Result):
                 store.write(job.key, outcome)

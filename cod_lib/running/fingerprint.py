@@ -53,8 +53,7 @@ def _describe(value: Any, within: tuple[int, ...]) -> Any:
         return module_version(value.__name__)
     if isinstance(value, type | FunctionType):
         # Ours and installed code are what their files say. A notebook's cell has no file.
-        is_users = not value.__module__.startswith("cod_lib.") and not _installed(value.__module__)
-        parts = _parts(value) if is_users or "<" in value.__qualname__ else None
+        parts = _parts(value) if is_users(value.__module__) or "<" in value.__qualname__ else None
         return [value.__qualname__, module_version(value.__module__), describe(parts)]
     if parts := _parts(value):
         return [describe(type(value)), describe(parts)]
@@ -113,6 +112,10 @@ def module_version(name: str) -> str:
             digests[module], imports = _read_source(file.read_bytes(), package)
             waiting += imports
     return digest(digests)
+
+
+def is_users(module: str) -> bool:
+    return not module.startswith("cod_lib.") and not _installed(module)
 
 
 def _installed(name: str) -> bool:

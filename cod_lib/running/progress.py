@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
@@ -19,8 +19,7 @@ class Progress:
         self._fits_done, self._work_done = 0, 0.0
         self._start = self._shown = self._logged = time.monotonic()
         self._cell = _notebook_display(self._text())
-        # Under JupyterLab the terminal belongs to the server.
-        self._terminal = None if "JPY_SESSION_NAME" in os.environ else sys.__stderr__
+        self._terminal = _terminal()
         self._write_to_terminal(self._text(), last=False)
 
     def advance(self, fits: int, work: float) -> None:
@@ -53,6 +52,18 @@ class Progress:
         if self._terminal:
             end = "  \r" if self._is_interactive() and not last else "  \n"
             print(text, end=end, file=self._terminal, flush=True)
+
+
+def announce(text: str) -> None:
+    """Say something wherever the progress shows."""
+    _notebook_display(text)
+    if terminal := _terminal():
+        print(text, file=terminal, flush=True)
+
+
+def _terminal() -> TextIO | None:
+    # Under JupyterLab the terminal belongs to the server.
+    return None if "JPY_SESSION_NAME" in os.environ else sys.__stderr__
 
 
 def _notebook_display(text: str) -> Any:

@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import Any
 
 import psutil
-from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from cod_lib.running.fitting import Job, Outcome, attempt
@@ -69,9 +68,7 @@ def work_locally(
     jobs: Sequence[Job], tasks: Mapping[str, Task], processes: int, timeout: float | None
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Each job with its outcome, as it finishes. New workers each time load the newest code."""
-    workers = [
-        Worker() for _ in range(min(len(jobs), cpu_count() if processes == -1 else processes))
-    ]
+    workers = [Worker() for _ in range(min(len(jobs), processes))]
     waiting = iter(jobs)
     running: dict[Future, tuple[Worker, Job]] = {}
 

@@ -4,6 +4,7 @@ from cod_lib.errors import InputError
 
 MOST_PATTERNS = 5_000_000
 MOST_INPUTS = 20_000
+MOST_CELLS = 500_000_000  # rows × columns, once nominal inputs are one-hot
 MOST_CLASSES = 1_000
 MOST_MODELS = 500
 MOST_REPEATS = 1_000

@@ -1,10 +1,14 @@
 """Small inputs that several test modules need."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from cod_lib.held_out import HeldOut
 from cod_lib.tasks import Task
+
+COLIC = Path(__file__).parent / "data" / "tasks" / "colic.arff.gz"  # mixed inputs, many missing
 
 
 def held_out(truth, fold=None, **predicted):

@@ -44,6 +44,24 @@ class OpenMLServer(ThreadingHTTPServer):
         self.replies[f"/api/v1/xml/data/{dataset_id}"] = f"<{tag} {NAMESPACE}>{body}</{tag}>"
         self.replies[f"/files/{dataset_id}"] = text
 
+    def publish_suite(self, suite_id, dataset_ids):
+        def listed(tag, ids):
+            return "".join(f"<oml:{tag}>{number}</oml:{tag}>" for number in ids)
+
+        fields = {
+            "id": suite_id,
+            "main_entity_type": "task",
+            "name": "served suite",
+            "description": "for tests",
+            "status": "active",
+            "creation_date": "2020-01-01T00:00:00",
+            "creator": 1,
+            "data": listed("data_id", dataset_ids),
+            "tasks": listed("task_id", range(1, len(dataset_ids) + 1)),
+        }
+        body = "".join(listed(tag, [value]) for tag, value in fields.items())
+        self.replies[f"/api/v1/xml/study/{suite_id}"] = f"<oml:study {NAMESPACE}>{body}</oml:study>"
+
     def close(self):
         self.closing.set()
         self.shutdown()

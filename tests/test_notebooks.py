@@ -1,6 +1,7 @@
 """The real notebooks, through the real papermill."""
 
 import json
+import re
 import shutil
 
 import nbformat
@@ -12,7 +13,8 @@ from cod_lib.catalogue import resolve_markers
 from cod_lib.pipeline import packaged_notebooks
 
 NOTEBOOKS = sorted(packaged_notebooks().glob("*.ipynb"))
-SMALL = ["--tasks", "iris", "lymph", "sthear", "--repeats", "2", "--folds", "3", "--jobs", "2"]
+TASKS = ["iris", "lymph", "sthear", "wine", "zoo"]
+SMALL = ["--tasks", *TASKS, "--repeats", "2", "--folds", "3", "--jobs", "2"]
 shares_the_small_run = pytest.mark.xdist_group("small_run")
 
 
@@ -68,9 +70,9 @@ def test_the_tables_follow_from_the_stored_files(small_run):
 
     matrix = pd.read_csv(out / "tables" / "cod_matrix.csv", index_col=0)
     assert list(matrix.index) == list(matrix.columns) == resolve_markers("paper")
-    expected = np.mean([distance(task, repeat) for task in SMALL[1:4] for repeat in (0, 1)])
+    expected = np.mean([distance(task, repeat) for task in TASKS for repeat in (0, 1)])
     assert matrix.loc["NB", "wJ48"] == pytest.approx(expected)
-    assert pd.read_csv(out / "tables" / "error_rates.csv", index_col=0).shape == (3, 17)
+    assert pd.read_csv(out / "tables" / "error_rates.csv", index_col=0).shape == (5, 17)
     assert pd.read_csv(out / "tables" / "bound_checks.csv")["violations"].sum() == 0
 
 
@@ -78,11 +80,11 @@ def test_the_tables_follow_from_the_stored_files(small_run):
 def test_the_record_and_the_progress(small_run):
     out, done = small_run
     record = json.loads((out / "run.json").read_text())
-    assert (record["finished"], record["failures"], record["fits_computed"]) == (True, [], 306)
+    assert (record["finished"], record["failures"], record["fits_computed"]) == (True, [], 510)
     assert {"figures/figure7_map.png", "figures/figure7_map.svg"} < set(record["outputs"])
     assert all((out / name).stat().st_size for name in record["outputs"])
     for shown in (done.stderr, str(outputs(out / "notebooks" / notebook("02").name))):
-        assert "306 of 306 fits" in shown
+        assert "510 of 510 fits" in shown
         assert "remaining" in shown
 
 
@@ -93,7 +95,7 @@ def test_plain_papermill_reruns_a_notebook_and_fits_nothing(small_run, command, 
     done = command("papermill", notebook("02"), "x.ipynb", *settings, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     record = json.loads((tmp_path / "copy" / "run.json").read_text())
-    assert (record["fits_computed"], record["fits_reused"]) == (0, 36)
+    assert (record["fits_computed"], record["fits_reused"]) == (0, 60)
 
 
 def test_plain_papermill_stops_at_a_misspelt_parameter(command, tmp_path):
@@ -115,3 +117,14 @@ def test_the_least_run_one_task_and_two_algorithms_that_never_differ(command, tm
         for output in outputs(executed):
             assert output.output_type != "stream"
             assert "nan" not in output.data.get("text/markdown", "").replace("ominan", "")
+
+
+def test_the_lessons_solutions_run_after_it_in_a_folder_of_its_own(command, tmp_path):
+    lesson = nbformat.read(notebook("00"), as_version=4)
+    solutions = re.findall(r"```python\n(.*?)```", lesson.cells[-1].source, re.DOTALL)
+    assert len(solutions) == lesson.cells[-1].source.count("<details>") >= 5
+    converged = "assert abs(estimates.iloc[-1].mean() - integral) < 0.002"
+    lesson.cells += map(nbformat.v4.new_code_cell, [*solutions, converged])
+    nbformat.write(lesson, tmp_path / "lesson.ipynb")
+    done = command("papermill", "lesson.ipynb", "x.ipynb", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr

@@ -108,9 +108,12 @@ def _say_how_it_was_read(task: Task) -> None:
         return
     unused = [f"{name} ({kind})" for name, kind in task.read_as.items() if kind in NOT_LEARNED_FROM]
     unused += [f"{task.rows_without_class:,} rows (no class)"] * bool(task.rows_without_class)
+    # The rarest, since that is where a misspelt class shows.
+    rarest = [f"{label} ({rows:,})" for label, rows in task.y.value_counts().tail(6).items()]
     print(
         f"{task.name}: {len(task.y):,} rows, {task.X.shape[1]} inputs,",
-        f"and {task.y.nunique()} classes in {task.y.name!r}.",
+        f"and {task.y.nunique()} classes in {task.y.name!r}:",
+        f"{'..., ' * (task.y.nunique() > len(rarest))}{', '.join(rarest)}.",
         f"Left out: {', '.join(unused)}." if unused else "",
         file=sys.stderr,
     )

@@ -30,7 +30,11 @@ def map_figure(
     families = families or {}
     points = pd.concat([100 * drawn.points.iloc[:, :2] for drawn in maps.values()])
     spread = pd.concat([points, *(100 * sample.points for sample in samples)])
-    whole, centre = _window(spread, margin=0 if samples else 0.2), _crowded_centre(points)
+    centre = _crowded_centre(points)
+    if centre is not None:  # its box belongs in the picture too
+        corners = [centre[0] - 0.9 * centre[1], centre[0] + 0.9 * centre[1]]
+        spread = pd.concat([spread, pd.DataFrame(corners, columns=points.columns)])
+    whole = _window(spread, margin=0 if samples else 0.2)
     windows = [whole] if centre is None else [whole, centre]
     shape = (1, len(windows)) if len(maps) == 1 else (len(windows), len(maps))
     sheet = Sheet(6.3 * shape[1] + (shape[1] == 1), 6.1 * shape[0] + 1.1)
@@ -78,7 +82,7 @@ def _draw_ellipses(ax: Axes, samples: Sequence[Map], families: Mapping[str, str]
         width, height = 2 * deviations * np.quantile(np.linalg.norm(standardised, axis=1), 0.95)
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
         colour = family_look(families.get(name))["color"]
-        look: Any = {"fc": (colour, 0.07), "ec": (colour, 0.6), "lw": 1}
+        look: Any = {"fc": (colour, 0.03), "ec": (colour, 0.7), "lw": 1}
         ax.add_patch(Ellipse(cloud.mean(axis=0), width, height, angle=angle, **look))
 
 

@@ -52,6 +52,8 @@ def kind_of(table: Table, column: str) -> str:
     numbers, is_word = table.numbers(column)
     present = numbers[~np.isnan(numbers)]
     if not is_word.any():
+        if "date" in words_of(column) and len(present) and present.min() > 10_000:
+            return DATE  # a spreadsheet's count of days, or such as 20240131
         return IDENTIFIER if _counts_rows(column, present) else NUMERIC
     kind = _kind_of_text(column, pd.Series(table.labels(column)).dropna())
     share = len(present) / (len(present) + is_word.sum())

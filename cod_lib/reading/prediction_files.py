@@ -71,13 +71,15 @@ def _read(
         name = _find(table, role)
         if name and not given.get(role) and name not in [*roles.values(), *chosen, *dropped]:
             roles[role] = name
+    for role in roles.keys() & {"fold", "repeat"}:
+        table.refuse_stray_words(roles[role])
     models, notes = [], []
     for name in table.frame.columns.difference(
         [*roles.values(), *filter(None, dropped)], sort=False
     ):
         if not columns and _is_identifier(table, name):
             notes.append(f"Column {name!r} is taken for an identifier, not a model.")
-            if not given.get("id") and table.frame[name].is_unique:
+            if not given.get("id") and table.labels(name).notna().all():
                 roles.setdefault("id", name)
         elif not columns or name in chosen:
             _refuse_scores(table, name)
@@ -108,7 +110,8 @@ def _complete(table: Table, name: str) -> pd.Categorical:
     labels = table.labels(name)
     if labels.isna().any():
         raise InputError(
-            f"{table.place(name, labels.isna())} is blank. Fill it in or remove the row."
+            f"{table.place(name, labels.isna())} is blank. Fill it in, remove the row, "
+            "or --drop the column."
         )
     return labels
 

@@ -91,6 +91,8 @@ def _long_form(table: Table, stem: str) -> pd.DataFrame:
     if roles["metric"] is None:
         roles["value"] = None  # then it is a measure like any other
     table = _without_summary_rows(table, roles["fold"] or table.frame.columns[0])
+    if roles["fold"]:
+        table.refuse_stray_words(roles["fold"])
     about = pd.DataFrame(
         {"task": NO_TASK, "algorithm": stem, "options": "", "repeat": "0"}, table.frame.index
     )

@@ -51,6 +51,16 @@ class Table:
         is_word = np.isnan(values) & [text not in MISSING_NUMBERS for text in texts]
         return values[codes], is_word[codes]
 
+    def refuse_stray_words(self, column: str) -> None:
+        """For folds and the like, where a word among the numbers would make a fold of its own."""
+        numbers, is_word = self.numbers(column)
+        stray = is_word | np.isinf(numbers)
+        if 0 < stray.sum() < len(numbers) / 2:
+            raise InputError(
+                f"{self.place(column, stray)}: {self.frame[column][stray].iloc[0]!r} is not a "
+                "number, as the others are. Mend or remove that row."
+            )
+
     def labels(self, column: str) -> pd.Categorical:
         """The column as text in one spelling: 1.0 is 1, and TRUE is True."""
         codes, texts = self._distinct(column)

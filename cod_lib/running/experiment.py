@@ -1,5 +1,6 @@
 """Every algorithm on every task, computing only what the store lacks."""
 
+import math
 import sys
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -152,7 +153,8 @@ def _pickled(name: str, estimator: Any, with_code: bool) -> bytes:
 
 def _work(jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: Experiment) -> None:
     how = experiment.settings
-    sizes = {name: task.X.size for name, task in tasks.items()}
+    # A job's cost, very roughly: a small task has more overhead for its size.
+    sizes = {name: math.isqrt(task.X.size) for name, task in tasks.items()}
     # Large tasks first, so that no core idles at the end; and a repeat at a time, so that
     # the pace so far predicts the rest.
     jobs.sort(key=lambda job: (job.repeat, -sizes[job.task]))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.errors import InputError
-from cod_lib.limits import MOST_CLASSES, MOST_INPUTS, MOST_PATTERNS, require_at_most
+from cod_lib.limits import MOST_CELLS, MOST_CLASSES, MOST_INPUTS, MOST_PATTERNS, require_at_most
 from cod_lib.reading.kinds import NOMINAL, NUMERIC, kind_of
 from cod_lib.reading.table import Table
 from cod_lib.tasks.task import Task
@@ -39,6 +39,8 @@ def task_from_table(name: str, table: Table, columns: Columns, origin: str) -> T
     if X.empty:
         found = ", ".join(f"{column} ({kind})" for column, kind in kinds.items())
         raise InputError(f"{table.name} has no input to learn from: {found}. See --nominal.")
+    width = sum(len(getattr(dtype, "categories", [0])) for dtype in X.dtypes)
+    require_at_most(len(X) * width, MOST_CELLS, "cells with nominal inputs one-hot", table.name)
     groups = _groups(table, table.column(columns.groups)) if columns.groups else None
     return Task(name, X, y, origin, groups, kinds, int((~has_class).sum()))
 

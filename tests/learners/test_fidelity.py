@@ -27,8 +27,5 @@ def test_each_of_wekas_learners_has_a_limit():
 )
 def test_predicts_what_weka_predicts(marker, tasks, allowance):
     by_task = pd.DataFrame(filter(None, (compare(task, marker) for task in tasks)))
-    if by_task["weka_reseeded"].notna().any():
-        # A seeded learner's limit rests on Weka's second run, which some tasks lack.
-        by_task = by_task.dropna(subset="weka_reseeded")
     summary = summarise(by_task, allowance)
     assert summary.loc[marker, "met"], f"\n{by_task.round(2)}\n{summary.round(2)}"

@@ -57,3 +57,10 @@ def test_cod_is_a_metric(labels):
     assert np.array_equal(d, d.T)
     assert np.array_equal(d == 0, (labels[:, :, None] == labels[:, None]).all(axis=0))
     assert (d[:, None] <= d[:, :, None] + d[None] + 1e-12).all()
+
+
+@pytest.mark.parametrize("classes", [1, 2, 5, 300])
+def test_a_large_table_gives_the_same_as_scipy(classes):
+    labels = np.random.default_rng(0).integers(classes, size=(70_001, 5))
+    expected = squareform(pdist(labels.T, "hamming"))
+    np.testing.assert_allclose(cod_matrix(pd.DataFrame(labels)), expected)

@@ -46,3 +46,12 @@ def test_alignment_undoes_a_turn_and_a_mirror_but_keeps_lengths():
         reference, points=2 * reference.points @ np.array([[0.6, 0.8], [0.8, -0.6]]) + 1
     )
     np.testing.assert_allclose(turned.aligned_with(reference).points, 2 * reference.points)
+
+
+def test_a_newcomer_that_copies_an_algorithm_lands_on_it_and_moves_nothing():
+    printed = paper.printed_cod()
+    larger = printed.assign(copy=printed["NB"])
+    larger.loc["copy"] = larger.loc["NB"]
+    before = classical_mds(printed)
+    after = before.with_newcomers(larger).points
+    np.testing.assert_allclose(after, before.points.loc[[*printed.index, "NB"]], atol=1e-12)

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from cod_lib import measures, paper, plots
-from cod_lib.catalogue import CATALOGUE
+from cod_lib.catalogue import PAPER
 from cod_lib.plots.style import render
 from tests.builders import held_out, square
 
@@ -24,10 +24,10 @@ def test_bars_stand_at_their_distances():
 
 def test_the_map_names_every_point_once_and_no_labels_touch():
     drawn = measures.classical_mds(paper.printed_cod())
-    figure = plots.map_figure({"Printed": drawn}, {m: a.family for m, a in CATALOGUE.items()})
+    figure = plots.map_figure({"Printed": drawn}, {m: a.family for m, a in PAPER.items()})
     figure.draw_without_rendering()
     labels = [text for ax in figure.axes for text in ax.texts]
-    assert sorted(label.get_text() for label in labels) == sorted(CATALOGUE)
+    assert sorted(label.get_text() for label in labels) == sorted(PAPER)
     for label in labels:
         np.testing.assert_allclose(label.xy, 100 * drawn.points.loc[label.get_text()])
     boxes = [label.get_bbox_patch().get_window_extent() for label in labels]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,3 +29,11 @@ def test_folds_change_with_repeat_and_seed_but_not_with_names():
 def test_more_folds_than_rows():
     with pytest.raises(InputError, match="4 rows, too few for 10 folds"):
         assign_folds(toy_task("aabb"))
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 9)), min_size=30, max_size=60))
+def test_a_group_stays_in_one_fold(rows):
+    labels, groups = zip(*rows, ("a", 10), ("b", 11), ("b", 12), strict=True)
+    fold = assign_folds(replace(toy_task(labels), groups=pd.Series(groups)), folds=3)
+    assert (pd.Series(fold).groupby(list(groups)).nunique() == 1).all()
+    assert set(fold) == {0, 1, 2}

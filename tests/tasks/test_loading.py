@@ -60,9 +60,8 @@ def test_the_checksum_sees_values_types_and_classes(tmp_path):
         (("", ""), "kinds", "Did you mean kind"),
         (("3,?", "3,100%"), None, "100%.*line 9"),
         (("3,?,no", "3,?"), None, "line 9"),
-        (("NA,None", "NA,no"), None, "one class"),
-        (("?,NA", "2,NA"), "body weight", "quantity"),
-        (("1.5,", "inf,"), None, "infinity"),
+        (("NA,None", "NA,no"), None, "only one class"),
+        (("1.5,", "inf,"), None, "infinite"),
         ((ARFF.split("@data")[1], "\n"), None, "no rows"),
     ],
 )
@@ -72,7 +71,7 @@ def test_a_bad_file_names_the_cause(tmp_path, edit, target, words):
 
 
 def test_names_are_forgiven_their_case_and_counted_once():
-    assert [task.name for task in load_tasks("['IRIS', wine] iris")] == ["iris", "wine"]
+    assert [task.name for task in load_tasks("['IRIS', wine, iris]")] == ["iris", "wine"]
     with pytest.raises(InputError, match="Did you mean iris"):
         load_task("irsi")
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cod_lib import InputError, load_task
-from cod_lib.tasks import PAPER_TASKS
+from cod_lib.tasks import PAPER_TASKS, load_tasks
 from cod_lib.tasks.bundle import BUNDLE
 from cod_lib.tasks.openml_source import NOT_ON_OPENML
 
@@ -140,3 +140,33 @@ def test_the_notebook_fetches_through_the_clients_own_configuration(server, comm
     assert done.returncode == 0, done.stderr
     origins = pd.read_csv(tmp_path / "results/latest/tables/tasks.csv")["origin"]
     assert origins.str.split(" \\(").str[0].tolist() == ["OpenML 61", "bundled"]
+
+
+def test_any_data_set_by_id_without_its_hidden_columns(server):
+    table = table_of("iris", "species").assign(leak=lambda t: t["species"], row=1.0)
+    hidden = {"ignore_attribute": "leak", "row_id_attribute": "row"}
+    server.publish(7, table, default_target_attribute="species", **hidden)
+    task = load_task("openml:7")
+    assert (task.name, task.origin, task.y.name) == ("served7-7", "OpenML 7", "species")
+    assert_same_patterns(task, "iris")
+    assert load_task("openml:7", "leak", drop="species").y.name == "leak"
+
+
+def test_a_whole_suite(server):
+    for number, name in enumerate(["iris", "wine"], start=1):
+        server.publish(number, table_of(name), default_target_attribute="class")
+    server.publish_suite(99, [1, 2])
+    assert [len(task.y) for task in load_tasks("openml-suite:99")] == [150, 178]
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("openml:5", "Task openml:5.*no data set"),
+        ("openml-suite:5", "no suite"),
+        ("openml:x", "number"),
+    ],
+)
+def test_an_unknown_id(server, typed, words):
+    with pytest.raises(InputError, match=words):
+        load_tasks(typed)

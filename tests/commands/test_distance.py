@@ -1,0 +1,94 @@
+import io
+
+import pandas as pd
+import pytest
+
+from cod_lib.cli import main
+
+
+@pytest.fixture
+def distance(tmp_path, monkeypatch, capsys):
+    """Write files whose rows are separated by spaces, and run `cod distance` on them."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*flags, **files):
+        for name, rows in files.items():
+            (tmp_path / f"{name}.csv").write_text(rows.replace(" ", "\n"))
+        status = main(["distance", *(f"{name}.csv" for name in files), *flags])
+        printed = capsys.readouterr()
+        return printed.err if status else pd.read_csv(io.StringIO(printed.out), index_col=0)
+
+    return run
+
+
+def test_spellings_of_one_label_agree(distance):
+    assert distance(p="a,b 1,1.0 2,2.00 0,1 0,0").loc["a", "b"] == 0.25
+    assert distance(p="r,python TRUE,True FALSE,False TRUE,False TRUE,true").iloc[0, 1] == 0.25
+    assert distance(p="a,b hid,hId hId,hid NA,NA None,None").loc["a", "b"] == 0.5
+
+
+def test_folds_and_tasks_weigh_the_same_and_ids_are_no_models(distance):
+    table = "id,task,fold,a,b 1,s,1,x,y 2,s,2,x,x 3,s,2,y,y 4,s,2,x,x 5,t,7,x,x"
+    matrix = distance(p=table)
+    assert list(matrix) == ["a", "b"]
+    assert matrix.loc["a", "b"] == (1 / 2 + 0) / 2
+
+
+def test_repeats_are_matched_by_id(distance, tmp_path):
+    table = "id,repeat,y,a,b 1,1,x,x,z 2,1,z,z,z 2,2,z,z,z 1,2,x,x,x"
+    assert distance("--truth", "y", p=table).loc["a", "b"] == 0.25
+    assert "--id" in distance("--truth", "y", "--drop", "id", p=table)
+
+
+@pytest.mark.parametrize(
+    ("table", "rules"),
+    [
+        ("y,a,b no,0,no yes,1,no", "a:0=no a:1=yes"),
+        ("y,a,b 0,1,0 1,2,0", "a:1=0 a:2=1"),
+        ("y,a,b no,No,no yes,yes,no", "a:No=no"),
+    ],
+)
+def test_another_coding_is_an_error_whose_advice_works(distance, table, rules):
+    assert f"--map {rules} " in distance("--truth", "y", p=table)
+    assert distance("--truth", "y", "--map", *rules.split(), p=table).loc["a", "b"] == 0.5
+
+
+def test_a_file_per_model_is_joined_on_the_id(distance):
+    files = {
+        "svm": "row,guess 1,x 2,y 3,y",
+        "tree": "row,guess 3,y 1,x 2,x",
+        "gold": "row,y 2,y 3,x 1,x",
+    }
+    flags = ["--id", "row", "--truth", "y"]
+    assert distance(*flags, **files).loc["svm", "tree"] == pytest.approx(1 / 3)
+    listed = distance(*flags, "--disagree", "svm", "tree", **files)
+    assert listed.to_numpy().tolist() == [[2, "y", "y", "x"]]
+    assert "such as '3'" in distance(*flags, **{**files, "tree": "row,guess 1,x 2,x"})
+
+
+@pytest.mark.parametrize(
+    ("table", "flags", "words"),
+    [
+        ("a,b x,y x,", [], "line 3, column 'b' is blank"),
+        ("a,b", [], "at least one row"),
+        ("y,a x,z z,z", ["--truth", "y"], "two models"),
+        ("label,a,b x,x,y", ["--truth", "lable"], "Did you mean label"),
+        ("a,b,p x,y,0.1 x,y,0.7 y,y,0.3", [], "holds scores"),
+        ("a,b x,y y,y", ["--map", "q=x"], "a label that occurs"),
+    ],
+)
+def test_a_mistake_is_named(distance, table, flags, words):
+    assert words in distance(*flags, p=table)
+
+
+@pytest.mark.parametrize("flags", [["--truth", "y"], ["--drop", "y"]])
+def test_out_holds_what_can_be_known(distance, tmp_path, flags):
+    distance(*flags, "--out", "o", p="y,a,b good,good,bad bad,bad,bad good,bad,bad good,good,good")
+    pair = pd.read_csv(tmp_path / "o/tables/pairs.csv").iloc[0]
+    assert (pair["a"], pair["b"], pair["cod"]) == ("a", "b", 0.25)
+    with_truth = "--truth" in flags
+    assert pair["CI"] == 0.25 if with_truth else pd.isna(pair["CI"])
+    assert (tmp_path / "o/figures/figure7_map.png").exists()
+    assert (tmp_path / "o/figures/boxplots.svg").exists() == with_truth
+    if with_truth:
+        assert "positive class: bad" in (tmp_path / "o/figures/boxplots.svg").read_text()

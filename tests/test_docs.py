@@ -1,0 +1,87 @@
+"""The commands and code that the docs walk through."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TEXT = "\n".join(page.read_text() for page in PAGES)
+
+
+@pytest.fixture
+def examples(tmp_path):
+    return shutil.copytree(ROOT / "docs" / "examples", tmp_path / "examples")
+
+
+@pytest.fixture
+def documented(examples, command):
+    """Run the one command in the docs that ends with these words."""
+
+    def run(ending):
+        (line,) = {line for line in re.findall(r"(?m)^\$ cod (.*)", TEXT) if line.endswith(ending)}
+        done = command("cod", *shlex.split(line), cwd=examples)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run
+
+
+def test_a_messy_file_with_models_of_ones_own(documented, examples):
+    assert "Left out: visit (date), 2 rows (no class)." in documented("--out mine").stderr
+    models = pd.read_csv(examples / "mine/tables/cod_matrix.csv", index_col=0).index
+    assert list(models) == ["wJ48", "NB", "wLgstc", "SVC(C=10)", "NearestMedian"]
+    summary = pd.read_csv(examples / "mine/tables/score_summary.csv", index_col=[1, 2])
+    assert summary.loc[("NearestMedian", "auc"), "undefined"] == 20
+
+
+def test_a_new_algorithm_is_placed_without_fitting_the_17(documented, examples):
+    documented("--out new")
+    assert json.loads((examples / "new/run.json").read_text())["fits_computed"] == 40
+    assert pd.read_csv(examples / "new/tables/newcomers.csv", index_col=0).shape == (1, 17)
+    assert "behaves most like" in (examples / "new/report.html").read_text()
+
+
+def test_the_blog_posts_job(documented, examples):
+    documented("--out four")
+    picture = (examples / "four/figures/boxplots.svg").read_text()
+    for words in ["tested_positive", "Accuracy", "Precision", "Recall", "F-score", "AUC", ">RF<"]:
+        assert words in picture
+
+
+def test_predictions(documented, examples):
+    table = pd.read_csv(examples / "predictions.csv")
+    differ = table["tree"] != table["bayes"]
+    matrix = documented("--truth label").stdout
+    assert float(matrix.splitlines()[1].split(",")[2]) == pytest.approx(
+        differ.groupby(table["fold"]).mean().mean()
+    )
+    assert documented("--out compared").stdout == matrix
+    listed = documented("tree bayes").stdout.splitlines()[1:]
+    assert [int(row.split(",")[1]) for row in listed] == table["id"][differ].tolist()
+
+
+def test_the_advice_shown_is_what_the_command_prints(documented):
+    assert documented("--top 3").stdout in TEXT
+
+
+def test_the_python_examples(examples):
+    blocks = re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL)
+    (examples / "script.py").write_text("\n".join(blocks) + "\nprint(result.matrix.shape)")
+    done = subprocess.run(
+        [sys.executable, "script.py"], cwd=examples, capture_output=True, text=True
+    )
+    assert done.stdout.endswith("(3, 3)\n"), done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []

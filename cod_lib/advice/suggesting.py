@@ -25,11 +25,15 @@ def suggest(
     accuracy, a range that should hold it four times in five, and a reason. The order is by
     expected improvement, which also favours the algorithms that could surprise.
     """
-    experience = Experience(*(pd.read_csv(file, index_col=0) for file in (ACCURACIES, DISTANCES)))
+    experience = shipped_experience()
     known = _as_fractions(tried if tried is not None else {})
     untried = [marker for marker in resolve_markers(candidates) if marker not in known.index]
     advice = _after(known, experience, untried) if len(known) else _to_start(experience, untried)
     return advice.rename_axis("algorithm")
+
+
+def shipped_experience() -> Experience:
+    return Experience(*(pd.read_csv(file, index_col=0) for file in (ACCURACIES, DISTANCES)))
 
 
 def _as_fractions(tried: Mapping[str, float]) -> pd.Series:

@@ -21,6 +21,7 @@ from cod_lib.learners._numeric import Standardiser
 _TOLERANCE = 1e-9  # stop when a step promises less than this share of the loss
 _MAX_STEPS = 1000
 _MAX_NEWTON_WEIGHTS = 4000  # their Hessian takes 128 MB
+_MAX_COLD_START_WEIGHTS = 500  # up to here, steps are too cheap to be worth saving
 _NEGLIGIBLE = 1e-4  # of the ridge: a row with less curvature is left out of the Hessian
 _BLOCK_ROWS = 256
 _FARTHEST = 1e100  # standard deviations: keeps the logits finite
@@ -41,9 +42,12 @@ class SoftmaxRegression(NamedTuple):
         penalty = np.append(np.full(axes.shape[1], ridge), 0.0)
         problem = _Problem(np.column_stack([X @ axes, np.ones(len(X))]), y, penalty, ridge)
         weights = np.zeros((n_classes - 1, len(penalty)))
-        if weights.size:
-            solve = _newton if weights.size <= _MAX_NEWTON_WEIGHTS else _quasi_newton
-            weights = solve(problem, weights)
+        if weights.size > _MAX_NEWTON_WEIGHTS:
+            weights = _quasi_newton(problem, weights)
+        elif weights.size > _MAX_COLD_START_WEIGHTS:
+            weights = _newton(problem, _approach(problem, weights))
+        elif weights.size:
+            weights = _newton(problem, weights)
         return cls(standardiser, np.column_stack([weights[:, :-1] @ axes.T, weights[:, -1]]))
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
@@ -99,12 +103,25 @@ class _Problem(NamedTuple):
         raise ValueError(f"A ridge of {self.ridge} is too extreme to compute with.")
 
 
-def _newton(problem: _Problem, weights: np.ndarray) -> np.ndarray:
+def _approach(problem: _Problem, weights: np.ndarray) -> np.ndarray:
+    """A start near the optimum, found by lowering a strong ridge tenfold at a time.
+
+    From zero, many nearly separable classes can take Newton's method over a thousand steps.
+    """
+    ridge = 0.1
+    while ridge > 2 * problem.ridge:
+        easier = problem._replace(penalty=np.where(problem.penalty > 0, ridge, 0), ridge=ridge)
+        weights = _newton(easier, weights, tolerance=0.01)
+        ridge /= 10
+    return weights
+
+
+def _newton(problem: _Problem, weights: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarray:
     point = problem.at(weights)
     for _ in range(_MAX_STEPS):
         gradient = problem.gradient(point)
         step = problem.newton_step(point, gradient)
-        if -np.vdot(gradient, step) <= _TOLERANCE * point.loss:
+        if -np.vdot(gradient, step) <= tolerance * point.loss:
             return min(problem.at(point.weights + step), point, key=lambda p: p.loss).weights
         better = _search_line(problem, point, step)
         if better is point:  # the limit of floating point

@@ -92,3 +92,14 @@ def test_giving_up_is_not_silent(monkeypatch, max_newton_weights):
 def test_a_bad_ridge_is_named(ridge):
     with pytest.raises(ValueError, match=r"^ridge of"):
         LogisticClassifier(ridge=ridge).fit([[0], [1]], [0, 1])
+
+
+def test_a_warm_start_reaches_the_same_optimum(monkeypatch):
+    from cod_lib import load_task, make_algorithm
+    from cod_lib.learners import _softmax_regression
+
+    task = load_task("vowel")
+    cold = make_algorithm("wLgstc").fit(task.X, task.y).predict_proba(task.X)
+    monkeypatch.setattr(_softmax_regression, "_MAX_COLD_START_WEIGHTS", 0)
+    warm = make_algorithm("wLgstc").fit(task.X, task.y).predict_proba(task.X)
+    np.testing.assert_allclose(warm, cold, atol=1e-6)

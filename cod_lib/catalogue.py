@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cod_lib.errors import resolve_name
+from cod_lib.errors import InputError, resolve_name
 from cod_lib.parameters import as_names
 
 if TYPE_CHECKING:
@@ -98,6 +98,12 @@ def resolve_marker(typed: str) -> str:
     """The catalogue's spelling of a marker."""
     if typed.casefold() == "wlgsc":  # the paper uses both spellings
         return "wLgstc"
+    plain = typed.casefold().replace("_", "").removesuffix("classifier")
+    described = [
+        m for m, a in CATALOGUE.items() if plain in a.description.casefold().replace(" ", "")
+    ]
+    if len(plain) > 4 and described and plain not in map(str.casefold, CATALOGUE):
+        raise InputError(f"Unknown algorithm {typed!r}. Did you mean {' or '.join(described)}?")
     return resolve_name(typed, CATALOGUE, "algorithm")
 
 

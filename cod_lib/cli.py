@@ -76,7 +76,7 @@ def _run_arguments(add: Callable[..., Any]) -> None:
     )
     add("--notebooks", metavar="DIR", help="execute these copies, made by cod init")
     _positive_argument(add)
-    _whiskers_argument(add)
+    _whiskers_argument(add, default=None)
 
 
 def _distance_arguments(add: Callable[..., Any]) -> None:
@@ -115,8 +115,8 @@ def _positive_argument(add: Callable[..., Any]) -> None:
     add("--positive", metavar="CLASS", help="what precision and recall are of (default: the rarer)")
 
 
-def _whiskers_argument(add: Callable[..., Any]) -> None:
-    add("--whiskers", choices=["extremes", "tukey"], default="extremes", help="how far they reach")
+def _whiskers_argument(add: Callable[..., Any], default: str | None = "extremes") -> None:
+    add("--whiskers", choices=["extremes", "tukey"], default=default, help="how far they reach")
 
 
 def _some(metavar: str) -> dict[str, Any]:

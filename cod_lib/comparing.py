@@ -14,7 +14,7 @@ from cod_lib.comparison import Comparison
 from cod_lib.errors import InputError, resolve_name
 from cod_lib.held_out import UNKNOWN, HeldOut
 from cod_lib.limits import MOST_MODELS, require_at_most
-from cod_lib.measures.labels import number_labels
+from cod_lib.measures.labels import number_labels, refuse_reordered
 from cod_lib.reading.kinds import NOT_LEARNED_FROM
 
 
@@ -54,6 +54,10 @@ def compare(
             warnings.warn(
                 f"Not learned from in {task.name}: {unused}. See load_task.", stacklevel=2
             )
+        if task.rows_without_class:
+            warnings.warn(
+                f"Rows left out for having no class: {task.rows_without_class}", stacklevel=2
+            )
     run = Run(out or tempfile.mkdtemp(prefix="cod-"))
     if out is None:  # scores are read on demand, so the folder lives as long as its store
         weakref.finalize(run.store, shutil.rmtree, run.folder, ignore_errors=True)
@@ -80,17 +84,20 @@ def compare_predictions(
     """Compare labels that were predicted anywhere, from a table with a column per model.
 
     `truth`, `fold`, `repeat` and `task` are each the name of a column, or a value for every row.
-    The index names the patterns. Repeats must list the same patterns.
+    A column with one of those names is taken for that. The index names the patterns.
+    Repeats must list the same patterns.
     """
     table = pd.DataFrame(predictions).rename(columns=str)
     given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task}
     roles = {}
     for role, values in given.items():
+        values = role if values is None and role in table else values
         if isinstance(values, str):
             values = table.pop(resolve_name(values, table.columns, f"{role} column"))
         if values is not None:
             if len(values) != len(table):
                 raise InputError(f"{role} has {len(values)} values for {len(table)} predictions.")
+            refuse_reordered(table, values)
             roles[role] = pd.Series(values).reset_index(drop=True)
     if table.shape[1] < 2 or table.columns.has_duplicates:
         raise InputError("COD needs at least two columns of predictions, with different names.")
@@ -100,7 +107,7 @@ def compare_predictions(
     about = {
         role: _numbered(role, roles.get(role), len(table)) for role in ("fold", "repeat", "task")
     }
-    names = about["task"][1] if task is not None else ["predictions"]
+    names = about["task"][1] if "task" in roles else ["predictions"]
     tasks = {}
     for number, name in enumerate(names):
         rows = _rows_by_repeat(table.index, about["task"][0] == number, about["repeat"][0])

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,11 +26,15 @@ class HeldOut:
     # For an algorithm and a repeat: a row per pattern and a column per class, or None.
     # A function, because scores are bulky and few analyses need them.
     scores: Callable[[str, int], np.ndarray | None] = lambda algorithm, repeat: None
-    ids: Sequence[Any] | None = None  # what the user calls the patterns, if not 0, 1, 2, ...
+    ids: pd.Index | None = None  # what the user calls the patterns, if not 0, 1, 2, ...
 
     @property
     def has_truth(self) -> bool:
         return bool(self.truth[0] != UNKNOWN)
+
+    @property
+    def patterns(self) -> pd.Index:
+        return pd.RangeIndex(len(self.truth)) if self.ids is None else self.ids
 
     def __repr__(self) -> str:
         return "HeldOut({} repeats, {} algorithms, {} patterns)".format(*self.predicted.shape)
@@ -46,9 +49,8 @@ class HeldOut:
     def table(self, repeat: int = 0) -> pd.DataFrame:
         """One repeat for reading: a column per algorithm, with fold and truth in the index."""
         classes = np.array([*self.classes, None], dtype=object)  # None is at UNKNOWN
-        ids = np.arange(len(self.truth)) if self.ids is None else self.ids
         index = pd.MultiIndex.from_arrays(
-            [ids, self.fold[repeat], classes[self.truth]],
+            [self.patterns, self.fold[repeat], classes[self.truth]],
             names=["pattern", "fold", "truth"],
         )
         return pd.DataFrame(classes[self.predicted[repeat].T], index, self.algorithms)

@@ -65,6 +65,11 @@ class OutputFolder:
     def begin(self, parameters: dict[str, Any]) -> None:
         """Start the record afresh, and delete what the last run wrote from its results."""
         with self.exclusively():
+            earlier = self.record.get("parameters", parameters).get("command", "run")
+            if earlier != parameters.get("command", "run"):
+                raise InputError(
+                    f"{self.folder} holds the results of cod {earlier}. Choose another --out."
+                )
             self._forget_outputs()
             versions = {name: version(name) for name in _PACKAGES}
             record = {
@@ -100,7 +105,9 @@ class OutputFolder:
 
     def save_page(self, name: str, figure: Any) -> None:
         """A plotly figure as a page that needs no network."""
-        page = figure.to_html(include_plotlyjs=True, div_id=safe_name(name))
+        from cod_lib.plots.space import PLOTLY_CONFIG
+
+        page = figure.to_html(include_plotlyjs=True, config=PLOTLY_CONFIG, div_id=safe_name(name))
         self.save(f"figures/{safe_name(name)}.html", page.encode())
 
     def save(self, relative_path: str, content: bytes) -> None:

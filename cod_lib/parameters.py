@@ -51,14 +51,14 @@ def refuse_unknown_parameters(cells: Sequence[str]) -> None:
     for position, cell in enumerate(cells[1:], start=1):
         if not cell.startswith("# Parameters\n"):
             continue
-        known = _assigned_names(cells[position - 1])
-        for name in _assigned_names(cell):
+        known = assigned_names(cells[position - 1])
+        for name in assigned_names(cell):
             if known and name not in known and not name.startswith("PAPERMILL_"):
                 raise InputError(f"Unknown parameter {name!r}. {did_you_mean(name, known)}")
         return
 
 
-def _assigned_names(code: str) -> list[str]:
+def assigned_names(code: str) -> list[str]:
     nodes = ast.walk(ast.parse(code))
     return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
 

@@ -23,6 +23,7 @@ from traitlets.config import Config
 
 from cod_lib.errors import InputError
 from cod_lib.output import OutputFolder
+from cod_lib.parameters import assigned_names
 
 
 class NotebookError(Exception):
@@ -43,6 +44,16 @@ def packaged_notebooks() -> Path:
     return (
         package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
     )
+
+
+def declared_parameters(notebook: Path) -> set[str]:
+    """papermill's own inspection misses a parameter whose comment holds an equals sign."""
+    try:
+        cells = nbformat.read(notebook, as_version=4).cells
+        tagged = [cell for cell in cells if "parameters" in cell.metadata.get("tags", [])]
+        return {name for cell in tagged for name in assigned_names(cell.source)}
+    except (ValueError, SyntaxError) as error:
+        raise InputError(f"The parameters of {notebook} cannot be read: {error}") from None
 
 
 def execute(
@@ -95,7 +106,7 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, "notebook.ipynb")
         copy.write_bytes(notebook.read_bytes())
-        declared = papermill.inspect_notebook(copy)
+        declared = declared_parameters(notebook)
         try:
             papermill.execute_notebook(
                 copy,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,8 +79,11 @@ class Run(OutputFolder):
             repeats = range(record["parameters"]["repeats"])
             return [result_key(task, name, r, fingerprints[task][name]) for r in repeats]
 
+        ids = {task.name: task.y.index for task in self.tasks()}
         return {
-            task: self.store.held_out({name: keys(task, name) for name in algorithms})
+            task: replace(
+                self.store.held_out({name: keys(task, name) for name in algorithms}), ids=ids[task]
+            )
             for task in tasks
         }
 
@@ -147,5 +150,10 @@ class Run(OutputFolder):
 
 def _to_feather(task: Task) -> bytes:
     buffer = io.BytesIO()
-    pd.concat([task.X, task.y, task.groups], axis=1).reset_index(drop=True).to_feather(buffer)
+    parts = [
+        part.reset_index(drop=True) for part in (task.X, task.y, task.groups) if part is not None
+    ]
+    index = task.X.index.to_flat_index().rename(None)
+    index = index.map(str) if index.dtype == object else index  # Arrow needs a single type
+    pd.concat(parts, axis=1).set_axis(index).to_feather(buffer)
     return buffer.getvalue()

@@ -35,9 +35,10 @@ def documented(examples, command):
 
 
 def test_a_messy_file_with_models_of_ones_own(documented, examples):
-    assert "Left out: visit (date), 2 rows (no class)." in documented("--out mine").stderr
+    assert "Left out: visit (date), rows with no class (2)." in documented("--out mine").stderr
     models = pd.read_csv(examples / "mine/tables/cod_matrix.csv", index_col=0).index
-    assert list(models) == ["wJ48", "NB", "wLgstc", "SVC(C=10)", "NearestMedian"]
+    sweep = ["w5NN(n_neighbors=1)", "w5NN(n_neighbors=9)"]
+    assert list(models) == ["wJ48", "NB", "wLgstc", "SVC(C=10)", "NearestMedian", *sweep]
     summary = pd.read_csv(examples / "mine/tables/score_summary.csv", index_col=[1, 2])
     assert summary.loc[("NearestMedian", "auc"), "undefined"] == 20
 

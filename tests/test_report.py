@@ -77,7 +77,7 @@ def test_selecting_a_pair_shows_its_distance_and_partitions_in_either_order(page
 def test_names_stay_text(page, folder):
     assert page.locator("#a option").all_inner_texts() == NAMES
     assert "<b>x</b>" in page.inner_text("#findings")
-    assert (page.locator("b").count(), page.title()) == (0, "How the classifiers differ")
+    assert (page.locator("b").count(), page.title()) == (0, "How the models differ")
     assert sorted(path.name for path in folder.iterdir()) == ["out", "p.csv"]
     assert ",'=1+1," in (folder / "out" / "tables" / "cod_matrix.csv").read_text()
 

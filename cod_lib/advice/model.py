@@ -107,9 +107,9 @@ def plain_prior(experience: Experience) -> Prior:
 
 def _scaled_prior(experience: Experience, shape: Callable[[np.ndarray], np.ndarray]) -> Prior:
     scores = _stretch(experience.accuracies.to_numpy())
-    spreads = scores.std(axis=1, keepdims=True).clip(min=_NOISE)
-    # Each task counts alike, so that a few with wide gaps do not set the order.
-    standing = (scores - scores.mean(axis=1, keepdims=True)) / spreads
+    spreads = scores.std(axis=1).clip(min=_NOISE)
+    # One unit for all tasks, so that those with wide gaps, where advice matters, count for more.
+    standing = (scores - scores.mean(axis=1, keepdims=True)) / np.sqrt(np.mean(spreads**2))
     mean, variance = standing.mean(axis=0), standing.var(axis=0).mean()
     covariance = _with_variance(shape(standing - mean), (1 - _OWN_SHARE) * variance)
     covariance += _OWN_SHARE * variance * np.eye(len(mean))

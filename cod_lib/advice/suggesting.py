@@ -77,8 +77,11 @@ def _reason(marker: str, cod: pd.DataFrame, usual: pd.Series, surprise: pd.Serie
         return f"{standing}; unlike anything tried ({apart} from {nearest}), so it may surprise"
     if abs(surprise[nearest]) < 0.01:
         return f"{standing}; of those tried, most like {nearest} ({apart})"
-    how = "better" if surprise[nearest] > 0 else "worse"
-    return f"{standing}; most like {nearest} ({apart}), which did {how} than the other tries imply"
+    if surprise[nearest] < 0:
+        return (
+            f"{standing}; against it, its nearest try {nearest} ({apart}) fell short of its usual"
+        )
+    return f"{standing}; and it is like {nearest} ({apart}), which did better than usual"
 
 
 def _to_start(experience: Experience, untried: list[str]) -> pd.DataFrame:

@@ -25,6 +25,8 @@ def main(files: list[str], out: str | None, disagree: list[str] | None, **option
     ids = read.roles.pop("id") if "id" in read.roles else pd.RangeIndex(1, len(read.labels) + 1)
     labels = read.labels.set_axis(pd.Index(ids))
     comparison = compare_predictions(labels, positive=options["positive"], **read.roles)
+    if comparison.has_truth:
+        measures.positive_classes(comparison.held_out, options["positive"])  # raises if unknown
     shown = comparison.disagreements(*disagree) if disagree else comparison.matrix
     if out:
         parameters = {

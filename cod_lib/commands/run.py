@@ -9,7 +9,7 @@ from joblib import effective_n_jobs
 
 from cod_lib.errors import InputError, resolve_name
 from cod_lib.models import make_algorithms
-from cod_lib.pipeline import NotebookError, execute, packaged_notebooks
+from cod_lib.pipeline import NotebookError, declared_parameters, execute, packaged_notebooks
 from cod_lib.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.report import write_report
 from cod_lib.run import Run
@@ -30,6 +30,8 @@ def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> int:
     parameters = {**(QUICK if quick else {}), **given, "out": out}
     run = Run(out)
     steps = _steps(notebooks, run)
+    if unheard := parameters.keys() - set().union(*map(declared_parameters, steps)):
+        raise InputError(f"No notebook has the parameter {min(unheard)}, so it would be ignored.")
     if _check(parameters) == 1:
         steps = [step for step in steps if step.name.startswith(_FOR_ONE_ALGORITHM)]
     with run.exclusively():
@@ -107,7 +109,7 @@ def _say_how_it_was_read(task: Task) -> None:
     if not task.read_as:
         return
     unused = [f"{name} ({kind})" for name, kind in task.read_as.items() if kind in NOT_LEARNED_FROM]
-    unused += [f"{task.rows_without_class:,} rows (no class)"] * bool(task.rows_without_class)
+    unused += [f"rows with no class ({task.rows_without_class:,})"] * bool(task.rows_without_class)
     # The rarest, since that is where a misspelt class shows.
     rarest = [f"{label} ({rows:,})" for label, rows in task.y.value_counts().tail(6).items()]
     print(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.measures.labels import number_labels
+from cod_lib.measures.labels import number_labels, refuse_reordered
 
 _SMALL = 1_000_000  # comparisons that are quickest made all at once
 _BLOCK = 2**15  # patterns at a time, so that the work stays in the cache
@@ -13,6 +13,7 @@ _BLOCK = 2**15  # patterns at a time, so that the work stays in the cache
 
 def cod(a: Any, b: Any) -> float:
     """The share of patterns to which two hypotheses give different labels."""
+    refuse_reordered(a, b)
     labels, _ = number_labels([("a", a), ("b", b)])
     return float(np.mean(labels[0] != labels[1]))
 

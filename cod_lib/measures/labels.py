@@ -39,6 +39,18 @@ def number_labels(columns: Sequence[tuple[Any, Any]]) -> tuple[np.ndarray, list[
     return np.array(rows), list(numbers)
 
 
+def refuse_reordered(one: Any, other: Any) -> None:
+    """With the same index in another order, position and index would pair labels differently."""
+    if not all(isinstance(labels, pd.Series | pd.DataFrame) for labels in (one, other)):
+        return
+    same_rows = len(one) == len(other) and not one.index.equals(other.index)
+    if same_rows and one.index.isin(other.index).all():
+        raise InputError(
+            "The labels have the same index in different orders. Align them with reindex, "
+            "or pass to_numpy() to pair them by position."
+        )
+
+
 def _factorize(name: Any, labels: Any) -> tuple[np.ndarray, list[Any]]:
     if np.ndim(labels) != 1:
         raise InputError(f"{name!r} must be a flat sequence, with one label per pattern.")

@@ -21,7 +21,7 @@ def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFr
             "taken_for": [task.classes[np.bincount(votes[:, row]).argmax()] for row in rows],
             "wrong": wrong[rows],
         }
-        tables[name] = pd.DataFrame(columns, index=rows)
+        tables[name] = pd.DataFrame(columns, index=task.patterns[rows])
     table = pd.concat(tables, names=["task", "pattern"])
     return table.sort_values("wrong", ascending=False, kind="stable")
 

@@ -4,7 +4,7 @@ With two classes these are for the positive class. With more they are macro aver
 classes for which they are defined in that fold, as scikit-learn's `zero_division=nan` has it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from cod_lib.held_out import HeldOut
 from cod_lib.measures.pairs import joint_counts, ratio
 
 METRICS = ["accuracy", "precision", "recall", "f_score", "auc"]
+_FEWEST_FOR_CURVES = 20
 SCORE_COLUMNS = ["task", "algorithm", "repeat", "fold", "metric", "value"]
 
 
@@ -31,8 +32,21 @@ def positive_classes(tasks: Mapping[str, HeldOut], positive: Any = None) -> dict
         if isinstance(positive, bool) and not any(str(positive) in own for own in classes.values()):
             raise InputError("positive became a boolean, as yes and no do in YAML. Quote it.")
         known = dict.fromkeys(label for own in classes.values() for label in own)
-        positive = resolve_name(str(positive), known, "positive class")
-    return {name: positive if positive in own else own[0] for name, own in classes.items()}
+        positive = resolve_name(_as_written(positive, known), known, "positive class")
+    return {
+        name: positive if positive in own else _rarest(tasks[name]) for name, own in classes.items()
+    }
+
+
+def _as_written(label: Any, classes: Container[str]) -> str:
+    return str(label) if str(label) in classes else str(label).removesuffix(".0")
+
+
+def _rarest(task: HeldOut) -> str:
+    """Among many classes, the rarest that has enough patterns for its curves to mean something."""
+    classes, counts = true_classes(task), np.bincount(task.truth)
+    usable = [label for label in classes if counts[task.classes.index(label)] >= _FEWEST_FOR_CURVES]
+    return classes[0] if len(classes) <= 2 else (usable or classes[-1:])[0]
 
 
 def averaging(task: HeldOut, positive: str) -> str:

@@ -11,6 +11,9 @@ from matplotlib.figure import Figure
 from cod_lib.measures import Map, by_pair, nearest_neighbours
 from cod_lib.plots.style import BLUE, RED, Sheet, diagonal, family_look, inches_for, styled
 
+# No button that links out, or that would upload the user's chart.
+PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
+
 
 def map_3d(drawn: Map, families: Mapping[str, str] | None = None) -> Any:
     """A plotly figure to turn with the mouse."""

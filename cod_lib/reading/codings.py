@@ -37,20 +37,30 @@ def recode(labels: pd.DataFrame, rules: Sequence[str]) -> tuple[pd.DataFrame, se
 def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[str]) -> list[str]:
     """Raise for a column in another coding. Labels that merely are no class get a note."""
     used = [(str(name), set(column.cat.categories)) for name, column in labels.items()]
-    reference, classes = used[0] if first_is_truth else max(used, key=lambda item: len(item[1]))
+    # Without a truth, the standard is the column that shares labels with the most others.
+    usual = max(used, key=lambda item: (sum(bool(item[1] & own) for _, own in used), len(item[1])))
+    reference, classes = used[0] if first_is_truth else usual
     notes = []
     for name, own in used:
         strange = own - classes - vouched_for
+        if strange and not own & classes and len(own) > len(classes):
+            raise InputError(
+                f"{name!r} has none of the labels of {reference!r}. If it is no model, "
+                "leave it out with --drop, or name the models with --columns."
+            )
         if strange and (rules := _likely_mapping(own, classes)):
             raise InputError(
                 f"{name!r} has the labels {_some(own)}, but {reference!r} has {_some(classes)}.\n"
                 f"Say which is which, for instance: --map {_rules(name, rules)} "
                 f"(or, if it is a label of its own: --map {_rules('', {k: k for k in strange})})"
             )
+        alone = own.difference(*(other for its_name, other in used if its_name != name))
         if strange and first_is_truth:
             notes.append(
                 f"{name!r} predicts {_some(strange)}, never a true class: counted as wrong."
             )
+        elif alone - vouched_for:
+            notes.append(f"Only {name!r} has {_some(alone)}. If that is a misspelling, see --map.")
     return notes
 
 

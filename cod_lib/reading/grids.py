@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import pandas as pd
 
@@ -29,22 +30,31 @@ def split_text(text: str) -> tuple[Grid, str]:
         delimiters, text = announced[1], text[announced.end() :]
     dialects = [(delimiter, quote) for quote in "\"'" for delimiter in delimiters]
     delimiter, quote = max(dialects, key=lambda dialect: _regularity(text, *dialect))
+    if not _regularity(text, delimiter, quote) and _regularity(text, " ", quote):  # as R writes
+        delimiter = " "
     return dict(_rows(text, delimiter, quote)), delimiter
 
 
 def _rows(text: str, delimiter: str, quote: str) -> Iterator[tuple[int, list[str]]]:
-    file = io.StringIO(text)
-    reader = csv.reader(file, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
+    lines = io.StringIO(text).readlines()
+    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
             # A quote that is never closed swallows the following rows without a complaint.
             if reader.line_num > line and any(_holds_rows(c, delimiter, len(row)) for c in row):
-                raise csv.Error("a quotation mark is not closed")
+                _require_closed_quotes(lines[line - 1 : reader.line_num], reader.dialect)
             yield line, [cell.strip() for cell in row]
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"cannot be read from line {line}: {error}.") from None
+
+
+def _require_closed_quotes(lines: list[str], dialect: Any) -> None:
+    try:
+        list(csv.reader(lines, dialect, strict=True))
+    except csv.Error:
+        raise csv.Error("a quotation mark is not closed") from None
 
 
 def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
@@ -69,6 +79,9 @@ def to_frame(grid: Grid) -> pd.DataFrame:
     grid = {line: row for line, row in grid.items() if any(row)}
     if len(grid) < 2:
         raise InputError("needs a header and at least one row.")
+    first, *rest = grid.values()
+    if _has_row_names(first, rest):
+        first.insert(0, "")
     header_line = _find_header(grid)
     header = grid[header_line]
     rows = {line: row for line, row in grid.items() if line > header_line and row != header}
@@ -93,6 +106,11 @@ def to_frame(grid: Grid) -> pd.DataFrame:
             "Give it a line that names every column."
         )
     return frame
+
+
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """R's write.table numbers the rows, and gives that column no place in the header."""
+    return all(len(row) == len(header) + 1 and row[0] == str(n) for n, row in enumerate(rows, 1))
 
 
 def _find_header(grid: Grid) -> int:

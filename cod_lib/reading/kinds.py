@@ -69,12 +69,16 @@ def kind_of(table: Table, column: str) -> str:
 
 def _counts_rows(name: str, numbers: np.ndarray) -> bool:
     distinct = np.unique(numbers)
+    if name == "Unnamed: 0" and np.array_equal(numbers - numbers[:1], np.arange(len(numbers))):
+        return True
     if len(distinct) < 5 or not np.isfinite(distinct).all() or (distinct % 1).any():
         return False
     if len(distinct) < len(numbers):
         return is_named_as_id(name) and len(distinct) > min(20, len(numbers) / 10)
     is_a_run = np.ptp(distinct) == len(distinct) - 1 and len(distinct) >= 20
-    return is_a_run or is_named_as_id(name) or bool(_COUNTER_WORDS.intersection(words_of(name)))
+    return (
+        is_a_run or is_named_as_id(name) or bool(_COUNTER_WORDS.intersection(words_of(name)[-1:]))
+    )
 
 
 def _kind_of_text(name: str, labels: pd.Series) -> str:

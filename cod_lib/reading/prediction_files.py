@@ -13,7 +13,11 @@ from cod_lib.reading.formats import as_table, file_stem
 from cod_lib.reading.kinds import IDENTIFIER, is_named_as_id, kind_of
 from cod_lib.reading.table import Table
 
-_FOUND_BY_NAME = ("fold", "repeat", "task")
+_FOUND_BY_NAME = {
+    "fold": ["fold", "kfold", "cv_fold", "fold_id"],
+    "repeat": ["repeat"],
+    "task": ["task"],
+}
 
 
 @dataclass
@@ -67,23 +71,25 @@ def _read(
 ) -> Predictions:
     roles = {role: name for role, typed in given.items() if (name := _find(table, typed))}
     chosen, dropped = ([_find(table, typed) for typed in names] for names in (columns, drop))
-    for role in _FOUND_BY_NAME:
-        name = _find(table, role)
+    for role, usual in _FOUND_BY_NAME.items():
+        name = next(filter(None, (_find(table, typed) for typed in usual)), None)
         if name and not given.get(role) and name not in [*roles.values(), *chosen, *dropped]:
             roles[role] = name
     for role in roles.keys() & {"fold", "repeat"}:
         table.refuse_stray_words(roles[role])
-    models, notes = [], []
+    models, notes, ids = [], [], []
     for name in table.frame.columns.difference(
         [*roles.values(), *filter(None, dropped)], sort=False
     ):
         if not columns and _is_identifier(table, name):
             notes.append(f"Column {name!r} is taken for an identifier, not a model.")
-            if not given.get("id") and table.labels(name).notna().all():
-                roles.setdefault("id", name)
+            # A row number says nothing of which pattern a row is.
+            ids += [name] * (not name.startswith("Unnamed") and table.labels(name).notna().all())
         elif not columns or name in chosen:
             _refuse_scores(table, name)
             models.append(name)
+    if len(ids) == 1 and not given.get("id"):
+        roles["id"] = ids[0]
     labels = pd.DataFrame({name: _complete(table, name) for name in models})
     about = pd.DataFrame({role: _complete(table, name) for role, name in roles.items()})
     return Predictions(labels, about, notes)
@@ -110,8 +116,8 @@ def _complete(table: Table, name: str) -> pd.Categorical:
     labels = table.labels(name)
     if labels.isna().any():
         raise InputError(
-            f"{table.place(name, labels.isna())} is blank. Fill it in, remove the row, "
-            "or --drop the column."
+            f"{table.place(name, labels.isna())} is blank, or marked as missing. "
+            "Give it a label, remove the row, or --drop the column."
         )
     return labels
 

@@ -18,14 +18,24 @@ NO_TASK = ""
 # Names are compared as lower-case words joined by underscores.
 _ROLES = {
     "task": ["task", "dataset", "data_set", "key_dataset"],
-    "algorithm": ["algorithm", "model", "model_name", "classifier", "learner", "key_scheme"],
-    "repeat": ["repeat", "run", "key_run", "repetition"],
-    "fold": ["fold", "fold_number", "key_fold", "split", "resample", "unnamed_0"],
+    "algorithm": [
+        "algorithm",
+        "model",
+        "model_name",
+        "classifier",
+        "learner",
+        "method",
+        "key_scheme",
+        "config",
+        "estimator",
+    ],
+    "repeat": ["repeat", "run", "key_run", "repetition", "seed"],
+    "fold": ["fold", "fold_number", "key_fold", "split", "resample", "id", "unnamed_0"],
     "metric": ["metric", "measure"],
     "value": ["value", "score", "estimate"],
 }
 _SYNONYMS = {
-    "accuracy": ["acc", "correct"],
+    "accuracy": ["acc"],
     "precision": ["ir_precision", "precision_macro"],
     "recall": ["ir_recall", "recall_macro", "sensitivity"],
     "f_score": ["f1", "f1_score", "f_measure", "fscore", "f1_macro"],
@@ -37,7 +47,11 @@ _SYNONYMS = {
     "kappa": ["kappa_statistic"],
 }
 _CANONICAL = {synonym: name for name, synonyms in _SYNONYMS.items() for synonym in synonyms}
-_SUMMARY_ROWS = {"mean", "average", "avg", "standard_deviation", "std", "sd", "std_dev", "total"}
+_SUMMARY_WORDS = {
+    *("mean", "average", "avg", "median", "min", "max", "total", "overall", "variance", "error"),
+    *("standard", "deviation", "std", "stdev", "stddev", "st", "sd", "dev"),
+}
+_FRACTIONS = [*METRICS, "specificity", "balanced_accuracy", "average_precision"]
 _NOT_MEASURES = ("key_", "number_of_", "date_time", "unnamed_", "fit_time", "score_time")
 # Weka writes some fifty columns, of which these are drawn unless others are asked for.
 _WEKA_CLASSIFICATION, _WEKA_REGRESSION = METRICS, ["correlation_coefficient", "mae", "rmse"]
@@ -74,6 +88,8 @@ def read_scores(
 def canonical_metric(name: str) -> tuple[str, float]:
     """A measure's one name, and what its values are multiplied by to get there."""
     words, factor = words_of(name), 0.01 if "%" in name else 1.0
+    if words == ["percent", "correct"]:  # Weka's
+        return "accuracy", 0.01
     if words[:1] == ["percent"] or words[-1:] in (["percent"], ["pct"]):
         words, factor = [word for word in words if word not in ("percent", "pct")], 0.01
     prefix = "training_" if words[:1] in (["train"], ["training"]) and words[1:] else ""
@@ -120,6 +136,8 @@ def _long_form(table: Table, stem: str) -> pd.DataFrame:
         if not parts:
             raise InputError(f"{table.name} has no column of scores. It needs a row per fold.")
         scores = pd.concat(parts)
+        if not (roles["algorithm"] and roles["fold"]):
+            _refuse_hidden_models(table, [c for c in measures if not _has_numbers(table, c)])
     if "fold" not in scores:
         scores["fold"] = scores.groupby(list(scores.columns.drop("value"))).cumcount().astype(str)
     return _in_common_units(scores.reset_index(drop=True), table.name)
@@ -127,8 +145,22 @@ def _long_form(table: Table, stem: str) -> pd.DataFrame:
 
 def _without_summary_rows(table: Table, column: str) -> Table:
     cells = table.frame[column].astype(object)
-    is_summary = cells.map(lambda cell: "_".join(words_of(str(cell))) in _SUMMARY_ROWS)
+    is_summary = cells.map(lambda cell: _is_summary(words_of(str(cell))))
     return replace(table, frame=table.frame[~is_summary.astype(bool)])
+
+
+def _is_summary(words: list[str]) -> bool:
+    return bool(words) and _SUMMARY_WORDS.issuperset(words)
+
+
+def _refuse_hidden_models(table: Table, unused: list[str]) -> None:
+    """A column of text that varies would have told apart rows that are about to share a box."""
+    for column in unused:
+        if 1 < table.frame[column].nunique() < len(table.frame):
+            raise InputError(
+                f"{table.name}: column {column!r} splits the rows into groups. If those are models "
+                "or tasks, call it model or task; otherwise remove it."
+            )
 
 
 def _names(table: Table, column: str, may_be_empty: bool = False) -> np.ndarray:
@@ -155,13 +187,13 @@ def _values(table: Table, column: str) -> np.ndarray:
 
 def _in_common_units(scores: pd.DataFrame, file: str) -> pd.DataFrame:
     scores["metric"], taken = "", set()
-    for given, rows in scores.groupby("given", sort=False):
+    for given, rows in sorted(scores.groupby("given"), key=lambda group: len(group[0])):
         metric, factor = canonical_metric(given)
-        if metric in taken:  # such as precision and precision_macro, side by side
+        if metric in taken:  # as for f1_macro beside f1, where the shorter name wins
             metric = "_".join(words_of(given))
         taken.add(metric)
         values = rows["value"]
-        if metric.removeprefix("training_") in METRICS:
+        if metric.removeprefix("training_") in _FRACTIONS:
             factor = 0.01 if values.max() > 1 + 1e-9 else 1.0  # whatever the header says
             mixed = factor < 1 and values.median() <= 1
             if mixed or values.min() < 0 or values.max() > 100:

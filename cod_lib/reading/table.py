@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -66,7 +67,10 @@ class Table:
         codes, texts = self._distinct(column)
         exact = self._exact_numbers(column, texts)
         words = {text for text, value in zip(texts, exact, strict=True) if value is None}
-        is_numeric = words <= MISSING_NUMBERS and len(words) < len(texts)
+        is_numeric = words <= MISSING_NUMBERS - {"None"} and len(words) < len(texts)
+        # 250.1 and 250.10 side by side are codes, not one number.
+        spellings = Counter(value for value in exact if value and value != value.to_integral())
+        exact = [None if value is None or spellings[value] > 1 else value for value in exact]
         missing = MISSING_NUMBERS if is_numeric else MISSING
         spelt = pd.Categorical(
             [

@@ -62,8 +62,8 @@ def _pairs(pairs: pd.DataFrame | None) -> list[Any]:
 def _map_3d(matrix: pd.DataFrame | None, families: dict[str, str]) -> str:
     if matrix is None or len(matrix) < 4:  # three points lie in a plane
         return ""
-    from cod_lib.plots import map_3d
+    from cod_lib.plots.space import PLOTLY_CONFIG, map_3d
 
     figure = map_3d(measures.classical_mds(matrix, dimensions=3), families)
-    config = {"displaylogo": False, "responsive": True, "scrollZoom": False}
+    config = {**PLOTLY_CONFIG, "scrollZoom": False}  # the wheel should scroll the page
     return figure.to_html(full_html=False, include_plotlyjs=True, div_id="map-3d", config=config)

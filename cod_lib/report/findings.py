@@ -61,9 +61,12 @@ def _quality(summary: pd.DataFrame) -> Iterator[str]:
     if mean.nunique() == 1:
         yield f"Mean {metric} is {show(mean.iloc[0])}."
     else:
+        lowest, highest = (
+            " and ".join(mean.index[mean == end]) for end in (mean.min(), mean.max())
+        )
         yield (
-            f"Mean {metric} is highest for {mean.idxmax()}, at {show(mean.max())}, and lowest for "
-            f"{mean.idxmin()}, at {show(mean.min())}. The best of several tends to be flattered."
+            f"Mean {metric} runs from {show(mean.min())} for {lowest} "
+            f"to {show(mean.max())} for {highest}."
         )
 
 

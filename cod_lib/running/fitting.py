@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from cod_lib.learners._base import TabularClassifier
 from cod_lib.learners._inputs import encode
+from cod_lib.models.collection import final_step
 from cod_lib.models.preparing import AS_IT_IS, suited_to
 from cod_lib.running.fingerprint import digest
 from cod_lib.store import Result
@@ -56,6 +57,7 @@ def _predict_held_out(job: Job, task: Task) -> Result:
         train, test = np.flatnonzero(job.fold != number), np.flatnonzero(job.fold == number)
         hypothesis = _seeded(estimator, int(digest(job.seed, int(number))[:7], 16))
         hypothesis.fit(X.take(train), labels[train])
+        _refuse_blind_search(hypothesis)
         answers, fold_scores = _predict(hypothesis, X.take(test), classes)
         predicted[test] = _positions(answers, classes, len(test))
         if scores is None or fold_scores is None:
@@ -75,6 +77,13 @@ def _is_ours(estimator: Any) -> bool:
     """A user's subclass is not: it may expect the DataFrame."""
     in_learners = type(estimator).__module__.startswith("cod_lib.learners.")
     return in_learners and isinstance(estimator, TabularClassifier)
+
+
+def _refuse_blind_search(hypothesis: Any) -> None:
+    """When every score fails, scikit-learn's searches only warn, and take the first setting."""
+    best = getattr(final_step(hypothesis), "best_score_", None)
+    if isinstance(best, float) and np.isnan(best):
+        raise ValueError("its search could score no setting: does its scoring suit these classes?")
 
 
 def _seeded(estimator: Any, seed: int) -> Any:

@@ -25,7 +25,10 @@ class Columns:
     numeric: Sequence[str] = ()
 
 
-def task_from_table(name: str, table: Table, columns: Columns, origin: str) -> Task:
+def task_from_table(
+    name: str, table: Table, columns: Columns, origin: str, index: pd.Index | None = None
+) -> Task:
+    """The task's rows keep their `index`, by default their positions in the table."""
     require_at_most(len(table.frame), MOST_PATTERNS, "rows", table.name)
     require_at_most(table.frame.shape[1] - 1, MOST_INPUTS, "inputs", table.name)
     kinds = _given_kinds(table, columns)
@@ -42,6 +45,8 @@ def task_from_table(name: str, table: Table, columns: Columns, origin: str) -> T
     width = sum(len(getattr(dtype, "categories", [0])) for dtype in X.dtypes)
     require_at_most(len(X) * width, MOST_CELLS, "cells with nominal inputs one-hot", table.name)
     groups = _groups(table, table.column(columns.groups)) if columns.groups else None
+    X.index = y.index = (pd.RangeIndex(len(has_class)) if index is None else index)[has_class]
+    groups = None if groups is None else groups.set_axis(y.index)
     return Task(name, X, y, origin, groups, kinds, int((~has_class).sum()))
 
 

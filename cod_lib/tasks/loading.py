@@ -43,7 +43,8 @@ def load_task(
     require_positive("deadline", deadline)
     columns = Columns(target, groups, as_list(drop), as_list(nominal), as_list(numeric))
     if isinstance(name_or_path, pd.DataFrame):
-        return task_from_table("data", as_table(name_or_path), columns, "a DataFrame")
+        table = as_table(name_or_path)
+        return task_from_table("data", table, columns, "a DataFrame", name_or_path.index)
     if str(name_or_path).startswith("openml:"):
         return openml_source.load_dataset(str(name_or_path), columns, deadline)
     if str(name_or_path).startswith("openml-suite:"):
@@ -82,7 +83,12 @@ def load_tasks(
     only_bundled = all(map(_is_bundled_name, wanted))
     tasks: dict[str, Task] = {}
     for task in wanted:
-        if not isinstance(task, Task):
+        if isinstance(task, Task):
+            if target not in (None, task.y.name) or any(columns.values()):
+                raise InputError(
+                    f"Task {task.name} is loaded already. Give its options to load_task."
+                )
+        else:
             # Among files, the paper's tasks are not meant by options that name columns.
             options = (
                 {"target": target, **columns} if only_bundled or not _is_bundled_name(task) else {}

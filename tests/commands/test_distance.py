@@ -92,3 +92,14 @@ def test_out_holds_what_can_be_known(distance, tmp_path, flags):
     assert (tmp_path / "o/figures/boxplots.svg").exists() == with_truth
     if with_truth:
         assert "positive class: bad" in (tmp_path / "o/figures/boxplots.svg").read_text()
+
+
+def test_files_are_joined_on_their_ids_and_not_on_pandas_row_numbers(distance):
+    assert distance(s=",id,p 0,7,x 1,8,y", t=",id,p 0,8,y 1,7,x").loc["s", "t"] == 0
+    assert "--id" in distance(s=",p 0,x 1,y", t=",p 0,y 1,x")
+
+
+def test_a_prompt_of_several_lines_is_read_but_is_no_model(distance):
+    table = 'prompt,y,a,b "Review: good,cheap,fast,fun",x,x,z bad,z,z,z worse,z,z,z'
+    assert "--drop" in distance("--truth", "y", p=table)
+    assert distance("--truth", "y", "--drop", "prompt", p=table).iloc[0, 1] == pytest.approx(1 / 3)

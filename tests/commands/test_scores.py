@@ -72,9 +72,16 @@ def test_names_and_units_come_together(tmp_path):
         ("fold,accuracy 1,0.5 2,oops", "line 3.*'oops' is not a number"),
         ("fold,accuracy 1,0.5 2,0.6 3,70", "all fractions or all percentages"),
         ("fold,accuracy 1,0.5 2,0.6 Mittel,0.55", "line 4.*'Mittel' is not a number"),
+        ("variant,accuracy x,0.9 x,0.9 y,0.6 y,0.6", "'variant' splits the rows"),
         ("fold,note 1,fine", "no column of scores"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, rows, words):
     with pytest.raises(InputError, match=words):
         read_scores([written(tmp_path, rows)])
+
+
+def test_summary_rows_among_named_folds_and_measures_that_share_a_name(tmp_path):
+    file = written(tmp_path, "Fold,f1_macro,f1 Fold1,.5,.7 Fold2,.5,.9 Mean,.5,.8 Std.Dev,0,.1")
+    values = read_scores([file])[0].groupby("metric")["value"].agg(list)
+    assert values.to_dict() == {"f1_macro": [0.5, 0.5], "f_score": [0.7, 0.9]}

@@ -20,7 +20,7 @@ tables = arrays(
         ([4.0, 2.0], [4, 2], 0),
         (["hid", "NA"], ["hId", "NA"], 0.5),
         (np.array([1]), np.array([2]), 1),
-        (pd.Series([1, 2], index=[1, 0]), pd.Series([1, 2]), 0),
+        (pd.Series([1, 2], index=[7, 3]), pd.Series([1, 2]), 0),
         (pd.Categorical(list("ab"), list("ab")), pd.Categorical(list("ab"), list("ba")), 0),
         (range(300), [*range(256), *range(44)], 44 / 300),
     ],
@@ -34,6 +34,7 @@ def test_equation_2(a, b, expected):
     [
         (["1", "2"], [1, 2], "text such as '1'.*numbers such as 1"),
         ([1, 2], [1], "'a' has 2 labels, but 'b' has 1"),
+        (pd.Series([1, 2]), pd.Series([2, 1], index=[1, 0]), "different orders"),
         ([], [], "no labels"),
         ([1, 2], [1, np.nan], "'b' has no label in row 2"),
         (["x", " "], ["x", "y"], "'a' has no label in row 2"),

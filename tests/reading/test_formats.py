@@ -54,6 +54,8 @@ VARIANTS = {
     "spaces.csv": CLEAN.replace(",", " , "),
     "question_mark.csv": CLEAN.replace("\n,", "\n?,"),
     "not_available.csv": CLEAN.replace("\n,", "\nN/A,"),
+    "write_table.txt": '"weight" "town" "outcome"\n"1" 1.5 "Köln" "no"\n"2" NA "Zürich" "NA"\n'
+    '"3" 1200.25 "Köln" "None"\n"4" -3 "NA" "no"\n',
     "zipped.csv.gz": gzip.compress(CLEAN.encode()),
     "sheet.xlsx": through_pandas("to_excel", startrow=2, startcol=1, engine="openpyxl"),
     "columns.parquet": through_pandas("to_parquet"),

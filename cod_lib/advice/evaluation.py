@@ -1,6 +1,7 @@
 """Replay the search for a good algorithm on tasks that the advice has not seen."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -32,11 +33,7 @@ def _by_mean_rank(experience: Experience) -> Chooser:
 
 
 def _by_improvement(make_prior: Callable[[Experience], Prior]) -> Callable[[Experience], Chooser]:
-    def strategy(experience: Experience) -> Chooser:
-        prior = make_prior(experience)
-        return lambda tried, seen: prior.given(tried, seen).improvement(seen.max())
-
-    return strategy
+    return lambda experience: make_prior(experience).promise
 
 
 STRATEGIES = {
@@ -45,6 +42,7 @@ STRATEGIES = {
     MEAN_RANK: _by_mean_rank,
     "Plain Gaussian process on COD": _by_improvement(plain_prior),
     "cod next without COD": _by_improvement(accuracy_prior),
+    "cod next without the cap": _by_improvement(lambda known: replace(cod_prior(known), past=None)),
     OURS: _by_improvement(cod_prior),
 }
 

@@ -14,6 +14,7 @@ from cod_lib.measures import classical_mds
 _LEVEL_VARIANCE = 1.0  # far more than tasks differ by, so only the tries tell how hard one is
 _NOISE = 0.005  # the deviation of a measured accuracy, in stretched units
 _OWN_SHARE = 0.1  # of an algorithm's variance, the part that no neighbour explains
+_NEGLIGIBLE = 1e-5
 _SPREADS = 7
 _QUANTILES = ndtri((np.arange(64) + 0.5) / 64)  # a normal distribution, as equally likely points
 
@@ -39,6 +40,7 @@ class Prior:
     covariance: np.ndarray
     to_score: Callable[[np.ndarray], np.ndarray]
     to_accuracy: Callable[[np.ndarray], np.ndarray]
+    past: np.ndarray | None = None  # the scores on past tasks, if they are to limit our hopes
 
     def given(self, tried: Sequence[int], accuracies: np.ndarray) -> Belief:
         """What to expect of every algorithm, after these tries."""
@@ -55,6 +57,20 @@ class Prior:
         mean = mean + np.einsum("sia,si->sa", cross, pull)
         return Belief(weights, mean, np.sqrt(variance.clip(min=1e-12)), self)
 
+    def promise(self, tried: Sequence[int], accuracies: np.ndarray) -> np.ndarray:
+        """How much each algorithm is worth trying: its expected improvement on the best so far.
+
+        An erratic algorithm mostly errs downwards, which a normal distribution cannot know. So
+        its gain is capped at the most by which it has ever beaten all of those tried.
+        """
+        belief, best = self.given(tried, accuracies), self.to_score(accuracies.max())
+        if self.past is None:
+            return belief.excess_over(best)
+        cap = (self.past - self.past[:, tried].max(axis=1, keepdims=True)).max(axis=0).clip(min=0)
+        # Where there is no hope for any, the last term still puts the likelier ones first.
+        gain = belief.excess_over(best) - belief.excess_over(best + cap)
+        return gain + _NEGLIGIBLE * belief.weights @ belief.mean
+
 
 @dataclass(frozen=True, eq=False)
 class Belief:
@@ -65,9 +81,9 @@ class Belief:
     deviation: np.ndarray
     prior: Prior
 
-    def improvement(self, best: float) -> np.ndarray:
-        """The expected gain in score over the `best` accuracy so far."""
-        z = (self.mean - self.prior.to_score(np.array(best))) / self.deviation
+    def excess_over(self, score: np.ndarray) -> np.ndarray:
+        """The expected amount by which each passes `score`, with falling short counted as 0."""
+        z = (self.mean - score) / self.deviation
         density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
         return self.weights @ (self.deviation * (z * ndtr(z) + density))
 
@@ -114,7 +130,7 @@ def _scaled_prior(experience: Experience, shape: Callable[[np.ndarray], np.ndarr
     covariance = _with_variance(shape(standing - mean), (1 - _OWN_SHARE) * variance)
     covariance += _OWN_SHARE * variance * np.eye(len(mean))
     typical = np.quantile(spreads, (np.arange(_SPREADS) + 0.5) / _SPREADS)
-    return Prior(scores.mean(), typical, mean, covariance, _stretch, _unstretch)
+    return Prior(scores.mean(), typical, mean, covariance, _stretch, _unstretch, scores)
 
 
 def _gram(cod: pd.DataFrame) -> np.ndarray:

@@ -54,13 +54,12 @@ def _as_fractions(tried: Mapping[str, float]) -> pd.Series:
 
 def _after(known: pd.Series, experience: Experience, untried: list[str]) -> pd.DataFrame:
     markers, prior = experience.cod.index, cod_prior(experience)
-    belief = prior.given(markers.get_indexer(known.index).tolist(), known.to_numpy())
+    tries = markers.get_indexer(known.index).tolist(), known.to_numpy()
+    belief = prior.given(*tries)
     columns = ["expected_accuracy", "low", "high"]
     table = pd.DataFrame(belief.accuracy(0.5, *RANGE).T, markers, columns)
     table["chance_better"] = belief.chance_of_beating(known.max())
-    order = pd.Series(belief.improvement(known.max()), markers)[untried].sort_values(
-        ascending=False
-    )
+    order = pd.Series(prior.promise(*tries), markers)[untried].sort_values(ascending=False)
     usual = pd.Series(prior.mean, markers)
     # How much better each try did than that algorithm usually does, relative to the other tries.
     surprise = prior.to_score(known) - np.median(prior.spreads) * usual[known.index]
@@ -78,9 +77,7 @@ def _reason(marker: str, cod: pd.DataFrame, usual: pd.Series, surprise: pd.Serie
     if abs(surprise[nearest]) < 0.01:
         return f"{standing}; of those tried, most like {nearest} ({apart})"
     if surprise[nearest] < 0:
-        return (
-            f"{standing}; against it, its nearest try {nearest} ({apart}) fell short of its usual"
-        )
+        return f"{standing}; but it is like {nearest} ({apart}), which did worse than usual"
     return f"{standing}; and it is like {nearest} ({apart}), which did better than usual"
 
 

@@ -84,7 +84,8 @@ def _read(
         if not columns and _is_identifier(table, name):
             notes.append(f"Column {name!r} is taken for an identifier, not a model.")
             # A row number says nothing of which pattern a row is.
-            ids += [name] * (not name.startswith("Unnamed") and table.labels(name).notna().all())
+            if not name.startswith("Unnamed") and table.labels(name).notna().all():
+                ids.append(name)
         elif not columns or name in chosen:
             _refuse_scores(table, name)
             models.append(name)

@@ -21,10 +21,10 @@ def two_camps(tasks=20):
 
 
 def test_a_surprise_carries_over_to_neighbours():
-    belief = cod_prior(Experience(*two_camps())).given([0, 3], np.array([0.9, 0.7]))
-    (expected,) = belief.accuracy(0.5)
+    prior, tries = cod_prior(Experience(*two_camps())), ([0, 3], np.array([0.9, 0.7]))
+    (expected,) = prior.given(*tries).accuracy(0.5)
     assert expected == pytest.approx([0.9] * 3 + [0.7] * 3, abs=0.035)
-    assert belief.improvement(0.9)[1] > 10 * belief.improvement(0.9)[4]
+    assert prior.promise(*tries)[1] > 10 * prior.promise(*tries)[4]
 
 
 def test_tries_that_lie_close_narrow_the_ranges():
@@ -42,7 +42,9 @@ def test_the_expected_improvement_is_what_sampling_gives():
     belief, random = prior.given([0], np.array([0.8])), np.random.default_rng(0)
     spread = random.choice(len(belief.weights), 200_000, p=belief.weights)
     gains = random.normal(belief.mean[spread], belief.deviation[spread]) - prior.to_score(0.8)
-    np.testing.assert_allclose(belief.improvement(0.8), gains.clip(min=0).mean(axis=0), rtol=0.03)
+    np.testing.assert_allclose(
+        belief.excess_over(prior.to_score(0.8)), gains.clip(min=0).mean(axis=0), rtol=0.03
+    )
 
 
 def test_nothing_of_a_hidden_task_or_its_twin_reaches_the_experience():
@@ -72,6 +74,10 @@ def test_suggest_ranks_the_untried_and_understands_percent():
     assert table.loc["DTg", "expected_accuracy"] < 0.83 < table.loc["wLgstc", "expected_accuracy"]
     pd.testing.assert_frame_equal(table, suggest({"mlp": 91, "DTe": 78}))
     assert sorted(suggest({"NB": 1}, ["NB", "RF", "wJ48"]).index) == ["RF", "wJ48"]
+
+
+def test_being_erratic_is_no_reason_to_be_tried():
+    assert not {"NBs", "wSMOr"} & set(suggest({"RF": 0.8, "NB": 0.9}).index[:5])
 
 
 def test_the_starting_list_spans_families():

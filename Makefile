@@ -2,10 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test lab fidelity speed pins
+.PHONY: run extended test lab fidelity speed pins
 
 run: $(READY)
 	$(BIN)/cod run --out results/paper
+
+# Also renews the tables that the package takes from that run.
+extended: $(READY)
+	$(BIN)/cod run --algorithms all --repeats 1 --out results/extended
+	$(BIN)/python -m cod_lib.published results/extended
 
 test: $(READY)
 	$(BIN)/ruff check .

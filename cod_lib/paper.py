@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cod_lib.measures import by_pair, correlation
+from cod_lib.measures import Map, by_pair, classical_mds, correlation
 
 _DATA = Path(__file__).parent / "data"
 
@@ -35,6 +35,13 @@ def printed_cod() -> pd.DataFrame:
 def printed_averages() -> pd.Series:
     """The "Avg." row of Table III, as fractions."""
     return pd.Series(_AVERAGES, printed_cod().index) / 100
+
+
+def oriented(drawn: Map) -> Map:
+    """A flat map turned to match that of Table III, if it has all the paper's algorithms."""
+    printed = printed_cod()
+    has_all = printed.index.isin(drawn.points.index).all()
+    return drawn.aligned_with(classical_mds(printed)) if has_all else drawn
 
 
 @dataclass(frozen=True)

@@ -116,6 +116,8 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 kernel_manager_class=_ThisPython,
+                # The client interrupts a kernel to shut it down, which the kernel may log.
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
                 config=_kernel_config(scratch),
             )
         except DeadKernelError:

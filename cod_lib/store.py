@@ -42,10 +42,11 @@ class Store:
             read_versioned_json(self._marker, FORMAT_VERSION)
 
     def has(self, key: str, training_accuracy: bool = False) -> bool:
-        """Whether the result is there and whole. A truncated file has lost its index."""
+        """Whether the result is there, and passes its checksums."""
         try:
             with zipfile.ZipFile(self.folder / key) as file:
-                return not training_accuracy or "training_accuracy.npy" in file.namelist()
+                is_enough = not training_accuracy or "training_accuracy.npy" in file.namelist()
+                return is_enough and file.testzip() is None
         except _UNREADABLE:
             return False
 
@@ -66,8 +67,7 @@ class Store:
         except FileNotFoundError:
             raise InputError(f"{path} is missing. Run 02_cross_validate to make it.") from None
         except _UNREADABLE:
-            path.replace(path.with_suffix(".damaged"))
-            raise InputError(f"{path} was damaged. Run again, and it will be made anew.") from None
+            raise InputError(f"{path} is damaged. Run 02_cross_validate to mend it.") from None
 
     def held_out(self, keys: Mapping[str, Sequence[str]]) -> HeldOut:
         """One task's predictions, from each algorithm's keys in the order of the repeats."""

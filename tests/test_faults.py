@@ -17,7 +17,7 @@ from cod_lib.pipeline import packaged_notebooks
 
 pytestmark = pytest.mark.xdist_group("faults")
 
-# It stalls in its second repeat while a file called "hold" exists, so a signal finds it mid-run.
+# After a trial fit and three folds, it stalls while "hold" exists: a signal finds it mid-run.
 MODEL = """
 import pathlib, time
 from sklearn.naive_bayes import GaussianNB
@@ -25,7 +25,7 @@ class Slow(GaussianNB):
     fits = []
     def fit(self, X, y):
         self.fits.append(1)
-        while len(self.fits) > 3 and pathlib.Path("hold").exists():
+        while len(self.fits) > 4 and pathlib.Path("hold").exists():
             pathlib.Path("stalled").touch()
             time.sleep(0.05)
         return super().fit(X, y)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from cod_lib.measures.averages import fold_errors
 from cod_lib.measures.distance import distances
 
 ROUNDING = 1e-12  # far less than one pattern's share of any fold
+_MOST_TRIANGLES = 20_000_000  # about 1 GB; they grow with the cube of the algorithms
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +41,13 @@ def fold_bounds(tasks: Mapping[str, HeldOut]) -> list[Bound]:
     errors = np.array([fold_errors(labels, truth) for labels, truth in folds])
     a, b = np.triu_indices(errors.shape[1], k=1)
     between, first, second = cod[:, a, b], errors[:, a], errors[:, b]
+    affordable = max(1, _MOST_TRIANGLES // max(1, comb(errors.shape[1], 3)))
+    scope = f", first {affordable:,} folds" if affordable < len(folds) else ""
     return [
         Bound("Equations 3 and 4", "D(h0, h)", "=", "ε", cod[:, -1, :-1], errors),
         Bound("Equation 5", "D(h1, h2)", "≤", "ε1 + ε2", between, first + second),
         Bound("Equation 6", "D(h1, h2)", "≥", "|ε1 − ε2|", between, np.abs(first - second)),
-        triangle_bound(cod[:, :-1, :-1]),
+        triangle_bound(cod[:affordable, :-1, :-1], f"Triangle inequality{scope}"),
     ]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from cod_lib.measures.labels import number_labels, refuse_reordered
 
 _SMALL = 1_000_000  # comparisons that are quickest made all at once
-_BLOCK = 2**15  # patterns at a time, so that the work stays in the cache
+_BLOCK = 2**14  # patterns at a time, so that the work stays in the cache
 
 
 def cod(a: Any, b: Any) -> float:
@@ -40,7 +40,7 @@ def _count_differences(labels: np.ndarray) -> np.ndarray:
     """The lower triangle, 64 patterns at a time: two labels differ if any of their bits does."""
     labels = np.pad(np.ascontiguousarray(labels), [(0, 0), (0, -labels.shape[1] % 64)])
     bits = range(max(1, int(labels.max()).bit_length()))
-    planes = [np.packbits((labels >> bit) & 1, axis=1).view(np.uint64) for bit in bits]
+    planes = [np.packbits(labels & (1 << bit), axis=1).view(np.uint64) for bit in bits]
     counts = np.zeros((len(labels), len(labels)))
     for row in range(1, len(labels)):
         differ = planes[0][:row] ^ planes[0][row]

@@ -35,7 +35,7 @@ def number_labels(columns: Sequence[tuple[Any, Any]]) -> tuple[np.ndarray, list[
                 "Convert one kind to the other."
             )
         shared = [numbers.setdefault(label, len(numbers)) for label in distinct]
-        rows.append(np.array(shared, dtype=np.min_scalar_type(len(numbers)))[codes])
+        rows.append(np.array(shared, dtype=np.min_scalar_type(len(numbers))).take(codes))
     return np.array(rows), list(numbers)
 
 
@@ -56,7 +56,13 @@ def _factorize(name: Any, labels: Any) -> tuple[np.ndarray, list[Any]]:
         raise InputError(f"{name!r} must be a flat sequence, with one label per pattern.")
     if len(labels) == 0:
         raise InputError(f"{name!r} has no labels, and COD needs at least one pattern.")
-    codes, values = pd.factorize(pd.Series(labels, copy=False), size_hint=64)
+    column = pd.Series(labels, copy=False)
+    if _is_small_counts(column):  # as most tools write labels, and quicker without hashing
+        numbers = column.to_numpy(np.intp)
+        occurs = np.bincount(numbers) > 0
+        codes = numbers if occurs.all() else (occurs.cumsum() - 1).take(numbers)
+        return codes, np.flatnonzero(occurs).tolist()
+    codes, values = pd.factorize(column, size_hint=64)
     distinct = values.tolist()
     blanks = [n for n, label in enumerate(distinct) if isinstance(label, str) and not label.strip()]
     if blanks or codes.min() < 0:
@@ -66,6 +72,11 @@ def _factorize(name: Any, labels: Any) -> tuple[np.ndarray, list[Any]]:
             "Fill it in, or drop that pattern everywhere."
         )
     return codes, distinct
+
+
+def _is_small_counts(column: pd.Series) -> bool:
+    values = column.to_numpy() if isinstance(column.dtype, np.dtype) else np.array([])
+    return values.dtype.kind in "iu" and 0 <= values.min() <= values.max() < 2**16
 
 
 def _kind(label: Any) -> str:

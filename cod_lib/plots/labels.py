@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from cod_lib.plots.style import GREY
-
 _ANGLES = np.radians([0, 180, 90, 270, 35, 145, 325, 215, 60, 120, 300, 240])
 _GAPS = (7, 14, 24, 36, 52, 72)  # from a point to its label, in typographic points
 _MARKER_RADIUS = 6
@@ -36,7 +34,14 @@ def label_points(ax: Axes, points: pd.DataFrame, others: pd.DataFrame, size: flo
         taken = np.vstack(
             [taken, np.hstack([spots[row] + offset - half, spots[row] + offset + half])]
         )
-        line: Any = {"arrowstyle": "-", "color": GREY, "lw": 0.7, "shrinkA": 0, "shrinkB": 4}
+        line: Any = {
+            "arrowstyle": "-",
+            "color": "black",
+            "lw": 0.6,
+            "ls": ":",
+            "shrinkA": 0,
+            "shrinkB": 4,
+        }
         ax.annotate(
             name,
             position,

@@ -37,7 +37,7 @@ def map_figure(
     whole = _window(spread, margin=0 if samples else 0.2)
     windows = [whole] if centre is None else [whole, centre]
     shape = (1, len(windows)) if len(maps) == 1 else (len(windows), len(maps))
-    sheet = Sheet(6.3 * shape[1] + (shape[1] == 1), 6.1 * shape[0] + 1.1)
+    sheet = Sheet(6.3 * shape[1] + (shape[1] == 1), 6.1 * shape[0] + 1.5)
     panels = sheet.subplots(*shape, squeeze=False).reshape(len(windows), len(maps))
     for (title, drawn), column in zip(maps.items(), panels.T, strict=True):
         for ax, window in zip(column, windows, strict=True):

@@ -91,7 +91,7 @@ def preview(png: bytes) -> bytes:
     """A smaller copy, for a notebook."""
     image, buffer = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
     image = image.resize((image.width * 3 // 5, image.height * 3 // 5), Image.Resampling.LANCZOS)
-    image.save(buffer, "png")
+    image.quantize(128, dither=Image.Dither.NONE).save(buffer, "png")
     return buffer.getvalue()
 
 

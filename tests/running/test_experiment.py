@@ -143,7 +143,6 @@ def test_a_damaged_result_is_noticed_and_made_again(tmp_path, iris, in_process, 
     file.write_bytes(damage(whole))
     with pytest.raises(InputError, match="damaged"):
         run.held_out()
-    file.write_bytes(whole[:-30])
     assert run_in(tmp_path, [iris], ["NB", "NBi"])[1].fits_computed == 3
     assert file.read_bytes() == whole
 

@@ -35,7 +35,11 @@ def number_labels(columns: Sequence[tuple[Any, Any]]) -> tuple[np.ndarray, list[
                 "Convert one kind to the other."
             )
         shared = [numbers.setdefault(label, len(numbers)) for label in distinct]
-        rows.append(np.array(shared, dtype=np.min_scalar_type(len(numbers))).take(codes))
+        small = np.min_scalar_type(len(numbers))
+        unchanged = shared == list(range(len(shared)))
+        rows.append(
+            codes.astype(small, copy=False) if unchanged else np.array(shared, small).take(codes)
+        )
     return np.array(rows), list(numbers)
 
 
@@ -57,11 +61,8 @@ def _factorize(name: Any, labels: Any) -> tuple[np.ndarray, list[Any]]:
     if len(labels) == 0:
         raise InputError(f"{name!r} has no labels, and COD needs at least one pattern.")
     column = pd.Series(labels, copy=False)
-    if _is_small_counts(column):  # as most tools write labels, and quicker without hashing
-        numbers = column.to_numpy(np.intp)
-        occurs = np.bincount(numbers) > 0
-        codes = numbers if occurs.all() else (occurs.cumsum() - 1).take(numbers)
-        return codes, np.flatnonzero(occurs).tolist()
+    if classes := _counted_classes(column):
+        return column.to_numpy(), list(range(classes))
     codes, values = pd.factorize(column, size_hint=64)
     distinct = values.tolist()
     blanks = [n for n, label in enumerate(distinct) if isinstance(label, str) and not label.strip()]
@@ -74,9 +75,13 @@ def _factorize(name: Any, labels: Any) -> tuple[np.ndarray, list[Any]]:
     return codes, distinct
 
 
-def _is_small_counts(column: pd.Series) -> bool:
-    values = column.to_numpy() if isinstance(column.dtype, np.dtype) else np.array([])
-    return values.dtype.kind in "iu" and 0 <= values.min() <= values.max() < 2**16
+def _counted_classes(column: pd.Series) -> int:
+    """n if the labels are plainly all of 0 to n − 1, as many tools write them, and else 0."""
+    if not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "iu":
+        return 0
+    values = column.to_numpy()
+    classes = len(pd.unique(values[:10_000]))
+    return classes if (values.min(), values.max()) == (0, classes - 1) else 0
 
 
 def _kind(label: Any) -> str:

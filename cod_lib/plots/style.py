@@ -14,12 +14,13 @@ from PIL import Image
 from cod_lib.catalogue import FAMILIES
 
 # Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
+# Their yellow is too faint on white, so an indigo takes its place.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-PINK, SKY, YELLOW, BLACK, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#000000", "#888888"
-COLOURS = [BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK, YELLOW]
+PINK, SKY, INDIGO, BLACK, GREY = "#CC79A7", "#56B4E9", "#332288", "#000000", "#888888"
+COLOURS = [BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK, INDIGO]
 
 # A shape as well as a colour, so that families survive greyscale.
-_FAMILY_LOOKS = dict(zip(FAMILIES, zip(COLOURS, "^soDvPX*", strict=True), strict=False))
+_FAMILY_LOOKS = dict(zip(FAMILIES, zip(COLOURS, "^soDvPX>", strict=True), strict=False))
 
 _STYLE: Any = {
     **sns.axes_style("ticks"),

@@ -84,6 +84,7 @@ def _claims(claims: pd.DataFrame) -> Iterator[str]:
         claims.index[claims["verdict"] == verdict] for verdict in ("holds", "FAILS")
     )
     if len(holding):
-        yield f"{len(holding)} of the paper's {len(claims)} claims hold." + "".join(
-            f" This one fails: “{claim}”." for claim in failing
+        listed = (
+            f" Failing: {', '.join(f'“{claim}”' for claim in failing)}." if len(failing) else ""
         )
+        yield f"{len(holding)} of the paper's {len(claims)} claims hold.{listed}"

@@ -1,7 +1,6 @@
 """Classifier Output Difference (COD): how often two classifiers disagree."""
 
-from importlib import import_module
-from typing import Any
+from cod_lib._lazy import on_first_use
 
 __version__ = "0.1.0"
 
@@ -17,13 +16,4 @@ _HOMES = {
     "suggest": "advice",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted([*globals(), *__all__])
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)

@@ -1,7 +1,6 @@
 """The paper's algorithms as scikit-learn classifiers. They know nothing of COD."""
 
-from importlib import import_module
-from typing import Any
+from cod_lib._lazy import on_first_use
 
 # Loaded on first use: a program that borrows one learner does not import the rest.
 _HOMES = {
@@ -21,13 +20,4 @@ _HOMES = {
     "UnprunedTreeClassifier": "unpruned_tree",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted([*globals(), *__all__])
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)

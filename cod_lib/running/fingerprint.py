@@ -53,8 +53,9 @@ def _describe(value: Any, within: tuple[int, ...]) -> Any:
         return module_version(value.__name__)
     if isinstance(value, type | FunctionType):
         # Ours and installed code are what their files say. A notebook's cell has no file.
-        parts = _parts(value) if is_users(value.__module__) or "<" in value.__qualname__ else None
-        return [value.__qualname__, module_version(value.__module__), describe(parts)]
+        home = value.__module__ or "__main__"
+        parts = _parts(value) if is_users(home) or "<" in value.__qualname__ else None
+        return [value.__qualname__, module_version(home), describe(parts)]
     if parts := _parts(value):
         return [describe(type(value)), describe(parts)]
     try:

@@ -1,15 +1,18 @@
 """The `cod` command: its arguments and its exit status. The work is in `cod_lib.commands`."""
 
 import argparse
+import io
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Sequence
+from functools import cache
 from importlib import import_module
 from typing import Any, NoReturn
 
 from cod_lib import __version__
-from cod_lib.errors import InputError, did_you_mean
+from cod_lib.errors import InputError, did_you_mean, show_warnings_with
 
 
 class _Parser(argparse.ArgumentParser):
@@ -98,6 +101,7 @@ def _scores_arguments(add: Callable[..., Any]) -> None:
     add("files", nargs="+", metavar="FILE", help="from Azure ML, Weka, scikit-learn or cod run")
     add("--out", default="results/scores", metavar="DIR", help="(default: %(default)s)")
     add("--names", **_some("NAME"), help="a model's name for each file")
+    add("--columns-are-models", action="store_true", help="a column per model, not per measure")
     add("--measures", **_some("MEASURE"), help="draw only these")
     add("--detail", metavar="TASK", help="draw only this task")
     _whiskers_argument(add)
@@ -126,16 +130,39 @@ def _some(metavar: str) -> dict[str, Any]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that cleaning up happens
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = vars(_parser().parse_args(argv))
-        command = import_module(f"cod_lib.commands.{arguments.pop('command')}")
-        return command.main(**arguments)
+        with warnings.catch_warnings():
+            tell_once = cache(_tell)
+            show_warnings_with(lambda warning: tell_once(str(warning)))
+            arguments = vars(_parser().parse_args(argv))
+            command = import_module(f"cod_lib.commands.{arguments.pop('command')}")
+            status = command.main(**arguments)
+        sys.stdout.flush()
+        return status
     except InputError as error:
-        print(f"cod: {error}", file=sys.stderr)
+        _tell(str(error))
         return 2
     except BrokenPipeError:  # whoever was reading, such as head, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _give_up_printing()
         return 0
+    except OSError as error:  # a full disk, or a folder that has gone
+        _tell(f"Cannot write {error.filename or 'the output'}: {error.strerror or error}.")
+        _give_up_printing()
+        return 2
     except KeyboardInterrupt:
         print("\ncod: Interrupted. The same command goes on from here.", file=sys.stderr)
         return 130
+
+
+def _tell(message: str) -> None:
+    print(f"cod: {message}", file=sys.stderr)
+
+
+def _give_up_printing() -> None:
+    """Python would try again as it exits, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -12,7 +12,6 @@ import pandas as pd
 from cod_lib import measures
 from cod_lib.errors import InputError, resolve_name
 from cod_lib.held_out import HeldOut
-from cod_lib.limits import MOST_CLASSES, require_at_most
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,8 +41,6 @@ class Comparison:
     @cached_property
     def pairs(self) -> pd.DataFrame:
         """A row per pair. Without true classes, only COD and mimicry are defined."""
-        for name, task in self.held_out.items():
-            require_at_most(len(task.classes), MOST_CLASSES, "distinct labels", f"Task {name}")
         return measures.pair_table(self.held_out)
 
     @cached_property

@@ -1,8 +1,10 @@
 """Mistakes in the user's input, and the wording that helps to mend them."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from numbers import Integral
+from typing import Any
 
 
 class InputError(ValueError):
@@ -11,6 +13,30 @@ class InputError(ValueError):
     def _render_traceback_(self) -> list[str]:
         """What IPython shows in place of a traceback."""
         return [f"InputError: {self}"]
+
+
+class InputWarning(UserWarning):
+    """The work goes on, but the user should check a choice that was made for them."""
+
+
+class DeletionWarning(InputWarning):
+    """Files went out of date. `cod run` names only those that it does not make again."""
+
+
+def warn(message: str, kind: type[InputWarning] = InputWarning) -> None:
+    """`cod` prints it as one line, and a notebook shows it under the cell."""
+    warnings.warn(message, kind, stacklevel=2)
+
+
+def show_warnings_with(show: Callable[[InputWarning], None]) -> None:
+    """Ours are for the user, who needs no line of our source beside them."""
+    usual = warnings.showwarning
+
+    def route(message: Any, *details: Any) -> None:
+        show(message) if isinstance(message, InputWarning) else usual(message, *details)
+
+    warnings.simplefilter("always", InputWarning)
+    warnings.showwarning = route  # type: ignore[assignment]
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

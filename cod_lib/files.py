@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -39,11 +39,18 @@ def write_json(path: Path, content: Any) -> None:
     write_atomically(path, (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode())
 
 
-def read_versioned_json(path: Path, newest_format: int) -> dict[str, Any]:
-    """One of our JSON files, unless it is damaged or from a later release."""
+def read_versioned_json(path: Path, newest_format: int, **kinds: type) -> dict[str, Any]:
+    """One of our JSON files, unless it is damaged or from a later release.
+
+    `kinds` gives the type of each key that it may have.
+    """
     try:
         content = json.loads(path.read_bytes())
         too_new = content["format_version"] > newest_format
+        if not too_new and not all(
+            isinstance(content.get(k, kind()), kind) for k, kind in kinds.items()
+        ):
+            raise TypeError
     except (ValueError, KeyError, TypeError):
         raise InputError(
             f"{path} is damaged or was not written by cod-lib. "
@@ -63,3 +70,12 @@ def safe_name(name: str) -> str:
     if plain and plain == name:
         return name
     return f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Safe names that differ even on a disk that ignores case."""
+    taken: dict[str, str] = {}
+    for name in names:
+        safe = safe_name(f"{name}." if safe_name(name).lower() in taken else name)
+        taken[safe.lower()] = safe
+    return list(taken.values())

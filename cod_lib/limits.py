@@ -13,3 +13,14 @@ MOST_REPEATS = 1_000
 def require_at_most(amount: int, limit: int, what: str, where: str) -> None:
     if amount > limit:
         raise InputError(f"{where} has {amount:,} {what}, and the limit is {limit:,}. Use fewer.")
+
+
+def require_table_size(rows: int, columns: int) -> None:
+    """For a reader to call as it goes, with what it has seen so far. It adds the file's name."""
+    for amount, limit, what in [
+        (rows, MOST_PATTERNS, "rows"),
+        (columns - 1, MOST_INPUTS, "columns besides the class"),
+        (rows * columns, MOST_CELLS, "cells"),
+    ]:
+        if amount > limit:
+            raise InputError(f"has more than {limit:,} {what}, which is the limit. Use fewer.")

@@ -7,13 +7,15 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import Markdown, display
 
+from cod_lib.errors import InputWarning, show_warnings_with
 from cod_lib.parameters import refuse_unknown_parameters
 
 
 def start() -> None:
-    """Refuse a misspelt papermill parameter, and show tables whole."""
+    """Refuse a misspelt papermill parameter, and show warnings plainly and tables whole."""
     if shell := get_ipython():
         refuse_unknown_parameters(shell.user_ns["In"])
+        show_warnings_with(_show_warning)
     pd.options.display.max_columns = 40
     pd.options.display.max_colwidth = 200
     pd.options.display.html.use_mathjax = False  # a name may hold dollar signs
@@ -52,6 +54,12 @@ def number(value: float, form: str = ".2f") -> str:
 def percent(fractions: Any, decimals: int = 1) -> Any:
     """A table of fractions in percent, for reading."""
     return (100 * fractions).round(decimals)
+
+
+def _show_warning(warning: InputWarning) -> None:
+    """The metadata lets `cod run` repeat it in the terminal."""
+    about = {"kind": type(warning).__name__, "message": str(warning)}
+    display({"text/plain": f"Note: {warning}"}, metadata={"cod_lib": about}, raw=True)
 
 
 def _code_span(text: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from cod_lib import __version__
 from cod_lib.errors import InputError
 from cod_lib.files import read_versioned_json, safe_name, write_atomically, write_json, writing
+from cod_lib.ownership import Ownership
 from cod_lib.store import FORMAT_VERSION
 from cod_lib.tables import from_csv, to_csv
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _PACKAGES = ("numba", "numpy", "pandas", "papermill", "scikit-learn", "scipy")
 _HOLDER = "COD_LIB_HOLDS"  # tells a command's own notebooks that the folder's lock is theirs
+# The lesson depends on no run, and a notebook may be open. `cod run` clears old ones away itself.
+KEPT_WITH_ANY_RESULTS = ("figures/lesson_", "notebooks/")
 
 
 class OutputFolder:
@@ -39,7 +42,11 @@ class OutputFolder:
         """The content of `run.json`."""
         if not self._record_path.exists():
             return {}
-        return read_versioned_json(self._record_path, FORMAT_VERSION)
+        lists = dict.fromkeys(["outputs", "failures", "catalogued", "training_scores"], list)
+        tables = dict.fromkeys(
+            ["parameters", "tasks", "fingerprints", "families", "checksums"], dict
+        )
+        return read_versioned_json(self._record_path, FORMAT_VERSION, **lists, **tables)
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
@@ -62,58 +69,52 @@ class OutputFolder:
             os.environ[_HOLDER] = before
             lock.release()
 
+    def require_free(
+        self, command: str, patterns: Iterable[str], inputs: Iterable[str | Path] = ()
+    ) -> None:
+        """Refuse, before anything is touched, work that would cost the user a file."""
+        record = self.record
+        Ownership(self.folder, record).require_free(patterns, inputs)
+        earlier = record.get("parameters", {"command": command}).get("command", "run")
+        if earlier != command:
+            raise InputError(
+                f"{self.folder} holds the results of cod {earlier}. Choose another --out."
+            )
+
     def begin(self, parameters: dict[str, Any]) -> None:
-        """Start the record afresh, and delete what the last run wrote from its results."""
-        with self.exclusively():
-            earlier = self.record.get("parameters", parameters).get("command", "run")
-            if earlier != parameters.get("command", "run"):
-                raise InputError(
-                    f"{self.folder} holds the results of cod {earlier}. Choose another --out."
-                )
-            self._forget_outputs()
-            versions = {name: version(name) for name in _PACKAGES}
-            record = {
-                "format_version": FORMAT_VERSION,
-                "finished": False,
-                "parameters": parameters,
-                "versions": {
-                    "cod-lib": __version__,
-                    "python": platform.python_version(),
-                    **versions,
-                },
-                "outputs": self.record.get("outputs", []),
-            }
-            write_json(self._record_path, record)
+        """Start the record afresh, but for the list of our files."""
+        with self._editing() as record:
+            files = {key: record[key] for key in ("outputs", "checksums") if key in record}
+            record.clear()
+            record.update(format_version=FORMAT_VERSION, finished=False, parameters=parameters)
+            record.update(versions=versions(), **files)
 
     def mark_finished(self, finished: bool = True) -> None:
         self._update(finished=finished)
 
     def save_table(self, name: str, table: pd.DataFrame | pd.Series) -> None:
-        self.save(f"tables/{safe_name(name)}.csv", to_csv(table))
+        self.save_all(table_file(name, table))
 
     def save_figure(self, name: str, figure: Figure, show: bool = False) -> None:
         """As PNG and SVG, and with `show` in the notebook too."""
-        from cod_lib.plots.style import preview, render
+        from cod_lib.plots.style import preview
 
-        pictures = {kind: render(figure, kind) for kind in ("png", "svg")}
-        for kind, content in pictures.items():
-            self.save(f"figures/{safe_name(name)}.{kind}", content)
+        files = figure_files(name, figure)
+        self.save_all(files)
         if show:
             from IPython.display import display
 
-            display({"image/png": preview(pictures["png"]), "text/plain": name}, raw=True)
+            png = next(iter(files.values()))
+            display({"image/png": preview(png), "text/plain": name}, raw=True)
 
     def save_page(self, name: str, figure: Any) -> None:
         """A plotly figure as a page that needs no network."""
-        from cod_lib.plots.space import PLOTLY_CONFIG
-
-        page = figure.to_html(include_plotlyjs=True, config=PLOTLY_CONFIG, div_id=safe_name(name))
-        self.save(f"figures/{safe_name(name)}.html", page.encode())
+        self.save_all(page_file(name, figure))
 
     def save(self, relative_path: str, content: bytes) -> None:
         """Write a file, and note that it is ours to delete when it goes out of date."""
         with self._editing() as record:
-            record["outputs"] = sorted({*record.get("outputs", []), relative_path})
+            Ownership(self.folder, record).take(relative_path, content)
         write_atomically(self.folder / relative_path, content)
 
     def read(self, relative_path: str) -> bytes | None:
@@ -126,19 +127,15 @@ class OutputFolder:
         content = self.read(f"tables/{name}.csv")
         return from_csv(content, keys) if content else None
 
-    def _forget_outputs(self, *keep: str) -> None:
-        self._update(finished=False)
-        # The lesson depends on no run, and `cod run` clears away old notebooks itself.
-        self.delete_outputs(unless=(*keep, "figures/lesson_", "notebooks/"))
-
-    def delete_outputs(self, unless: tuple[str, ...] = ()) -> None:
-        """Delete the files that we wrote, and only those, unless their paths begin so."""
+    def delete_outputs(self, unless: tuple[str, ...] = ()) -> list[str]:
+        """Delete the files that we wrote, unless their paths begin so. Gives their names."""
         with self._editing() as record:
-            ours = record.get("outputs", [])
-            record["outputs"] = [name for name in ours if name.startswith(unless)]
-            for path in [*self.folder.glob("*.*"), *self.folder.glob("*/*.*")]:
-                if path.relative_to(self.folder).as_posix() in set(ours) - set(record["outputs"]):
-                    path.unlink()
+            names = [name for name in record.get("outputs", []) if not name.startswith(unless)]
+            return Ownership(self.folder, record).delete(names)
+
+    def save_all(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            self.save(name, content)
 
     def _update(self, **changes: Any) -> None:
         with self._editing() as record:
@@ -151,6 +148,28 @@ class OutputFolder:
             record = {"format_version": FORMAT_VERSION, **self.record}
             yield record
             write_json(self._record_path, record)
+
+
+def table_file(name: str, table: pd.DataFrame | pd.Series) -> dict[str, bytes]:
+    return {f"tables/{safe_name(name)}.csv": to_csv(table)}
+
+
+def figure_files(name: str, figure: Figure) -> dict[str, bytes]:
+    from cod_lib.plots.style import render
+
+    return {f"figures/{safe_name(name)}.{kind}": render(figure, kind) for kind in ("png", "svg")}
+
+
+def page_file(name: str, figure: Any) -> dict[str, bytes]:
+    from cod_lib.plots.space import PLOTLY_CONFIG
+
+    page = figure.to_html(include_plotlyjs=True, config=PLOTLY_CONFIG, div_id=safe_name(name))
+    return {f"figures/{safe_name(name)}.html": page.encode()}
+
+
+def versions() -> dict[str, str]:
+    packages = {name: version(name) for name in _PACKAGES}
+    return {"cod-lib": __version__, "python": platform.python_version(), **packages}
 
 
 def _locate(out: str | Path) -> Path:

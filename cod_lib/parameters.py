@@ -25,7 +25,9 @@ def as_list(value: Any) -> list[str]:
     """Names of columns. These may hold spaces, so a string is split only if it is in brackets."""
     if isinstance(value, str):
         return _split(value, separators=",") if value.startswith("[") else [value]
-    return [str(name) for name in (() if value is None else value)]
+    if value is None:
+        return []
+    return [str(name) for name in (value if isinstance(value, Iterable) else [value])]
 
 
 def _split(text: str, separators: str = ", \t\n") -> list[str]:

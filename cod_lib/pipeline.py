@@ -1,7 +1,9 @@
 """Execute notebooks through papermill."""
 
+import glob
 import logging
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -21,9 +23,15 @@ from nbclient.exceptions import DeadKernelError
 from traitlets import default
 from traitlets.config import Config
 
-from cod_lib.errors import InputError
+from cod_lib.errors import InputError, InputWarning, warn
 from cod_lib.output import OutputFolder
 from cod_lib.parameters import assigned_names
+
+_SAVED = {
+    "table": ["tables/{}.csv"],
+    "figure": ["figures/{}.png", "figures/{}.svg"],
+    "page": ["figures/{}.html"],
+}
 
 
 class NotebookError(Exception):
@@ -54,6 +62,15 @@ def declared_parameters(notebook: Path) -> set[str]:
         return {name for cell in tagged for name in assigned_names(cell.source)}
     except (ValueError, SyntaxError) as error:
         raise InputError(f"The parameters of {notebook} cannot be read: {error}") from None
+
+
+def declared_outputs(notebook: Path) -> list[str]:
+    """Patterns for the files that it saves, as far as its code names them, and for its own copy."""
+    code = "\n".join(cell.source for cell in nbformat.read(notebook, as_version=4).cells)
+    patterns = [f"notebooks/{glob.escape(notebook.name)}"]
+    for kind, name, end in re.findall(r"""\.save_(\w+)\(\s*f?["']([\w-]+)(["'{])""", code):
+        patterns += [form.format(name + "*" * (end == "{")) for form in _SAVED.get(kind, [])]
+    return patterns
 
 
 def execute(
@@ -123,14 +140,23 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder
         except DeadKernelError:
             raise NotebookError(f"{notebook.stem} died, perhaps for lack of memory.") from None
         except papermill.PapermillExecutionError as error:
-            output.save(executed, _without_incidentals(copy))
             if error.ename == InputError.__name__:
                 raise InputError(error.evalue) from None
+            output.save(executed, _without_incidentals(copy))
             raise NotebookError(
                 f"{notebook.stem} failed with {error.ename}: {error.evalue}\n"
                 f"The traceback is in {output.folder / executed}."
             ) from None
         output.save(executed, _without_incidentals(copy))
+        _repeat_warnings(copy)
+
+
+def _repeat_warnings(executed: Path) -> None:
+    for cell in nbformat.read(executed, as_version=4).cells:
+        for shown in cell.get("outputs", []):
+            about = shown.get("metadata", {}).get("cod_lib", {})
+            if about.get("kind") == InputWarning.__name__:
+                warn(about["message"])
 
 
 def _kernel_config(scratch: str) -> Config:

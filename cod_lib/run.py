@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from cod_lib.catalogue import PAPER
-from cod_lib.errors import InputError
-from cod_lib.files import safe_name, write_atomically
+from cod_lib.errors import DeletionWarning, InputError, warn
+from cod_lib.files import distinct_names
 from cod_lib.held_out import HeldOut
-from cod_lib.output import OutputFolder
+from cod_lib.output import KEPT_WITH_ANY_RESULTS, OutputFolder, table_file, versions
 from cod_lib.store import Store, result_key
 from cod_lib.tasks import PAPER_TASKS, Task, describe_tasks
+from cod_lib.tasks.stored import pack, unpack
 
 if TYPE_CHECKING:
     from cod_lib.running import Experiment
@@ -28,44 +26,55 @@ class Run(OutputFolder):
     def __init__(self, out: str | Path) -> None:
         super().__init__(out)
         self.store = Store(self.folder / "predictions")
+        self._tasks_handed_out: dict[str, Any] | None = None
 
     def save_tasks(self, tasks: Sequence[Task], **parameters: Any) -> None:
-        """Begin a run on these tasks. The last run's analysis goes; its predictions stay."""
-        described = {}
-        for task in tasks:
-            groups = None if task.groups is None else str(task.groups.name)
-            described[task.name] = {
-                "origin": task.origin,
-                "checksum": task.checksum(),
-                "groups": groups,
-            }
-        self.begin({"tasks": list(described), **parameters})
-        for task in tasks:
-            write_atomically(self._task_path(task.name), _to_feather(task))
-        self._update(tasks=described)
-        self.save_table("tasks", describe_tasks(tasks))
+        """Begin a run on these tasks. If they are new, the last run's analysis goes."""
+        described, files = {}, table_file("tasks", describe_tasks(tasks))
+        for task, stem in zip(tasks, distinct_names(task.name for task in tasks), strict=True):
+            described[task.name], own = pack(task, stem)
+            files |= own
+        self.require_free("run", files, [task.file for task in tasks if task.file])
+        parameters = {"tasks": list(described), **parameters}
+        with self.exclusively():
+            record = self.record
+            self.save_all(files)
+            if list(record.get("tasks", {}).items()) == list(described.items()):
+                self._update(parameters={**record["parameters"], **parameters})
+            else:
+                self.begin(parameters)
+                self._update(tasks=described)
+                self._forget_analysis("tasks", unless=tuple(files))
 
     def tasks(self) -> list[Task]:
         """The tasks as `save_tasks` left them."""
-        tasks = []
-        for name, about in self._part("tasks", "01_fetch_tasks").items():
-            try:
-                table = pd.read_feather(self._task_path(name))
-            except (OSError, ValueError):
-                raise InputError(
-                    f"{self._task_path(name)} is missing or damaged. Run 01_fetch_tasks again."
-                ) from None
-            groups = None if about["groups"] is None else table.pop(about["groups"])
-            tasks.append(Task(name, table.iloc[:, :-1], table.iloc[:, -1], about["origin"], groups))
-        return tasks
+        self._tasks_handed_out = self._part("tasks", "01_fetch_tasks")
+        return [unpack(self.folder, *entry) for entry in self._tasks_handed_out.items()]
 
     def save_experiment(self, experiment: Experiment, **parameters: Any) -> None:
         """Make these results the ones that the later notebooks analyse."""
-        self._forget_outputs("tables/tasks.csv")
-        facts = asdict(experiment)
+        facts, tasks = asdict(experiment), self._part("tasks", "01_fetch_tasks")
+        saved = {name: about.get("identity") for name, about in tasks.items()}
+        # A notebook may alter the tasks that it was handed, as long as those are still the run's.
+        if facts.pop("identities") != saved and self._tasks_handed_out != tasks:
+            raise InputError(
+                "The tasks have changed since these were loaded. Run this notebook from the top."
+            )
         parameters["algorithms"] = list(next(iter(experiment.fingerprints.values())))
         parameters = {**self.record["parameters"], **parameters, **facts.pop("settings")}
-        self._update(parameters=parameters, **facts)
+        before = self.basis()
+        self._update(parameters=parameters, versions=versions(), **facts)
+        if self.basis() != before:
+            self._forget_analysis("predictions", unless=("tasks/", "tables/tasks.csv"))
+
+    def basis(self) -> list[Any]:
+        """All that the analysis follows from."""
+        record = self.record
+        chosen = [
+            record.get("parameters", {}).get(key)
+            for key in ("tasks", "algorithms", "repeats", "detail")
+        ]
+        return [*chosen, *map(record.get, ["tasks", "fingerprints", "failures", "training_scores"])]
 
     def held_out(self, at_least: int = 2) -> dict[str, HeldOut]:
         """The predictions for each task, all of the same algorithms: see `left_out`."""
@@ -79,7 +88,7 @@ class Run(OutputFolder):
             repeats = range(record["parameters"]["repeats"])
             return [result_key(task, name, r, fingerprints[task][name]) for r in repeats]
 
-        ids = {task.name: task.y.index for task in self.tasks()}
+        ids = {task: unpack(self.folder, task, record["tasks"][task]).y.index for task in tasks}
         return {
             task: replace(
                 self.store.held_out({name: keys(task, name) for name in algorithms}), ids=ids[task]
@@ -116,6 +125,7 @@ class Run(OutputFolder):
 
     def analysed(self) -> tuple[list[str], list[str]]:
         """The tasks and the algorithms that are not `left_out`."""
+        self._part("fingerprints", "02_cross_validate")
         parameters, (lost_tasks, lost_algorithms) = self.record["parameters"], self.left_out()
         tasks = [name for name in parameters["tasks"] if name not in lost_tasks]
         return tasks, [name for name in parameters["algorithms"] if name not in lost_algorithms]
@@ -128,7 +138,8 @@ class Run(OutputFolder):
     @property
     def catalogued(self) -> list[str]:
         """The analysed algorithms that are the catalogue's own, and not namesakes."""
-        return [name for name in self.analysed()[1] if name in self.record["catalogued"]]
+        catalogued = self._part("catalogued", "02_cross_validate")
+        return [name for name in self.analysed()[1] if name in catalogued]
 
     @property
     def papers_algorithms(self) -> list[str]:
@@ -144,16 +155,7 @@ class Run(OutputFolder):
             raise InputError(f"Run {made_by} with out={str(self.folder)!r} first.")
         return record[name]
 
-    def _task_path(self, name: str) -> Path:
-        return self.folder / "tasks" / f"{safe_name(name)}.feather"
-
-
-def _to_feather(task: Task) -> bytes:
-    buffer = io.BytesIO()
-    parts = [
-        part.reset_index(drop=True) for part in (task.X, task.y, task.groups) if part is not None
-    ]
-    index = task.X.index.to_flat_index().rename(None)
-    index = index.map(str) if index.dtype == object else index  # Arrow needs a single type
-    pd.concat(parts, axis=1).set_axis(index).to_feather(buffer)
-    return buffer.getvalue()
+    def _forget_analysis(self, changed: str, unless: tuple[str, ...]) -> None:
+        self.mark_finished(False)
+        if gone := self.delete_outputs((*unless, *KEPT_WITH_ANY_RESULTS)):
+            warn(f"The {changed} have changed, so these went: {', '.join(gone)}.", DeletionWarning)

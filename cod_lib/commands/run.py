@@ -1,19 +1,29 @@
 """`cod run`: check the arguments, then hand them to the notebooks."""
 
+import glob
 import sys
 from dataclasses import fields
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from joblib import effective_n_jobs
 
-from cod_lib.errors import InputError, resolve_name
+from cod_lib.errors import InputError, resolve_name, warn
+from cod_lib.measures.quality import resolve_class
 from cod_lib.models import make_algorithms
-from cod_lib.pipeline import NotebookError, declared_parameters, execute, packaged_notebooks
+from cod_lib.pipeline import (
+    NotebookError,
+    declared_outputs,
+    declared_parameters,
+    execute,
+    packaged_notebooks,
+)
 from cod_lib.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.report import write_report
 from cod_lib.run import Run
-from cod_lib.running.experiment import Settings
+from cod_lib.running.cluster import connect
+from cod_lib.running.experiment import Settings, check_experiment
 from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
 from cod_lib.tasks.loading import is_on_openml
 
@@ -28,27 +38,26 @@ _FOR_ONE_ALGORITHM = ("00", "01", "02", "08", "09")  # the other notebooks compa
 def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> int:
     given = {name: value for name, value in flags.items() if value is not None}
     parameters = {**(QUICK if quick else {}), **given, "out": out}
-    run = Run(out)
-    steps = _steps(notebooks, run)
+    run, steps = Run(out), _steps(notebooks)
+    sources = [*steps, *parameters.get("tasks", [])]
+    run.require_free("run", [f"notebooks/{glob.escape(step.name)}" for step in steps], sources)
     if unheard := parameters.keys() - set().union(*map(declared_parameters, steps)):
         raise InputError(f"No notebook has the parameter {min(unheard)}, so it would be ignored.")
+    run.require_free("run", ["report.html", *chain.from_iterable(map(declared_outputs, steps))])
     if _check(parameters) == 1:
         steps = [step for step in steps if step.name.startswith(_FOR_ONE_ALGORITHM)]
     with run.exclusively():
-        run.begin({})
-        run.delete_outputs()
+        earlier = run.record.get("outputs", [])
+        earlier = [name for name in earlier if (run.folder / name).exists()]
         try:
-            # Ours only read the store once it is filled. A user's copies may build on each other.
-            in_turn = steps if notebooks else [s for s in steps if s.name.startswith(("01", "02"))]
-            execute(in_turn, parameters, run)
-            at_once = min(4, effective_n_jobs(parameters.get("jobs", -1)))
-            execute([step for step in steps if step not in in_turn], parameters, run, at_once)
-        except (NotebookError, InputError) as error:
-            if isinstance(error, InputError) and not run.failure_summary():
-                raise
-            return _fail([*run.failure_summary(), str(error)])
+            _execute(steps, parameters, run, in_order=bool(notebooks))
+        except NotebookError as error:
+            return _fail([str(error)])
         write_report(run)
         run.mark_finished()
+    made = {*run.record["outputs"], *(name for name in earlier if name.startswith("tasks/"))}
+    if gone := [name for name in earlier if name not in made]:
+        warn(f"These were made from the earlier results, and went: {', '.join(gone)}.")
     record = run.record
     print(
         f"{record.get('fits_computed', 0):,} fits computed and {record.get('fits_reused', 0):,} "
@@ -57,23 +66,34 @@ def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> int:
     return _fail(run.failure_summary())
 
 
-def _steps(notebooks: str | None, run: Run) -> list[Path]:
+def _steps(notebooks: str | None) -> list[Path]:
     folder = Path(notebooks) if notebooks else packaged_notebooks()
     steps = sorted(folder.glob("[0-9]*.ipynb"))
     if not steps:
         raise InputError(f"{folder} has no numbered notebooks. Make copies with: cod init {folder}")
-    written = (run.folder / "notebooks").resolve()
-    strangers = [
-        step
-        for step in steps
-        if (written / step.name).exists()
-        and f"notebooks/{step.name}" not in run.record.get("outputs", [])
-    ]
-    if written == folder.resolve() or strangers:
-        raise InputError(
-            f"The run would overwrite the notebooks in {written}. Choose another --out."
-        )
     return steps
+
+
+def _execute(steps: list[Path], parameters: dict[str, Any], run: Run, in_order: bool) -> None:
+    """Ours only read the store once it is filled. A user's copies may build on each other."""
+    in_turn = steps if in_order else [step for step in steps if step.name.startswith(("01", "02"))]
+    basis, executed = run.basis(), []
+    try:
+        for step in in_turn:
+            execute([step], parameters, run)
+            executed.append(f"notebooks/{step.name}")
+            if not step.name.startswith("00"):  # the input was accepted, so the run has begun
+                run.mark_finished(False)
+            if run.basis() != basis:
+                others = [n for n in run.record["outputs"] if not n.startswith("notebooks/")]
+                run.delete_outputs(unless=(*others, *executed))
+        at_once = min(4, effective_n_jobs(parameters.get("jobs", -1)))
+        execute([step for step in steps if step not in in_turn], parameters, run, at_once)
+    except (NotebookError, InputError) as error:
+        has_fitted = any(name.startswith("notebooks/02") for name in executed)
+        if has_fitted and (failures := run.failure_summary()):  # the likely cause
+            raise NotebookError("\ncod: ".join([*failures, str(error)])) from None
+        raise
 
 
 def _check(parameters: dict[str, Any]) -> int:
@@ -90,16 +110,17 @@ def _check(parameters: dict[str, Any]) -> int:
     if local != names:
         local = [name for name in local if name not in ("paper", *PAPER_TASKS)]
     tasks = load_tasks(local, **options) if local else []
-    Settings(
-        **{f.name: parameters[f.name] for f in fields(Settings) if f.name in parameters}
-    ).check(tasks)
+    settings = {f.name: parameters[f.name] for f in fields(Settings) if f.name in parameters}
+    check_experiment(tasks, algorithms, **settings)
     if len(algorithms) == 1 and not (tasks and all(task.origin == "bundled" for task in tasks)):
         raise InputError("COD compares algorithms, so name at least two, such as: wJ48 NB")
     if local == names and "detail" in parameters:
         resolve_name(parameters["detail"], [task.name for task in tasks], "task for --detail:")
     if local == names and "positive" in parameters:
         classes = {str(label): None for task in tasks for label in task.y.cat.categories}
-        resolve_name(parameters["positive"], classes, "positive class")
+        resolve_class(parameters["positive"], classes)
+    if scheduler := parameters.get("scheduler"):
+        connect(scheduler).close()
     for task in tasks:
         _say_how_it_was_read(task)
     return len(algorithms)

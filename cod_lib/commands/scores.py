@@ -4,10 +4,11 @@ from pathlib import Path
 
 from cod_lib import measures as measuring
 from cod_lib import plots
-from cod_lib.errors import InputError, resolve_name
-from cod_lib.output import OutputFolder
-from cod_lib.reading.score_tables import canonical_metric, read_scores
-from cod_lib.report import write_report
+from cod_lib.errors import resolve_name
+from cod_lib.output import OutputFolder, figure_files, table_file
+from cod_lib.reading.column_names import canonical_metric
+from cod_lib.reading.score_tables import read_scores
+from cod_lib.report import publish
 from cod_lib.tables import to_csv
 
 _MOST_BOXES = 40
@@ -20,8 +21,11 @@ def main(
     measures: list[str] | None,
     detail: str | None,
     whiskers: str,
+    columns_are_models: bool,
 ) -> int:
-    scores, metrics = read_scores(files, names)
+    output = OutputFolder(out)
+    output.require_free("scores", ["report.html", "tables/fold_scores.csv"], files)
+    scores, metrics = read_scores(files, names, columns_are_models)
     if measures:
         known = scores["metric"].unique()
         metrics = [resolve_name(canonical_metric(typed)[0], known, "measure") for typed in measures]
@@ -37,18 +41,9 @@ def main(
         drawn = drawn[drawn["task"] == resolve_name(detail, drawn["task"].unique(), "task")]
     tasks = drawn["task"].unique()
     figures["boxplots"] = plots.score_boxplots(drawn, tasks[0] if len(tasks) == 1 else "", whiskers)
-    output = OutputFolder(out)
-    if any(
-        Path(file).resolve().is_relative_to(output.folder.resolve() / "tables") for file in files
-    ):
-        raise InputError(f"The output would replace the input, in {out}. Choose another --out.")
-    with output.exclusively():
-        output.begin({"command": "scores", "files": [Path(file).name for file in files]})
-        output.save_table("fold_scores", scores)
-        output.save_table("score_summary", summary)
-        for name, figure in figures.items():
-            output.save_figure(name, figure)
-        write_report(output)
-        output.mark_finished()
+    made = table_file("fold_scores", scores) | table_file("score_summary", summary)
+    for name, figure in figures.items():
+        made |= figure_files(name, figure)
+    publish(output, {"command": "scores", "files": [Path(file).name for file in files]}, made)
     print(to_csv(summary.round(4)).decode(), end="")
     return 0

@@ -12,7 +12,8 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
+
+from cod_lib.learners._compiling import compiled
 
 # Distances that agree this closely are equal: in floating point, 5.1 is not midway from 5 to 5.2.
 _TIE = 1e-9
@@ -33,7 +34,7 @@ class Tally(NamedTuple):
         return cls(values, counts.astype(np.float64))
 
 
-@njit(cache=True)
+@compiled()
 def nominal_costs(values: np.ndarray, tally: Tally, blend: float) -> np.ndarray:
     """With p = 1 for the same value and `ratio` for others, the condition is a quadratic."""
     costs = np.zeros((2, len(values)))
@@ -50,7 +51,7 @@ def nominal_costs(values: np.ndarray, tally: Tally, blend: float) -> np.ndarray:
     return costs
 
 
-@njit(cache=True)
+@compiled()
 def numeric_costs(values: np.ndarray, tally: Tally, blend: float, min_scale: float) -> np.ndarray:
     """With p = exp(−scale · distance), the scale has to be searched for."""
     costs = np.zeros((2, len(values)))
@@ -66,7 +67,7 @@ def numeric_costs(values: np.ndarray, tally: Tally, blend: float, min_scale: flo
     return costs
 
 
-@njit(cache=True)
+@compiled()
 def _measure_excess(value: float, tally: Tally, excess: np.ndarray) -> tuple[float, float]:
     """Fill in each distance less the least. Return the least, and how many rows are at it."""
     above = min(int(np.searchsorted(tally.values, value)), len(excess) - 1)
@@ -81,7 +82,7 @@ def _measure_excess(value: float, tally: Tally, excess: np.ndarray) -> tuple[flo
     return least, n_nearest
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _find_scale(
     excess: np.ndarray, counts: np.ndarray, target: float, min_scale: float
 ) -> tuple[float, float]:
@@ -108,7 +109,7 @@ def _find_scale(
     return scale, total
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _spread(excess: np.ndarray, counts: np.ndarray, scale: float) -> tuple[float, float, float]:
     """Σp, the effective number, and the slope of its logarithm against the scale's."""
     total = squares = total_moment = squares_moment = 0.0
@@ -122,7 +123,7 @@ def _spread(excess: np.ndarray, counts: np.ndarray, scale: float) -> tuple[float
     return total, total**2 / squares, 2 * (squares_moment / squares - total_moment / total)
 
 
-@njit(cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _decay(cost: float) -> float:
     """exp(−cost) to within 1e-13, in arithmetic that vectorises where `math.exp` does not.
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from cod_lib.learners._compiling import compiled
 
 # A rule is an integer matrix with a row per condition: (input, first bin, last bin).
 EMPTY_RULE = np.empty((0, 3), dtype=np.int64)
@@ -40,7 +41,7 @@ def bin_inputs(X: np.ndarray, n_values: np.ndarray) -> Binned:
     return Binned(bins, starts, values, n_values > 0, np.log2(np.arange(len(X) + 2).clip(1)))
 
 
-@njit(cache=True)
+@compiled()
 def _number_values(
     columns: np.ndarray, order: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -61,7 +62,7 @@ def _number_values(
     return bins, starts, values[:n_bins]
 
 
-@njit(cache=True)
+@compiled()
 def split_rows(
     among: np.ndarray, positive: np.ndarray, folds: int, draws: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +89,7 @@ def split_rows(
     return growing[:n_growing], pruning[:n_pruning]
 
 
-@njit(cache=True)
+@compiled()
 def grow_rule(
     data: Binned, positive: np.ndarray, rows: np.ndarray, rule: np.ndarray, min_cases: int
 ) -> np.ndarray:
@@ -115,7 +116,7 @@ def grow_rule(
         rows = _covered(data.bins, rows, rule[-1:])
 
 
-@njit(cache=True)
+@compiled()
 def _best_condition(data: Binned, tally: _Tally, before: float) -> tuple[int, int, int, int]:
     """The first condition of highest gain, and the positives that it keeps. Clears the counts."""
     best, best_gain, counts = (0, 0, 0, 0), 0.0, tally.counts
@@ -144,7 +145,7 @@ def _best_condition(data: Binned, tally: _Tally, before: float) -> tuple[int, in
     return best
 
 
-@njit(cache=True)
+@compiled()
 def _drop_empty_bins(tally: _Tally, column: int, start: int) -> tuple[int, int]:
     """Shorten an input's list of live bins. Returns the negatives and positives in them."""
     counts, live = tally.counts, tally.live[start : tally.live_ends[column]]
@@ -157,13 +158,13 @@ def _drop_empty_bins(tally: _Tally, column: int, start: int) -> tuple[int, int]:
     return n, p
 
 
-@njit(cache=True)
+@compiled()
 def _foil_gain(log2: np.ndarray, p: int, n: int, before: float) -> float:
     """The positives kept, times the rise in the logarithm of the smoothed precision."""
     return p * (log2[p + 1] - log2[p + n + 1] - before)
 
 
-@njit(cache=True)
+@compiled()
 def _extend(rule: np.ndarray, column: int, first: int, last: int) -> np.ndarray:
     longer = np.empty((len(rule) + 1, 3), np.int64)
     for position in range(len(rule)):
@@ -173,7 +174,7 @@ def _extend(rule: np.ndarray, column: int, first: int, last: int) -> np.ndarray:
     return longer
 
 
-@njit(cache=True)
+@compiled()
 def prune_rule(
     bins: np.ndarray, positive: np.ndarray, rows: np.ndarray, rule: np.ndarray, by_accuracy: bool
 ) -> np.ndarray:
@@ -195,7 +196,7 @@ def prune_rule(
     return rule[:best_length]
 
 
-@njit(cache=True)
+@compiled()
 def coverage(bins: np.ndarray, rule: np.ndarray) -> np.ndarray:
     """Whether the rule covers each training row."""
     covers = np.zeros(len(bins), np.bool_)
@@ -204,7 +205,7 @@ def coverage(bins: np.ndarray, rule: np.ndarray) -> np.ndarray:
     return covers
 
 
-@njit(cache=True)
+@compiled()
 def _covered(bins: np.ndarray, rows: np.ndarray, rule: np.ndarray) -> np.ndarray:
     """Those of `rows` that meet every condition."""
     for position in range(len(rule)):
@@ -217,7 +218,7 @@ def _covered(bins: np.ndarray, rows: np.ndarray, rule: np.ndarray) -> np.ndarray
     return rows
 
 
-@njit(cache=True)
+@compiled()
 def _count(positive: np.ndarray, rows: np.ndarray) -> int:
     total = 0
     for row in rows:

@@ -10,12 +10,12 @@ import warnings
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 
+from cod_lib.learners._compiling import compiled
 from cod_lib.learners._numeric import Standardiser
 
 _TOLERANCE = 1e-9  # stop when a step promises less than this share of the loss
@@ -164,7 +164,7 @@ def _quasi_newton(problem: _Problem, weights: np.ndarray) -> np.ndarray:
     return result.x.reshape(weights.shape)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _log_loss(logits: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
     """The negative log-likelihood, accurate even when tiny, and the class probabilities."""
     n_rows, last = logits.shape
@@ -191,7 +191,7 @@ def _log_loss(logits: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
     return loss, probabilities
 
 
-@njit(cache=True)
+@compiled()
 def _hessian(X: np.ndarray, probabilities: np.ndarray, floor: float) -> np.ndarray:
     """The upper triangle of the log loss's Hessian, as a sum over pairs of classes.
 
@@ -210,7 +210,7 @@ def _hessian(X: np.ndarray, probabilities: np.ndarray, floor: float) -> np.ndarr
     return hessian
 
 
-@njit(cache=True)
+@compiled()
 def _scatter(X: np.ndarray, p: np.ndarray, q: np.ndarray, floor: float) -> np.ndarray:
     """The sum of p · q · xxᵀ over the rows where p · q is above `floor`."""
     n_rows, width = X.shape
@@ -228,7 +228,7 @@ def _scatter(X: np.ndarray, p: np.ndarray, q: np.ndarray, floor: float) -> np.nd
     return total
 
 
-@njit(cache=True)
+@compiled()
 def _add_block(matrix: np.ndarray, down: int, across: int, block: np.ndarray, sign: float) -> None:
     width = len(block)
     for i in range(width):

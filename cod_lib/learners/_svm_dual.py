@@ -15,8 +15,9 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from sklearn.exceptions import ConvergenceWarning
+
+from cod_lib.learners._compiling import compiled
 
 BLOCK_SIZE = 2**17  # kernel values computed at once: 1 MB, which stays in the processor's cache
 _WORKING_ROWS = 256
@@ -132,7 +133,7 @@ def _least(values: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     return rows if len(rows) <= count else rows[np.argpartition(values[rows], count)[:count]]
 
 
-@njit(cache=True)
+@compiled()
 def _extremes(dual: Dual) -> tuple[float, float]:
     """The greatest residual of the rows that can rise, and the least of those that can fall."""
     top, bottom = -np.inf, np.inf
@@ -144,7 +145,7 @@ def _extremes(dual: Dual) -> tuple[float, float]:
     return top, bottom
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _optimise(gram: np.ndarray, dual: Dual, tolerance: float) -> None:
     """Raise one coefficient and lower another, until no pair is `tolerance` out of order.
 
@@ -179,7 +180,7 @@ def _optimise(gram: np.ndarray, dual: Dual, tolerance: float) -> None:
             residual[k] -= step * (gram[i, k] - gram[j, k])
 
 
-@njit(cache=True)
+@compiled()
 def _first_greatest(values: np.ndarray) -> int:
     best, greatest = 0, values[0]
     for k in range(1, len(values)):

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from cod_lib.learners._base import TabularClassifier
+from cod_lib.learners._compiling import compiled
 from cod_lib.learners._text import describe_outcome, describe_test
 
 NODE = np.dtype(
@@ -39,14 +39,14 @@ class Tree(NamedTuple):
     counts: np.ndarray  # [node, class]: the weight of the training cases
 
 
-@njit(cache=True)
+@compiled()
 def branch_of(value: float, threshold: float) -> int:
     if np.isnan(value):
         return MISSING
     return int(value) if np.isnan(threshold) else int(value > threshold)
 
 
-@njit(cache=True)
+@compiled()
 def find_child(nodes: np.ndarray, parent: int, branch: int) -> int:
     """The node at the end of a branch, or NO_NODE if the branch is empty."""
     low = nodes[parent].first_child
@@ -62,7 +62,7 @@ def find_child(nodes: np.ndarray, parent: int, branch: int) -> int:
     return NO_NODE
 
 
-@njit(cache=True)
+@compiled()
 def _consult(tree: Tree, X: np.ndarray) -> np.ndarray:
     """The class frequencies where each pattern ends. A missing value takes every branch."""
     nodes, counts = tree

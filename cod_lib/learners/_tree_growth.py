@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from cod_lib.learners._compiling import compiled
 from cod_lib.learners._tree import MISSING, NODE, Tree, branch_of
 from cod_lib.learners._tree_splits import C45, NO_INPUT, SLACK, Training, choose_split
 
@@ -61,7 +61,7 @@ def sort_inputs(training: Training) -> np.ndarray:
     return training.columns.argsort(axis=1).astype(np.uint32)
 
 
-@njit(cache=True)
+@compiled()
 def grow(training: Training, cases: Cases, order: np.ndarray) -> Tree:
     """Split until every node is pure, too small, or has no test that the criterion accepts."""
     tree, size = plant(training, cases), 1
@@ -89,13 +89,13 @@ def grow(training: Training, cases: Cases, order: np.ndarray) -> Tree:
     return Tree(tree.nodes[:size], tree.counts[:size])
 
 
-@njit(cache=True)
+@compiled()
 def _can_split(tree: Tree, at: int, min_cases: float) -> bool:
     weight = tree.nodes[at].weight
     return weight >= 2 * min_cases - SLACK and leaf_errors(tree.counts[at]) > SLACK
 
 
-@njit(cache=True)
+@compiled()
 def leaf_errors(counts: np.ndarray) -> float:
     """The weight outside the majority class."""
     total = largest = 0.0
@@ -105,7 +105,7 @@ def leaf_errors(counts: np.ndarray) -> float:
     return total - largest
 
 
-@njit(cache=True)
+@compiled()
 def divide(cases: Cases, values: np.ndarray, threshold: float) -> Division:
     """Apply a test. A case with a missing value is shared out as the other cases are."""
     group_of, branches = _find_groups(cases.rows, values, threshold)
@@ -135,7 +135,7 @@ def divide(cases: Cases, values: np.ndarray, threshold: float) -> Division:
     return Division(branches, starts, Cases(rows, weights), group_of)
 
 
-@njit(cache=True)
+@compiled()
 def _find_groups(
     rows: np.ndarray, values: np.ndarray, threshold: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -159,14 +159,14 @@ def _find_groups(
     return taken, branches[:n_groups]
 
 
-@njit(cache=True)
+@compiled()
 def cases_of(division: Division, group: int) -> Cases:
     """A copy, as a view would keep the other groups in memory all the way down a deep tree."""
     start, end = division.starts[group], division.starts[group + 1]
     return Cases(division.cases.rows[start:end].copy(), division.cases.weights[start:end].copy())
 
 
-@njit(cache=True)
+@compiled()
 def _regroup(order: np.ndarray, group_of_row: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Deal each input's sorted rows out to the groups, where they arrive sorted."""
     n_groups = len(starts) - 1
@@ -186,7 +186,7 @@ def _regroup(order: np.ndarray, group_of_row: np.ndarray, starts: np.ndarray) ->
     return regrouped
 
 
-@njit(cache=True)
+@compiled()
 def plant(training: Training, cases: Cases) -> Tree:
     """A tree of one leaf."""
     tree = Tree(np.zeros(1, NODE), np.zeros((1, training.n_classes)))
@@ -196,7 +196,7 @@ def plant(training: Training, cases: Cases) -> Tree:
     return tree
 
 
-@njit(cache=True)
+@compiled()
 def add_children(tree: Tree, size: int, parent: int, division: Division, y: np.ndarray) -> Tree:
     """Put a leaf for each group after the `size` nodes in use. The arrays may be replaced."""
     n_groups = len(division.branches)
@@ -214,7 +214,7 @@ def add_children(tree: Tree, size: int, parent: int, division: Division, y: np.n
     return tree
 
 
-@njit(cache=True)
+@compiled()
 def _enlarge(tree: Tree, capacity: int) -> Tree:
     n_classes = tree.counts.shape[1]
     nodes, counts = np.zeros(capacity, NODE), np.zeros((capacity, n_classes))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from cod_lib.learners._compiling import compiled
 
 GAIN, RATIO, GAIN_THEN_RATIO, C45 = range(4)
 NO_INPUT = -1
@@ -43,7 +44,7 @@ class _Tally(NamedTuple):
     passed: np.ndarray  # by class: what a scan has counted so far
 
 
-@njit(cache=True)
+@compiled()
 def choose_split(
     training: Training, order: np.ndarray, weights: np.ndarray, counts: np.ndarray
 ) -> Split:
@@ -75,7 +76,7 @@ def choose_split(
     return best
 
 
-@njit(cache=True)
+@compiled()
 def _best_above_average(candidates: list[Split], sets_average: np.ndarray) -> Split:
     """C4.5's choice: the highest gain ratio among the splits of at least average gain."""
     total_gain, n_gains = 0.0, 0
@@ -91,7 +92,7 @@ def _best_above_average(candidates: list[Split], sets_average: np.ndarray) -> Sp
     return best
 
 
-@njit(cache=True)
+@compiled()
 def _split_by_value(training: Training, tally: _Tally, column: int, rows: np.ndarray) -> Split:
     """A branch for each value of a nominal input."""
     values, table, in_branch = training.columns[column], training.n_log_n, tally.passed
@@ -114,7 +115,7 @@ def _split_by_value(training: Training, tally: _Tally, column: int, rows: np.nda
     return Split(column, np.nan, gain / tally.total, gain / (spread - size_terms))
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _best_cut(training: Training, tally: _Tally, column: int, rows: np.ndarray) -> Split:
     """The best threshold on a numeric input, as the cases move one by one from right to left."""
     values, y, table = training.columns[column], training.y, training.n_log_n
@@ -152,7 +153,7 @@ def _best_cut(training: Training, tally: _Tally, column: int, rows: np.ndarray) 
     return _charge_for_choice(best, n_cuts, total) if criterion == C45 else best
 
 
-@njit(cache=True)
+@compiled()
 def _charge_for_choice(cut: Split, n_cuts: int, total: float) -> Split:
     """Release 8 of C4.5 deducts the bits that it takes to name one cut among many."""
     gain = cut.gain - np.log2(max(n_cuts, 1)) / total
@@ -161,7 +162,7 @@ def _charge_for_choice(cut: Split, n_cuts: int, total: float) -> Split:
     return Split(cut.input, cut.threshold, gain, cut.ratio * gain / cut.gain)
 
 
-@njit(cache=True)
+@compiled()
 def _is_better(criterion: int, split: Split, best: Split) -> bool:
     if criterion == RATIO:
         return split.ratio > best.ratio + _ROUNDING
@@ -170,7 +171,7 @@ def _is_better(criterion: int, split: Split, best: Split) -> bool:
     return split.gain > best.gain + (SLACK if criterion == C45 else _ROUNDING)
 
 
-@njit(cache=True)
+@compiled()
 def _before_split(table: np.ndarray, tally: _Tally) -> tuple[float, float]:
     """The parts of the gain and of the split information that all splits of an input share.
 
@@ -184,7 +185,7 @@ def _before_split(table: np.ndarray, tally: _Tally) -> tuple[float, float]:
     return information, _term(table, tally.total) - _term(table, tally.total - size)
 
 
-@njit(cache=True)
+@compiled()
 def _term(table: np.ndarray, count: float) -> float:
     """count · log2(count). Only missing values make counts fractional."""
     whole = int(count)
@@ -193,19 +194,19 @@ def _term(table: np.ndarray, count: float) -> float:
     return count * np.log2(count) if count > 0 else 0.0
 
 
-@njit(cache=True)
+@compiled()
 def _midpoint(low: float, high: float) -> float:
     """Below `high` even if the two are adjacent floats, and finite even if they are huge."""
     middle = low / 2 + high / 2
     return middle if low <= middle < high else low
 
 
-@njit(cache=True)
+@compiled()
 def _no_split() -> Split:
     return Split(NO_INPUT, np.nan, -np.inf, -np.inf)
 
 
-@njit(cache=True)
+@compiled()
 def sum_of(counts: np.ndarray) -> float:
     total = 0.0
     for count in counts:

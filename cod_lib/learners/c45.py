@@ -7,8 +7,8 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from cod_lib.learners._compiling import compiled
 from cod_lib.learners._tree import NO_NODE, Tree, TreeClassifier, find_child
 from cod_lib.learners._tree_growth import (
     Cases,
@@ -75,7 +75,7 @@ def _confidence(level: float) -> _Confidence:
     return _Confidence(level, -NormalDist().inv_cdf(level))
 
 
-@njit(cache=True)
+@compiled()
 def _lower_thresholds(nodes: np.ndarray, training: Training, order: np.ndarray) -> None:
     """Replace each midpoint by the greatest training value that does not exceed it."""
     for node in nodes:
@@ -94,7 +94,7 @@ def _lower_thresholds(nodes: np.ndarray, training: Training, order: np.ndarray) 
         node.threshold = values[rows[low]]
 
 
-@njit(cache=True)
+@compiled()
 def _collapse(tree: Tree) -> None:
     """Make a leaf of every subtree that is no better than one on the training cases."""
     errors = np.zeros(len(tree.nodes))
@@ -108,7 +108,7 @@ def _collapse(tree: Tree) -> None:
             node.n_children = 0
 
 
-@njit(cache=True)
+@compiled()
 def _prune(nodes: np.ndarray, training: Training, cases: Cases, confidence: _Confidence) -> None:
     """Cut and raise subtrees, bottom up. Only the tests are kept current, not the weights."""
     errors = np.zeros(len(nodes))  # of each node's pruned branches, as they are finished
@@ -144,13 +144,13 @@ def _prune(nodes: np.ndarray, training: Training, cases: Cases, confidence: _Con
             errors[parent] += estimate
 
 
-@njit(cache=True)
+@compiled()
 def _is_leaf(nodes: np.ndarray, at: int) -> bool:
     """An empty branch is a leaf too: raising a subtree can bring cases to it."""
     return at == NO_NODE or nodes[at].n_children == 0
 
 
-@njit(cache=True)
+@compiled()
 def _refill(nodes: np.ndarray, top: int, training: Training, cases: Cases) -> Tree:
     """A new tree with the tests at and below `top`, and the counts that `cases` give it."""
     tree, size = plant(training, cases), 1
@@ -171,7 +171,7 @@ def _refill(nodes: np.ndarray, top: int, training: Training, cases: Cases) -> Tr
     return Tree(tree.nodes[:size], tree.counts[:size])
 
 
-@njit(cache=True)
+@compiled()
 def _estimate_errors(tree: Tree, confidence: _Confidence) -> float:
     total = 0.0
     for at, node in enumerate(tree.nodes):
@@ -180,7 +180,7 @@ def _estimate_errors(tree: Tree, confidence: _Confidence) -> float:
     return total
 
 
-@njit(cache=True)
+@compiled()
 def _pessimistic_errors(n: float, errors: float, confidence: _Confidence) -> float:
     """n times the upper confidence limit of the error rate, given `errors` among n cases."""
     if n < SLACK:
@@ -192,7 +192,7 @@ def _pessimistic_errors(n: float, errors: float, confidence: _Confidence) -> flo
     return flawless + errors * (_normal_limit(n, 1.0, confidence.z) - flawless)
 
 
-@njit(cache=True)
+@compiled()
 def _normal_limit(n: float, errors: float, z: float) -> float:
     """Wilson's upper limit, with a continuity correction."""
     rate = (errors + 0.5) / n

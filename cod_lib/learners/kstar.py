@@ -12,9 +12,9 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from cod_lib.learners._base import TabularClassifier
+from cod_lib.learners._compiling import compiled
 from cod_lib.learners._kstar_scales import Tally, nominal_costs, numeric_costs
 from cod_lib.learners._ranges import Ranges
 
@@ -129,7 +129,7 @@ class _Patterns(NamedTuple):
     missing_costs: np.ndarray  # the cost of a training row that has no value
 
 
-@njit(cache=True)
+@compiled()
 def _total_costs(patterns: _Patterns, columns: np.ndarray) -> np.ndarray:
     """From each pattern to each training row, given as one array per input."""
     values, rates, missing_costs = patterns
@@ -146,7 +146,7 @@ def _total_costs(patterns: _Patterns, columns: np.ndarray) -> np.ndarray:
     return costs
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _add_input(
     sums: np.ndarray, column: np.ndarray, value: float, rate: float, missing_cost: float
 ) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from numbers import Integral
 
 import numpy as np
-from numba import njit
 
 from cod_lib.learners._base import TabularClassifier
+from cod_lib.learners._compiling import compiled
 from cod_lib.learners._ranges import Ranges
 
 # Distances are found for this many patterns at once, from this many training rows at a time,
@@ -83,7 +83,7 @@ class NeighborVoteClassifier(_Neighbors):
         return _count_votes(distances, k, self._y, len(self._labels))
 
 
-@njit(cache=True)
+@compiled()
 def _squared_distances(X: np.ndarray, columns: np.ndarray, nominal: np.ndarray) -> np.ndarray:
     """From each pattern to each training row, given as one array per input.
 
@@ -101,7 +101,7 @@ def _squared_distances(X: np.ndarray, columns: np.ndarray, nominal: np.ndarray) 
     return distances
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _add_input(sums: np.ndarray, value: float, column: np.ndarray, nominal: bool) -> None:
     """Add one input's squared differences. The cases are apart so that each loop vectorises."""
     if nominal:
@@ -119,7 +119,7 @@ def _add_input(sums: np.ndarray, value: float, column: np.ndarray, nominal: bool
             sums[row] += gap * gap
 
 
-@njit(cache=True)
+@compiled()
 def _count_votes(distances: np.ndarray, k: int, y: np.ndarray, n_classes: int) -> np.ndarray:
     votes = np.zeros((len(distances), n_classes))
     for pattern in range(len(distances)):
@@ -130,7 +130,7 @@ def _count_votes(distances: np.ndarray, k: int, y: np.ndarray, n_classes: int) -
     return votes
 
 
-@njit(cache=True)
+@compiled()
 def _kth_smallest(values: np.ndarray, k: int) -> float:
     """By insertion among the k smallest so far, which few values get into."""
     smallest = np.full(k, np.inf)

@@ -10,12 +10,12 @@ from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 from scipy.special import expit, log_expit, softmax
 from sklearn.utils import check_random_state
 
 from cod_lib.learners._base import TabularClassifier
+from cod_lib.learners._compiling import compiled
 from cod_lib.learners._numeric import UnitCoding
 
 _INITIAL_WEIGHT = 0.3  # weights start evenly spread within this distance of 0
@@ -183,12 +183,12 @@ def _random_weights(n_rows: int, n_columns: int, random: np.random.RandomState) 
     return random.uniform(-_INITIAL_WEIGHT, _INITIAL_WEIGHT, (n_rows, n_columns))
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _sigmoid(net: float) -> float:
     return 1 / (1 + np.exp(-net))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _find_steps(nets: np.ndarray, label: int, rate: float, steps: np.ndarray) -> None:
     """How far each output unit's weights move along their inputs, to lower its squared error.
 
@@ -199,7 +199,7 @@ def _find_steps(nets: np.ndarray, label: int, rate: float, steps: np.ndarray) ->
         steps[k] = rate * ((k == label) - output) * output * (1 - output)
 
 
-@njit(cache=True, fastmath=_ANY_ORDER)
+@compiled(fastmath=_ANY_ORDER)
 def _delta_rule(
     inputs: np.ndarray, y: np.ndarray, order: np.ndarray, weights: np.ndarray, rate: float
 ) -> None:
@@ -219,7 +219,7 @@ def _delta_rule(
                 weights[k, i] += step * inputs[row, i]
 
 
-@njit(cache=True, fastmath=_ANY_ORDER)
+@compiled(fastmath=_ANY_ORDER)
 def _backpropagate(
     patterns: _SparseRows, y: np.ndarray, order: np.ndarray, network: _Network, rate: float
 ) -> None:

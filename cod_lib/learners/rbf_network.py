@@ -6,11 +6,11 @@ from numbers import Integral, Real
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from scipy.special import softmax
 from sklearn.utils import check_random_state
 
 from cod_lib.learners._base import TabularClassifier
+from cod_lib.learners._compiling import compiled
 from cod_lib.learners._numeric import Standardiser, fill_missing, typical_values
 from cod_lib.learners._ranges import Ranges
 from cod_lib.learners._softmax_regression import SoftmaxRegression
@@ -128,7 +128,7 @@ class _Cluster(NamedTuple):
         return cls(log_weight, numbers.mean(axis=0), deviation**-2, log_frequency, typical)
 
 
-@njit(cache=True)
+@compiled()
 def _log_joint(X: np.ndarray, cluster: _Cluster) -> np.ndarray:
     """The log of the cluster's size times its density at each row, up to a shared constant."""
     log_weight, mean, precision, log_frequency, typical = cluster
@@ -165,7 +165,7 @@ def _k_means(
     return nearest
 
 
-@njit(cache=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _assign(X: np.ndarray, centres: np.ndarray, nearest: np.ndarray) -> bool:
     """Give each row to the first of its nearest centres, and tell whether any row moved."""
     moved = False
@@ -183,7 +183,7 @@ def _assign(X: np.ndarray, centres: np.ndarray, nearest: np.ndarray) -> bool:
     return moved
 
 
-@njit(cache=True)
+@compiled()
 def _recentre(
     X: np.ndarray, n_values: np.ndarray, centres: np.ndarray, nearest: np.ndarray, most_values: int
 ) -> None:

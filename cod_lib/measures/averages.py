@@ -17,7 +17,8 @@ def over_folds(
     held_out: HeldOut, measure: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """The mean of `measure(labels, truth)`. Repeats have equally many folds, so one mean does."""
-    return np.mean([measure(labels, truth) for labels, truth in held_out.folds()], axis=0)
+    folds = sum(len(np.unique(fold)) for fold in held_out.fold)
+    return np.divide(sum(measure(labels, truth) for labels, truth in held_out.folds()), folds)
 
 
 def task_cod(held_out: HeldOut) -> pd.DataFrame:
@@ -32,7 +33,7 @@ def mean_over_tasks(by_task: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 def overall_cod(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
     """The COD matrix over all the tasks: Table III."""
-    return mean_over_tasks({name: task_cod(held_out) for name, held_out in tasks.items()})
+    return sum(map(task_cod, tasks.values())) / len(tasks)
 
 
 def error_rates(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:

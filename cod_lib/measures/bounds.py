@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from math import comb
 
 import numpy as np
 import pandas as pd
 
+from cod_lib.errors import warn
 from cod_lib.held_out import HeldOut
 from cod_lib.measures.averages import fold_errors
 from cod_lib.measures.distance import distances
 
 ROUNDING = 1e-12  # far less than one pattern's share of any fold
-_MOST_TRIANGLES = 20_000_000  # about 1 GB; they grow with the cube of the algorithms
+_MOST_CASES = 3_000_000  # for one bound. They grow with the square or the cube of the algorithms.
+_MOST_FOR_ALL_TRIPLES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +36,18 @@ class Bound:
 
 
 def fold_bounds(tasks: Mapping[str, HeldOut]) -> list[Bound]:
-    """The bounds for every algorithm, pair and triple on every fold."""
-    folds = [fold for held_out in tasks.values() for fold in held_out.folds()]
+    """The bounds for every algorithm, pair and triple on every fold, up to `_MOST_CASES`."""
+    size = len(next(iter(tasks.values())).algorithms)
+    every_fold = (fold for held_out in tasks.values() for fold in held_out.folds())
+    folds = list(islice(every_fold, _MOST_CASES // max(1, comb(size, 2))))
+    if next(every_fold, None):
+        warn(f"With {size} algorithms, the bounds are checked on the first {len(folds):,} folds.")
     # The truth is the output of h0, the perfect classifier, so it joins in as one more row.
     cod = np.array([distances(np.vstack([labels, truth])) for labels, truth in folds])
     errors = np.array([fold_errors(labels, truth) for labels, truth in folds])
     a, b = np.triu_indices(errors.shape[1], k=1)
     between, first, second = cod[:, a, b], errors[:, a], errors[:, b]
-    affordable = max(1, _MOST_TRIANGLES // max(1, comb(errors.shape[1], 3)))
+    affordable = _MOST_CASES // max(1, comb(size, 3 if size <= _MOST_FOR_ALL_TRIPLES else 2))
     scope = f", first {affordable:,} folds" if affordable < len(folds) else ""
     return [
         Bound("Equations 3 and 4", "D(h0, h)", "=", "ε", cod[:, -1, :-1], errors),
@@ -52,8 +58,17 @@ def fold_bounds(tasks: Mapping[str, HeldOut]) -> list[Bound]:
 
 
 def triangle_bound(matrices: np.ndarray | pd.DataFrame, name: str = "Triangle inequality") -> Bound:
-    """For every triple in a matrix, or in a stack of them. Only the longest side can fail."""
+    """For every triple in a matrix, or in a stack of them. Only the longest side can fail.
+
+    With very many algorithms, each pair stands for all its triples by its shortest way round.
+    """
     cod = np.asarray(matrices)
+    if (size := cod.shape[-1]) > _MOST_FOR_ALL_TRIPLES:
+        legs, way_round = cod + np.diag(np.full(size, np.inf)), np.full(cod.shape, np.inf)
+        for third in range(size):
+            np.minimum(way_round, legs[..., third, None] + legs[..., None, third, :], out=way_round)
+        a, b = np.triu_indices(size, k=1)
+        return Bound(name, "side", "≤", "shortest way round", cod[..., a, b], way_round[..., a, b])
     a, b, c = np.array(list(combinations(range(cod.shape[-1]), 3)), dtype=int).reshape(-1, 3).T
     sides = np.array([cod[..., a, b], cod[..., b, c], cod[..., a, c]])
     longest = sides.max(axis=0)

@@ -1,13 +1,13 @@
 """Check predicted labels, and number them so that equal labels get equal numbers."""
 
 from collections.abc import Sequence
-from numbers import Number
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import InputError
+from cod_lib.errors import InputError, warn
 
 
 def number_labels(columns: Sequence[tuple[Any, Any]]) -> tuple[np.ndarray, list[Any]]:
@@ -40,7 +40,30 @@ def number_labels(columns: Sequence[tuple[Any, Any]]) -> tuple[np.ndarray, list[
         rows.append(
             codes.astype(small, copy=False) if unchanged else np.array(shared, small).take(codes)
         )
+    _warn_of_fractions([label for label in numbers if isinstance(label, Real)], len(rows[0]))
     return np.array(rows), list(numbers)
+
+
+def look_like_scores(values: np.ndarray, truth: np.ndarray | None = None) -> bool:
+    """Whether numbers are probabilities or quantities, which would nearly all count as unequal."""
+    fractional = values[np.modf(np.nan_to_num(values))[0] != 0]
+    strange = fractional if truth is None else fractional[~np.isin(fractional, truth)]
+    if not len(strange):
+        return False
+    many = len(np.unique(strange)) > min(10, max(2, len(values) / 3))
+    if np.nanmin(values) >= 0 and np.nanmax(values) <= 1:
+        return many or truth is not None
+    return many and len(strange) > len(values) / 2
+
+
+def _warn_of_fractions(labels: list[Any], patterns: int) -> None:
+    values = np.sort([float(label) for label in labels if abs(label) < 2**53])
+    is_near = np.isclose(values[:-1], values[1:], rtol=1e-6, atol=1e-6)
+    if len(near := np.flatnonzero(is_near & (values[:-1] % 1 + values[1:] % 1 > 0))):
+        one, other = values[near[0] : near[0] + 2].tolist()
+        warn(f"{one} and {other} count as different labels. Round them if they are one.")
+    elif len(values) > patterns / 2 and look_like_scores(values):
+        warn("These look like scores, and COD counts any two unequal ones as different labels.")
 
 
 def refuse_reordered(one: Any, other: Any) -> None:

@@ -14,6 +14,7 @@ from cod_lib.measures.averages import by_pair, over_folds
 from cod_lib.measures.distance import distances
 
 PARTITIONS = ["CC", "CI", "IC", "IS", "IX"]
+_CELLS_AT_ONCE = 200_000
 
 
 def partitions(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -31,10 +32,18 @@ def partitions(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 def expected_cod(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """COD if two were independent given the class: 1 − Σy P(y) Σk P(h1 = k | y) P(h2 = k | y)."""
-    confusions = joint_counts(truth, labels)
-    of_class = np.maximum(confusions[0].sum(axis=1, keepdims=True), 1)
-    given_class = (confusions / of_class).reshape(len(labels), -1)
-    agreeing = given_class @ confusions.reshape(len(labels), -1).T
+    from scipy.sparse import csr_array
+
+    # A row per hypothesis, with its confusion matrix laid flat: only the cells that occur.
+    size = int(labels.max()) + 1
+    offsets = truth.astype(np.int64) * size
+    cells, counts = zip(
+        *(np.unique(offsets + row, return_counts=True) for row in labels), strict=True
+    )
+    occurring, columns = np.unique(np.concatenate(cells), return_inverse=True)
+    confusions = csr_array((np.concatenate(counts), columns, np.cumsum([0, *map(len, cells)])))
+    given_class = confusions.multiply(1 / np.bincount(truth)[occurring // size])
+    agreeing = (given_class @ confusions.T).toarray()
     return (1 - agreeing / len(truth)).round(14).clip(min=0)  # so that none is exactly 0
 
 
@@ -43,8 +52,21 @@ def mimicry_error(labels: np.ndarray) -> np.ndarray:
 
     The best one sends each label of a to the label that b most often gives those patterns.
     """
-    matched = [joint_counts(row, labels).max(axis=2).sum(axis=1) for row in labels]
+    blocks = np.array_split(labels, min(len(labels), labels.size // _CELLS_AT_ONCE + 1))
+    size = int(labels.max()) + 1
+    matched = [np.concatenate([_matched(a, block, size) for block in blocks]) for a in labels]
     return 1 - np.array(matched) / labels.shape[1]
+
+
+def _matched(a: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
+    """For each of the others, the patterns that the best relabelling of `a` gets right."""
+    cells = (np.arange(len(others))[:, None] * size + a) * size + others
+    if size**2 <= 10 * len(a):  # a whole table of counts is quicker, while it is small
+        counts = np.bincount(cells.ravel(), minlength=len(others) * size**2)
+        return counts.reshape(-1, size, size).max(axis=2).sum(axis=1)
+    cells, counts = np.unique(cells, return_counts=True)
+    starts = np.flatnonzero(np.diff(cells // size, prepend=-1))
+    return np.bincount(cells[starts] // size**2, np.maximum.reduceat(counts, starts))
 
 
 def cod_angle(error_a: Any, error_b: Any, cod: Any) -> Any:
@@ -100,15 +122,3 @@ def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
 def pair_table(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
     """Every measure for every pair, over all the tasks."""
     return with_ratios(sum(map(pair_shares, tasks.values())) / len(tasks))
-
-
-def joint_counts(reference: np.ndarray, labels: np.ndarray, size: int = 0) -> np.ndarray:
-    """At [row, j, k], the number of patterns with j in `reference` and k in that row."""
-    size = size or int(max(reference.max(), labels.max())) + 1
-    offsets = reference.astype(np.intp) * size
-    if labels.size > 1_000_000:  # a row at a time bounds the memory; all at once is quicker
-        counts = np.array([np.bincount(offsets + row, minlength=size**2) for row in labels])
-    else:
-        cells = offsets + labels + size**2 * np.arange(len(labels))[:, None]
-        counts = np.bincount(cells.ravel(), minlength=len(labels) * size**2)
-    return counts.reshape(len(labels), size, size)

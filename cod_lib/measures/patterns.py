@@ -16,9 +16,12 @@ def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFr
         votes = task.predicted.reshape(-1, len(task.truth))
         wrong = np.mean(votes != task.truth, axis=0)
         rows = np.flatnonzero(wrong >= share)
+        mistakes = [votes[votes[:, row] != task.truth[row], row] for row in rows]
         columns = {
             "class": [task.classes[k] for k in task.truth[rows]],
-            "taken_for": [task.classes[np.bincount(votes[:, row]).argmax()] for row in rows],
+            "taken_for": [
+                task.classes[np.bincount(m).argmax()] if len(m) else "" for m in mistakes
+            ],
             "wrong": wrong[rows],
         }
         tables[name] = pd.DataFrame(columns, index=task.patterns[rows])

@@ -1,10 +1,11 @@
 """How good each model is on each fold: accuracy, precision, recall, F-score and AUC.
 
-With two classes these are for the positive class. With more they are macro averages, over the
-classes for which they are defined in that fold, as scikit-learn's `zero_division=nan` has it.
+With two classes these are for the positive class. With more they are macro averages, over the true
+classes that are in that fold or are claimed in it. A label that is never true is just wrong.
 """
 
-from collections.abc import Container, Mapping
+import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 
 from cod_lib.errors import InputError, resolve_name
 from cod_lib.held_out import HeldOut
-from cod_lib.measures.pairs import joint_counts, ratio
+from cod_lib.measures.pairs import ratio
 
 METRICS = ["accuracy", "precision", "recall", "f_score", "auc"]
 _FEWEST_FOR_CURVES = 20
@@ -32,14 +33,20 @@ def positive_classes(tasks: Mapping[str, HeldOut], positive: Any = None) -> dict
         if isinstance(positive, bool) and not any(str(positive) in own for own in classes.values()):
             raise InputError("positive became a boolean, as yes and no do in YAML. Quote it.")
         known = dict.fromkeys(label for own in classes.values() for label in own)
-        positive = resolve_name(_as_written(positive, known), known, "positive class")
+        positive = resolve_class(positive, known)
     return {
         name: positive if positive in own else _rarest(tasks[name]) for name, own in classes.items()
     }
 
 
-def _as_written(label: Any, classes: Container[str]) -> str:
-    return str(label) if str(label) in classes else str(label).removesuffix(".0")
+def resolve_class(label: Any, classes: Collection[str]) -> str:
+    """The class that the user means. papermill and Python turn 1 into 1.0, and 2.50 into 2.5."""
+    plain = re.sub(r"(?<=\d)\.0+$|(\.\d*[1-9])0+$", r"\1", str(label))
+    alike = [
+        name for name in classes if name == plain or ("." in plain and name.rstrip("0") == plain)
+    ]
+    typed = alike[0] if len(alike) == 1 and str(label) not in classes else str(label)
+    return resolve_name(typed, classes, "positive class")
 
 
 def _rarest(task: HeldOut) -> str:
@@ -60,12 +67,12 @@ def fold_scores(tasks: Mapping[str, HeldOut], positive: Any = None) -> pd.DataFr
     tables = {}
     for name, label in positive_classes(tasks, positive).items():
         task = tasks[name]
-        two_classes = len(true_classes(task)) <= 2
-        counted = [task.classes.index(label)] if two_classes else list(range(len(task.classes)))
-        values = [_repeat_scores(task, repeat, counted) for repeat in range(len(task.fold))]
-        levels = [task.algorithms, range(len(values)), range(len(values[0])), METRICS]
-        index = pd.MultiIndex.from_product(levels)
-        tables[name] = pd.Series(np.moveaxis(np.array(values), 2, 0).ravel(), index)
+        true = np.unique(task.truth)
+        counted = np.array([task.classes.index(label)]) if len(true) <= 2 else true
+        repeats = [_repeat_scores(task, repeat, counted) for repeat in range(len(task.fold))]
+        values = np.stack(repeats, axis=1).swapaxes(2, 3)
+        levels = [task.algorithms, *map(range, values.shape[1:3]), METRICS]
+        tables[name] = pd.Series(values.ravel(), pd.MultiIndex.from_product(levels))
     return pd.concat(tables).reset_index().set_axis(SCORE_COLUMNS, axis=1)
 
 
@@ -82,34 +89,45 @@ def mean_scores(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
     return rows.pivot_table("value", "task", "algorithm", sort=False, dropna=False)
 
 
-def _repeat_scores(task: HeldOut, repeat: int, counted: list[int]) -> np.ndarray:
-    """An array over folds, algorithms and metrics."""
-    scores = [task.scores(name, repeat) for name in task.algorithms]
-    folds = []
-    for number in np.unique(task.fold[repeat]):
-        test = task.fold[repeat] == number
-        labels, truth = task.predicted[repeat][:, test], task.truth[test]
-        confusions = joint_counts(truth, labels, len(task.classes))
-        hits = confusions.diagonal(axis1=1, axis2=2)[:, counted]
-        actual, claimed = confusions.sum(axis=2)[:, counted], confusions.sum(axis=1)[:, counted]
-        by_class = [ratio(hits, claimed), ratio(hits, actual), ratio(2 * hits, actual + claimed)]
-        auc = np.full(len(labels), np.nan)
-        if scored := [row for row, own in enumerate(scores) if own is not None]:
-            stack = np.array([own[test][:, counted].T for own in scores if own is not None])
-            auc[scored] = _macro(_auc(stack, truth == np.array(counted)[:, None]))
-        folds.append(
-            np.column_stack([np.mean(labels == truth, axis=1), *map(_macro, by_class), auc])
-        )
-    return np.array(folds)
+def _repeat_scores(task: HeldOut, repeat: int, counted: np.ndarray) -> np.ndarray:
+    """An array over algorithms, metrics and folds."""
+    numbers, fold = np.unique(task.fold[repeat], return_inverse=True)
+    tests = [np.flatnonzero(fold == number) for number in range(len(numbers))]
+    column = np.full(len(task.classes), len(counted))  # the last is for all other labels
+    column[counted] = np.arange(len(counted))
+
+    def count(labels: np.ndarray, rows: Any = ...) -> np.ndarray:
+        """A row per fold and a column per counted class."""
+        shape = len(tests), len(counted) + 1
+        cells = fold[rows] * shape[1] + column[labels[rows]]
+        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[:, :-1]
+
+    actual, values = count(task.truth), []
+    for name, labels in zip(task.algorithms, task.predicted[repeat], strict=True):
+        is_right, scores = labels == task.truth, task.scores(name, repeat)
+        hits, claimed = count(labels, is_right), count(labels)
+        precision = ratio(hits, claimed)
+        if len(counted) > 1:  # or ignoring the hard classes would raise the average
+            precision[(claimed == 0) & (actual > 0)] = 0
+        by_class = [precision, ratio(hits, actual), ratio(2 * hits, actual + claimed)]
+        auc = np.full(actual.shape, np.nan)
+        if scores is not None:
+            auc = np.array([_auc(scores[test], task.truth[test], counted) for test in tests])
+        accuracy = np.bincount(fold, is_right) / np.bincount(fold)
+        values.append([accuracy, *map(_macro, [*by_class, auc])])
+    return np.array(values)
 
 
-def _auc(scores: np.ndarray, is_member: np.ndarray) -> np.ndarray:
-    """Each class against the rest, from the ranks of its members (Mann and Whitney)."""
-    from scipy.stats import rankdata
-
-    members, others = is_member.sum(axis=1), (~is_member).sum(axis=1)
-    rank_sums = (rankdata(scores, axis=-1) * is_member).sum(axis=-1)
-    return ratio(rank_sums - members * (members + 1) / 2, members * others)
+def _auc(scores: np.ndarray, truth: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Each class against the rest: how often a member outscores another pattern, ties as half."""
+    areas = np.full(len(counted), np.nan)
+    for position in np.flatnonzero(np.isin(counted, truth)):
+        own, is_member = scores[:, counted[position]], truth == counted[position]
+        members, others = own[is_member], np.sort(own[~is_member])
+        if len(others) and not np.isnan(own).any():
+            beaten = others.searchsorted(members, "left") + others.searchsorted(members, "right")
+            areas[position] = beaten.sum() / (2 * len(members) * len(others))
+    return areas
 
 
 def _macro(by_class: np.ndarray) -> np.ndarray:

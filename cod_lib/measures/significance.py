@@ -39,18 +39,18 @@ def corrected_t_test(differences: Any, folds: int) -> tuple[float, float]:
     Training folds overlap, so the variance of the mean is not s²/n. Nadeau and Bengio add the
     ratio of test to training size to 1/n, which in cross-validation is 1 / (folds − 1).
     """
-    from scipy.stats import t as student
+    from scipy.special import stdtr
 
     differences = np.asarray(differences, dtype=float)
     differences = differences[~np.isnan(differences)]
-    if len(differences) < 2:
+    if len(differences) < 2 or folds < 2:  # with one fold, the size of training is unknown
         return np.nan, np.nan
     mean = differences.mean()
     variance = differences.var(ddof=1) * (1 / len(differences) + 1 / (folds - 1))
     if variance < 1e-24:  # the same difference on every fold
         return (0.0, 1.0) if abs(mean) < 1e-12 else (float(np.copysign(np.inf, mean)), 0.0)
     t = mean / np.sqrt(variance)
-    return float(t), float(2 * student.sf(abs(t), len(differences) - 1))
+    return float(t), float(2 * stdtr(len(differences) - 1, -abs(t)))
 
 
 def holm(p: pd.Series) -> pd.Series:
@@ -65,13 +65,13 @@ def paired_tests(scores: pd.DataFrame, metric: str = "accuracy") -> pd.DataFrame
     for task, rows in scores[scores["metric"] == metric].groupby("task", sort=False):
         wide = rows.pivot(index=["repeat", "fold"], columns="algorithm", values="value")
         values = {name: wide[name].to_numpy() for name in rows["algorithm"].unique()}
-        folds = rows["fold"].nunique()
+        folds = rows.groupby("repeat")["fold"].nunique().max()
         tests = {
             (a, b): corrected_t_test(values[a] - values[b], folds)
             for a, b in combinations(values, 2)
         }
         table = pd.DataFrame(tests.values(), pd.MultiIndex.from_tuples(tests), ["t", "p"])
-        means = wide.mean()
+        means = wide.mean().to_dict()
         table.insert(0, "difference", [means[a] - means[b] for a, b in tests])
         tables[task] = table.assign(p_holm=holm(table["p"]))
     return pd.concat(tables, names=["task", "a", "b"])

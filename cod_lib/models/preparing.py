@@ -1,5 +1,6 @@
 """Give a classifier that takes only numbers the inputs that it needs, fitted with it."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -9,7 +10,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    StandardScaler,
+    TargetEncoder,
+)
 from sklearn.utils.metaestimators import available_if
 
 AS_IT_IS = "none"
@@ -34,19 +41,49 @@ def _nominal_columns(X: Any) -> list[int]:
     return [position for position, dtype in enumerate(dtypes) if dtype.kind not in "iuf"]
 
 
+def parts(value: Any) -> Iterator[Any]:
+    """An estimator and all that it holds: steps, splitters, and the candidates of a search."""
+    yield value
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        value = value.get_params(deep=False)
+    if isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from parts(inner)
+
+
+def is_prepared(estimator: Any) -> bool:
+    """Whether `with_prepared_inputs` made it."""
+    return isinstance(estimator, Pipeline) and is_our_encoder(estimator.steps[0][1])
+
+
+def is_our_encoder(step: Any) -> bool:
+    return any(part is _nominal_columns for part in parts(getattr(step, "transformers", None)))
+
+
+def has_encoder(estimator: Any) -> bool:
+    encoders = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
+    return any(isinstance(part, encoders) for part in parts(estimator))
+
+
+def is_foreign(estimator: Any) -> bool:
+    """Whether a part is neither scikit-learn's nor ours, and so may be choosier about names."""
+    homes = {type(part).__module__ for part in parts(estimator) if hasattr(part, "fit")}
+    return not all(home.startswith(("sklearn.", "cod_lib.")) for home in homes)
+
+
 class NumberedClasses(ClassifierMixin, BaseEstimator):
     """For classifiers that insist on classes called 0, 1, 2 and so on."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, **options: Any) -> Self:
         self.classes_, numbers = np.unique(y, return_inverse=True)
-        self.estimator_ = clone(self.estimator).fit(X, numbers)
+        self.estimator_ = clone(self.estimator).fit(X, numbers, **options)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.estimator_.predict(X)]
+        return self.classes_[np.ravel(self.estimator_.predict(X)).astype(int)]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -60,12 +97,12 @@ def suited_to(estimator: Any, X: pd.DataFrame, y: pd.Series) -> tuple[Any, str]:
     fits are thrown away.
     """
     ways = list(_preparations(estimator, X))
-    if type(estimator).__module__.startswith("sklearn.") and len(ways) == 1:
+    if not is_foreign(estimator) and len(ways) == 1:
         return ways[0]
     numbered = [(NumberedClasses(way), f"{words}; classes numbered") for way, words in ways]
     rows = _probe_rows(X, y)
     sample, classes = _unmistakably_nominal(X.iloc[rows]), np.asarray(y.iloc[rows])
-    for way, words in ways + numbered:
+    for way, words in ways + numbered * is_foreign(estimator):
         try:
             fitted = clone(way)
             fitted.fit(sample, classes)
@@ -78,9 +115,11 @@ def suited_to(estimator: Any, X: pd.DataFrame, y: pd.Series) -> tuple[Any, str]:
 
 def _preparations(estimator: Any, X: pd.DataFrame) -> Iterator[tuple[Any, str]]:
     yield estimator, AS_IT_IS
-    own = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
-    if any(isinstance(part, own) for part in estimator.get_params().values()):
+    if has_encoder(estimator):
         return
+    if is_foreign(estimator) and any(re.search(r'[][<{}":,]', str(name)) for name in X):
+        steps = [("names", FunctionTransformer(_with_plain_names)), ("model", estimator)]
+        yield Pipeline(steps), "inputs renamed x0, x1, ..."
     one_hot = ["nominal inputs one-hot"] if _nominal_columns(X) else []
     if one_hot:
         yield with_prepared_inputs(estimator, impute=False), one_hot[0]
@@ -89,6 +128,11 @@ def _preparations(estimator: Any, X: pd.DataFrame) -> Iterator[tuple[Any, str]]:
             with_prepared_inputs(estimator),
             "; ".join([*one_hot, "missing numbers to the median"]),
         )
+
+
+def _with_plain_names(X: pd.DataFrame) -> pd.DataFrame:
+    """XGBoost and LightGBM refuse names with brackets or commas."""
+    return X.set_axis([f"x{position}" for position in range(X.shape[1])], axis=1)
 
 
 def _probe_rows(X: pd.DataFrame, y: pd.Series) -> np.ndarray:

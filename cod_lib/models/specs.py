@@ -4,6 +4,7 @@ The text is parsed and never evaluated: it can hold only literals, and calls of 
 """
 
 import ast
+import math
 import pkgutil
 import re
 import sys
@@ -16,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 
 from cod_lib.catalogue import CATALOGUE, configure, resolve_marker
 from cod_lib.errors import InputError
+from cod_lib.limits import MOST_MODELS, require_at_most
 
 _EXAMPLE = "'sklearn.svm.SVC(C=10)' or 'w5NN(n_neighbors=3)'"
 
@@ -32,6 +34,7 @@ def from_sweep(text: str) -> dict[str, Any]:
     grid = {key: values for key, values in settings.items() if isinstance(values, list)}
     if not grid or not all(grid.values()):
         raise InputError(f"A sweep lists values, as in 'w5NN(n_neighbors=[1, 3, 9])': {text}")
+    require_at_most(math.prod(map(len, grid.values())), MOST_MODELS, "settings", "The sweep")
     return {
         _name(name or path, point if name else settings | point): _build(
             path, arguments, settings | point

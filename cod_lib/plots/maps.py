@@ -1,6 +1,6 @@
 """Maps of the algorithm space: Figure 7."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ Window = tuple[np.ndarray, float]  # a square: its centre and half its side
 
 @styled
 def map_figure(
-    maps: Mapping[str, Map], families: Mapping[str, str] | None = None, samples: Sequence[Map] = ()
+    maps: Mapping[str, Map], families: Mapping[str, str] | None = None, samples: Iterable[Map] = ()
 ) -> Figure:
     """One map, or several on one scale, each under its title.
 
@@ -29,12 +29,13 @@ def map_figure(
     """
     families = families or {}
     points = pd.concat([100 * drawn.points.iloc[:, :2] for drawn in maps.values()])
-    spread = pd.concat([points, *(100 * sample.points for sample in samples)])
+    resampled = [100 * sample.points for sample in samples]
+    spread = pd.concat([points, *resampled])
     centre = _crowded_centre(points)
     if centre is not None:  # its box belongs in the picture too
         corners = [centre[0] - 0.9 * centre[1], centre[0] + 0.9 * centre[1]]
         spread = pd.concat([spread, pd.DataFrame(corners, columns=points.columns)])
-    whole = _window(spread, margin=0 if samples else 0.2)
+    whole = _window(spread, margin=0 if resampled else 0.2)
     windows = [whole] if centre is None else [whole, centre]
     shape = (1, len(windows)) if len(maps) == 1 else (len(windows), len(maps))
     sheet = Sheet(6.3 * shape[1] + (shape[1] == 1), 6.1 * shape[0] + 1.5)
@@ -42,7 +43,7 @@ def map_figure(
     for (title, drawn), column in zip(maps.items(), panels.T, strict=True):
         for ax, window in zip(column, windows, strict=True):
             _draw(ax, drawn, families, window)
-            _draw_ellipses(ax, samples, families)
+            _draw_ellipses(ax, resampled, families)
         column[0].set_title(_with_share(title, drawn))
         if centre is not None:
             column[1].set_title("The boxed centre, enlarged")
@@ -71,11 +72,11 @@ def _draw(ax: Axes, drawn: Map, families: Mapping[str, str], window: Window) -> 
     ax.set(xlabel="Axis 1 (COD, %)", ylabel="Axis 2 (COD, %)")
 
 
-def _draw_ellipses(ax: Axes, samples: Sequence[Map], families: Mapping[str, str]) -> None:
+def _draw_ellipses(ax: Axes, samples: Sequence[pd.DataFrame], families: Mapping[str, str]) -> None:
     if not samples:
         return
-    clouds = 100 * np.array([sample.points for sample in samples]).swapaxes(0, 1)
-    for name, cloud in zip(samples[0].points.index, clouds, strict=True):
+    clouds = np.array(samples).swapaxes(0, 1)
+    for name, cloud in zip(samples[0].index, clouds, strict=True):
         variances, directions = np.linalg.eigh(np.cov(cloud.T))
         deviations = np.sqrt(variances.clip(min=1e-12))
         standardised = (cloud - cloud.mean(axis=0)) @ directions / deviations

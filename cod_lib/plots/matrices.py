@@ -94,7 +94,8 @@ def _square_sheet(matrix: pd.DataFrame, title: str) -> tuple[Figure, Axes]:
 
 
 def _cells(ax: Axes, percent: pd.DataFrame, **colouring: Any) -> None:
-    numbers = whole_percent(percent / 100) if len(percent) <= _MOST_ANNOTATED else False
+    is_small = len(percent) <= _MOST_ANNOTATED
+    numbers = whole_percent(percent / 100) if is_small else False
     sns.heatmap(
         percent,
         ax=ax,
@@ -104,7 +105,8 @@ def _cells(ax: Axes, percent: pd.DataFrame, **colouring: Any) -> None:
         annot_kws={"size": 11, "in_layout": False},
         xticklabels=True,
         yticklabels=True,
-        linewidths=0.5,
+        linewidths=0.5 if is_small else 0,
+        rasterized=not is_small,
         **colouring,
     )
     size = min(12, 1000 / len(percent))

@@ -53,7 +53,7 @@ def _boxes(ax: Axes, values: Sequence[pd.Series | None], reach: Any) -> None:
     }
     points: list[tuple[float, float]] = []
     for row, folds in enumerate(values):
-        defined = np.array([]) if folds is None else folds.dropna().to_numpy()
+        defined = np.array([]) if folds is None else folds[np.isfinite(folds)].to_numpy()
         if row % 2:
             ax.axhspan(row - 0.5, row + 0.5, color="#f5f5f5", lw=0, zorder=0)
         if len(defined):
@@ -69,7 +69,7 @@ def _boxes(ax: Axes, values: Sequence[pd.Series | None], reach: Any) -> None:
             jitter = np.random.default_rng(row).uniform(-0.2, 0.2, len(defined))
             points += zip(defined, row + jitter, strict=True)
         if folds is None or len(defined) < len(folds):
-            words = "not given" if folds is None else f"{len(folds) - len(defined)} blank"
+            words = "not given" if folds is None else _undrawn(folds)
             place: Any = {"transform": ax.get_yaxis_transform(), "va": "center", "zorder": 5}
             ax.text(0.02, row, words, size=10, color="#555555", style="italic", **place)
     if points:
@@ -95,6 +95,11 @@ def _boxes(ax: Axes, values: Sequence[pd.Series | None], reach: Any) -> None:
         ax.set_xticks([])
 
 
+def _undrawn(folds: pd.Series) -> str:
+    counts = {"blank": folds.isna().sum(), "infinite": np.isinf(folds).sum()}
+    return ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+
+
 @styled
 def score_overview(means: pd.DataFrame, metric: str) -> Figure:
     """A cell per task and model, coloured by how far it is from the task's best."""
@@ -104,16 +109,17 @@ def score_overview(means: pd.DataFrame, metric: str) -> Figure:
         f"Mean {metric_name(metric, capital=False)} on each task",
     )
     ax = sheet.subplots()
-    spread = means.sub(means.median(axis=1), axis=0)
-    most = max(np.nanquantile(spread.abs(), 0.95), 1e-6)
+    finite = means.where(np.isfinite(means))
+    spread = means.sub(finite.median(axis=1).fillna(0), axis=0)
+    most = max(1e-6, spread[finite.notna()].abs().stack().quantile(0.95))
     sns.heatmap(
-        spread,
+        spread.clip(-2 * most, 2 * most),
         ax=ax,
         cmap="RdBu",
         vmin=-most,
         vmax=most,
         annot=means if means.size <= 1000 else False,
-        fmt=".2f" if means.abs().max().max() < 10 else ".3g",
+        fmt=".2f" if finite.abs().max().max() < 10 else ".3g",
         annot_kws={"size": 10, "in_layout": False},
         xticklabels=True,
         yticklabels=True,

@@ -1,6 +1,7 @@
 """What all the figures share: type sizes, colours, and how they become files."""
 
 import io
+import math
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 import matplotlib as mpl
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -38,6 +40,8 @@ _STYLE: Any = {
     "text.parse_math": False,  # a name may hold dollar signs
 }
 
+_MOST_PIXELS, _LONGEST_SIDE = 30e6, 30_000  # reached only with hundreds of models
+
 _SPELLINGS = {
     "f_score": "F-score",
     "auc": "AUC",
@@ -67,6 +71,7 @@ class Sheet(Figure):
 
     def __init__(self, width: float, height: float, title: str = "") -> None:
         super().__init__(figsize=(width, height), layout="constrained")
+        FigureCanvasAgg(self)  # or every text that is measured keeps a whole picture of its own
         if title:
             self.suptitle(title)
 
@@ -82,7 +87,9 @@ class Sheet(Figure):
 @styled
 def render(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else {})
+    size = figure.get_size_inches()
+    dpi = min(130, math.sqrt(_MOST_PIXELS / size.prod()), _LONGEST_SIDE / size.max())
+    figure.savefig(buffer, format=kind, dpi=dpi, metadata={"Date": None} if kind == "svg" else {})
     # Laying out is half the cost of drawing, and once is enough.
     figure.set_layout_engine("none")
     return buffer.getvalue()

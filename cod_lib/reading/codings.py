@@ -2,66 +2,61 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 
 import pandas as pd
 
-from cod_lib.errors import InputError
-from cod_lib.reading.numbers import readings
-from cod_lib.reading.table import spell
+from cod_lib.errors import InputError, warn
+from cod_lib.reading.numbers import respelt, spelt_alike
 
 
-def recode(labels: pd.DataFrame, rules: Sequence[str]) -> tuple[pd.DataFrame, set[str]]:
-    """Apply OLD=NEW to every column and COLUMN:OLD=NEW to one. Also gives the NEW labels."""
-    changes: list[dict[str, str]] = [{} for _ in labels.columns]
-    for rule in rules:
-        only = max((name for name in labels if rule.startswith(f"{name}:")), key=len, default="")
-        old, equals, new = rule.removeprefix(f"{only}:" if only else "").rpartition("=")
-        old, new = (spell(text, readings(text).get(".")) for text in (old, new))
+def recode(labels: pd.DataFrame, rules: Sequence[str], marks: str) -> tuple[pd.DataFrame, set[str]]:
+    """Settle the spelling, and apply OLD=NEW to every column and COLUMN:OLD=NEW to one.
+
+    Also gives the NEW labels.
+    """
+    scopes = [max((f"{n}:" for n in labels if r.startswith(f"{n}:")), default="") for r in rules]
+    sides = [rule[len(s) :].rpartition("=")[::2] for rule, s in zip(rules, scopes, strict=True)]
+    typed = [pd.Categorical([text]) for pair in sides for text in pair]
+    spelt = spelt_alike([*typed, *(column.array for _, column in labels.items())], marks)
+    columns, changes = spelt[len(typed) :], [dict[str, str]() for _ in labels]
+    for rule, scope, (old,), (new,) in zip(rules, scopes, spelt[::2], spelt[1::2], strict=False):
         used = [
             own
-            for own, (name, column) in zip(changes, labels.items(), strict=True)
-            if only in ("", name) and old in column.cat.categories
+            for own, name, column in zip(changes, labels, columns, strict=True)
+            if scope in ("", f"{name}:") and old in column.categories
         ]
-        if not (equals and new and used):
+        if not (new and used):
             raise InputError(f"--map {rule}: expected OLD=NEW, where OLD is a label that occurs.")
         for own in used:
             own[old] = new
-    columns = [
-        column.map(lambda label, own=own: own.get(label, label)).astype("category")
-        for own, (_, column) in zip(changes, labels.items(), strict=True)
-    ]
-    return pd.concat(columns, axis=1), {new for own in changes for new in own.values()}
+    table = pd.DataFrame(dict(enumerate(map(respelt, columns, changes))))
+    return table.set_axis(labels.columns, axis=1), {new for own in changes for new in own.values()}
 
 
-def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[str]) -> list[str]:
-    """Raise for a column in another coding. Labels that merely are no class get a note."""
+def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[str]) -> None:
+    """Raise for a column in another coding. Labels that merely are no class get a warning."""
     used = [(str(name), set(column.cat.categories)) for name, column in labels.items()]
     # Without a truth, the standard is the column that shares labels with the most others.
     usual = max(used, key=lambda item: (sum(bool(item[1] & own) for _, own in used), len(item[1])))
     reference, classes = used[0] if first_is_truth else usual
-    notes = []
+    users = Counter(label for _, own in used for label in own)
     for name, own in used:
         strange = own - classes - vouched_for
-        if strange and not own & classes and len(own) > len(classes):
-            raise InputError(
-                f"{name!r} has none of the labels of {reference!r}. If it is no model, "
-                "leave it out with --drop, or name the models with --columns."
-            )
+        drop = f"If it is no model, leave it out: --drop {shlex.quote(name)}"
+        if strange and not own & classes and len(own) != len(classes):
+            raise InputError(f"{name!r} has none of the labels of {reference!r}. {drop}")
         if strange and (rules := _likely_mapping(own, classes)):
             raise InputError(
                 f"{name!r} has the labels {_some(own)}, but {reference!r} has {_some(classes)}.\n"
-                f"Say which is which, for instance: --map {_rules(name, rules)} "
-                f"(or, if it is a label of its own: --map {_rules('', {k: k for k in strange})})"
+                f"Say which is which, for instance: --map {_rules(name, rules)} (or, if it is a "
+                f"label of its own: --map {_rules('', {k: k for k in strange})}). {drop}"
             )
-        alone = own.difference(*(other for its_name, other in used if its_name != name))
         if strange and first_is_truth:
-            notes.append(
-                f"{name!r} predicts {_some(strange)}, never a true class: counted as wrong."
-            )
-        elif alone - vouched_for:
-            notes.append(f"Only {name!r} has {_some(alone)}. If that is a misspelling, see --map.")
-    return notes
+            warn(f"{name!r} predicts {_some(strange)}, never a true class: counted as wrong.")
+        elif alone := {label for label in own - vouched_for if users[label] == 1}:
+            warn(f"Only {name!r} has {_some(alone)}. If that is a misspelling, see --map.")
 
 
 def _likely_mapping(own: set[str], classes: set[str]) -> dict[str, str]:

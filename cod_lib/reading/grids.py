@@ -1,60 +1,55 @@
 """From the text of a CSV file, or the cells of a sheet, to a header and rows."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from contextlib import suppress
+from itertools import chain, islice
 
 import pandas as pd
+import pyarrow as pa
 
 from cod_lib.errors import InputError
+from cod_lib.limits import require_table_size
 from cod_lib.reading.numbers import MISSING_NUMBERS, readings
 
-Grid = dict[int, list[str]]  # each row's cells, by its line number
+Row = tuple[int, list[str]]  # its line number, and its cells
 
-# The comma is last because it also occurs within numbers.
-_DELIMITERS = "\t;|,"
 _SAMPLE_ROWS = 200
+_ORANGE_TYPES = {"", "c", "d", "s", "t", "continuous", "discrete", "string", "time"}
+_ORANGE_ROLES = {"", "class", "meta", "ignore", "weight"}
 
 
-def split_text(text: str) -> tuple[Grid, str]:
-    """The cells, and the delimiter that was found.
-
-    `csv.Sniffer` is misled by titles and decimal commas, so each dialect is tried instead.
-    """
-    delimiters = _DELIMITERS
+def split_text(text: str) -> tuple[Iterator[Row], str]:
+    """The rows and the delimiter. Titles and decimal commas would mislead `csv.Sniffer`."""
+    delimiters = "\t;|,"  # the comma is last because it also occurs within numbers
     if announced := re.match(r'"?sep=(.)"?.*', text):  # Excel's convention
         delimiters, text = announced[1], text[announced.end() :]
     dialects = [(delimiter, quote) for quote in "\"'" for delimiter in delimiters]
     delimiter, quote = max(dialects, key=lambda dialect: _regularity(text, *dialect))
     if not _regularity(text, delimiter, quote) and _regularity(text, " ", quote):  # as R writes
         delimiter = " "
-    return dict(_rows(text, delimiter, quote)), delimiter
+    require_table_size(1, text[:2_000_000].partition("\n")[0].count(delimiter) // 2)
+    return _rows(text, delimiter, quote), delimiter
 
 
-def _rows(text: str, delimiter: str, quote: str) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text).readlines()
-    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
-    line = 1
+def _rows(text: str, delimiter: str, quote: str) -> Iterator[Row]:
+    lines, raw, line = (found[0] for found in re.finditer(r".+\n?|\n", text)), [], 1
+    noted = (raw.append(each) or each for each in lines)  # type: ignore[func-returns-value]
+    reader = csv.reader(noted, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
     try:
         for row in reader:
             # A quote that is never closed swallows the following rows without a complaint.
-            if reader.line_num > line and any(_holds_rows(c, delimiter, len(row)) for c in row):
-                _require_closed_quotes(lines[line - 1 : reader.line_num], reader.dialect)
-            yield line, [cell.strip() for cell in row]
-            line = reader.line_num + 1
+            if len(raw) > 1 and any(_holds_rows(cell, delimiter, len(row)) for cell in row):
+                list(csv.reader(raw, reader.dialect, strict=True))
+            if "".join(row).strip():
+                yield line, row
+            line += len(raw)
+            raw.clear()
     except csv.Error as error:
-        raise InputError(f"cannot be read from line {line}: {error}.") from None
-
-
-def _require_closed_quotes(lines: list[str], dialect: Any) -> None:
-    try:
-        list(csv.reader(lines, dialect, strict=True))
-    except csv.Error:
-        raise csv.Error("a quotation mark is not closed") from None
+        cause = "a quotation mark is not closed" if len(raw) > 1 else error
+        raise InputError(f"cannot be read from line {line}: {cause}.") from None
 
 
 def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
@@ -65,78 +60,74 @@ def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
 def _regularity(text: str, delimiter: str, quote: str) -> float:
     """The share of the first rows that have the commonest width, if that is more than one."""
     widths: Counter[int] = Counter()
-    try:
+    with suppress(InputError):  # judged on the rows so far, and reported if this dialect wins
         for _, row in islice(_rows(text[:2_000_000], delimiter, quote), _SAMPLE_ROWS):
-            widths[len(row)] += any(row)
-    except InputError:
-        pass  # judged on the rows so far, and reported if this dialect wins
+            widths[len(row)] += 1
     width, rows = max(widths.items(), key=lambda item: item[1], default=(0, 0))
-    return rows / widths.total() if width > 1 and rows else 0
+    return rows / widths.total() if width > 1 else 0
 
 
-def to_frame(grid: Grid) -> pd.DataFrame:
-    """Text cells under their header, indexed by line. Titles and empty rows are passed over."""
-    grid = {line: row for line, row in grid.items() if any(row)}
-    if len(grid) < 2:
+def to_frame(rows: Iterator[Row]) -> pd.DataFrame:
+    """Text cells under their header, indexed by line. Titles are passed over."""
+    sample = {line: list(map(str.strip, row)) for line, row in islice(rows, _SAMPLE_ROWS)}
+    if len(sample) < 2:
         raise InputError("needs a header and at least one row.")
-    first, *rest = grid.values()
-    if _has_row_names(first, rest):
-        first.insert(0, "")
-    header_line = _find_header(grid)
-    header = grid[header_line]
-    rows = {line: row for line, row in grid.items() if line > header_line and row != header}
-    if not rows:
-        raise InputError(f"has no rows under its header, in line {header_line}.")
-    named = _filled_width(header)
-    for line, row in rows.items():
-        if len(row) < named or any(row[len(header) :]):
-            raise InputError(
-                f"has {len(row)} fields in line {line}, but {len(header)} in the header "
-                f"(line {header_line}). Mend or remove that line."
-            )
-        if len(row) != len(header):
-            rows[line] = (row + [""] * len(header))[: len(header)]
-    frame = pd.DataFrame(list(rows.values()), pd.Index(rows, name="line"), dtype=object)
-    used = [n for n, name in enumerate(header) if name or frame[n].any()]
+    first, *rest = sample.values()
+    if all(len(row) == len(first) + 1 and row[0] == str(n) for n, row in enumerate(rest, 1)):
+        first.insert(0, "")  # R numbers the rows, and gives that column no place in the header
+    start = _find_header(sample)
+    header, types, roles = (sample.get(start + n, []) for n in range(3))
+    is_orange = "class" in roles or (len(rest) > 2 and len(set(types) - {""}) > 1 and not roles)
+    if is_orange and set(roles) <= _ORANGE_ROLES and ("" in roles or set(types) <= _ORANGE_TYPES):
+        raise InputError(f"has Orange's types in lines {start + 1} and {start + 2}. Remove them.")
+    frame = _body(chain((row for row in sample.items() if row[0] > start), rows), header, start)
+    used = [n for n, name in enumerate(header) if name or frame[n].ne("").any()]
     names = [" ".join(header[n].split()) or f"Unnamed: {n}" for n in used]
     frame = frame[used].set_axis(names, axis=1)
-    if _header_is_data(frame):
-        raise InputError(
-            f"seems to have data in line {header_line}, where the header should be. "
-            "Give it a line that names every column."
-        )
+    is_default = names == [str(n) for n in range(len(names))]  # pandas' own names
+    if not is_default and all(
+        header[n] in MISSING_NUMBERS or readings(name) or cells.eq(name).any()
+        for n, (name, cells) in zip(used, frame.items(), strict=True)
+    ):
+        raise InputError(f"has data in line {start}, where the header should be. Add a header.")
     return frame
 
 
-def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
-    """R's write.table numbers the rows, and gives that column no place in the header."""
-    return all(len(row) == len(header) + 1 and row[0] == str(n) for n, row in enumerate(rows, 1))
+def _body(rows: Iterator[Row], header: list[str], start: int) -> pd.DataFrame:
+    """A block at a time into Arrow, where a cell takes a tenth of the room of a Python string."""
+    blocks, count, width, named = [], 0, len(header), _filled_width(header)
+    while block := dict(islice(rows, max(100, 500_000 // width))):
+        require_table_size(count := count + len(block), width)
+        for line, row in block.items():
+            if len(row) < named or "".join(row[width:]).strip():
+                raise InputError(
+                    f"has {len(row)} fields in line {line}, but {width} in the header "
+                    f"(line {start}). Mend or remove that line."
+                )
+            row += [""] * (width - len(row))
+        kept = {n: row for n, row in block.items() if not all(map(_is_same, row, header))}
+        cells = dict(zip(range(width), zip(*kept.values(), strict=False), strict=False))
+        frame = pd.DataFrame(cells, list(kept), dtype=pd.ArrowDtype(pa.string()))
+        blocks += [frame.apply(lambda column: column.str.strip())] if kept else []
+    if not blocks:
+        raise InputError(f"has no rows under its header, in line {start}.")
+    return pd.concat(blocks).rename_axis("line")
 
 
-def _find_header(grid: Grid) -> int:
+def _is_same(cell: str, name: str) -> bool:
+    return cell.strip() == name
+
+
+def _find_header(sample: dict[int, list[str]]) -> int:
     """The first line that is not a title or a note, which fill only a cell or two."""
-    sample = list(islice(grid.items(), _SAMPLE_ROWS))
-    filled = sorted(sum(map(bool, row)) for _, row in sample)
-    typical = filled[len(filled) * 3 // 4]
-    width = Counter(_filled_width(row) for _, row in sample).most_common(1)[0][0]
-    for line, row in sample:
+    typical = sorted(sum(map(bool, row)) for row in sample.values())[len(sample) * 3 // 4]
+    width = Counter(map(_filled_width, sample.values())).most_common(1)[0][0]
+    for line, row in sample.items():
         is_short = _filled_width(row) < width and sum(map(bool, row)) <= max(2, typical / 2)
         if not is_short and not (row[0].startswith("# ") and len(row) != width):
             return line
-    return sample[0][0]
+    return min(sample)
 
 
 def _filled_width(row: list[str]) -> int:
     return max((position + 1 for position, cell in enumerate(row) if cell), default=0)
-
-
-def _header_is_data(frame: pd.DataFrame) -> bool:
-    if list(frame.columns) == [str(n) for n in range(frame.shape[1])]:  # pandas' default names
-        return False
-    return all(
-        name in MISSING_NUMBERS
-        or name.startswith("Unnamed: ")
-        or readings(name)
-        or (cells == name).any()
-        for name, cells in frame.items()
-    )

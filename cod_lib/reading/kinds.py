@@ -19,19 +19,8 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _ID_WORDS = {"id", "uuid", "guid", "unnamed"}
-# These name an identifier only if no two rows share a value.
-_COUNTER_WORDS = {
-    "index",
-    "key",
-    "no",
-    "nr",
-    "number",
-    "row",
-    "patient",
-    "subject",
-    "customer",
-    "case",
-}
+# A name that ends so is that of an identifier only if no two rows share a value.
+_COUNTER = re.compile("index|key|no|nr|number|row|patient|subject|customer|case")
 
 
 def words_of(name: str) -> list[str]:
@@ -45,8 +34,10 @@ def is_named_as_id(name: str) -> bool:
 
 def kind_of(table: Table, column: str) -> str:
     cells = table.frame[column]
-    if cells.dtype.kind in "mM":
+    if cells.dtype.kind in "mM" or table.declared.get(column) == "date":
         return DATE
+    if column in table.declared:
+        return _kind_of_text(table, column)
     if isinstance(cells.dtype, pd.CategoricalDtype):  # declared, so believed
         return IDENTIFIER if len(cells) >= 20 and cells.is_unique else NOMINAL
     numbers, is_word = table.numbers(column)
@@ -55,16 +46,14 @@ def kind_of(table: Table, column: str) -> str:
         if "date" in words_of(column) and len(present) and present.min() > 10_000:
             return DATE  # a spreadsheet's count of days, or such as 20240131
         return IDENTIFIER if _counts_rows(column, present) else NUMERIC
-    kind = _kind_of_text(column, pd.Series(table.labels(column)).dropna())
     share = len(present) / (len(present) + is_word.sum())
     mostly_numbers = share >= 0.9 or (share >= 0.5 and len(np.unique(present)) > 10)
     if mostly_numbers and not is_named_as_id(column):
         raise InputError(
-            f"{table.place(column, is_word)}: {cells[is_word].iloc[0]!r} is not a number, as most "
-            f"of the column is. Mend it, or pass the column to --numeric (such cells are then "
-            "missing), --nominal or --drop."
+            f"{table.not_a_number(column, is_word)}, as most of the column is. Mend it, or pass "
+            "the column to --numeric (such cells are then missing), --nominal or --drop."
         )
-    return kind
+    return _kind_of_text(table, column)
 
 
 def _counts_rows(name: str, numbers: np.ndarray) -> bool:
@@ -76,13 +65,13 @@ def _counts_rows(name: str, numbers: np.ndarray) -> bool:
     if len(distinct) < len(numbers):
         return is_named_as_id(name) and len(distinct) > min(20, len(numbers) / 10)
     is_a_run = np.ptp(distinct) == len(distinct) - 1 and len(distinct) >= 20
-    return (
-        is_a_run or is_named_as_id(name) or bool(_COUNTER_WORDS.intersection(words_of(name)[-1:]))
-    )
+    return is_a_run or is_named_as_id(name) or any(map(_COUNTER.fullmatch, words_of(name)[-1:]))
 
 
-def _kind_of_text(name: str, labels: pd.Series) -> str:
-    distinct = labels.cat.categories
+def _kind_of_text(table: Table, name: str) -> str:
+    labels = table.as_typed(name).dropna()
+    if (distinct := labels.categories).empty:
+        return NOMINAL
     if np.mean([bool(_DATE.fullmatch(label)) for label in distinct]) >= 0.8:
         return DATE
     words = np.mean([len(label.split()) for label in distinct])

@@ -1,32 +1,30 @@
 """Predictions that other tools wrote: one table, or a file per model."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import InputError
+from cod_lib.errors import InputError, warn
+from cod_lib.measures.labels import look_like_scores
 from cod_lib.reading.codings import check_codings, recode
+from cod_lib.reading.column_names import key_of
 from cod_lib.reading.formats import as_table, file_stem
 from cod_lib.reading.kinds import IDENTIFIER, is_named_as_id, kind_of
+from cod_lib.reading.numbers import spelt_alike
 from cod_lib.reading.table import Table
 
+Predictions = tuple[pd.DataFrame, pd.DataFrame]  # a column per model, and a column per role
+
 _FOUND_BY_NAME = {
-    "fold": ["fold", "kfold", "cv_fold", "fold_id"],
+    "fold": ["fold", "kfold", "cv_fold", "fold_id", "outer_fold", "test_fold", "fold_number"],
     "repeat": ["repeat"],
     "task": ["task"],
 }
-
-
-@dataclass
-class Predictions:
-    """Labels as text: a column per model, and beside them the columns that have a role."""
-
-    labels: pd.DataFrame
-    roles: pd.DataFrame  # those of truth, fold, repeat, task and id that there are
-    notes: list[str] = field(default_factory=list)  # choices that the user should hear of
+_NO_MODEL = re.compile(r"(cv_|outer_)?(split|seed|run|rep|repetition)|([a-z]+_)*fold(_i\w+|_no)?")
 
 
 def read_predictions(
@@ -40,25 +38,35 @@ def read_predictions(
 
     The others are models, or only `columns` if that is given. `mapping` holds OLD=NEW rules.
     """
-    tables = [as_table(file) for file in files]
+    tables = [_with_wekas_folds(as_table(file)) for file in files]
     for typed in filter(None, [*roles.values(), *columns, *drop]):
         if not any(_find(table, typed) for table in tables):
             tables[0].column(typed)  # raises, with the nearest names
-    parts = [_read(table, roles, columns, drop) for table in tables]
-    read = parts[0] if len(parts) == 1 else _join(parts, [file_stem(file) for file in files])
-    if read.labels.shape[1] < 2:
-        raise InputError(f"COD needs two models' columns, and found only {list(read.labels)}.")
-    truth = read.roles.get("truth")
-    both = (
-        read.labels
-        if truth is None
-        else pd.concat([truth.rename(roles["truth"]), read.labels], axis=1)
-    )
-    both, vouched_for = recode(both, mapping)
-    read.notes += check_codings(both, truth is not None, vouched_for)
-    if truth is not None:
-        read.roles["truth"], both = both.iloc[:, 0], both.iloc[:, 1:]
-    return Predictions(both, read.roles, read.notes)
+    truth = next((t.numbers(name)[0] for t in tables if (name := _find(t, roles["truth"]))), None)
+    parts = [_read(table, roles, columns, drop, truth) for table in tables]
+    marks = max((table.usual_marks for table in tables), key=len)
+    for role in roles.keys() - {"truth"}:  # which is spelt with the models' labels
+        having = [about for _, about in parts if role in about]
+        spelt = spelt_alike([about[role].array for about in having], marks)
+        for about, values in zip(having, spelt, strict=True):
+            about[role] = values
+    labels, about = parts[0] if len(parts) == 1 else _join(parts, list(map(file_stem, files)))
+    if labels.shape[1] < 2:
+        raise InputError(f"COD needs two models' columns, and found only {list(labels)}.")
+    first = [about["truth"].rename(roles["truth"])] if "truth" in about else []
+    labels, vouched_for = recode(pd.concat([*first, labels], axis=1), mapping, marks)
+    check_codings(labels, bool(first), vouched_for)
+    return labels.iloc[:, len(first) :], about.assign(truth=labels.iloc[:, 0]) if first else about
+
+
+def _with_wekas_folds(table: Table) -> Table:
+    """Weka numbers the rows of each test fold from 1, and says no more of the folds."""
+    frame = table.frame
+    if "inst#" not in frame or frame["inst#"].is_unique or _find(table, "fold"):
+        return table
+    warn("Weka's rows are matched by their order, so its runs need the same data, seed and folds.")
+    added = {"fold": np.cumsum(table.numbers("inst#")[0] == 1), "inst#": range(1, len(frame) + 1)}
+    return replace(table, frame=frame.assign(**added))
 
 
 def _find(table: Table, typed: str | None) -> str | None:
@@ -67,7 +75,11 @@ def _find(table: Table, typed: str | None) -> str | None:
 
 
 def _read(
-    table: Table, given: dict[str, str | None], columns: Sequence[str], drop: Sequence[str]
+    table: Table,
+    given: dict[str, str | None],
+    columns: Sequence[str],
+    drop: Sequence[str],
+    truth: np.ndarray | None,
 ) -> Predictions:
     roles = {role: name for role, typed in given.items() if (name := _find(table, typed))}
     chosen, dropped = ([_find(table, typed) for typed in names] for names in (columns, drop))
@@ -77,23 +89,27 @@ def _read(
             roles[role] = name
     for role in roles.keys() & {"fold", "repeat"}:
         table.refuse_stray_words(roles[role])
-    models, notes, ids = [], [], []
-    for name in table.frame.columns.difference(
-        [*roles.values(), *filter(None, dropped)], sort=False
-    ):
+    models, ids = [], []
+    for name in table.frame:
+        if name in [*roles.values(), *dropped] or (columns and name not in chosen):
+            continue
         if not columns and _is_identifier(table, name):
-            notes.append(f"Column {name!r} is taken for an identifier, not a model.")
+            warn(f"Column {name!r} is taken for an identifier, not a model.")
             # A row number says nothing of which pattern a row is.
-            if not name.startswith("Unnamed") and table.labels(name).notna().all():
+            if not name.startswith("Unnamed") and table.as_typed(name).notna().all():
                 ids.append(name)
-        elif not columns or name in chosen:
-            _refuse_scores(table, name)
-            models.append(name)
+            continue
+        numbers, is_word = table.numbers(name)
+        remedy = "Leave it out with --drop, or name the models' columns with --columns."
+        if not is_word.any() and look_like_scores(numbers, truth):
+            raise InputError(f"{table.name}: column {name!r} holds scores, not labels. {remedy}")
+        if not columns and _NO_MODEL.fullmatch(key_of(name)):
+            raise InputError(f"Is {name!r} a model? It may be for --fold or --repeat. {remedy}")
+        models.append(name)
     if len(ids) == 1 and not given.get("id"):
         roles["id"] = ids[0]
     labels = pd.DataFrame({name: _complete(table, name) for name in models})
-    about = pd.DataFrame({role: _complete(table, name) for role, name in roles.items()})
-    return Predictions(labels, about, notes)
+    return labels, pd.DataFrame({role: _complete(table, name) for role, name in roles.items()})
 
 
 def _is_identifier(table: Table, name: str) -> bool:
@@ -103,18 +119,8 @@ def _is_identifier(table: Table, name: str) -> bool:
     return len(cells) > 20 and cells.is_unique and kind_of(table, name) == IDENTIFIER
 
 
-def _refuse_scores(table: Table, name: str) -> None:
-    numbers, is_word = table.numbers(name)
-    fractional = np.unique(numbers[np.modf(np.nan_to_num(numbers))[0] != 0])
-    if not is_word.any() and len(fractional) > min(10, max(2, len(numbers) / 3)):
-        raise InputError(
-            f"{table.name}: column {name!r} holds scores such as {fractional[0]:g}, not labels. "
-            "Leave it out with --drop, or name the models' columns with --columns."
-        )
-
-
 def _complete(table: Table, name: str) -> pd.Categorical:
-    labels = table.labels(name)
+    labels = table.as_typed(name)
     if labels.isna().any():
         raise InputError(
             f"{table.place(name, labels.isna())} is blank, or marked as missing. "
@@ -125,14 +131,12 @@ def _complete(table: Table, name: str) -> pd.Categorical:
 
 def _join(parts: list[Predictions], stems: list[str]) -> Predictions:
     """Match the files' rows by id, and by task and repeat where they all have those."""
-    if not all("id" in part.roles for part in parts):
-        raise InputError(
-            "Several files are joined on a column that they all have. Name it with --id."
-        )
-    key = [role for role in ("task", "repeat", "id") if all(role in part.roles for part in parts)]
-    indexes = [pd.MultiIndex.from_frame(part.roles[key].astype(str)) for part in parts]
+    key = [role for role in ("task", "repeat", "id") if all(role in about for _, about in parts)]
+    if "id" not in key:
+        raise InputError("Several files are joined on a column that all have. Name it with --id.")
+    indexes = [pd.MultiIndex.from_frame(about[key].astype(str)) for _, about in parts]
     labels, roles = {}, pd.DataFrame()
-    for part, stem, index in zip(parts, stems, indexes, strict=True):
+    for (own, about), stem, index in zip(parts, stems, indexes, strict=True):
         if index.has_duplicates:
             raise InputError(f"{stem} has the id {index[index.duplicated()][0][-1]!r} twice.")
         if len(unmatched := index.symmetric_difference(indexes[0])):
@@ -141,15 +145,15 @@ def _join(parts: list[Predictions], stems: list[str]) -> Predictions:
                 f"{stems[0]} and {stem}. Every model must predict the same rows."
             )
         order = index.get_indexer(indexes[0])
-        for column, values in part.labels.items():
-            name = stem if part.labels.shape[1] == 1 else f"{stem}: {column}"
+        for column, values in own.items():
+            name = stem if own.shape[1] == 1 else f"{stem}: {column}"
             if name in labels:
                 raise InputError(f"Two files are called {stem}. Rename one: it names the model.")
             labels[name] = values.array[order]
-        for role, values in part.roles.items():
+        for role, values in about.items():
+            ordered = values.array[order]
             if role not in roles:
-                roles[role] = values.array[order]
-            elif (np.asarray(roles[role]) != np.asarray(values)[order]).any():
+                roles[role] = ordered
+            elif np.not_equal(*map(np.asarray, spelt_alike([roles[role].array, ordered]))).any():
                 raise InputError(f"{stem} and an earlier file give the same id a different {role}.")
-    notes = list(dict.fromkeys(note for part in parts for note in part.notes))
-    return Predictions(pd.DataFrame(labels), roles, notes)
+    return pd.DataFrame(labels), roles

@@ -7,211 +7,163 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import InputError
+from cod_lib.errors import InputError, warn
 from cod_lib.measures.quality import METRICS, SCORE_COLUMNS
+from cod_lib.reading import column_names as known
+from cod_lib.reading.column_names import canonical_metric, key_of
 from cod_lib.reading.formats import as_table, file_stem
-from cod_lib.reading.kinds import words_of
 from cod_lib.reading.table import Table
 
-NO_TASK = ""
-
-# Names are compared as lower-case words joined by underscores.
-_ROLES = {
-    "task": ["task", "dataset", "data_set", "key_dataset"],
-    "algorithm": [
-        "algorithm",
-        "model",
-        "model_name",
-        "classifier",
-        "learner",
-        "method",
-        "key_scheme",
-        "config",
-        "estimator",
-    ],
-    "repeat": ["repeat", "run", "key_run", "repetition", "seed"],
-    "fold": ["fold", "fold_number", "key_fold", "split", "resample", "id", "unnamed_0"],
-    "metric": ["metric", "measure"],
-    "value": ["value", "score", "estimate"],
-}
-_SYNONYMS = {
-    "accuracy": ["acc"],
-    "precision": ["ir_precision", "precision_macro"],
-    "recall": ["ir_recall", "recall_macro", "sensitivity"],
-    "f_score": ["f1", "f1_score", "f_measure", "fscore", "f1_macro"],
-    "auc": ["roc_auc", "area_under_roc", "auroc", "roc_auc_ovr"],
-    "mae": ["mean_absolute_error"],
-    "mse": ["mean_squared_error"],
-    "rmse": ["root_mean_squared_error"],
-    "r2": ["coefficient_of_determination", "rsquared", "r_squared"],
-    "kappa": ["kappa_statistic"],
-}
-_CANONICAL = {synonym: name for name, synonyms in _SYNONYMS.items() for synonym in synonyms}
-_SUMMARY_WORDS = {
-    *("mean", "average", "avg", "median", "min", "max", "total", "overall", "variance", "error"),
-    *("standard", "deviation", "std", "stdev", "stddev", "st", "sd", "dev"),
-}
 _FRACTIONS = [*METRICS, "specificity", "balanced_accuracy", "average_precision"]
-_NOT_MEASURES = ("key_", "number_of_", "date_time", "unnamed_", "fit_time", "score_time")
-# Weka writes some fifty columns, of which these are drawn unless others are asked for.
-_WEKA_CLASSIFICATION, _WEKA_REGRESSION = METRICS, ["correlation_coefficient", "mae", "rmse"]
+_BOX = ["task", "algorithm", "setting", "repeat", "metric"]
 
 
 def read_scores(
-    files: Sequence[str | Path], names: Sequence[str] | None = None
+    files: Sequence[str | Path], names: Sequence[str] | None = None, wide: bool = False
 ) -> tuple[pd.DataFrame, list[str]]:
-    """All the files' scores in one table, and the measures that are worth drawing.
-
-    A model's name is the one given for its file, else that in a column, else the file's name.
-    """
+    """All the files' scores, and the measures worth drawing. `wide` has a column per model."""
     if names and len(names) != len(files):
         raise InputError(f"There are {len(files)} files but {len(names)} names. Give one per file.")
-    tables, worth_drawing = [], []
+    tables, drawn = [], []
     for number, file in enumerate(files):
         table = as_table(file)
-        scores = _long_form(table, file_stem(file))
+        scores = _in_common_units(_long_form(table, file_stem(file), wide), table.name)
         if names:
             if scores["algorithm"].nunique() > 1:
                 raise InputError(f"{table.name} holds several models, so it cannot take one name.")
-            scores["algorithm"], scores["options"] = names[number], ""
+            scores["algorithm"] = names[number]
         found = list(scores["metric"].unique())
-        if "Key_Scheme" in table.frame:
-            usual = _WEKA_CLASSIFICATION if "accuracy" in found else _WEKA_REGRESSION
+        if "Key_Scheme" in table.frame:  # Weka writes some fifty measures
+            usual = METRICS if "accuracy" in found else ["correlation_coefficient", "mae", "rmse"]
             found = [metric for metric in usual if metric in found] or found
-        worth_drawing += found
-        tables.append(scores.assign(file=table.name))
-    scores = _with_distinct_names(pd.concat(tables, ignore_index=True))
-    first = [metric for metric in METRICS if metric in worth_drawing]
-    return scores[SCORE_COLUMNS], list(dict.fromkeys([*first, *worth_drawing]))
+        drawn += found
+        tables.append(scores)
+    scores = pd.concat(tables, ignore_index=True)
+    varies = scores.groupby("algorithm")["setting"].transform("nunique") > 1
+    scores.loc[varies, "algorithm"] = (scores["algorithm"] + " " + scores["setting"]).str.strip()
+    if len(twice := scores["algorithm"][scores.duplicated(SCORE_COLUMNS[:-1])]):
+        raise InputError(f"Two files hold the model {twice.iloc[0]!r}. Tell them apart: --names")
+    first = [metric for metric in METRICS if metric in drawn]
+    return scores[SCORE_COLUMNS], list(dict.fromkeys([*first, *drawn]))
 
 
-def canonical_metric(name: str) -> tuple[str, float]:
-    """A measure's one name, and what its values are multiplied by to get there."""
-    words, factor = words_of(name), 0.01 if "%" in name else 1.0
-    if words == ["percent", "correct"]:  # Weka's
-        return "accuracy", 0.01
-    if words[:1] == ["percent"] or words[-1:] in (["percent"], ["pct"]):
-        words, factor = [word for word in words if word not in ("percent", "pct")], 0.01
-    prefix = "training_" if words[:1] in (["train"], ["training"]) and words[1:] else ""
-    if (prefix or words[:1] == ["test"]) and words[1:]:
-        words = words[1:]
-    if words[:1] == ["neg"] and words[1:]:  # scikit-learn negates errors, so that more is better
-        words, factor = words[1:], -factor
-    key = "_".join(words) or name
-    return prefix + _CANONICAL.get(key, key), factor
-
-
-def _long_form(table: Table, stem: str) -> pd.DataFrame:
-    keys = {"_".join(words_of(column)): column for column in table.frame}
-    roles = {r: next((keys[n] for n in names if n in keys), None) for r, names in _ROLES.items()}
-    if roles["metric"] is None:
-        roles["value"] = None  # then it is a measure like any other
-    table = _without_summary_rows(table, roles["fold"] or table.frame.columns[0])
-    if roles["fold"]:
-        table.refuse_stray_words(roles["fold"])
-    about = pd.DataFrame(
-        {"task": NO_TASK, "algorithm": stem, "options": "", "repeat": "0"}, table.frame.index
+def _long_form(table: Table, stem: str, wide: bool) -> pd.DataFrame:
+    """Each cell of scores becomes a row, named by its header and by the columns with a role."""
+    subset = next((c for c in table.frame if _is_subset(table.frame[c])), None)
+    roles = known.find_roles(column for column in table.frame if column != subset)
+    table = _without_summaries(table, roles, subset)
+    others = [c for c in table.frame if c not in [subset, *roles.values()]]
+    others = [c for c in others if not known.NO_MEASURE.match(key_of(c))]
+    headers = _headers(table, others, roles, "algorithm" if wide else "metric")
+    about = {"task": "", "algorithm": stem, "setting": "", "repeat": "0", "metric": "score"}
+    named = {role: _names(table, roles[role], role) for role in roles if role != "value"}
+    scores = pd.concat(
+        pd.DataFrame({**about, **named, **parts, "value": _values(table, column)})
+        for column, parts in headers.items()
     )
-    for role in ("task", "algorithm", "repeat", "fold"):
-        if column := roles[role]:
-            about[role] = _names(table, column, may_be_empty=role == "task")
-    if roles["algorithm"] == "Key_Scheme":
-        about["algorithm"] = about["algorithm"].str.rpartition(".")[2]
-        if "Key_Scheme_options" in table.frame:
-            about["options"] = _names(table, "Key_Scheme_options", may_be_empty=True)
-    if roles["metric"] and roles["value"]:
-        given = _names(table, roles["metric"])
-        scores = about.assign(given=given, value=_values(table, roles["value"]))
-    else:
-        measures = [
-            column
-            for key, column in keys.items()
-            if column not in roles.values() and not key.startswith(_NOT_MEASURES)
-        ]
-        parts = [
-            about.assign(given=c, value=_values(table, c))
-            for c in measures
-            if _has_numbers(table, c)
-        ]
-        if not parts:
-            raise InputError(f"{table.name} has no column of scores. It needs a row per fold.")
-        scores = pd.concat(parts)
-        if not (roles["algorithm"] and roles["fold"]):
-            _refuse_hidden_models(table, [c for c in measures if not _has_numbers(table, c)])
-    if "fold" not in scores:
-        scores["fold"] = scores.groupby(list(scores.columns.drop("value"))).cumcount().astype(str)
-    return _in_common_units(scores.reset_index(drop=True), table.name)
+    if subset:
+        is_training = table.frame[subset].str.lower().str.contains("train").to_numpy(bool)
+        scores["metric"] = np.where(is_training[scores.index], "train_", "") + scores["metric"]
+    unsure = [c for c in others if c not in headers or not (wide or _is_measure(c))]
+    if len(headers) > 1 and set(headers) <= set(unsure) and not (scores.algorithm != stem).any():
+        if "fold" in roles or "fold" not in scores:
+            warn(f"{', '.join(headers)} are read as measures. For models: --columns-are-models")
+        unsure = [column for column in unsure if column not in headers]
+    return _with_folds(scores, table, [*unsure, *filter(None, [subset])])
 
 
-def _without_summary_rows(table: Table, column: str) -> Table:
-    cells = table.frame[column].astype(object)
-    is_summary = cells.map(lambda cell: _is_summary(words_of(str(cell))))
-    return replace(table, frame=table.frame[~is_summary.astype(bool)])
+def _headers(table: Table, others: list[str], roles: dict[str, str], role: str) -> dict[str, dict]:
+    """The columns of scores, each with what its header says of them."""
+    said = {c: m.groupdict() for c in others for p in known.HEADERS if (m := p.fullmatch(c))}
+    if said or "value" in roles:
+        return said or {roles["value"]: {}}
+    scored = {column: {role: column} for column in others if _has_numbers(table, column)}
+    if not scored or role in roles:
+        raise InputError(f"{table.name} has no column of scores by fold. It needs a row per fold.")
+    return scored
 
 
-def _is_summary(words: list[str]) -> bool:
-    return bool(words) and _SUMMARY_WORDS.issuperset(words)
-
-
-def _refuse_hidden_models(table: Table, unused: list[str]) -> None:
-    """A column of text that varies would have told apart rows that are about to share a box."""
-    for column in unused:
-        if 1 < table.frame[column].nunique() < len(table.frame):
+def _with_folds(scores: pd.DataFrame, table: Table, unsure: list[str]) -> pd.DataFrame:
+    """Refuse unless the rows of a box differ in their fold, or in nothing but their scores."""
+    box = scores.groupby([*_BOX, "fold"] if "fold" in scores else _BOX).ngroup().to_numpy()
+    for column in unsure:
+        if table.frame[column].iloc[scores.index].groupby(box).nunique().max() > 1:
             raise InputError(
-                f"{table.name}: column {column!r} splits the rows into groups. If those are models "
-                "or tasks, call it model or task; otherwise remove it."
+                f"{table.name}: column {column!r} splits the rows of a model. If it tells models, "
+                "tasks or folds apart, call it config, task or fold. Otherwise remove it, or add "
+                "a column of folds."
             )
+    if "fold" not in scores:
+        if len(table.frame) > 1 and not scores.duplicated(_BOX[:3] + _BOX[4:]).any():
+            raise InputError(f"{table.name} has no folds, only a summary. It needs a row per fold.")
+        scores["fold"] = scores.get("row", scores.groupby(box).cumcount().astype(str))
+    if len(twice := scores[scores.duplicated([*_BOX, "fold"])]):
+        raise InputError(
+            f"{table.name}: model {twice['algorithm'].iloc[0]!r} has fold {twice['fold'].iloc[0]} "
+            "twice. Tell models apart with a model column, and repeats with a repeat column."
+        )
+    return scores.reset_index(drop=True)
 
 
-def _names(table: Table, column: str, may_be_empty: bool = False) -> np.ndarray:
+def _is_subset(cells: pd.Series) -> bool:
+    """Whether the column says which rows are training scores and which are held out."""
+    return all(known.SUBSET.fullmatch(key_of(cell)) for cell in cells.unique())
+
+
+def _without_summaries(table: Table, roles: dict[str, str], subset: str | None) -> Table:
+    dropped = np.zeros(len(table.frame), bool)
+    for column in {table.frame.columns[0], *roles.values()} - {roles.get("metric"), subset}:
+        keys = table.frame[column].astype(object).fillna("").map(key_of)
+        is_summary = keys.str.fullmatch(known.SUMMARY)
+        if column in (roles.get("algorithm"), roles.get("task")):  # a model may be called Mean
+            is_summary &= ~keys.duplicated(keep=False)
+        is_whole_set = bool(subset) and column == roles.get("fold")  # PyCaret's last row
+        dropped |= (is_summary | keys.isin(["", "nan"] * is_whole_set)).to_numpy(bool)
+    return replace(table, frame=table.frame[~dropped])
+
+
+def _names(table: Table, column: str, role: str) -> np.ndarray:
     labels = pd.Series(table.labels(column)).astype(object)
-    if labels.isna().any() and not may_be_empty:
+    if labels.isna().any() and role not in ("task", "setting"):
         raise InputError(f"{table.place(column, labels.isna())} is empty. Fill it in.")
-    # Weka puts text in single quotes, and our own tables put one before a formula.
-    return labels.fillna("").str.replace(r"^'(.*)'$|^'([-=+@].*)$", r"\1\2", regex=True).to_numpy()
+    if role in ("fold", "row"):
+        table.refuse_stray_words(column)
+    # Weka quotes text and names its classes in full, and we put a quote before a formula.
+    names = labels.fillna("").str.replace(r"^'(.*)'$|^'([-=+@].*)$", r"\1\2", regex=True)
+    return (names.str.rpartition(".")[2] if column == "Key_Scheme" else names).to_numpy()
+
+
+def _is_measure(column: str) -> bool:
+    key = key_of(column)
+    is_summary = bool({"mean", "std", "sd"} & {*canonical_metric(column)[0].split("_")})
+    sounds_so = known.SOUNDS_MEASURED.search(canonical_metric(column)[0])
+    return key.startswith(("test_", "train_")) or bool(sounds_so and not is_summary)
 
 
 def _has_numbers(table: Table, column: str) -> bool:
     numbers, is_word = table.numbers(column)
-    is_known = canonical_metric(column)[0] in _SYNONYMS
+    is_known = canonical_metric(column)[0] in known.MEASURES
     return is_known or np.count_nonzero(~np.isnan(numbers)) > is_word.sum()
 
 
 def _values(table: Table, column: str) -> np.ndarray:
     numbers, is_word = table.numbers(column)
     if is_word.any():
-        cell = table.frame[column][is_word].iloc[0]
-        raise InputError(f"{table.place(column, is_word)}: {cell!r} is not a number. Mend it.")
-    return np.where(np.isinf(numbers), np.nan, numbers)
+        raise InputError(f"{table.not_a_number(column, is_word)}. Mend it.")
+    return numbers
 
 
 def _in_common_units(scores: pd.DataFrame, file: str) -> pd.DataFrame:
-    scores["metric"], taken = "", set()
-    for given, rows in sorted(scores.groupby("given"), key=lambda group: len(group[0])):
+    taken = set()
+    for given, rows in sorted(scores.groupby("metric"), key=lambda group: len(group[0])):
         metric, factor = canonical_metric(given)
         if metric in taken:  # as for f1_macro beside f1, where the shorter name wins
-            metric = "_".join(words_of(given))
+            metric = key_of(given)
         taken.add(metric)
         values = rows["value"]
         if metric.removeprefix("training_") in _FRACTIONS:
             factor = 0.01 if values.max() > 1 + 1e-9 else 1.0  # whatever the header says
-            mixed = factor < 1 and values.median() <= 1
-            if mixed or values.min() < 0 or values.max() > 100:
+            if (factor < 1 and values.median() <= 1) or values.min() < 0 or values.max() > 100:
                 raise InputError(f"{file}: {given!r} must be all fractions or all percentages.")
         scores.loc[rows.index, "metric"], scores.loc[rows.index, "value"] = metric, values * factor
-    return scores
-
-
-def _with_distinct_names(scores: pd.DataFrame) -> pd.DataFrame:
-    """Tell Weka's schemes apart by their options where needed, and refuse to pool two models."""
-    varies = scores.groupby("algorithm")["options"].transform("nunique") > 1
-    scores.loc[varies, "algorithm"] = (scores["algorithm"] + " " + scores["options"]).str.strip()
-    repeated = scores[scores.duplicated(SCORE_COLUMNS[:-1], keep=False)]
-    if len(repeated):
-        first = repeated.iloc[0]
-        raise InputError(
-            f"Model {first['algorithm']!r} has fold {first['fold']} twice, in "
-            f"{' and '.join(repeated['file'].unique())}. Tell models apart with --names or a model "
-            "column, and repeats with a repeat column."
-        )
     return scores

@@ -1,10 +1,7 @@
 """A table whose columns can be read as numbers or as labels."""
 
-from __future__ import annotations
-
-from collections import Counter
-from dataclasses import dataclass
-from decimal import Decimal
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.errors import InputError, resolve_name
-from cod_lib.reading.numbers import MISSING, MISSING_NUMBERS, evident_mark, readings
+from cod_lib.reading.numbers import MISSING, MISSING_NUMBERS, evident_mark, readings, spelt_alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +17,8 @@ class Table:
     name: str  # for messages
     frame: pd.DataFrame  # cells of text, unless the format has types of its own
     usual_marks: str = "."  # the decimal marks that its format makes likely
+    typed: bool = False  # whether the dtypes are the user's own
+    declared: dict[str, str] = field(default_factory=dict)  # ARFF's "string" and "date" columns
 
     def __post_init__(self) -> None:
         twice = self.frame.columns[self.frame.columns.duplicated()]
@@ -45,40 +44,31 @@ class Table:
         if cells.dtype.kind in "iuf":
             return cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), dtype=bool)
         codes, texts = self._distinct(column)
-        values = _plain_numbers(texts) if self.usual_marks == "." else None
-        if values is None:
-            exact = self._exact_numbers(column, texts)
-            values = np.array([np.nan if value is None else float(value) for value in exact])
+        values = np.array(self._floats(column, texts), dtype=float)
         is_word = np.isnan(values) & [text not in MISSING_NUMBERS for text in texts]
         return values[codes], is_word[codes]
 
-    def refuse_stray_words(self, column: str) -> None:
-        """For folds and the like, where a word among the numbers would make a fold of its own."""
-        numbers, is_word = self.numbers(column)
-        stray = is_word | np.isinf(numbers)
-        if 0 < stray.sum() < len(numbers) / 2:
-            raise InputError(
-                f"{self.place(column, stray)}: {self.frame[column][stray].iloc[0]!r} is not a "
-                "number, as the others are. Mend or remove that row."
-            )
+    def as_typed(self, column: str) -> pd.Categorical:
+        """The column as text. NA and the like are missing only among numbers."""
+        codes, texts = self._distinct(column)
+        present = [text for text in texts if text == "None" or text not in MISSING_NUMBERS]
+        is_numeric = present and all(text.isdigit() or readings(text) for text in present)
+        missing = MISSING_NUMBERS if is_numeric else MISSING
+        return pd.Categorical([None if text in missing else text for text in texts])[codes]
 
     def labels(self, column: str) -> pd.Categorical:
-        """The column as text in one spelling: 1.0 is 1, and TRUE is True."""
+        """A column whose labels are compared with no other's, in one spelling."""
+        return spelt_alike([self.as_typed(column)], self.usual_marks)[0]
+
+    def refuse_stray_words(self, column: str) -> None:
+        """For folds and the like, where a word among the numbers would make a fold of its own."""
         codes, texts = self._distinct(column)
-        exact = self._exact_numbers(column, texts)
-        words = {text for text, value in zip(texts, exact, strict=True) if value is None}
-        is_numeric = words <= MISSING_NUMBERS - {"None"} and len(words) < len(texts)
-        # 250.1 and 250.10 side by side are codes, not one number.
-        spellings = Counter(value for value in exact if value and value != value.to_integral())
-        exact = [None if value is None or spellings[value] > 1 else value for value in exact]
-        missing = MISSING_NUMBERS if is_numeric else MISSING
-        spelt = pd.Categorical(
-            [
-                None if t in missing else spell(t, value)
-                for t, value in zip(texts, exact, strict=True)
-            ]
-        )
-        return pd.Categorical.from_codes(spelt.codes[codes], spelt.categories)
+        stray = np.array([text and not any(map(str.isdigit, text)) for text in texts], bool)[codes]
+        if 0 < stray.sum() < len(stray) / 2:
+            raise InputError(f"{self.not_a_number(column, stray)}. Mend or remove that row.")
+
+    def not_a_number(self, column: str, rows: np.ndarray) -> str:
+        return f"{self.place(column, rows)}: {self.frame[column][rows].iloc[0]!r} is not a number"
 
     def _distinct(self, column: str) -> tuple[np.ndarray, list[str]]:
         try:
@@ -87,7 +77,10 @@ class Table:
             raise InputError(f"{self.name}: column {column!r} holds lists. Drop it.") from None
         return codes, ["" if pd.isna(value) else str(value).strip() for value in values]
 
-    def _exact_numbers(self, column: str, texts: list[str]) -> list[Decimal | None]:
+    def _floats(self, column: str, texts: list[str]) -> list[Any]:
+        if self.usual_marks == "." and not any("_" in text for text in texts):  # 1_2 is not 12
+            with suppress(ValueError):  # the quick way, for the usual column
+                return [None if text in MISSING_NUMBERS else float(text) for text in texts]
         found = [readings(text) for text in texts]
         unclear = next(
             (t for t, f in zip(texts, found, strict=True) if len({*f.values()}) > 1), None
@@ -110,20 +103,3 @@ class Table:
     @cached_property
     def _evident_mark(self) -> str | None:
         return evident_mark(set(map(str, self.frame.head(1000).to_numpy().ravel())))
-
-
-def spell(text: str, number: Decimal | None = None) -> str:
-    """A label's one spelling. A code such as 007 is not a number, and stays as it is."""
-    if number is not None and not (text.isdigit() and text.startswith("0")):
-        return format(number.normalize() + 0, "f")
-    return text.capitalize() if text.lower() in ("true", "false") else text
-
-
-def _plain_numbers(texts: list[str]) -> np.ndarray | None:
-    """The quick way, for the usual column."""
-    if any("_" in text for text in texts):  # Python alone reads 1_2 as twelve
-        return None
-    try:
-        return np.array([np.nan if text in MISSING_NUMBERS else float(text) for text in texts])
-    except ValueError:
-        return None

@@ -8,7 +8,7 @@ import jinja2
 import pandas as pd
 
 from cod_lib import measures
-from cod_lib.output import OutputFolder
+from cod_lib.output import KEPT_WITH_ANY_RESULTS, OutputFolder
 from cod_lib.report.findings import findings
 
 # The saved figures that the page shows, where the run has them, each with its caption.
@@ -49,6 +49,21 @@ def write_report(output: OutputFolder) -> None:
         map_3d=_map_3d(matrix, record.get("families", {})),
     )
     output.save("report.html", page.encode())
+
+
+def publish(output: OutputFolder, parameters: dict[str, Any], files: dict[str, bytes]) -> None:
+    """Make these files a command's results, with a report. Only then do the old ones go."""
+    output.require_free(parameters["command"], [*files, "report.html"])
+    with output.exclusively():
+        is_same = output.record.get("parameters") == parameters and all(
+            output.read(name) == files[name] for name in files if name.startswith("tables/")
+        )
+        output.begin(parameters)
+        output.save_all(files)
+        if not is_same:
+            output.delete_outputs(unless=(*files, *KEPT_WITH_ANY_RESULTS))
+        write_report(output)
+        output.mark_finished()
 
 
 def _pairs(pairs: pd.DataFrame | None) -> list[Any]:

@@ -10,19 +10,27 @@ from typing import Any
 
 import cloudpickle
 from joblib import effective_n_jobs
+from sklearn import get_config
 
-from cod_lib.errors import InputError, require_positive, require_whole_number
+from cod_lib.errors import InputError, require_positive, require_whole_number, warn
 from cod_lib.limits import MOST_REPEATS, require_at_most
 from cod_lib.models.collection import family_of, is_catalogued, require_classifier
+from cod_lib.models.preparing import parts
+from cod_lib.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.running.cluster import work_on_cluster
-from cod_lib.running.fingerprint import digest, fingerprint, is_users, module_version
+from cod_lib.running.fingerprint import digest, fingerprint, is_users, way_of_fitting
 from cod_lib.running.fitting import Job
 from cod_lib.running.folds import assign_folds
 from cod_lib.running.forecast import forecast
+from cod_lib.running.installed import is_editable
 from cod_lib.running.progress import Progress, announce
+from cod_lib.running.ways import is_ours, picks_columns
 from cod_lib.running.workers import work_locally
 from cod_lib.store import Result, Store, result_key
 from cod_lib.tasks import Task
+
+# What a user may have changed by sklearn.set_config, which a worker would not know of.
+_CONFIGURED = ("transform_output", "enable_metadata_routing")
 
 
 @dataclass(frozen=True)
@@ -59,10 +67,29 @@ class Experiment:
     training_scores: list[str]
     # For each task and algorithm, the fingerprint that finds its results in the store.
     fingerprints: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
+    identities: dict[str, str] = field(default_factory=dict, repr=False)  # of the tasks
     failures: list[dict[str, Any]] = field(default_factory=list)
     fits_computed: int = 0
     fits_reused: int = 0
     seconds: float = 0.0
+
+
+def check_experiment(
+    tasks: Sequence[Task], algorithms: Mapping[str, Any], **settings: Any
+) -> Settings:
+    """Find the mistakes that would stop `cross_validate`, so that no earlier run need go first."""
+    how = Settings(**settings)
+    how.check(tasks)
+    for name, estimator in algorithms.items():
+        require_classifier(name, estimator)
+        _pickled(name, estimator, bool(how.scheduler))
+        for task in tasks if picks_columns(estimator) else []:
+            if extra := [c for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM]:
+                warn(
+                    f"{name} picks its own columns, so it is also offered {', '.join(extra)}. "
+                    "To keep them from it, drop them."
+                )
+    return how
 
 
 def cross_validate(
@@ -78,10 +105,7 @@ def cross_validate(
     `training_scores`, the first repeat also predicts its training folds. A learner that raises,
     crashes or runs out of time is listed in the result's `failures`, and the rest goes on.
     """
-    start, how = time.monotonic(), Settings(**settings)
-    how.check(tasks)
-    for name, estimator in algorithms.items():
-        require_classifier(name, estimator)
+    start, how = time.monotonic(), check_experiment(tasks, algorithms, **settings)
     experiment = Experiment(
         how,
         {name: family for name, model in algorithms.items() if (family := family_of(model))},
@@ -110,26 +134,28 @@ def _plan(tasks: Sequence[Task], algorithms: Mapping[str, Any], plan: Experiment
         name: _pickled(name, estimator, bool(how.scheduler))
         for name, estimator in algorithms.items()
     }
-    versions = {name: _version(estimator) for name, estimator in algorithms.items()}
+    versions = {name: fingerprint(estimator) for name, estimator in algorithms.items()}
+    fitting, configuration = way_of_fitting(), {key: get_config()[key] for key in _CONFIGURED}
     for task in tasks:
-        checksum = task.checksum()
+        checksum, given = task.checksum(), task.as_given()
         folds = [assign_folds(task, how.folds, repeat, how.seed) for repeat in range(how.repeats)]
-        # The first repeat's folds stand for all: they change if the way of dealing does.
-        setting = digest(checksum, how.seed, folds[0].tolist(), _grouping(task))
-        prints = {name: digest(setting, name, versions[name])[:16] for name in algorithms}
-        plan.fingerprints[task.name] = prints
-        for name in algorithms:
-            for repeat, fold in enumerate(folds):
-                # The settings of a sweep share seeds, so that only the setting tells them apart.
-                seed = digest(checksum, name.partition("(")[0], repeat, how.seed)
-                key = result_key(task.name, name, repeat, prints[name])
+        setting = digest(checksum, folds[0].tolist(), _grouping(task), fitting)
+        for_others = [given and given.checksum(), configuration]
+        plan.identities[task.name], plan.fingerprints[task.name] = task.identity(), {}
+        for name, estimator in algorithms.items():
+            # The settings of a sweep share seeds, so that only the setting tells them apart.
+            seeds = [
+                digest(checksum, name.partition("(")[0], r, how.seed) for r in range(how.repeats)
+            ]
+            seen = None if is_ours(estimator) else for_others
+            own = digest(setting, seeds[0], name, versions[name], seen)[:16]
+            plan.fingerprints[task.name][name] = own
+            for repeat, (fold, seed) in enumerate(zip(folds, seeds, strict=True)):
+                key = result_key(task.name, name, repeat, own)
                 training = repeat == 0 and task.name in plan.training_scores
-                yield Job(task.name, name, pickles[name], repeat, fold, seed, key, training)
-
-
-def _version(estimator: Any) -> list[str]:
-    ours = type(estimator).__module__.startswith("cod_lib.learners.")
-    return [fingerprint(estimator), "" if ours else module_version("cod_lib.models.preparing")]
+                yield Job(
+                    task.name, name, pickles[name], repeat, fold, seed, key, training, configuration
+                )
 
 
 def _grouping(task: Task) -> list[int] | None:
@@ -138,8 +164,9 @@ def _grouping(task: Task) -> list[int] | None:
 
 def _pickled(name: str, estimator: Any, with_code: bool) -> bytes:
     """`with_code` includes the user's own classes, for workers that lack the user's files."""
-    homes = {type(part).__module__ for part in [estimator, *estimator.get_params().values()]}
-    modules = [sys.modules[home] for home in homes if with_code and is_users(home)]
+    homes = {type(part).__module__ for part in parts(estimator) if with_code}
+    own = [h for h in homes if is_users(h) or is_editable(h.partition(".")[0])]
+    modules = [sys.modules[home] for home in own]
     try:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)

@@ -3,12 +3,10 @@
 import ast
 import hashlib
 import json
-import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from importlib import metadata
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
@@ -16,6 +14,11 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import joblib
+from sklearn.frozen import FrozenEstimator
+
+from cod_lib.running.installed import find, is_editable, is_library, library_version
+
+_FITTING = ["running/folds.py", "running/ways.py", "running/fitting.py", "models/preparing.py"]
 
 # What Python and scikit-learn add to a class by themselves.
 _INCIDENTAL = (
@@ -34,29 +37,40 @@ def digest(*parts: Any) -> str:
 
 def fingerprint(estimator: Any) -> str:
     """A digest of the estimator's parameters, of its code, and of the code that this uses."""
-    return digest(_describe(estimator, ()))
+    return digest(_describe(estimator, (), {}, cache(module_version)))
 
 
-def _describe(value: Any, within: tuple[int, ...]) -> Any:
+def way_of_fitting() -> str:
+    """A digest of our code between a task and a stored result, wherever its files may move."""
+    package = Path(__file__).parents[1]
+    return digest([_read_source((package / file).read_bytes(), "")[0] for file in _FITTING])
+
+
+def _describe(value: Any, within: tuple[int, ...], seen: dict[int, Any], version: Callable) -> Any:
+    """`seen` has the classes and functions so far, so that each is described only once."""
     if value is None or isinstance(value, bool | int | float | str | bytes):
         return repr(value)
     if id(value) in within:
         return "itself"
-    describe = partial(_describe, within=(*within, id(value)))
+    describe = partial(_describe, within=(*within, id(value)), seen=seen, version=version)
     if isinstance(value, list | tuple):
         return [type(value).__name__, *map(describe, value)]
-    if isinstance(value, set | frozenset):
-        return sorted(digest(describe(item)) for item in value)
+    if isinstance(value, set | frozenset):  # whose order must not matter
+        return sorted(digest(describe(item, seen=dict(seen))) for item in value)
     if isinstance(value, dict):
         return {repr(key): describe(item) for key, item in value.items()}
     if isinstance(value, ModuleType):
-        return module_version(value.__name__)
+        return version(value.__name__)
     if isinstance(value, type | FunctionType):
+        if id(value) in seen:
+            return seen[id(value)][0]
+        seen[id(value)] = len(seen), value
         # Ours and installed code are what their files say. A notebook's cell has no file.
         home = value.__module__ or "__main__"
         parts = _parts(value) if is_users(home) or "<" in value.__qualname__ else None
-        return [value.__qualname__, module_version(home), describe(parts)]
-    if parts := _parts(value):
+        return [value.__qualname__, version(home), describe(parts)]
+    # A frozen estimator is not fitted again, so what it has learned counts too.
+    if (parts := _parts(value)) and not isinstance(value, FrozenEstimator):
         return [describe(type(value)), describe(parts)]
     try:
         return [describe(type(value)), joblib.hash(value)]
@@ -103,47 +117,37 @@ def module_version(name: str) -> str:
 
     Comments, docstrings and layout do not count.
     """
-    if _installed(name):
-        return f"{name} {_release(name.partition('.')[0])}"
-    digests, waiting = {}, [name]
+    if is_library(top := name.partition(".")[0]):
+        return f"{name} {library_version(top)}"
+    digests, waiting, seen = {}, [name], set()
     while waiting:
-        module = waiting.pop()
-        if module not in digests and (file := _user_file(module)):
+        if (module := waiting.pop()) in seen:
+            continue
+        seen.add(module)
+        if file := _user_file(module):
             package = module if file.stem == "__init__" else module.rpartition(".")[0]
             digests[module], imports = _read_source(file.read_bytes(), package)
             waiting += imports
-    return digest(digests)
+        elif (top := module.partition(".")[0]) not in digests:
+            digests[top] = library_version(top) if is_editable(top) else ""
+    return digest({module: own for module, own in digests.items() if own})
 
 
 def is_users(module: str) -> bool:
-    return not module.startswith("cod_lib.") and not _installed(module)
-
-
-def _installed(name: str) -> bool:
-    return name != "__main__" and _user_file(name) is None
-
-
-@cache
-def _release(package: str) -> str:
-    if package in sys.stdlib_module_names:
-        return ""
-    if hasattr(sys.modules.get(package), "__version__"):
-        return str(sys.modules[package].__version__)
-    return " ".join(map(metadata.version, metadata.packages_distributions().get(package, [])))
+    top = module.partition(".")[0]
+    return top != "cod_lib" and not is_library(top)
 
 
 def _user_file(name: str) -> Path | None:
     """The source of one of our modules or the user's own, found without importing it."""
     top, *inner = name.split(".")
-    if top in sys.stdlib_module_names or name in ("__main__", "cod_lib"):
+    if name in ("__main__", "cod_lib") or is_library(top):
         return None
-    spec = getattr(sys.modules.get(top), "__spec__", None) or PathFinder.find_spec(top)
+    spec = find(top)
     for part in inner:
         folders = spec and spec.submodule_search_locations
         spec = PathFinder.find_spec(part, list(folders)) if folders else None
-    file = Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
-    is_installed = file and {"site-packages", "dist-packages"} & set(file.parts)
-    return None if is_installed and top != "cod_lib" else file
+    return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
 
 
 @cache

@@ -1,23 +1,27 @@
 """One job: an algorithm on all the folds of one repeat of a task."""
 
+import random
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import cloudpickle
 import numpy as np
 import pandas as pd
+from sklearn import config_context, get_config
 from sklearn.base import clone
 
-from cod_lib.learners._base import TabularClassifier
-from cod_lib.learners._inputs import encode
 from cod_lib.models.collection import final_step
-from cod_lib.models.preparing import AS_IT_IS, suited_to
+from cod_lib.models.preparing import NumberedClasses, parts
 from cod_lib.running.fingerprint import digest
+from cod_lib.running.ways import Way, is_ours, ways
 from cod_lib.store import Result
 from cod_lib.tasks import Task
 
 Outcome = Result | str  # a string says why the learner failed
+
+# For these, no `random_state` means a fixed one, and another would change their predictions.
+_SEEDED_BY_DEFAULT = {"xgboost", "lightgbm"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,74 +34,111 @@ class Job:
     seed: str  # what the learner's seeds are drawn from
     key: str  # the result's place in the store
     scores_training: bool  # whether to predict the training folds too
+    configuration: dict[str, Any] = field(default_factory=dict)  # from sklearn.set_config
+
+
+class _BlindSearchError(ValueError):
+    """No other way of giving it the task may hide this."""
 
 
 def attempt(job: Job, task: Task) -> Outcome:
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), config_context(**job.configuration):
             # Here and not in the notebook, whose filters do not reach the workers.
             warnings.simplefilter("ignore")
-            return _predict_held_out(job, task)
+            return _first_way_that_works(job, task)
     except (Exception, SystemExit) as error:
-        return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+        kind = "ValueError" if isinstance(error, _BlindSearchError) else type(error).__name__
+        return f"{kind}: {' '.join(str(error).split())[:300]}"
 
 
-def _predict_held_out(job: Job, task: Task) -> Result:
-    estimator, y = cloudpickle.loads(job.estimator), task.y.astype("category").array
-    classes = y.categories
-    if _is_ours(estimator):  # these accept inputs that were encoded once for all the folds
-        X, labels, preparation = encode(task.X), y, AS_IT_IS
-    else:
-        X, labels = task.X, np.asarray(y)
-        estimator, preparation = suited_to(estimator, task.X, task.y)
+def _first_way_that_works(job: Job, task: Task) -> Result:
+    for way in ways(cloudpickle.loads(job.estimator), task):
+        try:
+            return _predict_held_out(job, task, way)
+        except _BlindSearchError:
+            raise
+        except Exception as error:
+            if not way.is_last_resort:
+                cause = error
+    raise cause
+
+
+def _predict_held_out(job: Job, task: Task, way: Way) -> Result:
+    y = task.y.astype("category").array
+    present, first = np.unique(y.codes, return_index=True)
+    spelt = pd.Index(np.asarray(way.y)[first])  # the classes as this model knows them
     predicted = np.empty(len(y), dtype=y.codes.dtype)
-    scores: np.ndarray | None = np.empty((len(y), len(classes)))
+    scores: np.ndarray | None = np.empty((len(y), len(y.categories)))
     training_accuracy = []
+
+    def positions(labels: Any, expected: int) -> np.ndarray:
+        return present[_positions(labels, spelt, expected)]
+
     for number in np.unique(job.fold):
         train, test = np.flatnonzero(job.fold != number), np.flatnonzero(job.fold == number)
-        hypothesis = _seeded(estimator, int(digest(job.seed, int(number))[:7], 16))
-        hypothesis.fit(X.take(train), labels[train])
+        hypothesis = _seeded(way.estimator, int(digest(job.seed, int(number))[:7], 16))
+        hypothesis.fit(way.X.take(train), way.y.take(train), **_groups(hypothesis, task, train))
         _refuse_blind_search(hypothesis)
-        answers, fold_scores = _predict(hypothesis, X.take(test), classes)
-        predicted[test] = _positions(answers, classes, len(test))
-        if scores is None or fold_scores is None:
+        answers, own, least = _predict(hypothesis, way.X.take(test))
+        predicted[test] = positions(answers, len(test))
+        if scores is None or own is None:
             scores = None
         else:
-            scores[test] = fold_scores
+            scores[test] = least
+            scores[np.ix_(test, positions(hypothesis.classes_, own.shape[1]))] = own
         if job.scores_training:
-            answers = _positions(hypothesis.predict(X.take(train)), classes, len(train))
+            answers = positions(hypothesis.predict(way.X.take(train)), len(train))
             training_accuracy.append(np.mean(answers == y.codes[train]))
     training = np.array(training_accuracy) if job.scores_training else None
-    return Result(
-        list(map(str, classes)), y.codes, job.fold, predicted, scores, training, preparation
-    )
+    classes = list(map(str, y.categories))
+    return Result(classes, y.codes, job.fold, predicted, scores, training, way.words)
 
 
-def _is_ours(estimator: Any) -> bool:
-    """A user's subclass is not: it may expect the DataFrame."""
-    in_learners = type(estimator).__module__.startswith("cod_lib.learners.")
-    return in_learners and isinstance(estimator, TabularClassifier)
+def _groups(hypothesis: Any, task: Task, train: np.ndarray) -> dict[str, Any]:
+    """What `fit` needs for a search whose own splitter keeps groups together."""
+    splitters = (type(part).__name__ for part in parts(hypothesis) if hasattr(part, "split"))
+    if task.groups is None or not any("Group" in name for name in splitters):
+        return {}
+    path, step = "", hypothesis.estimator if isinstance(hypothesis, NumberedClasses) else hypothesis
+    while hasattr(step, "steps") and not get_config()["enable_metadata_routing"]:
+        name, step = step.steps[-1]
+        path += f"{name}__"
+    return {f"{path}groups": np.asarray(task.groups)[train]}
 
 
 def _refuse_blind_search(hypothesis: Any) -> None:
     """When every score fails, scikit-learn's searches only warn, and take the first setting."""
-    best = getattr(final_step(hypothesis), "best_score_", None)
+    fitted = hypothesis.estimator_ if isinstance(hypothesis, NumberedClasses) else hypothesis
+    best = getattr(final_step(fitted), "best_score_", None)
     if isinstance(best, float) and np.isnan(best):
-        raise ValueError("its search could score no setting: does its scoring suit these classes?")
+        raise _BlindSearchError(
+            "its search could score no setting: does its scoring suit these classes?"
+        )
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
     """A fresh copy, in which every `random_state` that was left open is `seed`."""
-    settings = estimator.get_params()
-    open_ = [k for k, v in settings.items() if k.split("__")[-1] == "random_state" and v is None]
     copy = clone(estimator)
-    return copy.set_params(**dict.fromkeys(open_, seed)) if open_ else copy
+    for part in parts(copy):
+        homes = {kind.__module__.partition(".")[0] for kind in type(part).__mro__}
+        if isinstance(part, type) or homes & _SEEDED_BY_DEFAULT:
+            continue
+        if hasattr(part, "get_params"):
+            if part.get_params(deep=False).get("random_state", 0) is None:
+                part.set_params(random_state=seed)
+        elif hasattr(part, "split") and getattr(part, "random_state", 0) is None:
+            part.random_state = seed
+    if not is_ours(copy):  # for code that draws from the global generators
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+    return copy
 
 
-def _predict(hypothesis: Any, X: Any, classes: pd.Index) -> tuple[np.ndarray, np.ndarray | None]:
-    """Labels, and scores in the order of `classes`. A class that training lacked scores least."""
+def _predict(hypothesis: Any, X: Any) -> tuple[np.ndarray, np.ndarray | None, float]:
+    """Labels, scores in the order of `classes_`, and the score of a class that training lacked."""
     least, known = 0.0, getattr(hypothesis, "classes_", None)
-    if _is_ours(hypothesis):
+    if is_ours(hypothesis):
         labels, own = hypothesis._predict_with_scores(X)
     elif known is not None and hasattr(hypothesis, "predict_proba"):
         labels, own = hypothesis.predict(X), hypothesis.predict_proba(X)
@@ -105,12 +146,9 @@ def _predict(hypothesis: Any, X: Any, classes: pd.Index) -> tuple[np.ndarray, np
         labels, own, least = hypothesis.predict(X), hypothesis.decision_function(X), -np.inf
         own = np.column_stack([-own, own]) if own.ndim == 1 else own
     else:
-        return hypothesis.predict(X), None
-    if np.shape(own) != (len(labels), len(hypothesis.classes_)):  # one against one, for instance
-        return labels, None
-    scores = np.full((len(labels), len(classes)), least)
-    scores[:, classes.get_indexer(known)] = own
-    return labels, scores
+        return hypothesis.predict(X), None, least
+    is_by_class = np.shape(own) == (len(labels), len(hypothesis.classes_))  # not one against one
+    return labels, own if is_by_class else None, least
 
 
 def _positions(labels: np.ndarray, classes: pd.Index, expected: int) -> np.ndarray:

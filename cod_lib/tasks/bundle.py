@@ -11,5 +11,6 @@ PAPER_TASKS = sorted(path.name.split(".")[0] for path in BUNDLE.glob("*.arff.gz"
 
 
 def load_bundled(name: str, origin: str = "bundled") -> Task:
-    table = parse_arff(gzip.decompress((BUNDLE / f"{name}.arff.gz").read_bytes()).decode())
+    text = gzip.decompress((BUNDLE / f"{name}.arff.gz").read_bytes()).decode()
+    table = parse_arff(text, name).frame.reset_index(drop=True)
     return Task(name, table.drop(columns="class"), table["class"], origin)

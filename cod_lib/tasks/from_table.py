@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import InputError
+from cod_lib.errors import InputError, warn
 from cod_lib.limits import MOST_CELLS, MOST_CLASSES, MOST_INPUTS, MOST_PATTERNS, require_at_most
-from cod_lib.reading.kinds import NOMINAL, NUMERIC, kind_of
+from cod_lib.reading.kinds import NOMINAL, NOT_LEARNED_FROM, NUMERIC, kind_of
 from cod_lib.reading.table import Table
+from cod_lib.tasks.given import Given
 from cod_lib.tasks.task import Task
 
 
@@ -26,9 +27,9 @@ class Columns:
 
 
 def task_from_table(
-    name: str, table: Table, columns: Columns, origin: str, index: pd.Index | None = None
+    name: str, table: Table, columns: Columns, origin: str, source: pd.DataFrame | None = None
 ) -> Task:
-    """The task's rows keep their `index`, by default their positions in the table."""
+    """The task's rows keep their index in `source`, or else their positions in the table."""
     require_at_most(len(table.frame), MOST_PATTERNS, "rows", table.name)
     require_at_most(table.frame.shape[1] - 1, MOST_INPUTS, "inputs", table.name)
     kinds = _given_kinds(table, columns)
@@ -45,9 +46,49 @@ def task_from_table(
     width = sum(len(getattr(dtype, "categories", [0])) for dtype in X.dtypes)
     require_at_most(len(X) * width, MOST_CELLS, "cells with nominal inputs one-hot", table.name)
     groups = _groups(table, table.column(columns.groups)) if columns.groups else None
-    X.index = y.index = (pd.RangeIndex(len(has_class)) if index is None else index)[has_class]
+    X.index = y.index = (pd.RangeIndex(len(has_class)) if source is None else source.index)[
+        has_class
+    ]
     groups = None if groups is None else groups.set_axis(y.index)
-    return Task(name, X, y, origin, groups, kinds, int((~has_class).sum()))
+    overruled = [table.column(column) for column in [*columns.nominal, *columns.numeric]]
+    given = _as_pandas_holds_it(table, kinds, overruled, X, y)
+    if source is not None:  # whose names need not be text
+        names = {str(name): name for name in source.columns}
+        given = replace(given, X=given.X.rename(columns=names))
+    return Task(name, X, y, origin, groups, kinds, int((~has_class).sum()), given)
+
+
+def _as_pandas_holds_it(
+    table: Table, kinds: dict[str, str], overruled: list[str], X: pd.DataFrame, y: pd.Series
+) -> Given:
+    offered = [
+        name for name, kind in kinds.items() if kind in (*NOT_LEARNED_FROM, NUMERIC, NOMINAL)
+    ]
+    typed = [name for name in offered if table.typed and name not in overruled]
+    columns = {}
+    for name in offered:
+        cells = table.frame[name]
+        if name not in typed and isinstance(cells.dtype, pd.ArrowDtype) and name not in overruled:
+            cells = _from_text(table, name, X.get(name))
+        elif name not in typed:
+            cells = X.get(name, cells)
+        columns[name] = cells.set_axis(y.index)
+    classes = pd.Series(np.asarray(y), y.index, name=y.name)
+    if table.typed:  # each class as the user first wrote it
+        first = y.cat.codes.reset_index(drop=True).drop_duplicates().sort_values().index
+        classes = table.frame[y.name].iloc[first[y.cat.codes]].set_axis(y.index)
+    return Given.beside(X, y, pd.DataFrame(columns, copy=False), classes, typed)
+
+
+def _from_text(table: Table, column: str, ours: pd.Series | None) -> pd.Series:
+    """With the dtype that `read_csv` would give a tidy copy of the file."""
+    cells = table.frame[column]
+    if cells.str.fullmatch(r"-?[0-9]{1,18}").all():
+        return cells.astype("int64[pyarrow]").astype(np.int64)
+    if ours is not None and ours.dtype == float:
+        return ours
+    labels = pd.Series(np.asarray(table.labels(column)))
+    return labels == "True" if labels.isin(["True", "False"]).all() else labels
 
 
 def _given_kinds(table: Table, columns: Columns) -> dict[str, str]:
@@ -90,6 +131,11 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
             "COD needs classes: name them with --target, or insist with --nominal."
         )
     require_at_most(classes, MOST_CLASSES, "classes", table.name)
+    sizes = y.value_counts()
+    alike = sizes[sizes.index.map(str).astype(str).str.casefold().duplicated(keep=False)]
+    if len(alike):
+        listed = ", ".join(f"{label} ({rows:,})" for label, rows in alike.head(6).items())
+        warn(f"{table.name}: these differ only by case, yet count as separate classes: {listed}.")
     return y
 
 

@@ -1,6 +1,8 @@
 """From what the user typed to tasks."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,19 +43,28 @@ def load_task(
     """
     source = resolve_name(str(source), SOURCES, "source")
     require_positive("deadline", deadline)
+    # papermill turns the name of a column called 0 into a number.
+    target, groups = (None if name is None else str(name) for name in (target, groups))
     columns = Columns(target, groups, as_list(drop), as_list(nominal), as_list(numeric))
     if isinstance(name_or_path, pd.DataFrame):
         table = as_table(name_or_path)
-        return task_from_table("data", table, columns, "a DataFrame", name_or_path.index)
+        return task_from_table("data", table, columns, "a DataFrame", name_or_path)
     if str(name_or_path).startswith("openml:"):
         return openml_source.load_dataset(str(name_or_path), columns, deadline)
     if str(name_or_path).startswith("openml-suite:"):
         raise InputError(f"{name_or_path} is many tasks. Load it with cod_lib.tasks.load_tasks.")
     if not _is_bundled_name(name_or_path):
         table = as_table(name_or_path)
-        return task_from_table(file_stem(name_or_path), table, columns, f"file {table.name}")
-    name = resolve_name(str(name_or_path), PAPER_TASKS, "task")
-    if target not in (None, "class") or groups or drop or nominal or numeric:
+        task = task_from_table(file_stem(name_or_path), table, columns, f"file {table.name}")
+        return replace(task, file=Path(name_or_path).expanduser().absolute())
+    name = resolve_name(str(name_or_path).strip(), PAPER_TASKS, "task")
+    if (
+        target not in (None, "class")
+        or groups
+        or columns.drop
+        or columns.nominal
+        or columns.numeric
+    ):
         raise InputError(f"Task {name} has its own class and inputs. Column options are for files.")
     return (
         load_bundled(name) if source == "bundled" else openml_source.load_paper_task(name, deadline)
@@ -73,30 +84,30 @@ def load_tasks(
     "paper" stands for the paper's thirty, and `openml-suite:ID` for a suite's data sets.
     """
     if isinstance(names, pd.DataFrame | Task):
-        wanted = [names]
-    elif isinstance(names, list | tuple):
-        wanted = [task for name in names for task in _expand(name, deadline)]
-    else:
-        wanted = [task for name in as_names(names) for task in _expand(name, deadline)]
+        names = [names]
+    listed = names if isinstance(names, list | tuple) else as_names(names)
+    wanted = [task for name in listed for task in _expand(name)]
     if not wanted:
         raise InputError("Name at least one task, such as: iris")
     only_bundled = all(map(_is_bundled_name, wanted))
-    tasks: dict[str, Task] = {}
-    for task in wanted:
-        if isinstance(task, Task):
-            if target not in (None, task.y.name) or any(columns.values()):
-                raise InputError(
-                    f"Task {task.name} is loaded already. Give its options to load_task."
-                )
-        else:
+
+    def load(task: Any) -> Task:
+        if not isinstance(task, Task):
             # Among files, the paper's tasks are not meant by options that name columns.
-            options = (
-                {"target": target, **columns} if only_bundled or not _is_bundled_name(task) else {}
-            )
-            task = load_task(task, source=source, deadline=deadline, **options)
-        earlier = tasks.setdefault(task.name, task)
-        if earlier is not task and earlier.checksum() != task.checksum():
-            raise InputError(f"Two different tasks are called {task.name!r}. Rename one.")
+            meant = only_bundled or not _is_bundled_name(task)
+            options = {"target": target, **columns} if meant else {}
+            return load_task(task, source=source, deadline=deadline, **options)
+        if target not in (None, task.y.name) or any(map(as_list, columns.values())):
+            raise InputError(f"Task {task.name} is loaded already. Give its options to load_task.")
+        return task
+
+    tasks: dict[str, Task] = {}
+    for name in wanted:
+        is_suite = isinstance(name, str) and name.startswith("openml-suite:")
+        for task in openml_source.load_suite(name, deadline, load) if is_suite else [load(name)]:
+            earlier = tasks.setdefault(task.name, task)
+            if earlier is not task and earlier.checksum() != task.checksum():
+                raise InputError(f"Two different tasks are called {task.name!r}. Rename one.")
     return list(tasks.values())
 
 
@@ -104,16 +115,14 @@ def is_on_openml(name: str) -> bool:
     return name.startswith(("openml:", "openml-suite:"))
 
 
-def _expand(name: Any, deadline: float) -> list[Any]:
+def _expand(name: Any) -> list[Any]:
     if isinstance(name, pd.DataFrame | Task | Path):
         return [name]
     (name,) = as_names([name])
-    if name.startswith("openml-suite:"):
-        return openml_source.suite_members(name, deadline)
     return PAPER_TASKS if name == "paper" else [name]
 
 
 def _is_bundled_name(name: Any) -> bool:
     """Whether it is meant as one, rightly spelt or not."""
-    is_word = isinstance(name, str) and name.replace("_", "").isalnum()
+    is_word = isinstance(name, str) and bool(re.fullmatch(r"[\w\s-]+", name))
     return is_word and (name.casefold() in PAPER_TASKS or not Path(name).is_file())

@@ -8,20 +8,31 @@ from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
-from cod_lib.errors import InputError
+from cod_lib.errors import InputError, warn
 from cod_lib.reading.formats import as_table
 from cod_lib.reading.table import Table
+
+_UNKNOWN_ID = (111, 601)  # the server's codes, for a data set and for a study
 
 
 class DownloadError(Exception):
     """Why there is no data, in words for the user."""
 
 
+class NoAnswerError(DownloadError):
+    """The server is down or slow, which says nothing about the data."""
+
+
 def download(dataset_id: int, deadline: float) -> tuple[Table, Any]:
     """The data, and the client's description of it."""
     dataset = _within(deadline, "data set", lambda openml: _intact_dataset(openml, dataset_id))
+    # The client keeps the status to itself, in the description beside the file.
+    description = ElementTree.parse(Path(dataset.data_file).with_name("description.xml"))
+    if description.findtext("{*}status") == "deactivated":
+        warn(f"OpenML has deactivated data set {dataset_id}, so it may be faulty. See its page.")
     try:
         return replace(as_table(dataset.data_file), name=f"openml:{dataset_id}"), dataset
     except InputError as error:
@@ -30,13 +41,17 @@ def download(dataset_id: int, deadline: float) -> tuple[Table, Any]:
 
 
 def forget(dataset: Any) -> None:
-    """Remove a bad file, which the client's cache would serve for ever."""
-    Path(dataset.data_file).unlink(missing_ok=True)
+    """Remove a bad file, which the client's cache would serve for ever, unless it is intact."""
+    if not _matches_checksum(dataset):
+        Path(dataset.data_file).unlink(missing_ok=True)
 
 
 def suite_ids(suite_id: int, deadline: float) -> list[int]:
     """The data sets of a benchmark suite."""
-    return list(_within(deadline, "suite", lambda openml: openml.study.get_suite(suite_id).data))
+    members = _within(deadline, "suite", lambda openml: openml.study.get_suite(suite_id).data)
+    if not members:
+        raise DownloadError("the suite is empty: it has no data sets")
+    return list(members)
 
 
 def _within(deadline: float, what: str, request: Callable[[Any], Any]) -> Any:
@@ -63,34 +78,51 @@ def _within(deadline: float, what: str, request: Callable[[Any], Any]) -> Any:
         if users_setting is not None:
             os.environ["OPENML_SKIP_PARQUET"] = users_setting
     if not outcome.done():
-        raise DownloadError(f"the server did not deliver it within {deadline:g} seconds")
+        raise NoAnswerError(f"the server did not deliver it within {deadline:g} seconds")
     if error := outcome.exception():
-        raise DownloadError(_explain(openml.exceptions, error, what))
+        raise _explain(openml.exceptions, error, what)
     return outcome.result()
 
 
 def _intact_dataset(openml: Any, dataset_id: int) -> Any:
     """The client checks a file as it arrives but never again, so check the cached one here."""
     dataset = openml.datasets.get_dataset(dataset_id, download_data=True)
-    checksum = hashlib.md5(Path(dataset.data_file).read_bytes(), usedforsecurity=False).hexdigest()
-    if dataset.md5_checksum in (None, checksum):
+    if dataset.md5_checksum is None or _matches_checksum(dataset):
         return dataset
     forget(dataset)
     return openml.datasets.get_dataset(dataset_id, download_data=True)
 
 
-def _explain(exceptions: Any, error: BaseException, what: str) -> str:
+def _matches_checksum(dataset: Any) -> bool:
+    """The client writes in text mode, which on Windows lengthens every line's end."""
+    content = Path(dataset.data_file).read_bytes()
+    return any(
+        hashlib.md5(form, usedforsecurity=False).hexdigest() == dataset.md5_checksum
+        for form in (content, content.replace(b"\r\n", b"\n"))
+    )
+
+
+def _explain(exceptions: Any, error: BaseException, what: str) -> DownloadError:
     from requests import ConnectionError
 
+    if isinstance(error, ConnectionError):
+        return NoAnswerError("the server cannot be reached")
     reasons = [
-        (exceptions.OpenMLServerNoResult, f"the server knows no {what} with that id"),
-        (exceptions.OpenMLPrivateDatasetError, f"the {what} is private"),
-        (exceptions.OpenMLHashException, "the download does not match its checksum"),
-        (exceptions.OpenMLServerException, f"the server says: {getattr(error, 'message', '')}"),
-        (ConnectionError, "the server cannot be reached"),
+        (getattr(error, "code", None) in _UNKNOWN_ID, f"the server knows no {what} with that id"),
+        ("entity type 'run" in str(error), "that id is a study of runs, not a suite of tasks"),
+        (isinstance(error, exceptions.OpenMLPrivateDatasetError), f"the {what} is private"),
+        ("not UTF-8" in str(error), "its file is not UTF-8, which OpenML's client refuses"),
         (
-            (KeyError, exceptions.OpenMLServerError, ExpatError),
+            isinstance(error, exceptions.OpenMLHashException),
+            "the download does not match its checksum",
+        ),
+        (
+            isinstance(error, exceptions.OpenMLServerException),
+            f"the server says: {getattr(error, 'message', '')}",
+        ),
+        (
+            isinstance(error, KeyError | exceptions.OpenMLServerError | ExpatError),
             "the reply is not OpenML's XML, but perhaps an HTML error page",
         ),
     ]
-    return next((reason for kind, reason in reasons if isinstance(error, kind)), repr(error))
+    return DownloadError(next((reason for applies, reason in reasons if applies), repr(error)))

@@ -1,17 +1,17 @@
 """Tasks from OpenML: the paper's in the form in which it used them, and any other by its id."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from cod_lib.errors import InputError
+from cod_lib.errors import InputError, warn
 from cod_lib.reading.table import Table
 from cod_lib.tasks.bundle import BUNDLE, load_bundled
 from cod_lib.tasks.from_table import Columns, task_from_table
-from cod_lib.tasks.openml_download import DownloadError, download, forget, suite_ids
+from cod_lib.tasks.openml_download import DownloadError, NoAnswerError, download, forget, suite_ids
 from cod_lib.tasks.task import Task
 
 NOT_ON_OPENML = {
@@ -48,16 +48,34 @@ def load_dataset(typed: str, columns: Columns, deadline: float) -> Task:
     target = columns.target or dataset.default_target_attribute
     if target is None:
         raise InputError(f"Task {typed} has no default target. Name one with --target.")
+    if "," in target and target not in table.frame:
+        raise InputError(f"Task {typed} has several targets ({target}). Name one with --target.")
+    others = (dataset.default_target_attribute or "").split(",")
+    answers = others if target in others else []  # the other targets would give it away
     wanted = {target, columns.groups, *columns.nominal, *columns.numeric}
-    hidden = {dataset.row_id_attribute, *(dataset.ignore_attribute or [])} - wanted
+    hidden = {dataset.row_id_attribute, *(dataset.ignore_attribute or []), *answers} - wanted
     drop = [*columns.drop, *table.frame.columns.intersection(list(hidden))]
     columns = replace(columns, target=target, drop=drop)
     return task_from_table(f"{dataset.name}-{dataset_id}", table, columns, f"OpenML {dataset_id}")
 
 
-def suite_members(typed: str, deadline: float) -> list[str]:
+def load_suite(typed: str, deadline: float, load: Callable[[str], Task]) -> list[Task]:
+    """Its members that can be used. If two in a row get no answer, the fault is the server's."""
     with _explained(f"Suite {typed}", _OTHER_WAY):
-        return [f"openml:{number}" for number in suite_ids(openml_id(typed), deadline)]
+        members = suite_ids(openml_id(typed), deadline)
+    tasks, unanswered = [], 0
+    for member in members:
+        try:
+            tasks.append(load(f"openml:{member}"))
+            unanswered = 0
+        except InputError as error:
+            unanswered = unanswered + 1 if isinstance(error.__context__, NoAnswerError) else 0
+            if unanswered > 1:
+                raise
+            warn(f"Left out of {typed}: {str(error).splitlines()[0]}")
+    if not tasks:
+        raise InputError(f"Suite {typed} has no data set that can be used. Choose another.")
+    return tasks
 
 
 def openml_id(typed: str) -> int:

@@ -6,11 +6,13 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from cod_lib.errors import resolve_name
+from cod_lib.tasks.given import Given
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +26,8 @@ class Task:
     groups: pd.Series | None = None  # rows of one group stay in one fold
     read_as: dict[str, str] = field(default_factory=dict)  # for each column of a user's table
     rows_without_class: int = 0  # left out of X and y
+    given: Given | None = None  # for the user's own models: see `as_given`
+    file: Path | None = None  # what it was read from, which no output may replace
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}, {len(self.y)} patterns, {self.X.shape[1]} inputs)"
@@ -41,6 +45,17 @@ class Task:
             # NaN has many bit patterns.
             digest.update(np.where(np.isnan(numbers), np.nan, numbers).astype("<f8").tobytes())
         return digest.hexdigest()
+
+    def as_given(self) -> Given | None:
+        """The user's table with its own dtypes, if the task came from one."""
+        return self.given and self.given.following(self.X, self.y)
+
+    def identity(self) -> str:
+        """A digest of all that a run's results depend on, which is more than `checksum` covers."""
+        given, groups = self.as_given(), self.groups
+        parts = [self.checksum(), given and given.checksum(), self.y.index.tolist()]
+        parts.append(None if groups is None else groups.factorize()[0].tolist())
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def describe_tasks(tasks: Iterable[Task]) -> pd.DataFrame:

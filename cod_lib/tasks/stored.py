@@ -1,0 +1,72 @@
+"""Tasks as Feather files, which is how notebook 01 hands them to the others."""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cod_lib.errors import InputError
+from cod_lib.files import safe_name
+from cod_lib.tasks.given import Given
+from cod_lib.tasks.task import Task
+
+
+def pack(task: Task, stem: str) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The task's entry in `run.json`, and its files."""
+    about: dict[str, Any] = {
+        "origin": task.origin,
+        "checksum": task.checksum(),
+        "groups": None if task.groups is None else str(task.groups.name),
+        "identity": task.identity(),
+        "file": stem,
+    }
+    files = {f"tasks/{stem}.feather": _to_feather(task.X.index, task.X, task.y, task.groups)}
+    if given := task.as_given():
+        X = given.X.rename(columns=str)
+        own = {name: column for name, column in X.items() if not column.equals(task.X.get(name))}
+        own[str(task.y.name)] = given.y
+        objects = [name for name, column in own.items() if column.dtype == "object"]
+        own |= {name: _of_one_type(own[name]) for name in objects}
+        about["given"] = {"columns": list(X), "typed": given.typed, "objects": objects}
+        parts = [column.rename(name) for name, column in own.items()]
+        files[f"tasks/{stem}.given.feather"] = _to_feather(task.X.index, *parts)
+    return about, files
+
+
+def unpack(folder: Path, name: str, about: dict[str, Any]) -> Task:
+    path = folder / "tasks" / f"{Path(about.get('file', safe_name(name))).name}.feather"
+    try:
+        table = pd.read_feather(path)
+        groups = None if about["groups"] is None else table.pop(about["groups"])
+        task = Task(name, table.iloc[:, :-1], table.iloc[:, -1], about["origin"], groups)
+        if task.checksum() != about["checksum"]:
+            raise ValueError
+        if "given" not in about:
+            return task
+        table = pd.read_feather(path := path.with_suffix(".given.feather"))
+        table = table.astype(dict.fromkeys(about["given"]["objects"], object))
+        columns = {
+            c: (table if c in table else task.X)[c].reset_index(drop=True)
+            for c in about["given"]["columns"]
+        }
+        X, y = pd.DataFrame(columns, copy=False).set_axis(table.index), table.iloc[:, -1]
+        return replace(task, given=Given.beside(task.X, task.y, X, y, about["given"]["typed"]))
+    except (OSError, ValueError, KeyError):
+        raise InputError(
+            f"{path} is missing, damaged or another task's. Run 01_fetch_tasks again."
+        ) from None
+
+
+def _to_feather(index: pd.Index, *parts: Any) -> bytes:
+    buffer = io.BytesIO()
+    table = pd.concat([part.reset_index(drop=True) for part in parts if part is not None], axis=1)
+    index = index.to_flat_index().rename(None)
+    table.set_axis(index.map(str) if index.dtype == object else index).to_feather(buffer)
+    return buffer.getvalue()
+
+
+def _of_one_type(column: pd.Series) -> pd.Series:
+    """Arrow needs that of a column."""
+    return column if column.dropna().map(type).nunique() < 2 else column.map(str, "ignore")

@@ -15,6 +15,10 @@ class InputError(ValueError):
         return [f"InputError: {self}"]
 
 
+class NotebookError(Exception):
+    """A cell raised something other than an InputError."""
+
+
 class InputWarning(UserWarning):
     """The work goes on, but the user should check a choice that was made for them."""
 

@@ -68,7 +68,7 @@ def _refuse_scores(table: pd.DataFrame, truth: pd.Series | None) -> None:
     true = None if truth is None else pd.to_numeric(truth.unique().tolist(), errors="coerce")
     for name, column in table.select_dtypes("floating").items():
         values = column.to_numpy(float, na_value=np.nan)
-        if column.dropna().between(0, 1).all() and look_like_scores(values, true):
+        if column.between(0, 1).all() and look_like_scores(values, true):
             raise InputError(
                 f"{name!r} holds probabilities, not labels. Pass probabilities=True, or if they "
                 'are labels after all, convert them with astype("category").'

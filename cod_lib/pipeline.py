@@ -1,9 +1,7 @@
 """Execute notebooks through papermill."""
 
-import glob
 import logging
 import os
-import re
 import sys
 import tempfile
 import threading
@@ -23,19 +21,11 @@ from nbclient.exceptions import DeadKernelError
 from traitlets import default
 from traitlets.config import Config
 
-from cod_lib.errors import InputError, InputWarning, warn
+from cod_lib.errors import InputError, InputWarning, NotebookError, warn
 from cod_lib.output import OutputFolder
-from cod_lib.parameters import assigned_names
+from cod_lib.steps import declared_parameters, packaged_notebooks
 
-_SAVED = {
-    "table": ["tables/{}.csv"],
-    "figure": ["figures/{}.png", "figures/{}.svg"],
-    "page": ["figures/{}.html"],
-}
-
-
-class NotebookError(Exception):
-    """A cell raised something other than an InputError."""
+__all__ = ["execute", "packaged_notebooks"]
 
 
 class _ThisPython(AsyncKernelManager):
@@ -44,33 +34,6 @@ class _ThisPython(AsyncKernelManager):
     @default("kernel_spec_manager")
     def _without_kernelspecs(self) -> KernelSpecManager:
         return KernelSpecManager(kernel_dirs=[])
-
-
-def packaged_notebooks() -> Path:
-    """The notebooks' folder: inside an installed package, or beside it in a checkout."""
-    package = Path(__file__).parent
-    return (
-        package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
-    )
-
-
-def declared_parameters(notebook: Path) -> set[str]:
-    """papermill's own inspection misses a parameter whose comment holds an equals sign."""
-    try:
-        cells = nbformat.read(notebook, as_version=4).cells
-        tagged = [cell for cell in cells if "parameters" in cell.metadata.get("tags", [])]
-        return {name for cell in tagged for name in assigned_names(cell.source)}
-    except (ValueError, SyntaxError) as error:
-        raise InputError(f"The parameters of {notebook} cannot be read: {error}") from None
-
-
-def declared_outputs(notebook: Path) -> list[str]:
-    """Patterns for the files that it saves, as far as its code names them, and for its own copy."""
-    code = "\n".join(cell.source for cell in nbformat.read(notebook, as_version=4).cells)
-    patterns = [f"notebooks/{glob.escape(notebook.name)}"]
-    for kind, name, end in re.findall(r"""\.save_(\w+)\(\s*f?["']([\w-]+)(["'{])""", code):
-        patterns += [form.format(name + "*" * (end == "{")) for form in _SAVED.get(kind, [])]
-    return patterns
 
 
 def execute(

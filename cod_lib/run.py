@@ -53,6 +53,8 @@ class Run(OutputFolder):
 
     def save_experiment(self, experiment: Experiment, **parameters: Any) -> None:
         """Make these results the ones that the later notebooks analyse."""
+        if not self.record:
+            raise InputError(f"{self.folder / 'run.json'} has gone. Start the run again.")
         facts, tasks = asdict(experiment), self._part("tasks", "01_fetch_tasks")
         saved = {name: about.get("identity") for name, about in tasks.items()}
         # A notebook may alter the tasks that it was handed, as long as those are still the run's.

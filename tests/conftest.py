@@ -25,6 +25,17 @@ def openml_stays_on_loopback(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def in_process(monkeypatch):
+    """For tests of what is fitted, not of where: each worker takes seconds to start."""
+    from cod_lib.running import experiment, fitting
+
+    def work(jobs, tasks, *_):
+        yield from ((job, fitting.attempt(job, tasks[job.task])) for job in jobs)
+
+    monkeypatch.setattr(experiment, "work_locally", work)
+
+
 @pytest.fixture(scope="session")
 def command():
     """Run `cod` or `papermill` in a process of its own, as a user does."""

@@ -29,28 +29,30 @@ class OpenMLServer(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def publish(self, dataset_id, content, **fields):
-        text = content if isinstance(content, str) else as_arff(content)
+        text = as_arff(content) if isinstance(content, pd.DataFrame) else content
+        file = text if isinstance(text, bytes) else text.encode()
         fields = {
             "id": dataset_id,
             "name": f"served{dataset_id}",
             "version": 1,
             "format": "ARFF",
+            "status": "active",
             "url": f"{self.root}/files/{dataset_id}",
-            "md5_checksum": hashlib.md5(text.encode()).hexdigest(),
+            "md5_checksum": hashlib.md5(file).hexdigest(),
             **fields,
         }
         body = "".join(f"<oml:{k}>{v}</oml:{k}>" for k, v in fields.items() if v is not None)
         tag = "oml:data_set_description"
         self.replies[f"/api/v1/xml/data/{dataset_id}"] = f"<{tag} {NAMESPACE}>{body}</{tag}>"
-        self.replies[f"/files/{dataset_id}"] = text
+        self.replies[f"/files/{dataset_id}"] = file
 
-    def publish_suite(self, suite_id, dataset_ids):
+    def publish_suite(self, suite_id, dataset_ids, kind="task"):
         def listed(tag, ids):
             return "".join(f"<oml:{tag}>{number}</oml:{tag}>" for number in ids)
 
         fields = {
             "id": suite_id,
-            "main_entity_type": "task",
+            "main_entity_type": kind,
             "name": "served suite",
             "description": "for tests",
             "status": "active",
@@ -59,7 +61,7 @@ class OpenMLServer(ThreadingHTTPServer):
             "data": listed("data_id", dataset_ids),
             "tasks": listed("task_id", range(1, len(dataset_ids) + 1)),
         }
-        body = "".join(listed(tag, [value]) for tag, value in fields.items())
+        body = "".join(listed(tag, [value]) for tag, value in fields.items() if value != "")
         self.replies[f"/api/v1/xml/study/{suite_id}"] = f"<oml:study {NAMESPACE}>{body}</oml:study>"
 
     def close(self):
@@ -74,12 +76,13 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path in self.server.stalled:
             self.server.closing.wait(120)
             return
-        unknown = "<oml:code>111</oml:code><oml:message>Unknown dataset</oml:message>"
+        code, words = (601, "Unknown study") if "/study/" in self.path else (111, "Unknown dataset")
+        unknown = f"<oml:code>{code}</oml:code><oml:message>{words}</oml:message>"
         body = self.server.replies.get(self.path, f"<oml:error {NAMESPACE}>{unknown}</oml:error>")
         self.send_response(200 if self.path in self.server.replies else 412)
         self.send_header("Content-Type", "text/plain; charset=utf-8")
         self.end_headers()
-        self.wfile.write(body.encode())
+        self.wfile.write(body if isinstance(body, bytes) else body.encode())
 
     def log_message(self, *arguments):
         pass

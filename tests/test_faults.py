@@ -8,16 +8,18 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 
+import cod_lib
 from cod_lib.cli import main
 from cod_lib.pipeline import packaged_notebooks
 
 pytestmark = pytest.mark.xdist_group("faults")
 
-# After a trial fit and three folds, it stalls while "hold" exists: a signal finds it mid-run.
+# In its second repeat, it stalls while "hold" exists: a signal finds it mid-run.
 MODEL = """
 import pathlib, time
 from sklearn.naive_bayes import GaussianNB
@@ -138,3 +140,45 @@ def test_a_users_notebooks_are_never_overwritten(tmp_path, capsys):
     assert main(["run", "--tasks", "iris", "--out", str(tmp_path)]) == 2
     assert "would overwrite" in capsys.readouterr().err
     assert edited.read_text() == "my work"
+
+
+def test_a_folder_that_is_deleted_mid_run(folder):
+    (folder / "hold").touch()
+    (folder / "stalled").unlink(missing_ok=True)
+    process = start(folder, "doomed")
+    wait_until((folder / "stalled").exists)
+    shutil.rmtree(folder / "doomed")
+    (folder / "hold").unlink()
+    last_line = process.communicate()[1].splitlines()[-1]
+    assert (process.returncode, "doomed/run.json has gone" in last_line) == (2, True)
+
+
+def test_no_room_for_papermills_own_files(folder):
+    limit = (resource.RLIMIT_FSIZE, (4096, 4096))
+    process = start(folder, "cramped", preexec_fn=lambda: resource.setrlimit(*limit))
+    (message,) = process.communicate()[1].splitlines()
+    assert (process.returncode, "File too large" in message) == (2, True)
+
+
+def test_standard_output_that_is_full_or_cannot_encode_a_name(tmp_path, command):
+    (tmp_path / "p.csv").write_text("森林,b\nx,x\nx,y\ny,y\n")
+    done = command("cod", "distance", "p.csv", cwd=tmp_path, PYTHONIOENCODING="ascii")
+    assert done.stdout.startswith("algorithm,\\u68ee\\u6797,b\n")
+    with Path("/dev/full").open("w") as full:
+        arguments = [sys.executable, "-m", "cod_lib", "distance", "p.csv"]
+        done = subprocess.run(
+            arguments, cwd=tmp_path, stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert done.stderr == "cod: Cannot write the output: No space left on device.\n"
+    assert done.returncode == 2
+
+
+def test_learners_run_with_nowhere_to_keep_compiled_code(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(cod_lib.__file__).parent, tmp_path / "cod_lib", ignore=ignored)
+    (tmp_path / "cod_lib/learners/__pycache__").touch()  # no folder can be made, even by root
+    fitted = "cod_lib.make_algorithm('w1NN').fit([[0], [9]], [4, 5])"
+    code = f"import cod_lib; print({fitted}.predict([[8]]))"
+    homeless = {"HOME": os.devnull, "PATH": os.environ["PATH"]}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=homeless)
+    assert printed == b"[5]\n"

@@ -11,6 +11,7 @@ import pytest
 
 from cod_lib.catalogue import resolve_markers
 from cod_lib.pipeline import packaged_notebooks
+from cod_lib.run import Run
 
 NOTEBOOKS = sorted(packaged_notebooks().glob("*.ipynb"))
 TASKS = ["iris", "lymph", "sthear", "wine", "zoo"]
@@ -96,6 +97,7 @@ def test_plain_papermill_reruns_a_notebook_and_fits_nothing(small_run, command, 
     assert done.returncode == 0, done.stderr
     record = json.loads((tmp_path / "copy" / "run.json").read_text())
     assert (record["fits_computed"], record["fits_reused"]) == (0, 60)
+    assert "went: figures/bounds.png" in str(outputs(tmp_path / "x.ipynb"))
 
 
 def test_plain_papermill_stops_at_a_misspelt_parameter(command, tmp_path):
@@ -128,3 +130,17 @@ def test_the_lessons_solutions_run_after_it_in_a_folder_of_its_own(command, tmp_
     nbformat.write(lesson, tmp_path / "lesson.ipynb")
     done = command("papermill", "lesson.ipynb", "x.ipynb", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+
+
+def test_columns_that_papermill_takes_for_numbers_and_a_warning_in_plain_words(command, tmp_path):
+    rows = "".join(f"{n // 2},{n % 5},{n % 3},{['ill', 'ILL'][n % 2]}\n" for n in range(12))
+    (tmp_path / "t.csv").write_text("0,1,2,3\n" + rows)
+    settings = ["-p", "tasks", "t.csv", "-p", "groups", "0", "-p", "nominal", "2"]
+    done = command("papermill", notebook("01"), "x.ipynb", *settings, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    (task,) = Run(tmp_path / "results/latest").tasks()
+    assert (task.groups.name, task.X.dtypes.astype(str).to_dict()) == (
+        "0",
+        {"1": "float64", "2": "category"},
+    )
+    assert "Note: t.csv: these differ only by case" in str(outputs(tmp_path / "x.ipynb"))

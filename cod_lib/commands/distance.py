@@ -27,7 +27,8 @@ def main(files: list[str], out: str | None, disagree: list[str] | None, **option
         files, roles, options["columns"], options["drop"], options["map"]
     )
     ids = pd.Index(about.pop("id")) if "id" in about else pd.RangeIndex(1, len(labels) + 1)
-    comparison = compare_predictions(labels.set_axis(ids), positive=options["positive"], **about)
+    given = {role: values.array for role, values in about.items()}
+    comparison = compare_predictions(labels.set_axis(ids), positive=options["positive"], **given)
     if comparison.has_truth:
         measures.positive_classes(comparison.held_out, options["positive"])  # raises if unknown
     shown = comparison.disagreements(*disagree) if disagree else comparison.matrix

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cod_lib.errors import InputError
 from cod_lib.files import write_atomically
-from cod_lib.pipeline import packaged_notebooks
+from cod_lib.steps import packaged_notebooks
 
 
 def main(folder: str) -> int:

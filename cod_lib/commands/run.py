@@ -9,21 +9,15 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
-from cod_lib.errors import InputError, resolve_name, warn
+from cod_lib.errors import InputError, NotebookError, resolve_name, warn
 from cod_lib.measures.quality import resolve_class
 from cod_lib.models import make_algorithms
-from cod_lib.pipeline import (
-    NotebookError,
-    declared_outputs,
-    declared_parameters,
-    execute,
-    packaged_notebooks,
-)
 from cod_lib.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.report import write_report
 from cod_lib.run import Run
 from cod_lib.running.cluster import connect
 from cod_lib.running.experiment import Settings, check_experiment
+from cod_lib.steps import declared_outputs, declared_parameters, packaged_notebooks
 from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
 from cod_lib.tasks.loading import is_on_openml
 
@@ -76,6 +70,8 @@ def _steps(notebooks: str | None) -> list[Path]:
 
 def _execute(steps: list[Path], parameters: dict[str, Any], run: Run, in_order: bool) -> None:
     """Ours only read the store once it is filled. A user's copies may build on each other."""
+    from cod_lib.pipeline import execute
+
     in_turn = steps if in_order else [step for step in steps if step.name.startswith(("01", "02"))]
     basis, executed = run.basis(), []
     try:

@@ -46,12 +46,12 @@ def number_labels(columns: Sequence[tuple[Any, Any]]) -> tuple[np.ndarray, list[
 
 def look_like_scores(values: np.ndarray, truth: np.ndarray | None = None) -> bool:
     """Whether numbers are probabilities or quantities, which would nearly all count as unequal."""
-    fractional = values[np.modf(np.nan_to_num(values))[0] != 0]
+    fractional = values[np.modf(values)[0] != 0]
     strange = fractional if truth is None else fractional[~np.isin(fractional, truth)]
-    if not len(strange):
+    if not len(strange) or np.isnan(values).any():
         return False
     many = len(np.unique(strange)) > min(10, max(2, len(values) / 3))
-    if np.nanmin(values) >= 0 and np.nanmax(values) <= 1:
+    if values.min() >= 0 and values.max() <= 1:
         return many or truth is not None
     return many and len(strange) > len(values) / 2
 

@@ -13,6 +13,7 @@ from cod_lib.reading.table import Table
 # Commas and white space only separate. The last choice is a brace or an unclosed quote.
 _WORD = re.compile(r"""(?a)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[^\s,{}%'"]+|[^\s,]""")
 _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+_ESCAPES |= {f"{code:0{digits}o}": chr(code) for code in range(256) for digits in (1, 2, 3)}
 _NUMBERS, _TEXTS = ("numeric", "real", "integer"), ("string", "date")
 
 
@@ -26,16 +27,15 @@ def parse_arff(text: str, name: str) -> Table:
     for position, (line, content) in enumerate(lines, 1):
         words = [word for word in _WORD.findall(content) if word[0] != "%"]
         try:
-            if words and (position < start or not start):
+            if words and (position < start or not start) and words[0].lower() != "@relation":
                 _declare(words, kinds)
-            elif words and position > start:
+            elif words and position > start > 0:
                 if len(words) > 3 and (words[-3], words[-1]) == ("{", "}"):
                     words, weighted = words[:-3], True
                 rows[line] = _row(words, list(kinds.values()))
         except ValueError as error:
-            raise InputError(
-                f"cannot be read as ARFF: {error}: {content[:50]!r}, line {line}."
-            ) from None
+            where = f"{content[:50]!r}, line {line}"
+            raise InputError(f"cannot be read as ARFF: {error}: {where}.") from None
     if weighted:
         warn(f"{name} gives its rows weights. They are passed over, so each row counts once.")
     columns = zip(kinds.items(), zip(*rows.values(), strict=True), strict=False)
@@ -46,8 +46,6 @@ def parse_arff(text: str, name: str) -> Table:
 
 def _declare(words: list[str], kinds: dict[str, Any]) -> None:
     keyword, name, kind, *values = [*words, "", ""][: max(3, len(words))]
-    if keyword.lower() == "@relation":
-        return
     if keyword.lower() != "@attribute" or _text(name) in kinds:
         raise ValueError(f"expected @attribute and a new name, not {keyword} {name}")
     if kind == "{" and values[-1:] == ["}"]:
@@ -86,11 +84,7 @@ def _text(word: str) -> str:
         raise ValueError("a quotation mark is not closed")
     if not word.startswith(("'", '"')):
         return word
-    return re.sub(r"\\([0-3]?[0-7]{1,2})|\\(.)", _unescaped, word[1:-1])
-
-
-def _unescaped(match: re.Match[str]) -> str:
-    return chr(int(match[1], 8)) if match[1] else _ESCAPES.get(match[2], match[2])
+    return re.sub(r"\\([0-3]?[0-7]{1,2}|.)", lambda m: _ESCAPES.get(m[1], m[1]), word[1:-1])
 
 
 def _column(values: tuple[Any, ...], kind: Any) -> Any:

@@ -12,10 +12,7 @@ from cod_lib.reading.numbers import respelt, spelt_alike
 
 
 def recode(labels: pd.DataFrame, rules: Sequence[str], marks: str) -> tuple[pd.DataFrame, set[str]]:
-    """Settle the spelling, and apply OLD=NEW to every column and COLUMN:OLD=NEW to one.
-
-    Also gives the NEW labels.
-    """
+    """The labels in one spelling and with each [COLUMN:]OLD=NEW applied, and the NEW ones."""
     scopes = [max((f"{n}:" for n in labels if r.startswith(f"{n}:")), default="") for r in rules]
     sides = [rule[len(s) :].rpartition("=")[::2] for rule, s in zip(rules, scopes, strict=True)]
     typed = [pd.Categorical([text]) for pair in sides for text in pair]
@@ -50,7 +47,7 @@ def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[s
         if strange and (rules := _likely_mapping(own, classes)):
             raise InputError(
                 f"{name!r} has the labels {_some(own)}, but {reference!r} has {_some(classes)}.\n"
-                f"Say which is which, for instance: --map {_rules(name, rules)} (or, if it is a "
+                f"Say which is which, as in: --map {_rules(name + ':', rules)} (or, if it is a "
                 f"label of its own: --map {_rules('', {k: k for k in strange})}). {drop}"
             )
         if strange and first_is_truth:
@@ -61,11 +58,9 @@ def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[s
 
 def _likely_mapping(own: set[str], classes: set[str]) -> dict[str, str]:
     by_folded = {label.casefold(): label for label in classes}
-    if recased := {
-        k: by_folded[k.casefold()] for k in sorted(own - classes) if k.casefold() in by_folded
-    }:
-        return recased
-    if all(re.fullmatch(r"-?\d+", label) for label in own | classes):
+    if recased := [label for label in sorted(own - classes) if label.casefold() in by_folded]:
+        return {label: by_folded[label.casefold()] for label in recased}
+    if all(re.fullmatch(r"-?\d{1,3}", label) for label in own | classes):
         mine, theirs = sorted(own, key=int), sorted(classes, key=int)
         # Such as 1 and 2, or −1 and 1, against 0 and 1.
         if len(own) == len(classes) or not own & classes:
@@ -77,8 +72,6 @@ def _some(labels: set[str]) -> str:
     return ", ".join(sorted(labels)[:5]) + (", ..." if len(labels) > 5 else "")
 
 
-def _rules(column: str, mapping: dict[str, str]) -> str:
-    prefix = f"{column}:" if column else ""
-    return shlex.join(
-        [f"{prefix}{old}={new}" for old, new in mapping.items() if prefix == "" or old != new][:5]
-    )
+def _rules(prefix: str, mapping: dict[str, str]) -> str:
+    rules = [f"{prefix}{old}={new}" for old, new in mapping.items() if not prefix or old != new]
+    return shlex.join(rules[:5])

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import unicodedata
 import zipfile
 import zlib
@@ -10,6 +11,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import pandas as pd
+from pyarrow.parquet import read_metadata
 
 from cod_lib.errors import InputError
 from cod_lib.limits import MOST_CELLS, MOST_INPUTS, require_table_size
@@ -40,15 +42,11 @@ def as_table(source: str | Path | pd.DataFrame) -> Table:
 
 
 def file_stem(path: str | Path) -> str:
-    return _unzipped(Path(path)).stem
-
-
-def _unzipped(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    return Path(re.sub(r"(?i)\.gz$", "", str(path))).stem
 
 
 def _parse(file: Any, path: Path) -> Table:
-    start, suffix = file.peek(4)[:4], _unzipped(path).suffix.lower()
+    start, suffix = file.peek(4)[:4], Path(path.name.lower().removesuffix(".gz")).suffix
     if start not in (_PARQUET, _XLSX):
         text = _decode(_content(file, counts_rows=True))
         if "\0" in text or suffix in (".xlsx", ".xls", ".parquet"):
@@ -96,8 +94,6 @@ def _decode(content: bytes) -> str:
 
 
 def _read_parquet(file: IO[bytes]) -> pd.DataFrame:
-    from pyarrow.parquet import read_metadata
-
     about = read_metadata(file)
     require_table_size(about.num_rows, about.num_columns)
     return pd.read_parquet(file).rename(columns=str)

@@ -6,9 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from operator import ne
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow.compute import utf8_trim_whitespace
 
 from cod_lib.errors import InputError
 from cod_lib.limits import require_table_size
@@ -41,7 +44,7 @@ def _rows(text: str, delimiter: str, quote: str) -> Iterator[Row]:
     try:
         for row in reader:
             # A quote that is never closed swallows the following rows without a complaint.
-            if len(raw) > 1 and any(_holds_rows(cell, delimiter, len(row)) for cell in row):
+            if len(raw) > 1 and raw[1].count(delimiter) >= len(row) - 1 > 0:
                 list(csv.reader(raw, reader.dialect, strict=True))
             if "".join(row).strip():
                 yield line, row
@@ -50,11 +53,6 @@ def _rows(text: str, delimiter: str, quote: str) -> Iterator[Row]:
     except csv.Error as error:
         cause = "a quotation mark is not closed" if len(raw) > 1 else error
         raise InputError(f"cannot be read from line {line}: {cause}.") from None
-
-
-def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
-    lines = cell.splitlines()[1:]
-    return width > 1 and bool(lines) and all(line.count(delimiter) >= width - 1 for line in lines)
 
 
 def _regularity(text: str, delimiter: str, quote: str) -> float:
@@ -95,27 +93,24 @@ def to_frame(rows: Iterator[Row]) -> pd.DataFrame:
 
 def _body(rows: Iterator[Row], header: list[str], start: int) -> pd.DataFrame:
     """A block at a time into Arrow, where a cell takes a tenth of the room of a Python string."""
-    blocks, count, width, named = [], 0, len(header), _filled_width(header)
-    while block := dict(islice(rows, max(100, 500_000 // width))):
-        require_table_size(count := count + len(block), width)
-        for line, row in block.items():
+    blocks, lines, width, named = [], list[int](), len(header), _filled_width(header)
+    while block := dict(islice(rows, max(100, 100_000 // width))):
+        require_table_size(len(lines) + len(block), width)
+        for line, row in (item for item in block.items() if len(item[1]) != width):
             if len(row) < named or "".join(row[width:]).strip():
-                raise InputError(
-                    f"has {len(row)} fields in line {line}, but {width} in the header "
-                    f"(line {start}). Mend or remove that line."
-                )
-            row += [""] * (width - len(row))
-        kept = {n: row for n, row in block.items() if not all(map(_is_same, row, header))}
-        cells = dict(zip(range(width), zip(*kept.values(), strict=False), strict=False))
-        frame = pd.DataFrame(cells, list(kept), dtype=pd.ArrowDtype(pa.string()))
-        blocks += [frame.apply(lambda column: column.str.strip())] if kept else []
-    if not blocks:
+                expected = f"but {width} in the header (line {start}). Mend or remove that line."
+                raise InputError(f"has {len(row)} fields in line {line}, {expected}")
+            row[:] = (row + [""] * width)[:width]
+        kept = {n: row for n, row in block.items() if any(map(ne, map(str.strip, row), header))}
+        lines += kept  # all but the header, where joined files repeat it
+        cells = pa.array(list(chain.from_iterable(kept.values())), pa.string())
+        by_column = np.arange(len(cells)).reshape(-1, width).T.ravel()
+        blocks.append((utf8_trim_whitespace(cells).take(by_column), len(kept)))
+    if not lines:
         raise InputError(f"has no rows under its header, in line {start}.")
-    return pd.concat(blocks).rename_axis("line")
-
-
-def _is_same(cell: str, name: str) -> bool:
-    return cell.strip() == name
+    columns = (pa.chunked_array(c.slice(k * n, n) for c, n in blocks) for k in range(width))
+    arrays = dict(enumerate(map(pd.arrays.ArrowExtensionArray, columns)))
+    return pd.DataFrame(arrays, pd.Index(lines, name="line"), copy=False)
 
 
 def _find_header(sample: dict[int, list[str]]) -> int:

@@ -14,11 +14,9 @@ NOT_LEARNED_FROM = (IDENTIFIER, DATE, FREE_TEXT)
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d(?::\d\d)?"
-    rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T].*)?",
-    re.IGNORECASE,
+    r"(?i)(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d(?::\d\d)?"
+    rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T].*)?"
 )
-_ID_WORDS = {"id", "uuid", "guid", "unnamed"}
 # A name that ends so is that of an identifier only if no two rows share a value.
 _COUNTER = re.compile("index|key|no|nr|number|row|patient|subject|customer|case")
 
@@ -29,7 +27,7 @@ def words_of(name: str) -> list[str]:
 
 
 def is_named_as_id(name: str) -> bool:
-    return bool(_ID_WORDS.intersection(words_of(name)))
+    return bool({"id", "uuid", "guid", "unnamed"}.intersection(words_of(name)))
 
 
 def kind_of(table: Table, column: str) -> str:
@@ -75,10 +73,7 @@ def _kind_of_text(table: Table, name: str) -> str:
     if np.mean([bool(_DATE.fullmatch(label)) for label in distinct]) >= 0.8:
         return DATE
     words = np.mean([len(label.split()) for label in distinct])
-    all_differ = len(distinct) == len(labels) >= 5
-    many = len(distinct) > 20
-    if all_differ or (
-        many and (len(distinct) > len(labels) / 2 or words >= 5 or is_named_as_id(name))
-    ):
+    is_personal = len(distinct) > len(labels) / 2 or words >= 5 or is_named_as_id(name)
+    if len(distinct) == len(labels) >= 5 or (len(distinct) > 20 and is_personal):
         return FREE_TEXT if words >= 3 else IDENTIFIER
     return NOMINAL

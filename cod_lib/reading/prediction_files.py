@@ -1,9 +1,7 @@
 """Predictions that other tools wrote: one table, or a file per model."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,48 +9,33 @@ import pandas as pd
 from cod_lib.errors import InputError, warn
 from cod_lib.measures.labels import look_like_scores
 from cod_lib.reading.codings import check_codings, recode
-from cod_lib.reading.column_names import key_of
+from cod_lib.reading.column_names import find_roles
 from cod_lib.reading.formats import as_table, file_stem
 from cod_lib.reading.kinds import IDENTIFIER, is_named_as_id, kind_of
-from cod_lib.reading.numbers import spelt_alike
+from cod_lib.reading.numbers import readings, spelt_alike
 from cod_lib.reading.table import Table
 
+Names = Sequence[str]
 Predictions = tuple[pd.DataFrame, pd.DataFrame]  # a column per model, and a column per role
 
-_FOUND_BY_NAME = {
-    "fold": ["fold", "kfold", "cv_fold", "fold_id", "outer_fold", "test_fold", "fold_number"],
-    "repeat": ["repeat"],
-    "task": ["task"],
-}
-_NO_MODEL = re.compile(r"(cv_|outer_)?(split|seed|run|rep|repetition)|([a-z]+_)*fold(_i\w+|_no)?")
+_FOLDS = ["fold", "kfold", "cv_fold", "fold_id", "outer_fold"]
+_FOUND_BY_NAME = {"fold": _FOLDS, "repeat": ["repeat"], "task": ["task"]}
 
 
 def read_predictions(
-    files: Sequence[str | Path],
-    roles: dict[str, str | None],
-    columns: Sequence[str] = (),
-    drop: Sequence[str] = (),
-    mapping: Sequence[str] = (),
+    files: Names, roles: dict[str, str | None], columns: Names, drop: Names, mapping: Names
 ) -> Predictions:
-    """`roles` names the columns for truth, fold, repeat, task and id.
-
-    The others are models, or only `columns` if that is given. `mapping` holds OLD=NEW rules.
-    """
+    """`roles` names the truth, fold, repeat, task and id. The other `columns` are models."""
     tables = [_with_wekas_folds(as_table(file)) for file in files]
     for typed in filter(None, [*roles.values(), *columns, *drop]):
         if not any(_find(table, typed) for table in tables):
             tables[0].column(typed)  # raises, with the nearest names
-    truth = next((t.numbers(name)[0] for t in tables if (name := _find(t, roles["truth"]))), None)
+    truth = next((_values(t, name) for t in tables if (name := _find(t, roles["truth"]))), None)
     parts = [_read(table, roles, columns, drop, truth) for table in tables]
-    marks = max((table.usual_marks for table in tables), key=len)
-    for role in roles.keys() - {"truth"}:  # which is spelt with the models' labels
-        having = [about for _, about in parts if role in about]
-        spelt = spelt_alike([about[role].array for about in having], marks)
-        for about, values in zip(having, spelt, strict=True):
-            about[role] = values
     labels, about = parts[0] if len(parts) == 1 else _join(parts, list(map(file_stem, files)))
     if labels.shape[1] < 2:
         raise InputError(f"COD needs two models' columns, and found only {list(labels)}.")
+    marks = max((table.usual_marks for table in tables), key=len)
     first = [about["truth"].rename(roles["truth"])] if "truth" in about else []
     labels, vouched_for = recode(pd.concat([*first, labels], axis=1), mapping, marks)
     check_codings(labels, bool(first), vouched_for)
@@ -75,11 +58,7 @@ def _find(table: Table, typed: str | None) -> str | None:
 
 
 def _read(
-    table: Table,
-    given: dict[str, str | None],
-    columns: Sequence[str],
-    drop: Sequence[str],
-    truth: np.ndarray | None,
+    table: Table, given: Mapping, columns: Names, drop: Names, truth: np.ndarray | None
 ) -> Predictions:
     roles = {role: name for role, typed in given.items() if (name := _find(table, typed))}
     chosen, dropped = ([_find(table, typed) for typed in names] for names in (columns, drop))
@@ -99,34 +78,31 @@ def _read(
             if not name.startswith("Unnamed") and table.as_typed(name).notna().all():
                 ids.append(name)
             continue
-        numbers, is_word = table.numbers(name)
         remedy = "Leave it out with --drop, or name the models' columns with --columns."
-        if not is_word.any() and look_like_scores(numbers, truth):
+        if look_like_scores(_values(table, name), truth):
             raise InputError(f"{table.name}: column {name!r} holds scores, not labels. {remedy}")
-        if not columns and _NO_MODEL.fullmatch(key_of(name)):
+        if not columns and find_roles([name]).keys() & {"fold", "repeat"}:
             raise InputError(f"Is {name!r} a model? It may be for --fold or --repeat. {remedy}")
         models.append(name)
     if len(ids) == 1 and not given.get("id"):
         roles["id"] = ids[0]
-    labels = pd.DataFrame({name: _complete(table, name) for name in models})
-    return labels, pd.DataFrame({role: _complete(table, name) for role, name in roles.items()})
+    blank = "is blank, or marked as missing. Give it a label, remove the row, or --drop the column."
+    # The truth and the models stay as typed, for `recode` to spell them all together.
+    about = {r: (table.as_typed if r == "truth" else table.labels)(roles[r], blank) for r in roles}
+    return pd.DataFrame({n: table.as_typed(n, blank) for n in models}), pd.DataFrame(about)
+
+
+def _values(table: Table, name: str) -> np.ndarray:
+    labels = table.as_typed(name)
+    found = (next(iter(readings(text).values()), None) for text in labels.categories)
+    return np.array([*found, None], dtype=float)[labels.codes]
 
 
 def _is_identifier(table: Table, name: str) -> bool:
     cells = table.frame[name]
-    if is_named_as_id(name) and (cells.is_unique or name.casefold() == "id"):
-        return True
-    return len(cells) > 20 and cells.is_unique and kind_of(table, name) == IDENTIFIER
-
-
-def _complete(table: Table, name: str) -> pd.Categorical:
-    labels = table.as_typed(name)
-    if labels.isna().any():
-        raise InputError(
-            f"{table.place(name, labels.isna())} is blank, or marked as missing. "
-            "Give it a label, remove the row, or --drop the column."
-        )
-    return labels
+    if name.casefold() == "id" or not cells.is_unique:
+        return name.casefold() == "id"
+    return is_named_as_id(name) or (len(cells) > 20 and kind_of(table, name) == IDENTIFIER)
 
 
 def _join(parts: list[Predictions], stems: list[str]) -> Predictions:

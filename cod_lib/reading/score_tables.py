@@ -28,28 +28,26 @@ def read_scores(
     for number, file in enumerate(files):
         table = as_table(file)
         scores = _in_common_units(_long_form(table, file_stem(file), wide), table.name)
-        if names:
-            if scores["algorithm"].nunique() > 1:
-                raise InputError(f"{table.name} holds several models, so it cannot take one name.")
-            scores["algorithm"] = names[number]
+        if names and scores["algorithm"].nunique() > 1:
+            raise InputError(f"{table.name} holds several models, so it cannot take one name.")
         found = list(scores["metric"].unique())
         if "Key_Scheme" in table.frame:  # Weka writes some fifty measures
             usual = METRICS if "accuracy" in found else ["correlation_coefficient", "mae", "rmse"]
             found = [metric for metric in usual if metric in found] or found
         drawn += found
-        tables.append(scores)
+        tables.append(scores.assign(algorithm=names[number]) if names else scores)
     scores = pd.concat(tables, ignore_index=True)
     varies = scores.groupby("algorithm")["setting"].transform("nunique") > 1
     scores.loc[varies, "algorithm"] = (scores["algorithm"] + " " + scores["setting"]).str.strip()
     if len(twice := scores["algorithm"][scores.duplicated(SCORE_COLUMNS[:-1])]):
         raise InputError(f"Two files hold the model {twice.iloc[0]!r}. Tell them apart: --names")
-    first = [metric for metric in METRICS if metric in drawn]
-    return scores[SCORE_COLUMNS], list(dict.fromkeys([*first, *drawn]))
+    return scores[SCORE_COLUMNS], list(dict.fromkeys([*(m for m in METRICS if m in drawn), *drawn]))
 
 
 def _long_form(table: Table, stem: str, wide: bool) -> pd.DataFrame:
     """Each cell of scores becomes a row, named by its header and by the columns with a role."""
-    subset = next((c for c in table.frame if _is_subset(table.frame[c])), None)
+    said = {column: map(key_of, cells.unique()) for column, cells in table.frame.items()}
+    subset = next((c for c in said if all(map(known.SUBSET.fullmatch, said[c]))), None)
     roles = known.find_roles(column for column in table.frame if column != subset)
     table = _without_summaries(table, roles, subset)
     others = [c for c in table.frame if c not in [subset, *roles.values()]]
@@ -64,11 +62,11 @@ def _long_form(table: Table, stem: str, wide: bool) -> pd.DataFrame:
     if subset:
         is_training = table.frame[subset].str.lower().str.contains("train").to_numpy(bool)
         scores["metric"] = np.where(is_training[scores.index], "train_", "") + scores["metric"]
-    unsure = [c for c in others if c not in headers or not (wide or _is_measure(c))]
-    if len(headers) > 1 and set(headers) <= set(unsure) and not (scores.algorithm != stem).any():
-        if "fold" in roles or "fold" not in scores:
-            warn(f"{', '.join(headers)} are read as measures. For models: --columns-are-models")
-        unsure = [column for column in unsure if column not in headers]
+    as_measures = [column for column, parts in headers.items() if parts == {"metric": column}]
+    unknown = [c for c in as_measures if not known.SOUNDS_MEASURED.search(key_of(c))]
+    if unknown == list(headers) and "algorithm" not in roles:
+        warn(f"{', '.join(unknown)}: read as measures. If they are models: --columns-are-models")
+    unsure = [c for c in others if c not in headers or (c in unknown and unknown != list(headers))]
     return _with_folds(scores, table, [*unsure, *filter(None, [subset])])
 
 
@@ -89,25 +87,19 @@ def _with_folds(scores: pd.DataFrame, table: Table, unsure: list[str]) -> pd.Dat
     for column in unsure:
         if table.frame[column].iloc[scores.index].groupby(box).nunique().max() > 1:
             raise InputError(
-                f"{table.name}: column {column!r} splits the rows of a model. If it tells models, "
-                "tasks or folds apart, call it config, task or fold. Otherwise remove it, or add "
-                "a column of folds."
+                f"{table.name}: column {column!r} splits the rows of a model. Call it config, "
+                "task or fold if that is what it holds. If it is a measure, add a column of folds."
             )
     if "fold" not in scores:
-        if len(table.frame) > 1 and not scores.duplicated(_BOX[:3] + _BOX[4:]).any():
+        has_means = any(known.SUMMARISED.search(key_of(column)) for column in table.frame)
+        has_one_each = not scores.duplicated(["task", "algorithm", "setting", "metric"]).any()
+        if has_means or (has_one_each and len(table.frame) > 1):
             raise InputError(f"{table.name} has no folds, only a summary. It needs a row per fold.")
         scores["fold"] = scores.get("row", scores.groupby(box).cumcount().astype(str))
-    if len(twice := scores[scores.duplicated([*_BOX, "fold"])]):
-        raise InputError(
-            f"{table.name}: model {twice['algorithm'].iloc[0]!r} has fold {twice['fold'].iloc[0]} "
-            "twice. Tell models apart with a model column, and repeats with a repeat column."
-        )
+    if len(twice := scores["fold"][scores.duplicated([*_BOX, "fold"])]):
+        remedy = "Add a column called model or repeat, to tell those rows apart."
+        raise InputError(f"{table.name} has a model's fold {twice.iloc[0]} twice. {remedy}")
     return scores.reset_index(drop=True)
-
-
-def _is_subset(cells: pd.Series) -> bool:
-    """Whether the column says which rows are training scores and which are held out."""
-    return all(known.SUBSET.fullmatch(key_of(cell)) for cell in cells.unique())
 
 
 def _without_summaries(table: Table, roles: dict[str, str], subset: str | None) -> Table:
@@ -123,21 +115,13 @@ def _without_summaries(table: Table, roles: dict[str, str], subset: str | None) 
 
 
 def _names(table: Table, column: str, role: str) -> np.ndarray:
-    labels = pd.Series(table.labels(column)).astype(object)
-    if labels.isna().any() and role not in ("task", "setting"):
-        raise InputError(f"{table.place(column, labels.isna())} is empty. Fill it in.")
+    if_missing = "" if role in ("task", "setting") else "is empty. Fill it in."
+    labels = pd.Series(table.labels(column, if_missing)).astype(object)
     if role in ("fold", "row"):
         table.refuse_stray_words(column)
     # Weka quotes text and names its classes in full, and we put a quote before a formula.
     names = labels.fillna("").str.replace(r"^'(.*)'$|^'([-=+@].*)$", r"\1\2", regex=True)
     return (names.str.rpartition(".")[2] if column == "Key_Scheme" else names).to_numpy()
-
-
-def _is_measure(column: str) -> bool:
-    key = key_of(column)
-    is_summary = bool({"mean", "std", "sd"} & {*canonical_metric(column)[0].split("_")})
-    sounds_so = known.SOUNDS_MEASURED.search(canonical_metric(column)[0])
-    return key.startswith(("test_", "train_")) or bool(sounds_so and not is_summary)
 
 
 def _has_numbers(table: Table, column: str) -> bool:

@@ -21,8 +21,7 @@ class Table:
     declared: dict[str, str] = field(default_factory=dict)  # ARFF's "string" and "date" columns
 
     def __post_init__(self) -> None:
-        twice = self.frame.columns[self.frame.columns.duplicated()]
-        if len(twice):
+        if len(twice := self.frame.columns[self.frame.columns.duplicated()]):
             raise InputError(f"{self.name} has two columns called {twice[0]!r}. Rename one.")
         if self.frame.empty:
             raise InputError(f"{self.name} has no rows.")
@@ -33,9 +32,8 @@ class Table:
 
     def place(self, column: str, rows: Any) -> str:
         """Words that lead to the first of the marked rows."""
-        position = int(np.argmax(rows))
-        by_line = self.frame.index.name == "line"
-        row = f"line {self.frame.index[position]}" if by_line else f"row {position + 1}"
+        position, index = int(np.argmax(rows)), self.frame.index
+        row = f"line {index[position]}" if index.name == "line" else f"row {position + 1}"
         return f"{self.name}, {row}, column {column!r}"
 
     def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
@@ -48,17 +46,20 @@ class Table:
         is_word = np.isnan(values) & [text not in MISSING_NUMBERS for text in texts]
         return values[codes], is_word[codes]
 
-    def as_typed(self, column: str) -> pd.Categorical:
-        """The column as text. NA and the like are missing only among numbers."""
+    def as_typed(self, column: str, if_missing: str = "") -> pd.Categorical:
+        """The column as text. Given words to say `if_missing`, it refuses a missing cell."""
         codes, texts = self._distinct(column)
         present = [text for text in texts if text == "None" or text not in MISSING_NUMBERS]
         is_numeric = present and all(text.isdigit() or readings(text) for text in present)
-        missing = MISSING_NUMBERS if is_numeric else MISSING
-        return pd.Categorical([None if text in missing else text for text in texts])[codes]
+        missing = MISSING_NUMBERS if is_numeric else MISSING  # elsewhere, NA may be a class
+        labels = pd.Categorical([None if text in missing else text for text in texts])[codes]
+        if if_missing and labels.isna().any():
+            raise InputError(f"{self.place(column, labels.isna())} {if_missing}")
+        return labels
 
-    def labels(self, column: str) -> pd.Categorical:
+    def labels(self, column: str, if_missing: str = "") -> pd.Categorical:
         """A column whose labels are compared with no other's, in one spelling."""
-        return spelt_alike([self.as_typed(column)], self.usual_marks)[0]
+        return spelt_alike([self.as_typed(column, if_missing)], self.usual_marks)[0]
 
     def refuse_stray_words(self, column: str) -> None:
         """For folds and the like, where a word among the numbers would make a fold of its own."""
@@ -75,30 +76,25 @@ class Table:
             codes, values = self.frame[column].factorize(use_na_sentinel=False)
         except TypeError:
             raise InputError(f"{self.name}: column {column!r} holds lists. Drop it.") from None
-        return codes, ["" if pd.isna(value) else str(value).strip() for value in values]
+        return codes, [str(value).strip() for value in values.astype(object).fillna("")]
 
     def _floats(self, column: str, texts: list[str]) -> list[Any]:
         if self.usual_marks == "." and not any("_" in text for text in texts):  # 1_2 is not 12
             with suppress(ValueError):  # the quick way, for the usual column
                 return [None if text in MISSING_NUMBERS else float(text) for text in texts]
         found = [readings(text) for text in texts]
-        unclear = next(
-            (t for t, f in zip(texts, found, strict=True) if len({*f.values()}) > 1), None
-        )
-        mark = "." if unclear is None else self._decimal_mark(column, texts, unclear)
+        mark: str | None = "."
+        if unclear := [t for t, f in zip(texts, found, strict=True) if len({*f.values()}) > 1]:
+            # What settles a number such as 1,234: its column, the other columns, or the format.
+            usual = self.usual_marks if self.usual_marks in unclear[0] else None
+            mark = evident_mark(texts) or self._evident_mark or usual
+        if mark is None:
+            raise InputError(
+                f"{self.place(column, self.frame[column] == unclear[0])}: {unclear[0]} may be "
+                f"{' or '.join(map(str, readings(unclear[0]).values()))}. Save it with commas "
+                "between fields, decimal points and no digit grouping."
+            )
         return [either.get(mark, next(iter(either.values()), None)) for either in found]
-
-    def _decimal_mark(self, column: str, texts: list[str], unclear: str) -> str:
-        """What settles a number such as 1,234: its column, the other columns, or the format."""
-        if mark := evident_mark(texts) or self._evident_mark:
-            return mark
-        if self.usual_marks in unclear:
-            return self.usual_marks
-        first, second = readings(unclear).values()
-        raise InputError(
-            f"{self.place(column, self.frame[column] == unclear)}: {unclear} may be {first} or "
-            f"{second}. Save it with commas between fields, decimal points and no digit grouping."
-        )
 
     @cached_property
     def _evident_mark(self) -> str | None:

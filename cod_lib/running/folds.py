@@ -35,11 +35,26 @@ def assign_folds(task: Task, folds: int = 10, repeat: int = 0, seed: int = 0) ->
     fold = np.empty(len(classes), dtype=np.int32)
     fold[np.lexsort((lots, classes))] = np.arange(len(classes)) % folds
     if task.groups is not None:
-        _even_out(fold, np.bincount(card), classes, lots)
+        fold = _evened(fold, np.bincount(card), classes, lots)
     return fold[card]
 
 
-def _even_out(fold: np.ndarray, sizes: np.ndarray, classes: np.ndarray, lots: np.ndarray) -> None:
+def _evened(
+    dealt: np.ndarray, sizes: np.ndarray, classes: np.ndarray, lots: np.ndarray
+) -> np.ndarray:
+    """Trades can get stuck. If so, giving the largest groups out first may do better."""
+    _trade(dealt, sizes, classes, lots)
+    traded = np.bincount(dealt, sizes)
+    if np.ptp(traded) <= (enough := max(1, _CLOSE_ENOUGH * traded.mean())):
+        return dealt
+    fold, rows = np.empty_like(dealt), np.zeros(len(traded))
+    for group in np.lexsort((lots, -sizes)):
+        fold[group] = rows.argmin()
+        rows[fold[group]] += sizes[group]
+    return fold if np.ptp(rows) < np.ptp(traded) - enough else dealt
+
+
+def _trade(fold: np.ndarray, sizes: np.ndarray, classes: np.ndarray, lots: np.ndarray) -> None:
     """Trade groups until no trade helps: within a class if possible, to keep the mix of classes."""
     order = np.argsort(lots)  # so that equal choices fall differently in each repeat
     while True:

@@ -58,7 +58,9 @@ def _release(top: str) -> str:
         return ""
     if hasattr(sys.modules.get(top), "__version__"):
         return str(sys.modules[top].__version__)
-    return " ".join(map(metadata.version, metadata.packages_distributions().get(top, [])))
+    return " ".join(
+        map(metadata.version, sorted({*metadata.packages_distributions().get(top, [])}))
+    )
 
 
 def _is_listed_beside(home: Path) -> bool:

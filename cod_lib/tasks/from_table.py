@@ -45,11 +45,14 @@ def task_from_table(
         raise InputError(f"{table.name} has no input to learn from: {found}. See --nominal.")
     width = sum(len(getattr(dtype, "categories", [0])) for dtype in X.dtypes)
     require_at_most(len(X) * width, MOST_CELLS, "cells with nominal inputs one-hot", table.name)
-    groups = _groups(table, table.column(columns.groups)) if columns.groups else None
     X.index = y.index = (pd.RangeIndex(len(has_class)) if source is None else source.index)[
         has_class
     ]
-    groups = None if groups is None else groups.set_axis(y.index)
+    groups = None
+    if columns.groups:
+        column = table.column(columns.groups)
+        labels = table.labels(column, if_missing="is empty. Every row needs a group.")
+        groups = pd.Series(labels, y.index, name=column)
     overruled = [table.column(column) for column in [*columns.nominal, *columns.numeric]]
     given = _as_pandas_holds_it(table, kinds, overruled, X, y)
     if source is not None:  # whose names need not be text
@@ -153,10 +156,3 @@ def _numeric(table: Table, column: str) -> np.ndarray:
 def _nominal(table: Table, column: str) -> Any:
     cells = table.frame[column]
     return cells.array if isinstance(cells.dtype, pd.CategoricalDtype) else table.labels(column)
-
-
-def _groups(table: Table, column: str) -> pd.Series:
-    groups = pd.Series(table.labels(column), name=column)
-    if groups.isna().any():
-        raise InputError(f"{table.place(column, groups.isna())} is empty. Every row needs a group.")
-    return groups

@@ -15,22 +15,25 @@ from cod_lib.tasks.task import Task
 
 def pack(task: Task, stem: str) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The task's entry in `run.json`, and its files."""
+    X = pd.DataFrame(
+        {n: _storable(c.reset_index(drop=True)) for n, c in task.X.items()}, copy=False
+    )
+    stored = replace(task, X=X, y=_storable(task.y))
     about: dict[str, Any] = {
         "origin": task.origin,
-        "checksum": task.checksum(),
+        "checksum": stored.checksum(),
         "groups": None if task.groups is None else str(task.groups.name),
         "identity": task.identity(),
         "file": stem,
     }
-    files = {f"tasks/{stem}.feather": _to_feather(task.X.index, task.X, task.y, task.groups)}
+    files = {f"tasks/{stem}.feather": _to_feather(task.X.index, X, stored.y, task.groups)}
     if given := task.as_given():
         X = given.X.rename(columns=str)
         own = {name: column for name, column in X.items() if not column.equals(task.X.get(name))}
         own[str(task.y.name)] = given.y
         objects = [name for name, column in own.items() if column.dtype == "object"]
-        own |= {name: _of_one_type(own[name]) for name in objects}
         about["given"] = {"columns": list(X), "typed": given.typed, "objects": objects}
-        parts = [column.rename(name) for name, column in own.items()]
+        parts = [_storable(column).rename(name) for name, column in own.items()]
         files[f"tasks/{stem}.given.feather"] = _to_feather(task.X.index, *parts)
     return about, files
 
@@ -67,6 +70,8 @@ def _to_feather(index: pd.Index, *parts: Any) -> bytes:
     return buffer.getvalue()
 
 
-def _of_one_type(column: pd.Series) -> pd.Series:
-    """Arrow needs that of a column."""
-    return column if column.dropna().map(type).nunique() < 2 else column.map(str, "ignore")
+def _storable(column: pd.Series) -> pd.Series:
+    """As text if Arrow would not give it back: values of several types, or those of `pd.cut`."""
+    values = column.cat.categories if column.dtype == "category" else column
+    is_mixed = values.dtype == object and values.dropna().map(type).nunique() > 1
+    return column.map(str, "ignore") if is_mixed or values.dtype == "interval" else column

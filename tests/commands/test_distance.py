@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from cod_lib.cli import main
+from tests.builders import CASES
 
 
 @pytest.fixture
@@ -103,3 +104,82 @@ def test_a_prompt_of_several_lines_is_read_but_is_no_model(distance):
     table = 'prompt,y,a,b "Review: good,cheap,fast,fun",x,x,z bad,z,z,z worse,z,z,z'
     assert "--drop" in distance("--truth", "y", p=table)
     assert distance("--truth", "y", "--drop", "prompt", p=table).iloc[0, 1] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("codes.csv --truth label", 0.1),
+        ("answers.csv", 0.75),
+        ("long_labels.csv", 0.5),
+        ("oof_with_proba.csv --truth y_true --drop LR_proba DT_proba", 1 / 3),
+    ],
+)
+def test_two_models_and_their_labels_as_typed(arguments, expected, distance, monkeypatch):
+    monkeypatch.chdir(CASES)
+    assert distance(*arguments.split()).to_numpy().ravel() == pytest.approx(
+        [0, expected, expected, 0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "are_one"),
+    [
+        ("1", "1.000000000000000000e+00", True),
+        ("+1", "1", True),
+        ("-0.0", "0", True),
+        ("2.5", "2.50", True),
+        ("12345678901234567890123456789012.0", "12345678901234567890123456789012", True),
+        ("007", "7", False),
+        ("1E2", "100", False),
+        ("5%", "0.05", False),
+        ('"1,000"', "1000", False),
+        ('"1,0"', "1", False),
+        ("٣", "3", False),
+    ],
+)
+def test_only_plain_numbers_are_respelt(distance, a, b, are_one):
+    assert distance(p=f"a,b {a},{b} x,x").iloc[0, 1] == (0 if are_one else 0.5)
+
+
+def test_codes_in_one_file_are_codes_in_all(distance):
+    files = {"gold": "id,y 1,1.1 2,1.10 3,2.0", "s": "id,p 1,1.1 2,1.1 3,2.0"}
+    files["t"] = "id,p 1,1.10 2,1.10 3,2.0"
+    listed = distance("--truth", "y", "--disagree", "s", "t", **files)
+    assert listed["pattern"].tolist() == [1, 2]
+
+
+def test_a_map_matches_a_label_in_any_spelling(distance):
+    assert distance("--map", "1=yes", "0=no", p="a,b 1.0,yes 0.0,yes").iloc[0, 1] == 0.5
+
+
+def test_many_codes_are_labels_if_the_truth_has_them(distance):
+    rows = " ".join(f"{n}.5,{n}.5,{max(n, 101)}.5" for n in [*range(100, 120)] * 2)
+    assert distance("--truth", "y", p=f"y,a,b {rows}").iloc[0, 1] == 0.05
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("y,a,b,split 0,0,1,0 1,1,1,1", "Is 'split' a model"),
+        ("y,a,b 0,0,0.4 1,1,1.0 1,1,0.4", "'b' holds scores"),
+        ("id,repeat,y,a,b 1,1,x,x,z 2,1,z,z,z 3,2,x,z,z 4,2,z,x,x", "different ids"),
+    ],
+)
+def test_what_might_be_misread_is_asked_about(distance, table, words):
+    assert words in distance("--truth", "y", p=table)
+
+
+def test_the_remedy_for_remarks_is_to_drop_them(distance):
+    message = distance(str(CASES / "remarks.csv"), "--truth", "label")
+    assert "--drop Remarks" in message
+    assert "--map" not in message
+
+
+def test_stray_answers_are_wrong_and_no_classes(distance, tmp_path):
+    rows = [f"{'ABCD'[n % 4]},{'ABCD'[n % 4]},{'ABCD'[n % 4]}" for n in range(233)]
+    rows += [f"{'ABCD'[n % 4]},{'ABCD'[n % 4]},perhaps-{n}" for n in range(1767)]
+    distance("--truth", "y", "--out", "o", p="y,exact,wordy " + " ".join(rows))
+    means = pd.read_csv(tmp_path / "o/tables/score_summary.csv", index_col=[1, 2])["mean"]
+    assert means["wordy"][["accuracy", "precision"]].tolist() == pytest.approx([233 / 2000, 1])
+    assert pd.read_csv(tmp_path / "o/tables/pairs.csv")["CI"].item() == pytest.approx(1767 / 2000)

@@ -31,3 +31,10 @@ def test_a_broken_triangle_is_counted_once():
     assert measures.triangle_bound(square([[0, 1, 3], [1, 0, 1], [3, 1, 0]])).violations() == 1
     assert measures.triangle_bound(square([[0, 1, 2], [1, 0, 1], [2, 1, 0]])).violations() == 0
     assert measures.triangle_bound(square(np.full((3, 3), np.nan))).violations() == 1
+
+
+def test_among_very_many_algorithms_a_broken_triangle_is_still_found():
+    matrix = 1 - np.eye(150)
+    assert measures.triangle_bound(matrix).violations() == 0
+    matrix[3, 77] = matrix[77, 3] = 2.1
+    assert measures.triangle_bound(matrix).violations() == 1

@@ -83,3 +83,11 @@ def test_two_perfect_hypotheses_have_no_ratios():
         found[["angle", "q_statistic", "correlation", "dominance_ab", "relative_cod"]].isna().all()
     )
     assert measures.mcnemar({"t": held_out("0011", a="0011", b="0011")})["p"].item() == 1
+
+
+def test_with_many_classes_the_shares_are_those_of_crosstabs():
+    truth, a, b = np.random.default_rng(0).integers(40, size=(3, 150))
+    found = compare_predictions(pd.DataFrame({"a": a, "b": b}), truth).pairs.iloc[0]
+    assert found["mimicry_ab"] == pytest.approx(1 - pd.crosstab(a, b).max(axis=1).sum() / 150)
+    agree = [np.mean(b[truth == y] == label) for y, label in zip(truth, a, strict=True)]
+    assert found["ecod"] == pytest.approx(1 - np.mean(agree))

@@ -74,3 +74,9 @@ def test_curves_give_what_thresholding_by_hand_does():
         assert row["lift"] == pytest.approx(y[flagged].mean() / y.mean())
     area = np.trapezoid(curve["recall"], curve["false_positive_rate"])
     assert area == pytest.approx(metrics.roc_auc_score(y, scores))
+
+
+def test_saying_only_the_commonest_class_earns_no_good_macro_precision():
+    task = held_out("0000000012", lazy="0000000000", better="0000001212")
+    precision = measures.mean_scores(measures.fold_scores({"t": task}), "precision").loc["t"]
+    assert precision.tolist() == pytest.approx([0.8 / 3, 2 / 3])

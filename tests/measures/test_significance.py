@@ -72,3 +72,10 @@ def test_ranks_by_accuracy_and_by_error_are_the_same():
     by_error = measures.rank_algorithms(1 - accuracy, higher_is_better=False)
     assert list(by_accuracy.mean_ranks.index) == list(by_error.mean_ranks.index) == list("bdca")
     assert by_accuracy.cliques() == [["b", "d"], ["d", "c"], ["c", "a"]]
+
+
+def test_one_fold_per_repeat_gives_a_difference_but_no_test():
+    task = held_out("0000", a=["0000", "0001"], b=["0011", "1111"])
+    row = measures.paired_tests(measures.fold_scores({"t": task})).iloc[0]
+    assert row["difference"] == 0.625
+    assert row[["t", "p", "p_holm"]].isna().all()

@@ -9,6 +9,7 @@ import pytest
 
 from cod_lib import InputError, load_task
 from cod_lib.reading import formats
+from tests.builders import CASES
 
 CLEAN = """weight,town,outcome
 1.5,Köln,no
@@ -51,6 +52,7 @@ VARIANTS = {
     "padded_title.csv": "My patients,,\n,,\n" + CLEAN,
     "empty_rows.csv": CLEAN.replace("\n", "\n\n,,\n"),
     "trailing_commas.csv": CLEAN.replace("\n", ",,\n"),
+    "joined.csv": CLEAN.replace("1200.25", "weight,town,outcome\n1200.25"),
     "spaces.csv": CLEAN.replace(",", " , "),
     "question_mark.csv": CLEAN.replace("\n,", "\n?,"),
     "not_available.csv": CLEAN.replace("\n,", "\nN/A,"),
@@ -78,6 +80,8 @@ def test_a_variant_is_the_same_task(tmp_path, name):
         (CLEAN.split("\n", 1)[1], "where the header should be"),
         ("x;y\n1.234;a\n2.500;b\n", r"line 2, column 'x': 1.234 may be 1.234 or 1234"),
         ("", "needs a header"),
+        ((CASES / "orange_three_row_header.tab").read_text(), "lines 2 and 3"),
+        ("x\ty\ncontinuous\tno yes\n\tclass\n1\tno\n2\tyes\n", "lines 2 and 3"),
         (b"\xd0\xcf\x11\xe0\0\0", "Save it as"),
         (through_pandas("to_excel", engine="openpyxl")[:500], "cannot be read as xlsx"),
     ],

@@ -2,10 +2,15 @@
 
 import importlib
 import json
+import os
 import subprocess
 import sys
+import threading
 
 import pytest
+from dask import config
+from distributed import LocalCluster
+from sklearn.naive_bayes import GaussianNB
 
 from cod_lib import InputError, load_task
 from cod_lib.models import make_algorithms
@@ -86,3 +91,46 @@ def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
             Store(tmp_path),
             scheduler="tcp://127.0.0.1:1",
         )
+
+
+def on_loopback(**options):
+    return LocalCluster(host="127.0.0.1", dashboard_address=None, threads_per_worker=1, **options)
+
+
+def test_only_the_model_that_kills_workers_is_blamed(tmp_path):
+    class Killer(GaussianNB):
+        def fit(self, X, y):
+            os.kill(os.getpid(), 9)
+
+    models = {
+        "before": GaussianNB(),
+        "killer": Killer(),
+        "after": GaussianNB(),
+        "last": GaussianNB(),
+    }
+    # The first death condemns whatever is on the worker, and everything is queued there.
+    strict = {"allowed-failures": 0, "worker-saturation": float("inf")}
+    strictly = config.set({f"distributed.scheduler.{k}": v for k, v in strict.items()})
+    with strictly, on_loopback(n_workers=1, silence_logs=50) as workers:
+        where = {"scheduler": workers.scheduler_address, "repeats": 2, "folds": 2}
+        done = cross_validate([load_task("iris")], models, Store(tmp_path), **where)
+    assert [failure["algorithm"] for failure in done.failures] == ["killer"] * 2
+    assert done.fits_computed == 3 * 2 * 2
+
+
+def test_without_workers_it_says_that_it_waits_and_an_adaptive_cluster_then_sends_one(
+    tmp_path, monkeypatch
+):
+    said = []
+    with on_loopback(n_workers=0, processes=False, protocol="tcp") as workers:
+
+        def hear(text):
+            said.append(text)
+            threading.Thread(target=workers.adapt, kwargs={"minimum": 0, "maximum": 1}).start()
+
+        monkeypatch.setattr(cluster, "_SECONDS_BETWEEN_LOOKS", 0.2)
+        monkeypatch.setattr(cluster, "announce", hear)
+        where = {"scheduler": workers.scheduler_address, "repeats": 1, "folds": 2}
+        done = cross_validate([load_task("iris")], {"it": GaussianNB()}, Store(tmp_path), **where)
+    assert (done.failures, done.fits_computed) == ([], 2)
+    assert "waiting" in said[0]

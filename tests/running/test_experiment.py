@@ -13,23 +13,13 @@ from sklearn.svm import LinearSVC
 from cod_lib import InputError, load_task, make_algorithm
 from cod_lib.models import make_algorithms
 from cod_lib.run import Run
-from cod_lib.running import cross_validate, experiment, fitting
+from cod_lib.running import cross_validate, experiment
 from tests.builders import toy_task
 
 
 @pytest.fixture(scope="module")
 def iris():
     return load_task("iris")
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """For tests of what is fitted, not of where: each worker takes seconds to start."""
-
-    def work(jobs, tasks, *_):
-        yield from ((job, fitting.attempt(job, tasks[job.task])) for job in jobs)
-
-    monkeypatch.setattr(experiment, "work_locally", work)
 
 
 def run_in(folder, tasks, algorithms, training=(), **settings):

@@ -1,10 +1,17 @@
 import importlib
+import json
+import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from sklearn.frozen import FrozenEstimator
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+import cod_lib
 from cod_lib import make_algorithm
 from cod_lib.running.fingerprint import fingerprint, module_version
 
@@ -70,8 +77,6 @@ def test_a_users_file_counts_with_the_files_that_it_imports(tmp_path, monkeypatc
 
 
 def test_our_learners_count_with_their_kernels(monkeypatch):
-    from pathlib import Path
-
     before = [module_version(f"cod_lib.learners.{name}") for name in ("c45", "bayes")]
     read = Path.read_bytes
     monkeypatch.setattr(
@@ -79,3 +84,78 @@ def test_our_learners_count_with_their_kernels(monkeypatch):
     )
     after = [module_version(f"cod_lib.learners.{name}") for name in ("c45", "bayes")]
     assert (before[0] != after[0], before[1] == after[1]) == (True, True)
+
+
+def test_a_frozen_model_counts_with_what_it_has_learned():
+    one, other = (FrozenEstimator(GaussianNB().fit([[0], [x]], [0, 1])) for x in (1, 2))
+    assert fingerprint(one) != fingerprint(other)
+
+
+def test_functions_that_call_each_other_are_described_once_each():
+    calls = [f"def f{n}(): return {' + '.join(f'f{k}()' for k in range(30))}" for n in range(30)]
+    code = "\n".join([*calls, CELL.replace("x + step", "f0()")])  # 30! paths lead through them
+    assert fingerprint(defined_in_a_cell(code)) == fingerprint(defined_in_a_cell(code))
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    """A package outside site-packages, with a part that cannot be parsed."""
+    (tmp_path / "project" / "biglib").mkdir(parents=True)
+    (tmp_path / "project/biglib/__init__.py").write_text(
+        CELL + "def later():\n    import biglib.part"
+    )
+    (tmp_path / "project/biglib/part.py").write_text("a walk would stumble here")
+    monkeypatch.syspath_prepend(tmp_path / "project")
+
+    def install(where, **files):
+        (about := tmp_path / where / "biglib-1.0.dist-info").mkdir(parents=True)
+        for name, text in {"METADATA": "Name: biglib\nVersion: 1.0\n", **files}.items():
+            (about / name).write_text(text)
+        monkeypatch.syspath_prepend(tmp_path / where)
+        return importlib.import_module("biglib").Mine()
+
+    yield install
+    del sys.modules["biglib"]
+
+
+def test_a_library_under_pip_target_counts_by_its_version_and_a_file_beside_it_by_its_code(
+    library, tmp_path
+):
+    model = library("project", RECORD="biglib/__init__.py,,\nbiglib/part.py,,\n")
+    assert fingerprint(model) == fingerprint(model)
+    assert module_version("biglib") == "biglib 1.0"
+    versions = set()
+    for code in ("STEP = 1", "STEP = 2"):
+        (tmp_path / "project/beside.py").write_text(code)
+        importlib.invalidate_caches()
+        versions.add(module_version("beside"))
+    assert len(versions) == 2
+
+
+def test_an_editable_library_is_not_walked_yet_an_edit_counts(library, tmp_path):
+    origin = {"url": (tmp_path / "project").as_uri(), "dir_info": {"editable": True}}
+    model = library("site-packages", **{"direct_url.json": json.dumps(origin)})
+    before = fingerprint(model)
+    assert fingerprint(model) == before
+    (tmp_path / "project/biglib/part.py").write_text("and so it would here, too")
+    assert fingerprint(model) != before
+
+
+def test_a_change_to_the_way_of_fitting_serves_no_stale_result(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(cod_lib.__file__).parent, tmp_path / "cod_lib", ignore=ignored)
+    code = """
+from pathlib import Path
+from cod_lib import load_task, make_algorithm
+from cod_lib.running.experiment import Experiment, Settings, _plan
+def key():
+    plan = Experiment(Settings(repeats=1), {}, [], [])
+    return next(_plan([load_task("iris")], {"NB": make_algorithm("NB")}, plan)).key
+for file in "cli running/fitting running/ways running/folds models/preparing".split():
+    before = key()
+    with Path(f"cod_lib/{file}.py").open("a") as source:
+        source.write("CHANGED = 1")
+    print(key() != before)
+"""
+    changed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert changed.split() == ["False", "True", "True", "True", "True"]

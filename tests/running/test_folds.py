@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.model_selection import GroupKFold
 
 from cod_lib import InputError
 from cod_lib.running import assign_folds
@@ -37,3 +38,32 @@ def test_a_group_stays_in_one_fold(rows):
     fold = assign_folds(replace(toy_task(labels), groups=pd.Series(groups)), folds=3)
     assert (pd.Series(fold).groupby(list(groups)).nunique() == 1).all()
     assert set(fold) == {0, 1, 2}
+
+
+def grouped(sizes, labels):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    return replace(toy_task(np.array(list(labels))[groups]), groups=pd.Series(groups))
+
+
+@given(st.lists(st.integers(1, 200), min_size=5, max_size=20), st.integers(2, 5))
+def test_unequal_groups_make_folds_as_even_as_scikit_learns_to_a_hundredth(sizes, folds):
+    task = grouped(sizes, "aab" * 7)
+    theirs = [len(test) for _, test in GroupKFold(folds).split(task.X, groups=task.groups)]
+    ours = np.bincount(assign_folds(task, folds))
+    assert np.ptp(ours) <= np.ptp(theirs) + max(1, ours.mean() / 100)
+
+
+@pytest.mark.parametrize("repeat", range(5))
+def test_large_groups_do_not_share_a_fold(repeat):
+    task = grouped([200, 200, 200, 15, 6, 10, 8, 6, 6], "aabbababb")
+    assert np.ptp(np.bincount(assign_folds(task, 3, repeat))) <= 5
+
+
+def test_evening_out_keeps_the_classes_mixed_and_the_repeats_different():
+    sizes = np.random.default_rng(0).lognormal(2, 1, 100).astype(int) + 1
+    task = grouped(sizes, "a" * 90 + "b" * 10)
+    repeats = [assign_folds(task, 5, repeat) for repeat in range(4)]
+    assert len({tuple(pd.factorize(fold)[0]) for fold in repeats}) == 4
+    for fold in repeats:
+        assert np.ptp(np.bincount(fold)) <= 0.02 * len(fold) / 5
+        assert set(fold[task.y == "b"]) == set(range(5))

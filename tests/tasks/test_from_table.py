@@ -4,6 +4,7 @@ import pytest
 
 from cod_lib import InputError, load_task
 from cod_lib.tasks import describe_columns
+from tests.builders import CASES
 
 
 @pytest.fixture
@@ -89,3 +90,12 @@ def test_an_input_with_too_many_values_for_one_hot_is_refused():
     table = pd.DataFrame({"code": np.arange(30_000), "y": np.arange(30_000) % 2})
     with pytest.raises(InputError, match="900,000,000 cells"):
         load_task(table, nominal="code")
+
+
+def test_classes_that_differ_only_by_case_get_a_warning():
+    with pytest.warns(UserWarning, match=r"only by case.*ILL \(1\)"):
+        assert load_task(CASES / "class_case.csv").y.nunique() == 3
+
+
+def test_classes_that_are_codes_stay_as_typed():
+    assert set(load_task(CASES / "codes.csv", "label").y) == {"250.1", "250.10", "401.9"}

@@ -79,3 +79,9 @@ def test_names_are_forgiven_their_case_and_counted_once():
 def test_two_tasks_cannot_share_a_name(tmp_path):
     with pytest.raises(InputError, match="Two different tasks"):
         load_tasks(["iris", write(tmp_path, ARFF, "iris.arff")])
+
+
+def test_a_nearly_right_name_is_no_missing_file():
+    assert load_task("iris ").name == "iris"
+    with pytest.raises(InputError, match="Did you mean breastw"):
+        load_task("breast-w")

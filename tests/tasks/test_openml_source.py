@@ -8,6 +8,7 @@ from cod_lib import InputError, load_task
 from cod_lib.tasks import PAPER_TASKS, load_tasks
 from cod_lib.tasks.bundle import BUNDLE
 from cod_lib.tasks.openml_source import NOT_ON_OPENML
+from tests.openml_server import as_arff
 
 DESCRIPTION, FILE = "/api/v1/xml/data/61", "/files/61"
 
@@ -71,7 +72,7 @@ def test_a_hidden_class_is_used_rather_than_the_default_target(server):
 def test_vowel_is_the_first_rows_and_keeps_classes_that_differ_by_case(server):
     table = table_of("cmuvow", "Class")
     table["Class"] = table["Class"].cat.rename_categories({"0": "hid", "1": "hId"})
-    server.publish(307, table.assign(Speaker_Number=1.0, Sex=0.0))
+    server.publish(307, table.assign(Train_or_Test=0.0, Speaker_Number=1.0, Sex=0.0))
     assert_same_patterns(load_task("vowel", source="openml"), "vowel")
     assert {"hid", "hId"} < set(load_task("cmuvow", source="openml").y)
 
@@ -170,3 +171,75 @@ def test_a_whole_suite(server):
 def test_an_unknown_id(server, typed, words):
     with pytest.raises(InputError, match=words):
         load_tasks(typed)
+
+
+@pytest.mark.parametrize(
+    ("publish", "typed", "words"),
+    [
+        (lambda s: s.publish_suite(9, []), "openml-suite:9", "suite is empty"),
+        (lambda s: s.publish_suite(9, [1], kind="run"), "openml-suite:9", "a study of runs"),
+        (lambda s: s.publish_suite(9, [1, 2]), "openml-suite:9", "no data set that can be used"),
+        (
+            lambda s: s.publish(9, table_of("iris"), default_target_attribute="class,other"),
+            "openml:9",
+            r"several targets \(class,other\).*--target",
+        ),
+        (
+            lambda s: s.publish(9, as_arff(table_of("iris", "café")).encode("latin-1")),
+            "openml:9",
+            "not UTF-8",
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_each_kind_of_unusable_id_has_its_own_message(server, publish, typed, words):
+    publish(server)
+    with pytest.raises(InputError, match=words):
+        load_tasks(typed)
+
+
+def test_one_of_several_targets_is_not_learned_from_the_others(server):
+    table = table_of("iris").assign(twin=lambda table: table["class"])
+    server.publish(9, table, default_target_attribute="class,twin")
+    assert_same_patterns(load_task("openml:9", "twin"), "iris")
+
+
+def test_a_deactivated_data_set_loads_with_a_warning(server):
+    server.publish(9, table_of("iris"), default_target_attribute="class", status="deactivated")
+    with pytest.warns(UserWarning, match="deactivated data set 9"):
+        assert_same_patterns(load_task("openml:9"), "iris")
+
+
+def test_an_unusable_member_is_named_and_the_suite_goes_on(server):
+    server.publish(1, table_of("iris"))
+    server.publish(3, table_of("wine"), default_target_attribute="class")
+    server.publish_suite(99, [1, 2, 3])
+    with pytest.warns(UserWarning, match="Left out of openml-suite:99: Task openml:[12]") as warned:
+        assert [task.name for task in load_tasks("openml-suite:99")] == ["served3-3"]
+    assert len(warned) == 2
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_a_suite_stops_when_the_server_does(server):
+    server.publish_suite(99, [1, 2, 3])
+    server.stalled.update(f"/api/v1/xml/data/{number}" for number in (1, 2, 3))
+    with pytest.raises(InputError, match=r"openml:2.*within 1 seconds"):
+        load_tasks("openml-suite:99", deadline=1)
+
+
+def test_a_string_column_is_text_though_most_of_it_looks_like_numbers(server):
+    header = (
+        "@relation r\n@attribute ticket string\n@attribute age real\n@attribute y {a,b}\n@data\n"
+    )
+    rows = "".join(f"{1000 + n},{n % 7},{'ab'[n % 2]}\n" for n in range(40)) + "'PC 17',3,a\n"
+    server.publish(9, header + rows, default_target_attribute="y")
+    assert load_task("openml:9").read_as == {"ticket": "identifier", "age": "numeric", "y": "class"}
+
+
+def test_a_cache_written_on_windows_serves_offline(server, tmp_path):
+    server.publish(61, table_of("iris"))
+    load_task("iris", source="openml")
+    cached = next(tmp_path.rglob("dataset.arff"))
+    cached.write_bytes(cached.read_bytes().replace(b"\n", b"\r\n"))
+    server.close()
+    assert_same_patterns(load_task("iris", source="openml"), "iris")

@@ -1,0 +1,92 @@
+"""Small files that stand for huge tables are refused, and what is allowed fits in memory."""
+
+import gzip
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from cod_lib import InputError, compare_predictions, load_task
+from cod_lib.models import make_algorithms
+
+
+def stray_cell(path):
+    book = openpyxl.Workbook()
+    for row in [("x", "y"), (1, "a"), (2, "b")]:
+        book.active.append(row)
+    book.active["XFD1048576"] = "oops"
+    book.save(path)
+
+
+def many_lines(path):
+    path.write_bytes(gzip.compress(b"x,y\n" + b'1,"a"\r\n' * 20_000_000, compresslevel=1))
+
+
+def many_records(path):
+    block = pa.table({"x": np.zeros(1_000_000, np.int8)})
+    with parquet.ParquetWriter(path, block.schema) as file:
+        for _ in range(60):
+            file.write_table(block)
+
+
+def sparse(path):
+    header = "".join(f"@attribute x{n} numeric\n" for n in range(19_000))
+    path.write_text(f"@relation r\n{header}@data\n" + "{0 1}\n" * 60_000)
+
+
+def megabytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 2**20
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "words"),
+    [
+        ("a.xlsx", stray_cell, "XFD1048576, past the limit of 500,000,000 cells"),
+        ("a.csv.gz", many_lines, "more than 5,000,000 rows"),
+        ("a.parquet", many_records, "more than 5,000,000 rows"),
+        ("a.arff", sparse, "more than 500,000,000 cells"),
+        ("b.csv", lambda path: path.write_text("x," * 200_000), "more than 20,000 columns"),
+    ],
+)
+def test_a_file_past_a_limit_is_refused_before_it_fills_the_memory(tmp_path, name, write, words):
+    write(tmp_path / name)
+
+    def read():
+        with pytest.raises(InputError, match=words):
+            load_task(tmp_path / name)
+
+    assert megabytes(read) < 200
+
+
+def test_a_sweep_is_counted_before_it_is_built():
+    values = list(range(1, 300))
+    with pytest.raises(InputError, match="26,730,899 settings, and the limit is 500"):
+        make_algorithms([], f"RF(max_depth={values}, n_estimators={values}, n_jobs={values})")
+
+
+def test_pair_measures_and_scores_need_no_table_of_classes_by_classes():
+    labels = np.random.default_rng(0).integers(1000, size=(2000, 31))
+    result = compare_predictions(pd.DataFrame(labels[:, 1:]), labels[:, 0])
+    assert megabytes(lambda: (result.pairs, result.fold_scores)) < 50  # such tables take 240
+
+
+def test_a_heatmap_of_500_models():
+    code = """
+import numpy, pandas
+from cod_lib import plots
+matrix = pandas.DataFrame(numpy.random.default_rng(0).random((500, 500)))
+plots.style.render(plots.heatmap(matrix), "png")
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", code])) < 500 * 1024

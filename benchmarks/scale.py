@@ -2,6 +2,7 @@
 
 python -m benchmarks.scale learners [MARKER ...]
 python -m benchmarks.scale matrix
+python -m benchmarks.scale memory
 """
 
 import argparse
@@ -14,6 +15,7 @@ import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
 from scipy.spatial.distance import pdist, squareform
 
+from benchmarks._memory import memory
 from cod_lib import cod_matrix, make_algorithm
 from cod_lib.catalogue import resolve_markers
 from cod_lib.running.workers import ONE_THREAD
@@ -83,7 +85,9 @@ def matrix() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["learners", "matrix"])
+    parser.add_argument("what", choices=["learners", "matrix", "memory"])
     parser.add_argument("markers", nargs="*", default=["paper"])
     arguments = parser.parse_args()
-    learners(arguments.markers) if arguments.what == "learners" else matrix()
+    {"learners": lambda: learners(arguments.markers), "matrix": matrix, "memory": memory}[
+        arguments.what
+    ]()

@@ -15,7 +15,7 @@ def require_at_most(amount: int, limit: int, what: str, where: str) -> None:
         raise InputError(f"{where} has {amount:,} {what}, and the limit is {limit:,}. Use fewer.")
 
 
-def require_table_size(rows: int, columns: int) -> None:
+def require_table_size(rows: int, columns: int, verb: str = "has") -> None:
     """For a reader to call as it goes, with what it has seen so far. It adds the file's name."""
     for amount, limit, what in [
         (rows, MOST_PATTERNS, "rows"),
@@ -23,4 +23,4 @@ def require_table_size(rows: int, columns: int) -> None:
         (rows * columns, MOST_CELLS, "cells"),
     ]:
         if amount > limit:
-            raise InputError(f"has more than {limit:,} {what}, which is the limit. Use fewer.")
+            raise InputError(f"{verb} more than {limit:,} {what}, which is the limit. Use fewer.")

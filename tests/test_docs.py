@@ -11,6 +11,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.builders import CASES
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
@@ -86,3 +88,10 @@ def test_the_python_examples(examples):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_wekas_cross_validated_predictions(documented, examples):
+    for name in ("j48", "nb"):
+        shutil.copy(CASES / f"weka_cv_{name}.csv", examples / f"{name}.csv")
+    matrix = documented("--columns predicted").stdout
+    assert float(matrix.splitlines()[1].split(",")[2]) == pytest.approx(0.10)

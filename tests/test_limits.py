@@ -1,43 +1,16 @@
 """Small files that stand for huge tables are refused, and what is allowed fits in memory."""
 
-import gzip
 import subprocess
 import sys
 import tracemalloc
 
 import numpy as np
-import openpyxl
 import pandas as pd
-import pyarrow as pa
 import pytest
-from pyarrow import parquet
 
+from benchmarks._memory import many_lines, many_records, sparse, stray_cell
 from cod_lib import InputError, compare_predictions, load_task
 from cod_lib.models import make_algorithms
-
-
-def stray_cell(path):
-    book = openpyxl.Workbook()
-    for row in [("x", "y"), (1, "a"), (2, "b")]:
-        book.active.append(row)
-    book.active["XFD1048576"] = "oops"
-    book.save(path)
-
-
-def many_lines(path):
-    path.write_bytes(gzip.compress(b"x,y\n" + b'1,"a"\r\n' * 20_000_000, compresslevel=1))
-
-
-def many_records(path):
-    block = pa.table({"x": np.zeros(1_000_000, np.int8)})
-    with parquet.ParquetWriter(path, block.schema) as file:
-        for _ in range(60):
-            file.write_table(block)
-
-
-def sparse(path):
-    header = "".join(f"@attribute x{n} numeric\n" for n in range(19_000))
-    path.write_text(f"@relation r\n{header}@data\n" + "{0 1}\n" * 60_000)
 
 
 def megabytes(work):
@@ -52,7 +25,7 @@ def megabytes(work):
 @pytest.mark.parametrize(
     ("name", "write", "words"),
     [
-        ("a.xlsx", stray_cell, "XFD1048576, past the limit of 500,000,000 cells"),
+        ("a.xlsx", stray_cell, "XFD1048576, and so has more than 500,000,000 cells"),
         ("a.csv.gz", many_lines, "more than 5,000,000 rows"),
         ("a.parquet", many_records, "more than 5,000,000 rows"),
         ("a.arff", sparse, "more than 500,000,000 cells"),

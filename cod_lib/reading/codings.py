@@ -19,11 +19,8 @@ def recode(labels: pd.DataFrame, rules: Sequence[str], marks: str) -> tuple[pd.D
     spelt = spelt_alike([*typed, *(column.array for _, column in labels.items())], marks)
     columns, changes = spelt[len(typed) :], [dict[str, str]() for _ in labels]
     for rule, scope, (old,), (new,) in zip(rules, scopes, spelt[::2], spelt[1::2], strict=False):
-        used = [
-            own
-            for own, name, column in zip(changes, labels, columns, strict=True)
-            if scope in ("", f"{name}:") and old in column.categories
-        ]
+        meant = [n for n, name in enumerate(labels) if scope in ("", f"{name}:")]
+        used = [changes[n] for n in meant if old in columns[n].categories]
         if not (new and used):
             raise InputError(f"--map {rule}: expected OLD=NEW, where OLD is a label that occurs.")
         for own in used:
@@ -60,11 +57,10 @@ def _likely_mapping(own: set[str], classes: set[str]) -> dict[str, str]:
     by_folded = {label.casefold(): label for label in classes}
     if recased := [label for label in sorted(own - classes) if label.casefold() in by_folded]:
         return {label: by_folded[label.casefold()] for label in recased}
-    if all(re.fullmatch(r"-?\d{1,3}", label) for label in own | classes):
-        mine, theirs = sorted(own, key=int), sorted(classes, key=int)
-        # Such as 1 and 2, or −1 and 1, against 0 and 1.
-        if len(own) == len(classes) or not own & classes:
-            return dict(zip(mine, theirs, strict=False))
+    if len(own) == len(classes) and all(re.fullmatch(r"-?\d{1,3}", k) for k in own | classes):
+        # Such as 1 and 2, or −1 and 1, against 0 and 1. With many, only a shift is likely.
+        pairs = dict(zip(sorted(own, key=int), sorted(classes, key=int), strict=True))
+        return pairs if len(own) < 10 or len({int(a) - int(pairs[a]) for a in own}) == 1 else {}
     return {} if own & classes else dict(zip(sorted(own), sorted(classes), strict=False))
 
 

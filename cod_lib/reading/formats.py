@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import re
 import unicodedata
 import zipfile
 import zlib
@@ -14,7 +13,7 @@ import pandas as pd
 from pyarrow.parquet import read_metadata
 
 from cod_lib.errors import InputError
-from cod_lib.limits import MOST_CELLS, MOST_INPUTS, require_table_size
+from cod_lib.limits import MOST_INPUTS, require_table_size
 from cod_lib.reading.arff_files import parse_arff
 from cod_lib.reading.grids import split_text, to_frame
 from cod_lib.reading.table import Table
@@ -42,7 +41,7 @@ def as_table(source: str | Path | pd.DataFrame) -> Table:
 
 
 def file_stem(path: str | Path) -> str:
-    return Path(re.sub(r"(?i)\.gz$", "", str(path))).stem
+    return Path(str(path).removesuffix(".gz").removesuffix(".GZ")).stem
 
 
 def _parse(file: Any, path: Path) -> Table:
@@ -104,7 +103,7 @@ def _read_workbook(file: IO[bytes]) -> pd.DataFrame:
 
     _require_bytes(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
     sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-    tables = {sheet.title: rows for sheet in sheets if (rows := _read_sheet(sheet))}
+    tables = {sheet.title: rows for sheet in sheets if len(rows := _read_sheet(sheet)) > 1}
     if len(tables) != 1:
         raise InputError(f"has {len(tables)} sheets with a table: {list(tables)}. It needs one.")
     return to_frame(iter(tables.popitem()[1]))
@@ -115,11 +114,8 @@ def _read_sheet(sheet: Any) -> list[tuple[int, list[str]]]:
     sheet.reset_dimensions()
     rows, width = {}, 0
     for line, cells in enumerate(sheet.rows, 1):
-        if filled := [c for c in cells if c.value is not None and c.data_type != "e"]:
+        if filled := [c for c in cells if c.value not in (None, "", " ") and c.data_type != "e"]:
             rows[line] = {cell.column - 1: str(cell.value) for cell in filled}
             width = max(width, filled[-1].column)
-            if line * width > MOST_CELLS:
-                where = filled[-1].coordinate
-                raise InputError(f"reaches {where}, past the limit of {MOST_CELLS:,} cells.")
-    is_table = min(len(rows), width) > 1
-    return [(n, [row.get(k, "") for k in range(width)]) for n, row in rows.items() if is_table]
+            require_table_size(line, width, f"reaches {filled[-1].coordinate}, and so has")
+    return [(n, [row.get(k, "") for k in range(width)]) for n, row in rows.items() if width > 1]

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from operator import ne
 
 import numpy as np
 import pandas as pd
@@ -44,7 +43,7 @@ def _rows(text: str, delimiter: str, quote: str) -> Iterator[Row]:
     try:
         for row in reader:
             # A quote that is never closed swallows the following rows without a complaint.
-            if len(raw) > 1 and raw[1].count(delimiter) >= len(row) - 1 > 0:
+            if len(raw) > 1 and any(s.count(delimiter) >= len(row) - 1 > 0 for s in raw[1:]):
                 list(csv.reader(raw, reader.dialect, strict=True))
             if "".join(row).strip():
                 yield line, row
@@ -75,7 +74,7 @@ def to_frame(rows: Iterator[Row]) -> pd.DataFrame:
         first.insert(0, "")  # R numbers the rows, and gives that column no place in the header
     start = _find_header(sample)
     header, types, roles = (sample.get(start + n, []) for n in range(3))
-    is_orange = "class" in roles or (len(rest) > 2 and len(set(types) - {""}) > 1 and not roles)
+    is_orange = "class" in roles or (len(rest) > 2 and any(types) and not roles)
     if is_orange and set(roles) <= _ORANGE_ROLES and ("" in roles or set(types) <= _ORANGE_TYPES):
         raise InputError(f"has Orange's types in lines {start + 1} and {start + 2}. Remove them.")
     frame = _body(chain((row for row in sample.items() if row[0] > start), rows), header, start)
@@ -101,7 +100,7 @@ def _body(rows: Iterator[Row], header: list[str], start: int) -> pd.DataFrame:
                 expected = f"but {width} in the header (line {start}). Mend or remove that line."
                 raise InputError(f"has {len(row)} fields in line {line}, {expected}")
             row[:] = (row + [""] * width)[:width]
-        kept = {n: row for n, row in block.items() if any(map(ne, map(str.strip, row), header))}
+        kept = {n: r for n, r in block.items() if any(map(str.__ne__, map(str.strip, r), header))}
         lines += kept  # all but the header, where joined files repeat it
         cells = pa.array(list(chain.from_iterable(kept.values())), pa.string())
         by_column = np.arange(len(cells)).reshape(-1, width).T.ravel()

@@ -34,12 +34,9 @@ def readings(text: str) -> dict[str, Decimal]:
     if re.fullmatch(r"(?i)[-+]?inf(inity)?", text):
         return dict.fromkeys(_BY_DECIMAL_MARK, Decimal(text))
     bare = text.removesuffix("%").rstrip()
-    found = {}
-    for mark, pattern in _BY_DECIMAL_MARK.items():
-        if pattern.fullmatch(bare):
-            number = Decimal(re.sub(rf"[^-+\deE{mark}]", "", bare).replace(mark, "."))
-            found[mark] = number if bare == text else number / 100
-    return found
+    marks = [mark for mark, pattern in _BY_DECIMAL_MARK.items() if pattern.fullmatch(bare)]
+    found = {m: Decimal(re.sub(rf"[^-+\deE{m}]", "", bare).replace(m, ".")) for m in marks}
+    return found if bare == text else {mark: number / 100 for mark, number in found.items()}
 
 
 def evident_mark(cells: Iterable[str]) -> str | None:

@@ -44,8 +44,7 @@ def read_predictions(
 
 def _with_wekas_folds(table: Table) -> Table:
     """Weka numbers the rows of each test fold from 1, and says no more of the folds."""
-    frame = table.frame
-    if "inst#" not in frame or frame["inst#"].is_unique or _find(table, "fold"):
+    if "inst#" not in (frame := table.frame) or frame["inst#"].is_unique or _find(table, "fold"):
         return table
     warn("Weka's rows are matched by their order, so its runs need the same data, seed and folds.")
     added = {"fold": np.cumsum(table.numbers("inst#")[0] == 1), "inst#": range(1, len(frame) + 1)}
@@ -99,8 +98,7 @@ def _values(table: Table, name: str) -> np.ndarray:
 
 
 def _is_identifier(table: Table, name: str) -> bool:
-    cells = table.frame[name]
-    if name.casefold() == "id" or not cells.is_unique:
+    if name.casefold() == "id" or not (cells := table.frame[name]).is_unique:
         return name.casefold() == "id"
     return is_named_as_id(name) or (len(cells) > 20 and kind_of(table, name) == IDENTIFIER)
 

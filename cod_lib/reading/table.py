@@ -1,5 +1,6 @@
 """A table whose columns can be read as numbers or as labels."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,8 @@ import pandas as pd
 
 from cod_lib.errors import InputError, resolve_name
 from cod_lib.reading.numbers import MISSING, MISSING_NUMBERS, evident_mark, readings, spelt_alike
+
+_NUMBERED = re.compile(r"(?ai)(fold[ _]?)?-?\d+([.,]\d+)?|")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +41,7 @@ class Table:
 
     def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
         """The column as floats, and which cells are neither a number nor missing."""
-        cells = self.frame[column]
-        if cells.dtype.kind in "iuf":
+        if (cells := self.frame[column]).dtype.kind in "iuf":
             return cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), dtype=bool)
         codes, texts = self._distinct(column)
         values = np.array(self._floats(column, texts), dtype=float)
@@ -64,7 +66,7 @@ class Table:
     def refuse_stray_words(self, column: str) -> None:
         """For folds and the like, where a word among the numbers would make a fold of its own."""
         codes, texts = self._distinct(column)
-        stray = np.array([text and not any(map(str.isdigit, text)) for text in texts], bool)[codes]
+        stray = np.array([not _NUMBERED.fullmatch(text) for text in texts])[codes]
         if 0 < stray.sum() < len(stray) / 2:
             raise InputError(f"{self.not_a_number(column, stray)}. Mend or remove that row.")
 

@@ -14,6 +14,8 @@ from cod_lib.reading.table import Table
 from cod_lib.tasks.given import Given
 from cod_lib.tasks.task import Task
 
+_DAYS = (32_874, 51_136)  # 1990 and 2040, as a spreadsheet stores them
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -150,6 +152,12 @@ def _numeric(table: Table, column: str) -> np.ndarray:
         raise InputError(
             f"{table.name}: column {column!r} has no numbers, so it cannot be numeric."
         )
+    if (
+        not table.typed
+        and _DAYS[0] < np.fmin.reduce(numbers)
+        and np.fmax.reduce(numbers) < _DAYS[1]
+    ):
+        warn(f"{table.name}: if {column!r} holds dates, as a spreadsheet counts days, --drop it.")
     return numbers
 
 

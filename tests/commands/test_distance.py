@@ -162,6 +162,7 @@ def test_many_codes_are_labels_if_the_truth_has_them(distance):
     ("table", "words"),
     [
         ("y,a,b,split 0,0,1,0 1,1,1,1", "Is 'split' a model"),
+        ("fold,y,a,b 1,0,0,1 2,1,1,1 #DIV/0!,1,1,0", "line 4, column 'fold'"),
         ("y,a,b 0,0,0.4 1,1,1.0 1,1,0.4", "'b' holds scores"),
         ("id,repeat,y,a,b 1,1,x,x,z 2,1,z,z,z 3,2,x,z,z 4,2,z,x,x", "different ids"),
     ],
@@ -183,3 +184,8 @@ def test_stray_answers_are_wrong_and_no_classes(distance, tmp_path):
     means = pd.read_csv(tmp_path / "o/tables/score_summary.csv", index_col=[1, 2])["mean"]
     assert means["wordy"][["accuracy", "precision"]].tolist() == pytest.approx([233 / 2000, 1])
     assert pd.read_csv(tmp_path / "o/tables/pairs.csv")["CI"].item() == pytest.approx(1767 / 2000)
+
+
+def test_among_many_classes_one_stray_label_is_no_other_coding(distance):
+    rows = " ".join(f"{n},{n},{n or 99}" for n in [*range(20)] * 2)
+    assert distance("--truth", "y", p=f"y,a,b {rows}").iloc[0, 1] == 0.05

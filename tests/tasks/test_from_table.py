@@ -99,3 +99,9 @@ def test_classes_that_differ_only_by_case_get_a_warning():
 
 def test_classes_that_are_codes_stay_as_typed():
     assert set(load_task(CASES / "codes.csv", "label").y) == {"250.1", "250.10", "401.9"}
+
+
+def test_dates_that_a_spreadsheet_saved_as_numbers_get_a_warning(tmp_path):
+    (tmp_path / "t.csv").write_text("visit,y\n45301,a\n,b\n45333,b\n")
+    with pytest.warns(UserWarning, match="if 'visit' holds dates"):
+        load_task(tmp_path / "t.csv")

@@ -15,7 +15,7 @@ from cod_lib.published import beside_published
 from cod_lib.run import Run
 from cod_lib.running import cluster, cross_validate
 from tests.builders import CASES, square
-from tests.test_format import STORED
+from tests.test_release import STORED
 
 pytestmark = [
     pytest.mark.usefixtures("in_process"),

@@ -67,11 +67,11 @@ class Experiment:
     training_scores: list[str]
     # For each task and algorithm, the fingerprint that finds its results in the store.
     fingerprints: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
-    identities: dict[str, str] = field(default_factory=dict, repr=False)  # of the tasks
     failures: list[dict[str, Any]] = field(default_factory=list)
     fits_computed: int = 0
     fits_reused: int = 0
     seconds: float = 0.0
+    identities: dict[str, str] = field(default_factory=dict, repr=False)  # of the tasks
 
 
 def check_experiment(

@@ -10,7 +10,7 @@ run: $(READY)
 # Also renews the tables that the package takes from that run.
 extended: $(READY)
 	$(BIN)/cod run --algorithms all --repeats 1 --out results/extended
-	$(BIN)/python -m cod_lib.published results/extended
+	$(BIN)/python -m cod_lib.paper.published results/extended
 
 test: $(READY)
 	$(BIN)/ruff check .

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cod_lib.outputs import Labels
+
 UNKNOWN = -1  # every true class, for predictions that came without them
 
 
@@ -27,6 +29,8 @@ class HeldOut:
     # A function, because scores are bulky and few analyses need them.
     scores: Callable[[str, int], np.ndarray | None] = lambda algorithm, repeat: None
     ids: pd.Index | None = None  # what the user calls the patterns, if not 0, 1, 2, ...
+    about: pd.DataFrame | None = None  # columns that describe the patterns, if imported with them
+    kind: type[Labels] = Labels
 
     @property
     def has_truth(self) -> bool:

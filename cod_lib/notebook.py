@@ -1,24 +1,60 @@
-"""The little that every notebook needs: a start, and prose with computed numbers."""
+"""The little that every notebook needs: a start, its needs, and prose with computed numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import Markdown, display
 
-from cod_lib.errors import InputWarning, show_warnings_with
+from cod_lib.catalogue import PAPER
+from cod_lib.errors import InputWarning, resolve_name, show_warnings_with
+from cod_lib.paper import duplicates
+from cod_lib.paper.published import beside_published
 from cod_lib.parameters import refuse_unknown_parameters
+from cod_lib.run import Run
+from cod_lib.tasks import PAPER_TASKS
+
+# What a notebook may need of a run.
+NEEDS: dict[str, Callable[[Run], bool]] = {
+    "two models": lambda run: len(run.analysed()[1]) >= 2,
+    "five models": lambda run: len(run.analysed()[1]) >= 5,
+    "true classes": lambda run: all(t.get("has_truth", True) for t in run.record["tasks"].values()),
+    "several tasks": lambda run: _distinct_tasks(run) >= 3,
+    "five tasks": lambda run: _distinct_tasks(run) >= 5,
+    "tasks from the paper": lambda run: all(_is_papers(run, task) for task in run.analysed()[0]),
+    "the paper's 30 tasks": lambda run: run.has_papers_tasks,
+    "algorithms from the paper": lambda run: len(run.papers_algorithms) >= 2,
+    "the paper's 17 algorithms": lambda run: len(run.papers_algorithms) == len(PAPER),
+    "a new algorithm on the paper's tasks and folds": lambda run: bool(beside_published(run)),
+}
 
 
-def start() -> None:
-    """Refuse a misspelt papermill parameter, and show warnings plainly and tables whole."""
+def start(run: Run | None = None, needs: Sequence[str] = ()) -> None:
+    """Refuse a misspelt papermill parameter, and show warnings plainly and tables whole.
+
+    `cod` executes a notebook only for a run that has what it `needs`: see `NEEDS`. Given the
+    `run`, the notebook also stops by itself without them.
+    """
     if shell := get_ipython():
         refuse_unknown_parameters(shell.user_ns["In"])
         show_warnings_with(_show_warning)
     pd.options.display.max_columns = 40
     pd.options.display.max_colwidth = 200
     pd.options.display.html.use_mathjax = False  # a name may hold dollar signs
+    if run is not None:
+        _stop_without(run, needs, "This notebook")
+
+
+def rest_needs(run: Run, *needs: str) -> None:
+    """End the notebook here, unless the run has these too."""
+    _stop_without(run, needs, "The rest of this notebook")
+
+
+def has_use_for(run: Run, needs: Sequence[str]) -> bool:
+    """The paper's run has a use for every notebook."""
+    is_the_papers = not _lacking(run, ["tasks from the paper", "the paper's 17 algorithms"])
+    return is_the_papers or not _lacking(run, needs)
 
 
 def is_live() -> bool:
@@ -54,6 +90,30 @@ def number(value: float, form: str = ".2f") -> str:
 def percent(fractions: Any, decimals: int = 1) -> Any:
     """A table of fractions in percent, for reading."""
     return (100 * fractions).round(decimals)
+
+
+def _lacking(run: Run, needs: Sequence[str]) -> list[str]:
+    run.analysed()  # raises if there are no predictions yet
+    return [need for need in needs if not NEEDS[resolve_name(need, NEEDS, "need")](run)]
+
+
+def _stop_without(run: Run, needs: Sequence[str], what: str) -> None:
+    if lacking := _lacking(run, needs):
+        line = f"{what} needs {' and '.join(lacking)}, which this run lacks."
+        # papermill takes an error of this name for a good end. Python's own would print much more.
+        raise type("SystemExit", (Exception,), {"_render_traceback_": lambda self: [line]})
+
+
+def _distinct_tasks(run: Run) -> int:
+    tasks = run.analysed()[0]
+    return len(tasks) - len(duplicates(tasks))
+
+
+def _is_papers(run: Run, task: str) -> bool:
+    """A user's file may be called iris too."""
+    return task in PAPER_TASKS and run.record["tasks"][task]["origin"].startswith(
+        ("bundled", "OpenML")
+    )
 
 
 def _show_warning(warning: InputWarning) -> None:

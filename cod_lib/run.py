@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cod_lib.catalogue import PAPER
 from cod_lib.errors import DeletionWarning, InputError, warn
-from cod_lib.files import distinct_names
 from cod_lib.held_out import HeldOut
-from cod_lib.output import KEPT_WITH_ANY_RESULTS, OutputFolder, table_file, versions
-from cod_lib.store import Store, result_key
+from cod_lib.parameters import as_names
+from cod_lib.storage.files import distinct_names
+from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS, OutputFolder, table_file, versions
+from cod_lib.storage.store import Store, result_key
 from cod_lib.tasks import PAPER_TASKS, Task, describe_tasks
-from cod_lib.tasks.stored import pack, unpack
+from cod_lib.tasks.stored import IMPORTED, as_task, pack, unpack
 
 if TYPE_CHECKING:
     from cod_lib.running import Experiment
@@ -30,21 +31,22 @@ class Run(OutputFolder):
 
     def save_tasks(self, tasks: Sequence[Task], **parameters: Any) -> None:
         """Begin a run on these tasks. If they are new, the last run's analysis goes."""
-        described, files = {}, table_file("tasks", describe_tasks(tasks))
-        for task, stem in zip(tasks, distinct_names(task.name for task in tasks), strict=True):
-            described[task.name], own = pack(task, stem)
-            files |= own
-        self.require_free("run", files, [task.file for task in tasks if task.file])
-        parameters = {"tasks": list(described), **parameters}
+        inputs = [task.file for task in tasks if task.file]
+        self._begin("run", tasks, inputs, parameters, table_file("tasks", describe_tasks(tasks)))
+
+    def save_predictions(
+        self, held_out: Mapping[str, HeldOut], files: Any = (), **parameters: Any
+    ) -> None:
+        """Begin a run on predictions made elsewhere, perhaps read from `files`."""
+        inputs = as_names(files)
+        parameters = {"command": "distance", "files": [Path(f).name for f in inputs], **parameters}
+        tasks = [as_task(name, task) for name, task in held_out.items()]
+        more = {n: {"repeats": len(t.fold), "has_truth": t.has_truth} for n, t in held_out.items()}
+        self._begin("distance", tasks, inputs, parameters, {}, more)
         with self.exclusively():
-            record = self.record
-            self.save_all(files)
-            if list(record.get("tasks", {}).items()) == list(described.items()):
-                self._update(parameters={**record["parameters"], **parameters})
-            else:
-                self.begin(parameters)
-                self._update(tasks=described)
-                self._forget_analysis("tasks", unless=tuple(files))
+            prints = {name: self.store.keep(name, task) for name, task in held_out.items()}
+            nothing: dict = {key: [] for key in ("catalogued", "training_scores", "failures")}
+            self._record_results({}, {"fingerprints": prints, **nothing})
 
     def tasks(self) -> list[Task]:
         """The tasks as `save_tasks` left them."""
@@ -62,12 +64,7 @@ class Run(OutputFolder):
             raise InputError(
                 "The tasks have changed since these were loaded. Run this notebook from the top."
             )
-        parameters["algorithms"] = list(next(iter(experiment.fingerprints.values())))
-        parameters = {**self.record["parameters"], **parameters, **facts.pop("settings")}
-        before = self.basis()
-        self._update(parameters=parameters, versions=versions(), **facts)
-        if self.basis() != before:
-            self._forget_analysis("predictions", unless=("tasks/", "tables/tasks.csv"))
+        self._record_results({**parameters, **facts.pop("settings")}, facts)
 
     def basis(self) -> list[Any]:
         """All that the analysis follows from."""
@@ -86,17 +83,18 @@ class Run(OutputFolder):
         if len(algorithms) < at_least or not tasks:
             raise InputError("Too few algorithms ran for there to be anything to compare.")
 
-        def keys(task: str, name: str) -> list[str]:
-            repeats = range(record["parameters"]["repeats"])
-            return [result_key(task, name, r, fingerprints[task][name]) for r in repeats]
+        def read(name: str) -> HeldOut:
+            about = record["tasks"][name]
+            repeats = range(about.get("repeats") or record["parameters"]["repeats"])
+            keys = {
+                a: [result_key(name, a, r, fingerprints[name][a]) for r in repeats]
+                for a in algorithms
+            }
+            task = unpack(self.folder, name, about)
+            described = task.X if task.origin == IMPORTED and task.X.shape[1] else None
+            return replace(self.store.held_out(keys), ids=task.y.index, about=described)
 
-        ids = {task: unpack(self.folder, task, record["tasks"][task]).y.index for task in tasks}
-        return {
-            task: replace(
-                self.store.held_out({name: keys(task, name) for name in algorithms}), ids=ids[task]
-            )
-            for task in tasks
-        }
+        return {name: read(name) for name in tasks}
 
     def stored(self, task: str, field: str) -> dict[str, Any]:
         """For each algorithm, one field of its result on the task's first repeat."""
@@ -156,6 +154,38 @@ class Run(OutputFolder):
         if name not in record:
             raise InputError(f"Run {made_by} with out={str(self.folder)!r} first.")
         return record[name]
+
+    def _begin(
+        self,
+        command: str,
+        tasks: Sequence[Task],
+        inputs: Sequence[str | Path],
+        parameters: dict[str, Any],
+        files: dict[str, bytes],
+        more: Mapping[str, dict[str, Any]] | None = None,
+    ) -> None:
+        described = {}
+        for task, stem in zip(tasks, distinct_names(task.name for task in tasks), strict=True):
+            about, own = pack(task, stem)
+            described[task.name], files = about | (more or {}).get(task.name, {}), files | own
+        self.require_free(command, files, inputs)
+        parameters = {"tasks": list(described), **parameters}
+        with self.exclusively():
+            record = self.record
+            self.save_all(files)
+            if list(record.get("tasks", {}).items()) == list(described.items()):
+                self._update(parameters={**record["parameters"], **parameters})
+            else:
+                self.begin(parameters)
+                self._update(tasks=described)
+                self._forget_analysis("tasks", unless=tuple(files))
+
+    def _record_results(self, parameters: dict[str, Any], facts: dict[str, Any]) -> None:
+        before, algorithms = self.basis(), list(next(iter(facts["fingerprints"].values())))
+        parameters = {**self.record["parameters"], "algorithms": algorithms, **parameters}
+        self._update(parameters=parameters, versions=versions(), **facts)
+        if self.basis() != before:
+            self._forget_analysis("predictions", unless=("tasks/", "tables/tasks.csv"))
 
     def _forget_analysis(self, changed: str, unless: tuple[str, ...]) -> None:
         self.mark_finished(False)

@@ -1,6 +1,7 @@
 """The commands and code that the docs walk through."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -8,9 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
+import cod_lib
 from tests.builders import CASES
 
 ROOT = Path(__file__).parents[1]
@@ -95,3 +98,33 @@ def test_wekas_cross_validated_predictions(documented, examples):
         shutil.copy(CASES / f"weka_cv_{name}.csv", examples / f"{name}.csv")
     matrix = documented("--columns predicted").stdout
     assert float(matrix.splitlines()[1].split(",")[2]) == pytest.approx(0.10)
+
+
+def test_a_batch_over_three_seeds_is_reported_and_compared(command, tmp_path):
+    (script,) = re.findall(r"(?s)```sh\n(for seed in .*?)```", TEXT)
+    assert command("cod", "init", "notebooks", cwd=tmp_path).returncode == 0
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-ec", script],
+        cwd=tmp_path,
+        env={**os.environ, "PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert not re.search("(?i)unable|unknown|warning:", done.stderr)
+    assert "disagree on" in (tmp_path / "s3/report.html").read_text()
+    models = [f"s{seed}: {model}" for seed in (1, 2, 3) for model in ("NB", "wJ48")]
+    matrix = pd.read_csv(tmp_path / "seeds.csv", index_col=0)
+    assert list(matrix) == models
+    one, other = (np.load(next(tmp_path.glob(f"s{n}/predictions/*/wJ48/0-*"))) for n in (1, 3))
+    expected = np.mean(one["predicted"] != other["predicted"])
+    assert 0 < matrix.loc["s1: wJ48", "s3: wJ48"] == pytest.approx(expected)
+    scores = pd.read_csv(tmp_path / "scores/tables/fold_scores.csv")
+    assert scores["algorithm"].unique().tolist() == models
+
+
+def test_the_map_of_the_core_is_the_packages():
+    core = re.findall(r"(?m)^    (\S+\.py) ", cod_lib.__doc__)
+    assert re.findall(r"(?m)^\| \d \| `(\S+)`", TEXT) == core
+    assert all((ROOT / "cod_lib" / file).exists() for file in core)

@@ -1,5 +1,6 @@
 """The real notebooks, through the real papermill."""
 
+import ast
 import json
 import re
 import shutil
@@ -7,13 +8,18 @@ import shutil
 import nbformat
 import numpy as np
 import pandas as pd
+import papermill
 import pytest
 
+from cod_lib import load_predictions
 from cod_lib.catalogue import resolve_markers
-from cod_lib.pipeline import packaged_notebooks
+from cod_lib.cli.steps import declared_needs, declared_parameters, packaged_notebooks
 from cod_lib.run import Run
+from tests.builders import CASES
+from tests.test_release import RELEASE
 
 NOTEBOOKS = sorted(packaged_notebooks().glob("*.ipynb"))
+NUMBERED = [path for path in NOTEBOOKS if path.name[0].isdigit()]
 TASKS = ["iris", "lymph", "sthear", "wine", "zoo"]
 SMALL = ["--tasks", *TASKS, "--repeats", "2", "--folds", "3", "--jobs", "2"]
 shares_the_small_run = pytest.mark.xdist_group("small_run")
@@ -47,12 +53,13 @@ def test_a_notebook_has_one_parameters_cell_and_no_outputs(path):
     cells = nbformat.read(path, as_version=4).cells
     assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == 1
     assert outputs(path) == []
+    assert set(papermill.inspect_notebook(path)) == declared_parameters(path)
 
 
 @shares_the_small_run
 def test_every_notebook_runs_without_a_warning_or_a_local_path(small_run):
     out, _ = small_run
-    for path in NOTEBOOKS:
+    for path in NUMBERED:
         executed = out / "notebooks" / path.name
         assert {o.output_type for o in outputs(executed)} <= {"display_data", "execute_result"}
         assert str(out.parent) not in executed.read_text()
@@ -115,6 +122,9 @@ def test_the_least_run_one_task_and_two_algorithms_that_never_differ(command, tm
     assert done.returncode == 0, done.stderr
     out = tmp_path / "results" / "latest"
     assert not pd.read_csv(out / "tables" / "cod_matrix.csv", index_col=0).to_numpy().any()
+    numbers = sorted(path.name[:2] for path in (out / "notebooks").iterdir())
+    assert numbers == ["01", "02", "03", "04", "05", "06", "07", "08"]
+    assert not [*out.glob("figures/lesson*"), *out.glob("tables/claims*"), *out.glob("*/*paper*")]
     for executed in (out / "notebooks").iterdir():
         for output in outputs(executed):
             assert output.output_type != "stream"
@@ -144,3 +154,41 @@ def test_columns_that_papermill_takes_for_numbers_and_a_warning_in_plain_words(c
         {"1": "float64", "2": "category"},
     )
     assert "Note: t.csv: these differ only by case" in str(outputs(tmp_path / "x.ipynb"))
+
+
+def test_a_notebook_opened_without_its_needs_says_so_in_one_line(command, tmp_path):
+    Run(tmp_path).save_predictions(load_predictions(CASES / "codes.csv").held_out)
+    done = command("papermill", notebook("08"), "x.ipynb", "-p", "out", tmp_path, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    (shown,) = outputs(tmp_path / "x.ipynb")
+    assert shown.traceback == ["This notebook needs true classes, which this run lacks."]
+
+
+def test_released_notebooks_declare_nothing_yet_one_algorithm_skips_those_that_compare():
+    released = sorted((RELEASE / "notebooks").iterdir())
+    assert [path.name[:2] for path in released if not declared_needs(path)] == [
+        *("00", "01", "02", "08", "09")
+    ]
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_calls_only_what_the_docs_list_as_public(path):
+    page = (packaged_notebooks().parent / "docs" / "api.md").read_text()
+    rows = re.findall(r"(?m)^\| `([\w.]+)` \|(.*)", page)
+    public = {f"{home}.{name}" for home, row in rows for name in re.findall(r"`(\w+)`", row)}
+    public |= {home for home, _ in rows}
+    cells = nbformat.read(path, as_version=4).cells
+    nodes = list(ast.walk(ast.parse("\n".join(c.source for c in cells if c.cell_type == "code"))))
+    imported = {
+        alias.asname or alias.name: f"{node.module}.{alias.name}"
+        for node in nodes
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("cod_lib")
+        for alias in node.names
+    }
+    homes = {name: home for name, home in imported.items() if home in dict(rows)}
+    homes["run"] = "cod_lib.run.Run"
+    attributes = [
+        n for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.value, ast.Name)
+    ]
+    used = {f"{homes[n.value.id]}.{n.attr}" for n in attributes if n.value.id in homes}
+    assert {*imported.values(), *used} - public == set()

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from cod_lib import InputError, compare_predictions, measures
-from cod_lib.cli import _parser
+from cod_lib.cli.arguments import make_parser
+from cod_lib.cli.steps import declared_parameters, packaged_notebooks
 from cod_lib.run import Run
-from cod_lib.steps import declared_parameters, packaged_notebooks
 
 STORED = Path(__file__).parent / "data" / "format_1"
 RELEASE = STORED.with_name("release_1")
@@ -44,7 +44,7 @@ def test_every_flag_and_every_abbreviation_means_what_it_did(command):
     def outcome(typed):
         positional = [] if command in ("run", "next") else ["file"]
         try:
-            return vars(_parser().parse_args([command, *positional, typed, "1"]))
+            return vars(make_parser().parse_args([command, *positional, typed, "1"]))
         except InputError as error:
             return str(error)
 

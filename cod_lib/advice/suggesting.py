@@ -12,7 +12,7 @@ from cod_lib.advice.model import Experience, cod_prior
 from cod_lib.catalogue import resolve_marker, resolve_markers
 from cod_lib.errors import InputError
 
-ACCURACIES = Path(__file__).parents[1] / "data" / "advice_accuracies.csv"
+ACCURACIES = Path(__file__).parent / "data" / "advice_accuracies.csv"
 DISTANCES = ACCURACIES.with_name("advice_cod.csv")
 
 

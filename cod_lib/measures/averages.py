@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.held_out import HeldOut
-from cod_lib.measures.distance import distances
 
 
 def over_folds(
@@ -23,7 +22,7 @@ def over_folds(
 
 def task_cod(held_out: HeldOut) -> pd.DataFrame:
     """The COD matrix of the algorithms on one task."""
-    matrix = over_folds(held_out, lambda labels, _: distances(labels))
+    matrix = over_folds(held_out, lambda labels, _: held_out.kind.distances(labels))
     return pd.DataFrame(matrix, held_out.algorithms, held_out.algorithms)
 
 
@@ -39,14 +38,10 @@ def overall_cod(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
 def error_rates(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
     """A row per task and a column per algorithm."""
     rows = {
-        name: pd.Series(over_folds(held_out, fold_errors), held_out.algorithms)
+        name: pd.Series(over_folds(held_out, held_out.kind.errors), held_out.algorithms)
         for name, held_out in tasks.items()
     }
     return pd.DataFrame(rows).T.rename_axis("task")
-
-
-def fold_errors(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    return 1 - np.mean(labels == truth, axis=1)
 
 
 def mean_distance(matrix: pd.DataFrame) -> pd.Series:

@@ -10,8 +10,6 @@ import pandas as pd
 
 from cod_lib.errors import warn
 from cod_lib.held_out import HeldOut
-from cod_lib.measures.averages import fold_errors
-from cod_lib.measures.distance import distances
 
 ROUNDING = 1e-12  # far less than one pattern's share of any fold
 _MOST_CASES = 3_000_000  # for one bound. They grow with the square or the cube of the algorithms.
@@ -37,14 +35,15 @@ class Bound:
 
 def fold_bounds(tasks: Mapping[str, HeldOut]) -> list[Bound]:
     """The bounds for every algorithm, pair and triple on every fold, up to `_MOST_CASES`."""
-    size = len(next(iter(tasks.values())).algorithms)
+    first_task = next(iter(tasks.values()))
+    kind, size = first_task.kind, len(first_task.algorithms)
     every_fold = (fold for held_out in tasks.values() for fold in held_out.folds())
     folds = list(islice(every_fold, _MOST_CASES // max(1, comb(size, 2))))
     if next(every_fold, None):
         warn(f"With {size} algorithms, the bounds are checked on the first {len(folds):,} folds.")
     # The truth is the output of h0, the perfect classifier, so it joins in as one more row.
-    cod = np.array([distances(np.vstack([labels, truth])) for labels, truth in folds])
-    errors = np.array([fold_errors(labels, truth) for labels, truth in folds])
+    cod = np.array([kind.distances(np.vstack([labels, truth])) for labels, truth in folds])
+    errors = np.array([kind.errors(labels, truth) for labels, truth in folds])
     a, b = np.triu_indices(errors.shape[1], k=1)
     between, first, second = cod[:, a, b], errors[:, a], errors[:, b]
     affordable = _MOST_CASES // max(1, comb(size, 3 if size <= _MOST_FOR_ALL_TRIPLES else 2))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cod_lib.held_out import HeldOut
 from cod_lib.measures.averages import by_pair, over_folds
-from cod_lib.measures.distance import distances
+from cod_lib.outputs import Labels
 
 PARTITIONS = ["CC", "CI", "IC", "IS", "IX"]
 _CELLS_AT_ONCE = 200_000
@@ -24,7 +24,9 @@ def partitions(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """
     right = labels == truth
     n_right = np.count_nonzero(right, axis=1)
-    differ, one_right = (np.rint(distances(x) * len(truth)) for x in (labels, right.view(np.uint8)))
+    differ, one_right = (
+        np.rint(Labels.distances(x) * len(truth)) for x in (labels, right.view(np.uint8))
+    )
     cc = (n_right[:, None] + n_right - one_right) / 2
     ci, ic = n_right[:, None] - cc, n_right[None] - cc
     return np.array([cc, ci, ic, len(truth) - differ - cc, differ - ci - ic]) / len(truth)
@@ -89,7 +91,7 @@ def pair_shares(held_out: HeldOut) -> pd.DataFrame:
             with_truth = [*partitions(labels, truth), expected_cod(labels, truth)]
         else:
             with_truth = [np.full_like(mimicry, np.nan)] * (len(PARTITIONS) + 1)
-        return np.array([distances(labels), *with_truth, mimicry, mimicry.T])
+        return np.array([Labels.distances(labels), *with_truth, mimicry, mimicry.T])
 
     names = ["cod", *PARTITIONS, "ecod", "mimicry_ab", "mimicry_ba"]
     matrices = zip(names, over_folds(held_out, measure), strict=True)

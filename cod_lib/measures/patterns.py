@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.held_out import HeldOut
-from cod_lib.measures.distance import distances
 
 
 def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFrame:
@@ -34,11 +33,10 @@ def self_distance(tasks: Mapping[str, HeldOut]) -> pd.Series:
 
     Undefined with one repeat.
     """
-    first = next(iter(tasks.values()))
-    repeats = len(first.predicted)
-    totals = [
-        [distances(its_repeats).sum() for its_repeats in task.predicted.swapaxes(0, 1)]
-        for task in tasks.values()
-    ]
-    pairs = repeats * (repeats - 1) or np.nan
-    return pd.Series(np.mean(totals, axis=0) / pairs, first.algorithms, name="self_distance")
+    means = []
+    for task in tasks.values():
+        pairs = len(task.fold) * (len(task.fold) - 1) or np.nan
+        means.append(
+            [task.kind.distances(own).sum() / pairs for own in task.predicted.swapaxes(0, 1)]
+        )
+    return pd.Series(np.mean(means, axis=0), task.algorithms, name="self_distance")

@@ -13,9 +13,9 @@ import pandas as pd
 
 from cod_lib.errors import InputError, resolve_name
 from cod_lib.held_out import HeldOut
-from cod_lib.measures.pairs import ratio
+from cod_lib.outputs import Labels
 
-METRICS = ["accuracy", "precision", "recall", "f_score", "auc"]
+METRICS = list(Labels.metrics)
 _FEWEST_FOR_CURVES = 20
 SCORE_COLUMNS = ["task", "algorithm", "repeat", "fold", "metric", "value"]
 
@@ -70,8 +70,8 @@ def fold_scores(tasks: Mapping[str, HeldOut], positive: Any = None) -> pd.DataFr
         true = np.unique(task.truth)
         counted = np.array([task.classes.index(label)]) if len(true) <= 2 else true
         repeats = [_repeat_scores(task, repeat, counted) for repeat in range(len(task.fold))]
-        values = np.stack(repeats, axis=1).swapaxes(2, 3)
-        levels = [task.algorithms, *map(range, values.shape[1:3]), METRICS]
+        values = np.array(repeats).swapaxes(0, 1)
+        levels = [task.algorithms, *map(range, values.shape[1:3]), list(task.kind.metrics)]
         tables[name] = pd.Series(values.ravel(), pd.MultiIndex.from_product(levels))
     return pd.concat(tables).reset_index().set_axis(SCORE_COLUMNS, axis=1)
 
@@ -89,46 +89,12 @@ def mean_scores(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
     return rows.pivot_table("value", "task", "algorithm", sort=False, dropna=False)
 
 
-def _repeat_scores(task: HeldOut, repeat: int, counted: np.ndarray) -> np.ndarray:
-    """An array over algorithms, metrics and folds."""
-    numbers, fold = np.unique(task.fold[repeat], return_inverse=True)
-    tests = [np.flatnonzero(fold == number) for number in range(len(numbers))]
-    column = np.full(len(task.classes), len(counted))  # the last is for all other labels
-    column[counted] = np.arange(len(counted))
-
-    def count(labels: np.ndarray, rows: Any = ...) -> np.ndarray:
-        """A row per fold and a column per counted class."""
-        shape = len(tests), len(counted) + 1
-        cells = fold[rows] * shape[1] + column[labels[rows]]
-        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[:, :-1]
-
-    actual, values = count(task.truth), []
+def _repeat_scores(task: HeldOut, repeat: int, counted: np.ndarray) -> list[list[list[float]]]:
+    """For each algorithm and fold, its metrics. One algorithm's scores are in memory at a time."""
+    tests = [np.flatnonzero(task.fold[repeat] == n) for n in np.unique(task.fold[repeat])]
+    values = []
     for name, labels in zip(task.algorithms, task.predicted[repeat], strict=True):
-        is_right, scores = labels == task.truth, task.scores(name, repeat)
-        hits, claimed = count(labels, is_right), count(labels)
-        precision = ratio(hits, claimed)
-        if len(counted) > 1:  # or ignoring the hard classes would raise the average
-            precision[(claimed == 0) & (actual > 0)] = 0
-        by_class = [precision, ratio(hits, actual), ratio(2 * hits, actual + claimed)]
-        auc = np.full(actual.shape, np.nan)
-        if scores is not None:
-            auc = np.array([_auc(scores[test], task.truth[test], counted) for test in tests])
-        accuracy = np.bincount(fold, is_right) / np.bincount(fold)
-        values.append([accuracy, *map(_macro, [*by_class, auc])])
-    return np.array(values)
-
-
-def _auc(scores: np.ndarray, truth: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """Each class against the rest: how often a member outscores another pattern, ties as half."""
-    areas = np.full(len(counted), np.nan)
-    for position in np.flatnonzero(np.isin(counted, truth)):
-        own, is_member = scores[:, counted[position]], truth == counted[position]
-        members, others = own[is_member], np.sort(own[~is_member])
-        if len(others) and not np.isnan(own).any():
-            beaten = others.searchsorted(members, "left") + others.searchsorted(members, "right")
-            areas[position] = beaten.sum() / (2 * len(members) * len(others))
-    return areas
-
-
-def _macro(by_class: np.ndarray) -> np.ndarray:
-    return ratio(np.nansum(by_class, axis=1), np.isfinite(by_class).sum(axis=1))
+        scores = task.scores(name, repeat)
+        folds = ((labels[t], None if scores is None else scores[t], task.truth[t]) for t in tests)
+        values.append([task.kind.quality(*fold, counted) for fold in folds])
+    return values

@@ -7,9 +7,17 @@ import joblib
 import pandas as pd
 from sklearn.base import is_regressor
 
-from cod_lib.catalogue import CATALOGUE, GROUPS, PAPER, make_algorithm, resolve_markers
-from cod_lib.errors import InputError
-from cod_lib.limits import MOST_MODELS, require_at_most
+from cod_lib.catalogue import (
+    CATALOGUE,
+    GROUPS,
+    INSTANCE,
+    PAPER,
+    RULE,
+    SVM,
+    make_algorithm,
+    resolve_markers,
+)
+from cod_lib.errors import MOST_MODELS, InputError, require_at_most
 from cod_lib.models.specs import from_spec, from_sweep
 from cod_lib.parameters import as_names
 
@@ -70,6 +78,12 @@ def is_catalogued(name: str, model: Any) -> bool:
 def family_of(model: Any) -> str | None:
     families = {known.estimator.rpartition(".")[2]: known.family for known in CATALOGUE.values()}
     return families.get(type(final_step(model)).__name__)
+
+
+def is_quadratic(model: Any) -> bool:
+    """Whether its time can grow with the square of the rows. DTr peels off a few at a time."""
+    is_dtr = getattr(final_step(model), "criterion", None) == "ratio"
+    return is_dtr or family_of(model) in (INSTANCE, SVM, RULE)
 
 
 def _named(algorithms: Any) -> Iterator[tuple[str, Any]]:

@@ -16,8 +16,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import make_pipeline
 
 from cod_lib.catalogue import CATALOGUE, configure, resolve_marker
-from cod_lib.errors import InputError
-from cod_lib.limits import MOST_MODELS, require_at_most
+from cod_lib.errors import MOST_MODELS, InputError, require_at_most
 
 _EXAMPLE = "'sklearn.svm.SVC(C=10)' or 'w5NN(n_neighbors=3)'"
 

@@ -12,25 +12,31 @@ import cloudpickle
 from joblib import effective_n_jobs
 from sklearn import get_config
 
-from cod_lib.errors import InputError, require_positive, require_whole_number, warn
-from cod_lib.limits import MOST_REPEATS, require_at_most
-from cod_lib.models.collection import family_of, is_catalogued, require_classifier
+from cod_lib.errors import (
+    MOST_REPEATS,
+    InputError,
+    require_at_most,
+    require_positive,
+    require_whole_number,
+    warn,
+)
+from cod_lib.models.collection import family_of, is_catalogued, is_quadratic, require_classifier
 from cod_lib.models.preparing import parts
-from cod_lib.reading.kinds import NOT_LEARNED_FROM
-from cod_lib.running.cluster import work_on_cluster
-from cod_lib.running.fingerprint import digest, fingerprint, is_users, way_of_fitting
+from cod_lib.running.engine.cluster import work_on_cluster
+from cod_lib.running.engine.fingerprint import digest, fingerprint, is_users, way_of_fitting
+from cod_lib.running.engine.installed import is_editable
+from cod_lib.running.engine.progress import Progress, announce
+from cod_lib.running.engine.workers import work_locally
 from cod_lib.running.fitting import Job
 from cod_lib.running.folds import assign_folds
-from cod_lib.running.forecast import forecast
-from cod_lib.running.installed import is_editable
-from cod_lib.running.progress import Progress, announce
 from cod_lib.running.ways import is_ours, picks_columns
-from cod_lib.running.workers import work_locally
-from cod_lib.store import Result, Store, result_key
+from cod_lib.storage.reading.kinds import NOT_LEARNED_FROM
+from cod_lib.storage.store import Result, Store, result_key
 from cod_lib.tasks import Task
 
 # What a user may have changed by sklearn.set_config, which a worker would not know of.
 _CONFIGURED = ("transform_output", "enable_metadata_routing")
+_MANY_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -117,10 +123,12 @@ def cross_validate(
     experiment.fits_reused = (len(planned) - len(missing)) * how.folds
     if missing:
         by_name = {task.name: task for task in tasks}
-        if not how.scheduler and (
-            warning := forecast(missing, by_name, algorithms, effective_n_jobs(how.jobs))
-        ):
-            announce(warning)
+        large = (job.algorithm for job in missing if len(by_name[job.task].y) > _MANY_ROWS)
+        if slow := [name for name in dict.fromkeys(large) if is_quadratic(algorithms[name])]:
+            announce(
+                f"This may take hours, mostly for {', '.join(slow)}, whose time grows with the "
+                "square of the rows. Ctrl-C keeps what has finished."
+            )
         _work(missing, by_name, store, experiment)
     experiment.failures.sort(key=lambda failure: list(failure.values()))
     experiment.seconds = round(time.monotonic() - start, 1)

@@ -13,9 +13,9 @@ from sklearn.base import clone
 
 from cod_lib.models.collection import final_step
 from cod_lib.models.preparing import NumberedClasses, parts
-from cod_lib.running.fingerprint import digest
+from cod_lib.running.engine.fingerprint import digest
 from cod_lib.running.ways import Way, is_ours, ways
-from cod_lib.store import Result
+from cod_lib.storage.store import Result
 from cod_lib.tasks import Task
 
 Outcome = Result | str  # a string says why the learner failed

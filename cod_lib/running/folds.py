@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.errors import InputError, require_whole_number
+from cod_lib.outputs import Labels
 from cod_lib.tasks import Task
 
 _CLOSE_ENOUGH = 0.01  # of a fold's rows
@@ -20,7 +21,7 @@ def assign_folds(task: Task, folds: int = 10, repeat: int = 0, seed: int = 0) ->
     """
     require_whole_number("folds", folds, least=2)
     require_whole_number("seed", seed, least=0)
-    classes = pd.factorize(task.y)[0]  # numbered as they appear, so spelling does not matter
+    classes = Labels.strata(task.y)
     card, unit = np.arange(len(classes)), "rows"
     if task.groups is not None:
         card, unit = pd.factorize(task.groups)[0], "groups"

@@ -3,7 +3,7 @@
 import gzip
 from pathlib import Path
 
-from cod_lib.reading.arff_files import parse_arff
+from cod_lib.storage.reading.arff_files import parse_arff
 from cod_lib.tasks.task import Task
 
 BUNDLE = Path(__file__).parent / "data"

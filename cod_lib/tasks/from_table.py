@@ -7,10 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import InputError, warn
-from cod_lib.limits import MOST_CELLS, MOST_CLASSES, MOST_INPUTS, MOST_PATTERNS, require_at_most
-from cod_lib.reading.kinds import NOMINAL, NOT_LEARNED_FROM, NUMERIC, kind_of
-from cod_lib.reading.table import Table
+from cod_lib.errors import (
+    MOST_CELLS,
+    MOST_CLASSES,
+    MOST_INPUTS,
+    MOST_PATTERNS,
+    InputError,
+    require_at_most,
+    warn,
+)
+from cod_lib.storage.reading.kinds import NOMINAL, NOT_LEARNED_FROM, NUMERIC, kind_of
+from cod_lib.storage.reading.table import Table
 from cod_lib.tasks.given import Given
 from cod_lib.tasks.task import Task
 

@@ -8,9 +8,19 @@ from typing import Any
 import pandas as pd
 
 from cod_lib.errors import InputError
-from cod_lib.files import safe_name
+from cod_lib.held_out import HeldOut
+from cod_lib.storage.files import safe_name
 from cod_lib.tasks.given import Given
 from cod_lib.tasks.task import Task
+
+IMPORTED = "imported"
+
+
+def as_task(name: str, predictions: HeldOut) -> Task:
+    """Imported predictions have no inputs, so their task holds the ids and what describes them."""
+    X = pd.DataFrame(index=predictions.patterns) if predictions.about is None else predictions.about
+    y = pd.Categorical.from_codes(predictions.truth, predictions.classes).remove_unused_categories()
+    return Task(name, X, pd.Series(y, X.index, name="true class"), IMPORTED)
 
 
 def pack(task: Task, stem: str) -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cod_lib import measures
-from cod_lib.measures import bounds
+from cod_lib.outputs import Labels
 from tests.builders import held_out, square
 
 labels = st.text("012", min_size=7, max_size=7)
@@ -18,10 +18,10 @@ def test_no_predictions_break_a_bound(truth, a, b, c, d):
 
 
 def test_a_fault_in_the_distance_is_caught(monkeypatch):
-    right = bounds.distances
+    right = Labels.distances
     tasks = {"t": held_out("0000", a="1000", b="0100", c="1110")}
     for wrong, broken in [(lambda d: d**3, "Equation 6"), (lambda d: d + 0.1, "Equation 5")]:
-        monkeypatch.setattr(bounds, "distances", lambda x, wrong=wrong: wrong(right(x)))
+        monkeypatch.setattr(Labels, "distances", lambda x, wrong=wrong: wrong(right(x)))
         violations = measures.count_violations(measures.fold_bounds(tasks))["violations"]
         assert violations[broken] > 0
         assert violations["Equations 3 and 4"] == 3

@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from cod_lib import InputError, measures, paper
-from cod_lib.claims import check_claims
+from cod_lib.paper.claims import check_claims
 from tests.builders import held_out, square
 
 

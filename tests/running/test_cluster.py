@@ -14,8 +14,9 @@ from sklearn.naive_bayes import GaussianNB
 
 from cod_lib import InputError, load_task
 from cod_lib.models import make_algorithms
-from cod_lib.running import cluster, cross_validate
-from cod_lib.store import Store
+from cod_lib.running import cross_validate
+from cod_lib.running.engine import cluster
+from cod_lib.storage.store import Store
 
 # The first fit on a worker that was started with DOOMED set kills that worker.
 MODEL = """

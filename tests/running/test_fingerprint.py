@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import cod_lib
 from cod_lib import make_algorithm
-from cod_lib.running.fingerprint import fingerprint, module_version
+from cod_lib.running.engine.fingerprint import fingerprint, module_version
 
 CELL = """
 from sklearn.dummy import DummyClassifier

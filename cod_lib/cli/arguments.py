@@ -1,0 +1,128 @@
+"""What each command accepts."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from cod_lib import __version__
+from cod_lib.errors import InputError, did_you_mean
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See: {self.prog} --help")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Each command refuses unknown flags itself, as only it can suggest its own."""
+        arguments, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            flags = [flag for action in self._actions for flag in action.option_strings]
+            flag = unknown[0].partition("=")[0]
+            raise InputError(f"Unknown argument {flag!r}. {did_you_mean(flag, flags)}")
+        return arguments, unknown
+
+
+def make_parser() -> _Parser:
+    parser = _Parser(prog="cod", description="See how classifiers differ.")
+    parser.add_argument("--version", action="version", version=f"cod-lib {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> Callable[..., Any]:
+        return commands.add_parser(name, help=summary, description=summary).add_argument
+
+    _run_arguments(command("run", "Execute the notebooks in order. By default, run the paper."))
+    _distance_arguments(command("distance", "Print the COD matrix of predictions made anywhere."))
+    _scores_arguments(command("scores", "Draw boxplots from other tools' per-fold tables."))
+    _next_arguments(command("next", "Say which algorithm to try next, and why."))
+    command("report", "Build the page for a run's folder.")("folder", metavar="DIR")
+    command("init", "Copy the notebooks out for editing.")("folder", metavar="DIR")
+    return parser
+
+
+def _run_arguments(add: Callable[..., Any]) -> None:
+    add(
+        "--tasks",
+        **_some("TASK"),
+        help="bundled names, files, openml:ID or openml-suite:ID (default: paper)",
+    )
+    add(
+        "--algorithms",
+        **_some("MODEL"),
+        help="markers, import paths as in 'sklearn.svm.SVC(C=10)', paper (default), modern or all",
+    )
+    add("--sweep", **_some("GRID"), help="more models, as in 'w5NN(n_neighbors=[1, 3, 9])'")
+    add("--quick", action="store_true", help="a first look: a few small tasks and one repeat")
+    add("--out", default="results/latest", metavar="DIR", help="(default: %(default)s)")
+    add("--target", metavar="COLUMN", help="a file's class column (default: the last)")
+    add("--groups", metavar="COLUMN", help="keep rows that share a value of it in one fold")
+    add("--drop", **_some("COLUMN"), help="do not learn from these")
+    add("--nominal", **_some("COLUMN"), help="read these as categories")
+    add("--numeric", **_some("COLUMN"), help="read these as numbers, and other text as missing")
+    add("--source", choices=["bundled", "openml"], help="where the paper's tasks come from")
+    add("--repeats", type=int, metavar="N", help="repeats of the cross-validation (default: 10)")
+    add("--folds", type=int, metavar="N", help="folds in each repeat (default: 10)")
+    add("--seed", type=int, metavar="N", help="decides the folds and the learners' seeds (0)")
+    add("--jobs", type=int, metavar="N", help="worker processes (default: -1, one per core)")
+    add("--timeout", type=float, metavar="SECONDS", help="for an algorithm on one repeat of a task")
+    add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster instead")
+    add("--detail", metavar="TASK", help="the task whose boxplots and curves are drawn")
+    add(
+        "--training-scores",
+        choices=["detail", "all", "none"],
+        help="the tasks that get them (default: detail)",
+    )
+    add("--notebooks", metavar="DIR", help="execute these copies, made by cod init")
+    _positive_argument(add)
+    _whiskers_argument(add, default=None)
+
+
+def _distance_arguments(add: Callable[..., Any]) -> None:
+    add(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a column per model, a file per model, or the folders of runs",
+    )
+    add("--truth", metavar="COLUMN", help="the true classes")
+    add("--out", metavar="DIR", help="also save them here, and execute the notebooks on them")
+    for role in ("fold", "repeat", "task"):
+        add(f"--{role}", metavar="COLUMN", help=f"(default: the column called {role}, if any)")
+    add("--id", metavar="COLUMN", help="names the rows, and joins several files")
+    add("--columns", **_some("COLUMN"), default=[], help="only these columns are models")
+    add("--drop", **_some("COLUMN"), default=[], help="these columns are not models")
+    add("--by", **_some("COLUMN"), default=[], help="these describe the patterns, and are kept")
+    add("--map", **_some("[COLUMN:]OLD=NEW"), default=[], help="rename labels, as in 0=no 1=yes")
+    add("--disagree", nargs=2, metavar="MODEL", help="print the rows on which these two differ")
+    _positive_argument(add)
+    _whiskers_argument(add)
+
+
+def _scores_arguments(add: Callable[..., Any]) -> None:
+    add("files", nargs="+", metavar="FILE", help="from Azure ML, Weka, scikit-learn or cod run")
+    add("--out", default="results/scores", metavar="DIR", help="(default: %(default)s)")
+    add("--names", **_some("NAME"), help="a model's name for each file")
+    add("--columns-are-models", action="store_true", help="a column per model, not per measure")
+    add("--measures", **_some("MEASURE"), help="draw only these")
+    add("--detail", metavar="TASK", help="draw only this task")
+    _whiskers_argument(add)
+
+
+def _next_arguments(add: Callable[..., Any]) -> None:
+    add("--tried", **_some("MARKER=ACCURACY"), default=[], help="such as MLP=0.91 DTe=78%%")
+    add("--run", metavar="DIR", help="read what was tried from the --out of a cod run")
+    add("--task", help="which of that run's tasks, if it has several")
+    add("--candidates", **_some("MARKER"), help="choose among these, or paper or modern")
+    add("--top", type=int, default=5, metavar="N", help="how many to show (default: %(default)s)")
+
+
+def _positive_argument(add: Callable[..., Any]) -> None:
+    add("--positive", metavar="CLASS", help="what precision and recall are of (default: the rarer)")
+
+
+def _whiskers_argument(add: Callable[..., Any], default: str | None = "extremes") -> None:
+    add("--whiskers", choices=["extremes", "tukey"], default=default, help="how far they reach")
+
+
+def _some(metavar: str) -> dict[str, Any]:
+    """One or more values. A repeated flag adds to them."""
+    return {"nargs": "+", "action": "extend", "metavar": metavar}

@@ -1,0 +1,20 @@
+"""`cod init`: copy the notebooks out for editing."""
+
+from pathlib import Path
+
+from cod_lib.cli.steps import packaged_notebooks
+from cod_lib.errors import InputError
+from cod_lib.storage.files import write_atomically
+
+
+def main(folder: str) -> int:
+    copies = {
+        Path(folder, path.name): path.read_bytes() for path in packaged_notebooks().glob("*.ipynb")
+    }
+    for copy, content in copies.items():
+        if copy.exists() and copy.read_bytes() != content:
+            raise InputError(f"{copy} has changes that would be lost. Choose another folder.")
+    for copy, content in copies.items():
+        write_atomically(copy, content)
+    print(f"Copied {len(copies)} notebooks. Run them with: cod run --notebooks {folder}")
+    return 0

@@ -1,0 +1,18 @@
+"""`cod report`: the page for a folder, such as one that plain papermill filled."""
+
+from cod_lib.cli.report import write_report
+from cod_lib.errors import InputError
+from cod_lib.run import Run
+
+
+def main(folder: str) -> int:
+    run = Run(folder)
+    if "parameters" not in run.record:
+        raise InputError(f"{folder} holds no run. Give the folder that the notebooks had as out.")
+    if not (run.read("tables/cod_matrix.csv") or run.read("tables/score_summary.csv")):
+        raise InputError(f"There is nothing to report yet. Run 03_compute_cod with out={folder!r}.")
+    with run.exclusively():
+        write_report(run)
+        run.mark_finished()
+    print(f"The report is {run.folder / 'report.html'}")
+    return 0

@@ -1,0 +1,142 @@
+"""Execute notebooks through papermill."""
+
+import logging
+import os
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+import psutil
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from traitlets import default
+from traitlets.config import Config
+
+from cod_lib.cli.steps import declared_parameters
+from cod_lib.errors import InputError, InputWarning, NotebookError, warn
+from cod_lib.storage.folder import OutputFolder
+
+
+class _ThisPython(AsyncKernelManager):
+    """Runs the current interpreter, whichever one the user's `python3` kernelspec names."""
+
+    @default("kernel_spec_manager")
+    def _without_kernelspecs(self) -> KernelSpecManager:
+        return KernelSpecManager(kernel_dirs=[])
+
+
+def execute(
+    notebooks: Sequence[Path], parameters: Mapping[str, Any], output: OutputFolder, at_once: int = 1
+) -> None:
+    """Execute notebooks, each with those of the parameters that it declares, and save them.
+
+    They run in threads, where the notebook client leaves signals to us. Its own handling of
+    Ctrl-C marks cells as completed that never ran.
+    """
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    strangers = set(psutil.Process().children(recursive=True))
+    with ThreadPoolExecutor(at_once) as threads:
+        stopped = threading.Event()
+        futures = [
+            threads.submit(_timed, notebook, parameters, output, stopped) for notebook in notebooks
+        ]
+        try:
+            for future in futures:
+                while not future.done():
+                    wait([future], timeout=0.5)  # an endless wait is deaf to Ctrl-C on Windows
+                future.result()
+        except BaseException:
+            stopped.set()
+            while not all(future.done() for future in futures):  # a kernel may be just starting
+                for process in set(psutil.Process().children(recursive=True)) - strangers:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+                wait(futures, timeout=0.2)
+            raise
+
+
+def _timed(
+    notebook: Path, parameters: Mapping[str, Any], output: OutputFolder, stopped: threading.Event
+) -> None:
+    if stopped.is_set():
+        return
+    start = time.monotonic()
+    try:
+        _execute(notebook, parameters, output)
+    except BaseException:
+        stopped.set()
+        raise
+    sys.stderr.write(f"{notebook.stem} took {time.monotonic() - start:.0f} s\n")
+
+
+def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder) -> None:
+    executed = f"notebooks/{notebook.name}"
+    # papermill reads braces in a path as a template, so it only ever sees a temporary copy.
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, "notebook.ipynb")
+        copy.write_bytes(notebook.read_bytes())
+        declared = declared_parameters(notebook)
+        try:
+            papermill.execute_notebook(
+                copy,
+                copy,
+                {name: value for name, value in parameters.items() if name in declared},
+                kernel_name="python3",
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                kernel_manager_class=_ThisPython,
+                # The client interrupts a kernel to shut it down, which the kernel may log.
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+                config=_kernel_config(scratch),
+            )
+        except DeadKernelError:
+            raise NotebookError(f"{notebook.stem} died, perhaps for lack of memory.") from None
+        except papermill.PapermillExecutionError as error:
+            if error.ename == InputError.__name__:
+                raise InputError(error.evalue) from None
+            output.save(executed, _without_incidentals(copy))
+            raise NotebookError(
+                f"{notebook.stem} failed with {error.ename}: {error.evalue}\n"
+                f"The traceback is in {output.folder / executed}."
+            ) from None
+        output.save(executed, _without_incidentals(copy))
+        _repeat_warnings(copy)
+
+
+def _repeat_warnings(executed: Path) -> None:
+    for cell in nbformat.read(executed, as_version=4).cells:
+        for shown in cell.get("outputs", []):
+            about = shown.get("metadata", {}).get("cod_lib", {})
+            if about.get("kind") == InputWarning.__name__:
+                warn(about["message"])
+
+
+def _kernel_config(scratch: str) -> Config:
+    """Local sockets in place of unencrypted TCP, where the system has them."""
+    sockets = str(Path(scratch, "k"))
+    usable = os.name == "posix" and len(sockets) < 100  # a socket's path is limited
+    return Config({"KernelManager": {"transport": "ipc", "ip": sockets}} if usable else {})
+
+
+def _without_incidentals(path: Path) -> bytes:
+    """The notebook without clock times, paths and random ids: equal runs give equal files."""
+    notebook = nbformat.read(path, as_version=4)
+    notebook.metadata.pop("papermill", None)
+    for number, cell in enumerate(notebook.cells):
+        for shown in cell.get("outputs", []):
+            if shown.get("ename") == "SystemExit":  # the rest needs what this run lacks
+                cell = nbformat.v4.new_markdown_cell(f"*{' '.join(shown.traceback)}*")
+                notebook.cells[number:] = [cell]
+        cell.id = f"cell-{number}"
+        cell.metadata.pop("papermill", None)
+        cell.metadata.pop("execution", None)
+    return (nbformat.writes(notebook) + "\n").encode()

@@ -1,1 +1,0 @@
-"""One module per `cod` command, each with a `main` that returns the exit status."""

@@ -1,0 +1,14 @@
+from .bayes import ClassCutBayesClassifier as ClassCutBayesClassifier
+from .bayes import EqualWidthBayesClassifier as EqualWidthBayesClassifier
+from .bayes import NormalBayesClassifier as NormalBayesClassifier
+from .c45 import C45Classifier as C45Classifier
+from .kstar import KStarClassifier as KStarClassifier
+from .logistic import LogisticClassifier as LogisticClassifier
+from .neighbors import NearestNeighborClassifier as NearestNeighborClassifier
+from .neighbors import NeighborVoteClassifier as NeighborVoteClassifier
+from .perceptrons import MultilayerPerceptronClassifier as MultilayerPerceptronClassifier
+from .perceptrons import SingleLayerPerceptronClassifier as SingleLayerPerceptronClassifier
+from .rbf_network import RBFNetworkClassifier as RBFNetworkClassifier
+from .ripper import RipperClassifier as RipperClassifier
+from .smo import SMOClassifier as SMOClassifier
+from .unpruned_tree import UnprunedTreeClassifier as UnprunedTreeClassifier

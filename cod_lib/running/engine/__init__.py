@@ -1,0 +1,1 @@
+"""Where jobs are done, and how finished ones are recognised. No result depends on it."""

@@ -1,0 +1,73 @@
+"""Catch columns that name the same classes differently, which would pass for disagreement."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from cod_lib.errors import InputError, warn
+from cod_lib.storage.reading.numbers import respelt, spelt_alike
+
+
+def recode(labels: pd.DataFrame, rules: Sequence[str], marks: str) -> tuple[pd.DataFrame, set[str]]:
+    """The labels in one spelling and with each [COLUMN:]OLD=NEW applied, and the NEW ones."""
+    scopes = [max((f"{n}:" for n in labels if r.startswith(f"{n}:")), default="") for r in rules]
+    sides = [rule[len(s) :].rpartition("=")[::2] for rule, s in zip(rules, scopes, strict=True)]
+    typed = [pd.Categorical([text]) for pair in sides for text in pair]
+    spelt = spelt_alike([*typed, *(column.array for _, column in labels.items())], marks)
+    columns, changes = spelt[len(typed) :], [dict[str, str]() for _ in labels]
+    for rule, scope, (old,), (new,) in zip(rules, scopes, spelt[::2], spelt[1::2], strict=False):
+        meant = [n for n, name in enumerate(labels) if scope in ("", f"{name}:")]
+        used = [changes[n] for n in meant if old in columns[n].categories]
+        if not (new and used):
+            raise InputError(f"--map {rule}: expected OLD=NEW, where OLD is a label that occurs.")
+        for own in used:
+            own[old] = new
+    table = pd.DataFrame(dict(enumerate(map(respelt, columns, changes))))
+    return table.set_axis(labels.columns, axis=1), {new for own in changes for new in own.values()}
+
+
+def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[str]) -> None:
+    """Raise for a column in another coding. Labels that merely are no class get a warning."""
+    used = [(str(name), set(column.cat.categories)) for name, column in labels.items()]
+    # Without a truth, the standard is the column that shares labels with the most others.
+    usual = max(used, key=lambda item: (sum(bool(item[1] & own) for _, own in used), len(item[1])))
+    reference, classes = used[0] if first_is_truth else usual
+    users = Counter(label for _, own in used for label in own)
+    for name, own in used:
+        strange = own - classes - vouched_for
+        drop = f"If it is no model, leave it out: --drop {shlex.quote(name)}"
+        if strange and not own & classes and len(own) != len(classes):
+            raise InputError(f"{name!r} has none of the labels of {reference!r}. {drop}")
+        if strange and (rules := _likely_mapping(own, classes)):
+            raise InputError(
+                f"{name!r} has the labels {_some(own)}, but {reference!r} has {_some(classes)}.\n"
+                f"Say which is which, as in: --map {_rules(name + ':', rules)} (or, if it is a "
+                f"label of its own: --map {_rules('', {k: k for k in strange})}). {drop}"
+            )
+        if strange and first_is_truth:
+            warn(f"{name!r} predicts {_some(strange)}, never a true class: counted as wrong.")
+        elif alone := {label for label in own - vouched_for if users[label] == 1}:
+            warn(f"Only {name!r} has {_some(alone)}. If that is a misspelling, see --map.")
+
+
+def _likely_mapping(own: set[str], classes: set[str]) -> dict[str, str]:
+    by_folded = {label.casefold(): label for label in classes}
+    if recased := [label for label in sorted(own - classes) if label.casefold() in by_folded]:
+        return {label: by_folded[label.casefold()] for label in recased}
+    if len(own) == len(classes) and all(re.fullmatch(r"-?\d{1,3}", k) for k in own | classes):
+        # Such as 1 and 2, or −1 and 1, against 0 and 1. With many, only a shift is likely.
+        pairs = dict(zip(sorted(own, key=int), sorted(classes, key=int), strict=True))
+        return pairs if len(own) < 10 or len({int(a) - int(pairs[a]) for a in own}) == 1 else {}
+    return {} if own & classes else dict(zip(sorted(own), sorted(classes), strict=False))
+
+
+def _some(labels: set[str]) -> str:
+    return ", ".join(sorted(labels)[:5]) + (", ..." if len(labels) > 5 else "")
+
+
+def _rules(prefix: str, mapping: dict[str, str]) -> str:
+    rules = [f"{prefix}{old}={new}" for old, new in mapping.items() if not prefix or old != new]
+    return shlex.join(rules[:5])

@@ -1,0 +1,120 @@
+"""Open a file in any of the formats that we read, and stop as soon as it passes a limit."""
+
+import gzip
+import io
+import unicodedata
+import zipfile
+import zlib
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+import pandas as pd
+from pyarrow.parquet import read_metadata
+
+from cod_lib.errors import MOST_INPUTS, InputError, require_table_size
+from cod_lib.storage.reading.arff_files import parse_arff
+from cod_lib.storage.reading.grids import split_text, to_frame
+from cod_lib.storage.reading.table import Table
+
+LARGEST_FILE = 2**30  # bytes, after unzipping
+_PARQUET, _XLSX = b"PAR1", b"PK\x03\x04"
+
+
+def as_table(source: str | Path | pd.DataFrame) -> Table:
+    """A DataFrame, or a CSV, TSV, xlsx, Parquet or ARFF file, gzipped or not."""
+    if isinstance(source, pd.DataFrame):
+        return Table("the table", source.rename(columns=str).reset_index(drop=True), typed=True)
+    path = Path(source)
+    try:
+        with path.expanduser().open("rb") as file:
+            is_gzipped = file.peek(2).startswith(b"\x1f\x8b")
+            return _parse(gzip.GzipFile(fileobj=file) if is_gzipped else file, path)
+    except FileNotFoundError:
+        problem = f"does not exist: there is no file {path}."
+    except (OSError, EOFError, zlib.error) as error:
+        problem = f"cannot be opened: {getattr(error, 'strerror', None) or error}."
+    except InputError as error:
+        problem = str(error).removeprefix(f"{path.name} ")
+    raise InputError(f"{path.name} {problem}")
+
+
+def file_stem(path: str | Path) -> str:
+    return Path(str(path).removesuffix(".gz").removesuffix(".GZ")).stem
+
+
+def _parse(file: Any, path: Path) -> Table:
+    start, suffix = file.peek(4)[:4], Path(path.name.lower().removesuffix(".gz")).suffix
+    if start not in (_PARQUET, _XLSX):
+        text = _decode(_content(file, counts_rows=True))
+        if "\0" in text or suffix in (".xlsx", ".xls", ".parquet"):
+            raise InputError("is damaged, or not CSV, xlsx, Parquet or ARFF. Save it as UTF-8 CSV.")
+        if suffix == ".arff":
+            return parse_arff(text, path.name)
+        rows, delimiter = split_text(text)
+        # Semicolons come from countries that write decimal commas, though not only from those.
+        return Table(path.name, to_frame(rows), ".," if delimiter == ";" else ".")
+    kind, read = ("Parquet", _read_parquet) if start == _PARQUET else ("xlsx", _read_workbook)
+    try:
+        frame = read(io.BytesIO(_content(file, counts_rows=False)))
+    except InputError:
+        raise
+    except Exception as error:  # each library has many kinds of error for a damaged file
+        raise InputError(f"cannot be read as {kind}: {error}") from None
+    return Table(path.name, frame, typed=start == _PARQUET)
+
+
+def _content(file: IO[bytes], counts_rows: bool) -> bytes:
+    rows, quotes = -MOST_INPUTS - 10, 0  # allowing for a header, which in ARFF is long
+    with SpooledTemporaryFile(2**27) as kept:  # out of memory until it is known to be allowed
+        while block := file.read(2**20):
+            _require_bytes(kept.tell() + kept.write(block))
+            if counts_rows:
+                pieces = block.replace(b"\0", b"").split(b'"')  # UTF-16 has the zeros
+                rows += sum(map(bool, b'"'.join(pieces[quotes % 2 :: 2]).splitlines()))
+                quotes += len(pieces) - 1
+                require_table_size(rows, 1)
+        kept.seek(0)
+        return kept.read()
+
+
+def _require_bytes(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise InputError(f"is larger than {LARGEST_FILE // 2**20:,} MB, the limit. Use a sample.")
+
+
+def _decode(content: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    return unicodedata.normalize("NFC", text)
+
+
+def _read_parquet(file: IO[bytes]) -> pd.DataFrame:
+    about = read_metadata(file)
+    require_table_size(about.num_rows, about.num_columns)
+    return pd.read_parquet(file).rename(columns=str)
+
+
+def _read_workbook(file: IO[bytes]) -> pd.DataFrame:
+    from openpyxl import load_workbook
+
+    _require_bytes(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+    sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+    tables = {sheet.title: rows for sheet in sheets if len(rows := _read_sheet(sheet)) > 1}
+    if len(tables) != 1:
+        raise InputError(f"has {len(tables)} sheets with a table: {list(tables)}. It needs one.")
+    return to_frame(iter(tables.popitem()[1]))
+
+
+def _read_sheet(sheet: Any) -> list[tuple[int, list[str]]]:
+    """pandas would first fill in every empty cell, as far as the last stray one."""
+    sheet.reset_dimensions()
+    rows, width = {}, 0
+    for line, cells in enumerate(sheet.rows, 1):
+        if filled := [c for c in cells if c.value not in (None, "", " ") and c.data_type != "e"]:
+            rows[line] = {cell.column - 1: str(cell.value) for cell in filled}
+            width = max(width, filled[-1].column)
+            require_table_size(line, width, f"reaches {filled[-1].coordinate}, and so has")
+    return [(n, [row.get(k, "") for k in range(width)]) for n, row in rows.items() if width > 1]

@@ -43,7 +43,11 @@ def make_algorithms(algorithms: Any = "paper", sweep: Any = None) -> dict[str, A
 
 
 def require_classifier(name: str, model: Any) -> None:
-    can_learn = all(hasattr(model, method) for method in ("fit", "predict", "get_params"))
+    # A stack or a search may have `predict` only once it is fitted, but its class has it.
+    kinds = (model, type(final_step(model)))
+    can_learn = all(
+        any(hasattr(k, name) for k in kinds) for name in ("fit", "predict", "get_params")
+    )
     if isinstance(model, type) or not can_learn:
         raise InputError(f"{name!r} must be a scikit-learn classifier object, such as SVC().")
     if hasattr(model, "__sklearn_tags__") and is_regressor(model):

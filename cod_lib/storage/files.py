@@ -64,6 +64,10 @@ def read_versioned_json(path: Path, newest_format: int, **kinds: type) -> dict[s
     return content
 
 
+def file_stem(path: str | Path) -> str:
+    return Path(str(path).removesuffix(".gz").removesuffix(".GZ")).stem
+
+
 def safe_name(name: str) -> str:
     """`name` as one part of a path. A name that had to change gets a hash, to stay distinct."""
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:60]

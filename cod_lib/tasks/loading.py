@@ -10,7 +10,8 @@ import pandas as pd
 
 from cod_lib.errors import InputError, require_positive, resolve_name
 from cod_lib.parameters import as_list, as_names
-from cod_lib.storage.reading.formats import as_table, file_stem
+from cod_lib.storage.files import file_stem
+from cod_lib.storage.reading.formats import as_table
 from cod_lib.tasks import openml_source
 from cod_lib.tasks.bundle import PAPER_TASKS, load_bundled
 from cod_lib.tasks.from_table import Columns, task_from_table

@@ -81,7 +81,9 @@ def _to_feather(index: pd.Index, *parts: Any) -> bytes:
 
 
 def _storable(column: pd.Series) -> pd.Series:
-    """As text if Arrow would not give it back: values of several types, or those of `pd.cut`."""
+    """Arrow gives back no sparse column, nor values of several types or of `pd.cut`."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        return column.sparse.to_dense()
     values = column.cat.categories if column.dtype == "category" else column
     is_mixed = values.dtype == object and values.dropna().map(type).nunique() > 1
     return column.map(str, "ignore") if is_mixed or values.dtype == "interval" else column

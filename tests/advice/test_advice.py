@@ -98,7 +98,7 @@ def test_a_mistake_is_named(tried, words):
 
 
 def test_the_command_reads_a_run_as_if_its_accuracies_were_typed(capsys):
-    from tests.test_format import STORED
+    from tests.test_release import STORED
 
     assert main(["next", "--run", str(STORED), "--top", "3"]) == 0
     from_run = capsys.readouterr().out

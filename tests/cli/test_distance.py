@@ -1,4 +1,5 @@
 import io
+import shlex
 
 import pandas as pd
 import pytest
@@ -46,12 +47,14 @@ def test_repeats_are_matched_by_id(distance, tmp_path):
     [
         ("y,a,b no,0,no yes,1,no", "a:0=no a:1=yes"),
         ("y,a,b 0,1,0 1,2,0", "a:1=0 a:2=1"),
+        ("y,a,b <=5,0,<=5 >5,1,<=5", "'a:0=<=5' 'a:1=>5'"),
+        ("y,a,b 0,<=5,0 1,>5,0", "'a:<=5=0' 'a:>5=1'"),
         ("y,a,b no,No,no yes,yes,no", "a:No=no"),
     ],
 )
 def test_another_coding_is_an_error_whose_advice_works(distance, table, rules):
     assert f"--map {rules} " in distance("--truth", "y", p=table)
-    assert distance("--truth", "y", "--map", *rules.split(), p=table).loc["a", "b"] == 0.5
+    assert distance("--truth", "y", "--map", *shlex.split(rules), p=table).loc["a", "b"] == 0.5
 
 
 def test_a_file_per_model_is_joined_on_the_id(distance):

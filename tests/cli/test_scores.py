@@ -124,6 +124,7 @@ def test_each_layout(file, metric, expected):
         ("model,auc a,.5 a,.7 b,.7 b,.9", {"a": 0.6, "b": 0.8}),
         ("model,fold,mae Mean,1,5 Mean,2,7 b,1,1 b,2,3", {"Mean": 6, "b": 2}),
         ("model,config,fold,auc k,1,1,.5 k,1,2,.7 k,9,1,.7 k,9,2,.9", {"k 1": 0.6, "k 9": 0.8}),
+        ("model,fold,variable,value a,1,auc,.5 a,2,auc,.7", {"a": 0.6}),
         ("fold;loss 1;0,5 2;Inf", {"m": float("inf")}),
         (
             "id,cost,.metric,.estimate,.config Fold1,1,rsq,.5,M1 Fold2,1,rsq,.7,M1 "
@@ -160,6 +161,9 @@ def test_a_real_search_with_two_measures(tmp_path):
         ("split,accuracy train,.9 test,.7", "no folds"),
         ("k,Accuracy,Resample 1,.6,Fold1 5,.7,Fold1", "column 'k' splits"),
         ("set,fold,auc val,1,.6 test,1,.7", "column 'set' splits"),
+        (",accuracy,f1 rf,.9,.8 svm,.8,.7", "no folds"),
+        ("run,accuracy baseline,.8 dropout,.7", "no folds"),
+        ("model,fold,accuracy a,1,80 a,2,90 b,1,.8 b,2,.7", "all fractions or all percentages"),
         ("fold,auc Fold1,.5 Fold2,.7 Mittel,.6", "line 4"),
     ],
     ids=str,
@@ -182,3 +186,14 @@ def test_infinite_scores_are_shown_as_such(tmp_path):
     assert main(["scores", str(CASES / "infinite_loss.csv"), "--out", str(tmp_path)]) == 0
     assert "2 infinite" in (tmp_path / "figures/boxplots.svg").read_text()
     assert "from 0.5 for A to inf for B" in (tmp_path / "report.html").read_text()
+
+
+def test_rows_that_are_only_presumed_to_be_folds_get_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="no column of folds"):
+        means(written(tmp_path, ",loss,accuracy 0,.9,.6 1,.5,.7"))
+
+
+def test_the_index_of_a_parquet_file_may_name_the_models_and_folds(tmp_path):
+    table = pd.DataFrame({"model": list("aabb"), "fold": [0, 1] * 2, "auc": [0.5, 1, 0, 0.5]})
+    table.set_index(["model", "fold"]).to_parquet(tmp_path / "s.parquet")
+    assert means(tmp_path / "s.parquet").tolist() == [0.75, 0.25]

@@ -9,7 +9,7 @@ import sklearn
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_selector as select
 from sklearn.compose import make_column_transformer as by_column
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, StackingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
@@ -191,6 +191,24 @@ def test_a_change_to_a_loaded_task_reaches_the_model(tmp_path, table, change):
     task = load_task(table)
     task = replace(task, X=(X := change(task.X)), y=task.y[X.index])
     assert_same(tmp_path, X.assign(outcome=task.y), TREE, task)
+
+
+def test_a_stack_that_has_predict_only_once_fitted(tmp_path, table):
+    table, members = (
+        table[["weight", "height", "outcome"]],
+        [("a", TREE), ("b", LogisticRegression())],
+    )
+    labels, folds = ours(tmp_path, load_task(table), StackingClassifier(members, cv=2))
+    spelt_out = StackingClassifier(members, LogisticRegression(), cv=2)
+    expected = cross_val_predict(spelt_out, table.iloc[:, :2], table["outcome"], cv=folds)
+    assert [label.lower() for label in labels] == expected.tolist()
+
+
+def test_sparse_columns_and_a_search_over_the_last_step(table):
+    table = pd.get_dummies(table[["weight", "town", "outcome"]], columns=["town"], sparse=True)
+    search = GridSearchCV(Pipeline([("m", "passthrough")]), {"m": [TREE]}, scoring="accuracy", cv=2)
+    result = compare(table, {"search": search, "tree": TREE}, target="outcome", repeats=1, folds=3)
+    assert (result.failures, result.matrix.iloc[0, 1]) == ([], 0)
 
 
 def test_columns_called_by_numbers(table):

@@ -45,12 +45,12 @@ def parse_arff(text: str, name: str) -> Table:
 
 def _declare(words: list[str], kinds: dict[str, Any]) -> None:
     keyword, name, kind, *values = [*words, "", ""][: max(3, len(words))]
-    if keyword.lower() != "@attribute" or _text(name) in kinds:
+    if keyword.lower() != "@attribute" or (name := _text(name)) in kinds:
         raise ValueError(f"expected @attribute and a new name, not {keyword} {name}")
     if kind == "{" and values[-1:] == ["}"]:
-        kinds[_text(name)] = {v: n for n, v in enumerate(dict.fromkeys(map(_text, values[:-1])))}
+        kinds[name] = {v: n for n, v in enumerate(dict.fromkeys(map(_text, values[:-1])))}
     elif kind.lower() in (*_NUMBERS, *_TEXTS):
-        kinds[_text(name)] = kind.lower()
+        kinds[name] = kind.lower()
     else:
         raise ValueError(f"{name} must be numeric, string, date or a list in braces")
 

@@ -14,8 +14,10 @@ from cod_lib.storage.reading.numbers import respelt, spelt_alike
 def recode(labels: pd.DataFrame, rules: Sequence[str], marks: str) -> tuple[pd.DataFrame, set[str]]:
     """The labels in one spelling and with each [COLUMN:]OLD=NEW applied, and the NEW ones."""
     scopes = [max((f"{n}:" for n in labels if r.startswith(f"{n}:")), default="") for r in rules]
-    sides = [rule[len(s) :].rpartition("=")[::2] for rule, s in zip(rules, scopes, strict=True)]
-    typed = [pd.Categorical([text]) for pair in sides for text in pair]
+    # In <=50K=0 and 0=<=50K, the signs after < and > belong to the labels.
+    bare = map(str.removeprefix, rules, scopes)
+    sides = (re.findall(r"(?s)\A(.*[^<>])=(.*)", rule) or [("", "")] for rule in bare)
+    typed = [pd.Categorical([text]) for (pair,) in sides for text in pair]
     spelt = spelt_alike([*typed, *(column.array for _, column in labels.items())], marks)
     columns, changes = spelt[len(typed) :], [dict[str, str]() for _ in labels]
     for rule, scope, (old,), (new,) in zip(rules, scopes, spelt[::2], spelt[1::2], strict=False):
@@ -42,10 +44,12 @@ def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[s
         if strange and not own & classes and len(own) != len(classes):
             raise InputError(f"{name!r} has none of the labels of {reference!r}. {drop}")
         if strange and (rules := _likely_mapping(own, classes)):
+            changed = [f"{name}:{old}={new}" for old, new in rules.items()][:5]
+            kept = [f"{name}:{label}={label}" for label in sorted(strange)][:5]
             raise InputError(
                 f"{name!r} has the labels {_some(own)}, but {reference!r} has {_some(classes)}.\n"
-                f"Say which is which, as in: --map {_rules(name + ':', rules)} (or, if it is a "
-                f"label of its own: --map {_rules('', {k: k for k in strange})}). {drop}"
+                f"Say which is which, as in: --map {shlex.join(changed)} (or, if it is a label of "
+                f"its own: --map {shlex.join(kept)}). {drop}"
             )
         if strange and first_is_truth:
             warn(f"{name!r} predicts {_some(strange)}, never a true class: counted as wrong.")
@@ -66,8 +70,3 @@ def _likely_mapping(own: set[str], classes: set[str]) -> dict[str, str]:
 
 def _some(labels: set[str]) -> str:
     return ", ".join(sorted(labels)[:5]) + (", ..." if len(labels) > 5 else "")
-
-
-def _rules(prefix: str, mapping: dict[str, str]) -> str:
-    rules = [f"{prefix}{old}={new}" for old, new in mapping.items() if not prefix or old != new]
-    return shlex.join(rules[:5])

@@ -15,8 +15,9 @@ _ROLES = {
     "fold": "fold fold_number key_fold outer_fold cv_fold kfold fold_id test_fold split resample "
     "inner_fold fold_no fold_idx fold_index cv_split iteration+learner_id id2 id+.metric",
     "row": "id unnamed_0",  # may count folds, or anything else
-    "metric": "metric measure .metric",
-    "value": "value+metric score+metric estimate+metric value+measure score+measure .estimate",
+    "metric": "metric measure .metric variable+value",
+    "value": "value+metric score+metric estimate+metric value+measure score+measure .estimate "
+    "value+variable",
 }
 # Our name for a measure, and then others for it.
 _MEASURES = (
@@ -29,10 +30,8 @@ _MEASURES = (
 MEASURES = {name: names[0] for names in map(str.split, _MEASURES.split(",")) for name in names}
 SOUNDS_MEASURED = re.compile(rf"^(test|train)_|(^|_)({'|'.join(MEASURES)}|loss|score|mcc)(_|$)")
 SUMMARISED = re.compile(r"(^|_)(std|sd)(_|$)|_mean$|^mean_test")
-SUMMARY = re.compile(
-    r"((mean|average|avg|median|min|max|total|overall|variance|error|standard|deviation|std|stdev"
-    r"|stddev|st|sd|dev)(_|$))+"
-)
+_SPREADS = "min|max|variance|error|standard|deviation|std|stdev|stddev|st|sd|dev"
+SUMMARY = re.compile(rf"((mean|average|avg|median|total|overall|{_SPREADS})(_|$))+")
 NO_MEASURE = re.compile(r"key_|number_of_|date_time|unnamed_|(fit|score)_time|tt_sec$|nr$")
 SUBSET = re.compile(r"(cv_)?(train|training|test|val|valid|validation)")
 # Headers that say more than a measure: those of cv_results_, of caret's resamples, and fold_1.

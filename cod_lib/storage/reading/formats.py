@@ -21,7 +21,7 @@ LARGEST_FILE = 2**30  # bytes, after unzipping
 _PARQUET, _XLSX = b"PAR1", b"PK\x03\x04"
 
 
-def as_table(source: str | Path | pd.DataFrame) -> Table:
+def as_table(source: str | Path | pd.DataFrame, with_index: bool = False) -> Table:
     """A DataFrame, or a CSV, TSV, xlsx, Parquet or ARFF file, gzipped or not."""
     if isinstance(source, pd.DataFrame):
         return Table("the table", source.rename(columns=str).reset_index(drop=True), typed=True)
@@ -29,7 +29,7 @@ def as_table(source: str | Path | pd.DataFrame) -> Table:
     try:
         with path.expanduser().open("rb") as file:
             is_gzipped = file.peek(2).startswith(b"\x1f\x8b")
-            return _parse(gzip.GzipFile(fileobj=file) if is_gzipped else file, path)
+            return _parse(gzip.GzipFile(fileobj=file) if is_gzipped else file, path, with_index)
     except FileNotFoundError:
         problem = f"does not exist: there is no file {path}."
     except (OSError, EOFError, zlib.error) as error:
@@ -39,11 +39,7 @@ def as_table(source: str | Path | pd.DataFrame) -> Table:
     raise InputError(f"{path.name} {problem}")
 
 
-def file_stem(path: str | Path) -> str:
-    return Path(str(path).removesuffix(".gz").removesuffix(".GZ")).stem
-
-
-def _parse(file: Any, path: Path) -> Table:
+def _parse(file: Any, path: Path, with_index: bool) -> Table:
     start, suffix = file.peek(4)[:4], Path(path.name.lower().removesuffix(".gz")).suffix
     if start not in (_PARQUET, _XLSX):
         text = _decode(_content(file, counts_rows=True))
@@ -54,14 +50,20 @@ def _parse(file: Any, path: Path) -> Table:
         rows, delimiter = split_text(text)
         # Semicolons come from countries that write decimal commas, though not only from those.
         return Table(path.name, to_frame(rows), ".," if delimiter == ";" else ".")
-    kind, read = ("Parquet", _read_parquet) if start == _PARQUET else ("xlsx", _read_workbook)
+    content = io.BytesIO(_content(file, counts_rows=False))
     try:
-        frame = read(io.BytesIO(_content(file, counts_rows=False)))
+        if start == _XLSX:
+            return Table(path.name, _read_workbook(content))
+        require_table_size((about := read_metadata(content)).num_rows, about.num_columns)
+        frame = pd.read_parquet(content)
     except InputError:
         raise
     except Exception as error:  # each library has many kinds of error for a damaged file
+        kind = "xlsx" if start == _XLSX else "Parquet"
         raise InputError(f"cannot be read as {kind}: {error}") from None
-    return Table(path.name, frame, typed=start == _PARQUET)
+    if with_index and any(frame.index.names):  # such as the model and the fold
+        frame = frame.reset_index(allow_duplicates=True)
+    return Table(path.name, frame.rename(columns=str), typed=True)
 
 
 def _content(file: IO[bytes], counts_rows: bool) -> bytes:
@@ -89,12 +91,6 @@ def _decode(content: bytes) -> str:
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     return unicodedata.normalize("NFC", text)
-
-
-def _read_parquet(file: IO[bytes]) -> pd.DataFrame:
-    about = read_metadata(file)
-    require_table_size(about.num_rows, about.num_columns)
-    return pd.read_parquet(file).rename(columns=str)
 
 
 def _read_workbook(file: IO[bytes]) -> pd.DataFrame:

@@ -23,7 +23,7 @@ _ORANGE_ROLES = {"", "class", "meta", "ignore", "weight"}
 
 
 def split_text(text: str) -> tuple[Iterator[Row], str]:
-    """The rows and the delimiter. Titles and decimal commas would mislead `csv.Sniffer`."""
+    """The rows and the delimiter. Apostrophes or titles mislead `csv.Sniffer` and clevercsv."""
     delimiters = "\t;|,"  # the comma is last because it also occurs within numbers
     if announced := re.match(r'"?sep=(.)"?.*', text):  # Excel's convention
         delimiters, text = announced[1], text[announced.end() :]

@@ -68,11 +68,10 @@ def _counts_rows(name: str, numbers: np.ndarray) -> bool:
 
 def _kind_of_text(table: Table, name: str) -> str:
     labels = table.as_typed(name).dropna()
-    if (distinct := labels.categories).empty:
-        return NOMINAL
-    if np.mean([bool(_DATE.fullmatch(label)) for label in distinct]) >= 0.8:
+    distinct = labels.categories
+    if sum(bool(_DATE.fullmatch(label)) for label in distinct) >= 0.8 * len(distinct) > 0:
         return DATE
-    words = np.mean([len(label.split()) for label in distinct])
+    words = sum(len(label.split()) for label in distinct) / max(1, len(distinct))
     is_personal = len(distinct) > len(labels) / 2 or words >= 5 or is_named_as_id(name)
     if len(distinct) == len(labels) >= 5 or (len(distinct) > 20 and is_personal):
         return FREE_TEXT if words >= 3 else IDENTIFIER

@@ -16,14 +16,10 @@ MISSING_NUMBERS |= set("-–—.")
 # As programs write numbers. 007, 1E5, $5 and 1,000 are not plain.
 _PLAIN = re.compile(r"(?a)[-+−]?((0|[1-9]\d*)(\.\d*|,\d\d?)?|\.\d+)([eE][-+]\d{1,3})?")
 _SIGNS = re.compile(r"^([-+]?)[$€£¥]\s?|\s?[$€£¥]$")
-
-
-def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
-    whole = rf"[1-9]\d{{0,2}}(?:[{grouping}'’\s]\d{{3}})+|\d+"
-    return re.compile(rf"[-+]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d{{1,3}})?")
-
-
-_BY_DECIMAL_MARK = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_MARKS = [(".", ","), (",", ".")]
+_WHOLE = r"[1-9]\d{0,2}(?:[G'’\s]\d{3})+|\d+"  # with G for what groups the digits
+_NUMBER = rf"[-+]?(?:(?:{_WHOLE})(?:[M]\d*)?|[M]\d+)(?:[eE][-+]?\d{{1,3}})?"  # and M for the mark
+_BY_DECIMAL_MARK = {m: re.compile(_NUMBER.replace("M", m).replace("G", g)) for m, g in _MARKS}
 
 
 def readings(text: str) -> dict[str, Decimal]:

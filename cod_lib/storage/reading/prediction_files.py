@@ -9,9 +9,10 @@ import pandas as pd
 
 from cod_lib.errors import InputError, warn
 from cod_lib.measures.labels import look_like_scores
+from cod_lib.storage.files import file_stem
 from cod_lib.storage.reading.codings import check_codings, recode
 from cod_lib.storage.reading.column_names import find_roles
-from cod_lib.storage.reading.formats import as_table, file_stem
+from cod_lib.storage.reading.formats import as_table
 from cod_lib.storage.reading.kinds import IDENTIFIER, is_named_as_id, kind_of
 from cod_lib.storage.reading.numbers import readings, spelt_alike
 from cod_lib.storage.reading.table import Table
@@ -27,7 +28,7 @@ def read_predictions(
     files: Names, roles: dict[str, str | None], columns: Names, drop: Names, mapping: Names
 ) -> Predictions:
     """`roles` names the truth, fold, repeat, task, id and any "by NAME". The rest are models."""
-    tables = [_with_wekas_folds(as_table(file)) for file in files]
+    tables = [_with_wekas_folds(as_table(file, with_index=True)) for file in files]
     for typed in filter(None, [*roles.values(), *columns, *drop]):
         if not any(_find(table, typed) for table in tables):
             tables[0].column(typed)  # raises, with the nearest names
@@ -53,8 +54,7 @@ def _with_wekas_folds(table: Table) -> Table:
 
 
 def _find(table: Table, typed: str | None) -> str | None:
-    known = {column.casefold() for column in table.frame}
-    return table.column(typed) if typed and typed.casefold() in known else None
+    return table.column(typed) if typed and typed.lower() in map(str.lower, table.frame) else None
 
 
 def _read(
@@ -111,7 +111,7 @@ def _join(parts: list[Predictions], stems: list[str]) -> Predictions:
     if "id" not in key:
         raise InputError("Several files are joined on a column that all have. Name it with --id.")
     indexes = [pd.MultiIndex.from_frame(about[key].astype(str)) for _, about in parts]
-    labels, roles = {}, pd.DataFrame()
+    labels, roles = {}, dict[str, pd.Categorical]()
     for (own, about), stem, index in zip(parts, stems, indexes, strict=True):
         if index.has_duplicates:
             raise InputError(f"{stem} has the id {index[index.duplicated()][0][-1]!r} twice.")
@@ -126,10 +126,8 @@ def _join(parts: list[Predictions], stems: list[str]) -> Predictions:
             if name in labels:
                 raise InputError(f"Two files are called {stem}. Rename one: it names the model.")
             labels[name] = values.array[order]
-        for role, values in about.items():
-            ordered = values.array[order]
-            if role not in roles:
-                roles[role] = ordered
-            elif ne(*map(list, spelt_alike([roles[role].array, ordered]))):
+        for role, values in about.iloc[order].items():
+            both = [roles.setdefault(role, values.array), values.array]
+            if both[0] is not both[1] and ne(*map(list, spelt_alike(both))):
                 raise InputError(f"{stem} and an earlier file give the same id a different {role}.")
-    return pd.DataFrame(labels), roles
+    return pd.DataFrame(labels), pd.DataFrame(roles)

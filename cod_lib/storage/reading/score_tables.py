@@ -9,11 +9,11 @@ import pandas as pd
 
 from cod_lib.errors import InputError, warn
 from cod_lib.measures.quality import METRICS, SCORE_COLUMNS
-from cod_lib.storage.files import folder_names
+from cod_lib.storage.files import file_stem, folder_names
 from cod_lib.storage.reading import column_names as known
 from cod_lib.storage.reading.column_names import canonical_metric, key_of
-from cod_lib.storage.reading.formats import as_table, file_stem
-from cod_lib.storage.reading.table import Table
+from cod_lib.storage.reading.formats import as_table
+from cod_lib.storage.reading.table import NUMBERED, Table
 
 _FRACTIONS = [*METRICS, "specificity", "balanced_accuracy", "average_precision"]
 _BOX = ["task", "algorithm", "setting", "repeat", "metric"]
@@ -27,7 +27,7 @@ def read_scores(
         raise InputError(f"There are {len(files)} files but {len(names)} names. Give one per file.")
     tables, drawn = [], []
     for number, folder in enumerate(folder_names(Path(file).parent for file in files)):
-        table = as_table(file := files[number])
+        table = as_table(file := files[number], with_index=True)
         scores = _in_common_units(_long_form(table, file_stem(file), wide), table.name)
         if names and scores["algorithm"].nunique() > 1:
             raise InputError(f"{table.name} holds several models, so it cannot take one name.")
@@ -96,12 +96,14 @@ def _with_folds(scores: pd.DataFrame, table: Table, unsure: list[str]) -> pd.Dat
     if "fold" not in scores:
         has_means = any(known.SUMMARISED.search(key_of(column)) for column in table.frame)
         has_one_each = not scores.duplicated(["task", "algorithm", "setting", "metric"]).any()
-        if has_means or (has_one_each and len(table.frame) > 1):
-            raise InputError(f"{table.name} has no folds, only a summary. It needs a row per fold.")
+        is_named = not all(map(NUMBERED.fullmatch, [*scores["repeat"], *scores.get("row", [])]))
+        if has_means or is_named or (has_one_each and len(table.frame) > 1):
+            raise InputError(f"{table.name} shows no folds. If its rows are, add a column: fold.")
+        if "fit_time" not in table.frame:  # which cross_validate writes
+            warn(f"{table.name} has no column of folds, so each of its rows is taken for one.")
         scores["fold"] = scores.get("row", scores.groupby(box).cumcount().astype(str))
     if len(twice := scores["fold"][scores.duplicated([*_BOX, "fold"])]):
-        remedy = "Add a column called model or repeat, to tell those rows apart."
-        raise InputError(f"{table.name} has a model's fold {twice.iloc[0]} twice. {remedy}")
+        raise InputError(f"{table.name} has fold {twice.iloc[0]} twice. Name models or repeats.")
     return scores.reset_index(drop=True)
 
 
@@ -114,6 +116,8 @@ def _without_summaries(table: Table, roles: dict[str, str], subset: str | None) 
             is_summary &= ~keys.duplicated(keep=False)
         is_whole_set = bool(subset) and column == roles.get("fold")  # PyCaret's last row
         dropped |= (is_summary | keys.isin(["", "nan"] * is_whole_set)).to_numpy(bool)
+    if dropped.any():
+        warn(f"{table.place(table.frame.columns[0], dropped)}: summary rows are left out.")
     return replace(table, frame=table.frame[~dropped])
 
 
@@ -128,9 +132,8 @@ def _names(table: Table, column: str, role: str) -> np.ndarray:
 
 
 def _has_numbers(table: Table, column: str) -> bool:
-    numbers, is_word = table.numbers(column)
-    is_known = canonical_metric(column)[0] in known.MEASURES
-    return is_known or np.count_nonzero(~np.isnan(numbers)) > is_word.sum()
+    (numbers, is_word), name = table.numbers(column), canonical_metric(column)[0]
+    return name in known.MEASURES or np.sum(~np.isnan(numbers)) > is_word.sum()
 
 
 def _values(table: Table, column: str) -> np.ndarray:
@@ -150,7 +153,8 @@ def _in_common_units(scores: pd.DataFrame, file: str) -> pd.DataFrame:
         values = rows["value"]
         if metric.removeprefix("training_") in _FRACTIONS:
             factor = 0.01 if values.max() > 1 + 1e-9 else 1.0  # whatever the header says
-            if (factor < 1 and values.median() <= 1) or values.min() < 0 or values.max() > 100:
+            middles = values[values > 0].groupby([rows["task"], rows["algorithm"]]).median()
+            if (factor < 1 and middles.min() <= 1) or values.min() < 0 or values.max() > 100:
                 raise InputError(f"{file}: {given!r} must be all fractions or all percentages.")
         scores.loc[rows.index, "metric"], scores.loc[rows.index, "value"] = metric, values * factor
     return scores

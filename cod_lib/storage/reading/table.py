@@ -18,7 +18,7 @@ from cod_lib.storage.reading.numbers import (
     spelt_alike,
 )
 
-_NUMBERED = re.compile(r"(?ai)(fold[ _]?)?-?\d+([.,]\d+)?|")
+NUMBERED = re.compile(r"(?ai)(fold[ _]?)?-?\d+([.,]\d+)?|")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Table:
     def refuse_stray_words(self, column: str) -> None:
         """For folds and the like, where a word among the numbers would make a fold of its own."""
         codes, texts = self._distinct(column)
-        stray = np.array([not _NUMBERED.fullmatch(text) for text in texts])[codes]
+        stray = np.array([not NUMBERED.fullmatch(text) for text in texts])[codes]
         if 0 < stray.sum() < len(stray) / 2:
             raise InputError(f"{self.not_a_number(column, stray)}. Mend or remove that row.")
 

@@ -1,14 +1,18 @@
 """A file as people really save it gives the same task as a clean one."""
 
+import csv
 import gzip
 import io
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cod_lib import InputError, load_task
 from cod_lib.storage.reading import formats
+from cod_lib.storage.reading.grids import split_text
 from tests.builders import CASES
 
 CLEAN = """weight,town,outcome
@@ -101,3 +105,13 @@ def test_a_file_that_unzips_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "LARGEST_FILE", 2**20)
     with pytest.raises(InputError, match="larger than 1 MB"):
         read(tmp_path, gzip.compress(b"0" * 2**21), "big.csv.gz")
+
+
+CELLS = st.sampled_from(["no", "it's", "'tis", "the 'big' one", "a, b", "1,5", "x;y", "A|B", "5'"])
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=3, max_size=9), st.sampled_from(",;\t"))
+def test_what_the_csv_module_wrote_is_split_as_it_was_written(rows, delimiter):
+    rows, text = [("first one", "second"), *rows], io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    assert [tuple(row) for _, row in split_text(text.getvalue())[0]] == rows

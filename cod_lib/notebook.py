@@ -22,9 +22,10 @@ NEEDS: dict[str, Callable[[Run], bool]] = {
     "true classes": lambda run: all(t.get("has_truth", True) for t in run.record["tasks"].values()),
     "several tasks": lambda run: _distinct_tasks(run) >= 3,
     "five tasks": lambda run: _distinct_tasks(run) >= 5,
-    "tasks from the paper": lambda run: all(_is_papers(run, task) for task in run.analysed()[0]),
+    "tasks from the paper": lambda run: all(_is_papers(run, task) for task in run.record["tasks"]),
     "the paper's 30 tasks": lambda run: run.has_papers_tasks,
     "algorithms from the paper": lambda run: len(run.papers_algorithms) >= 2,
+    "other algorithms": lambda run: len(run.papers_algorithms) < len(run.analysed()[1]),
     "the paper's 17 algorithms": lambda run: len(run.papers_algorithms) == len(PAPER),
     "a new algorithm on the paper's tasks and folds": lambda run: bool(beside_published(run)),
 }
@@ -43,6 +44,7 @@ def start(run: Run | None = None, needs: Sequence[str] = ()) -> None:
     pd.options.display.max_colwidth = 200
     pd.options.display.html.use_mathjax = False  # a name may hold dollar signs
     if run is not None:
+        run.analysed()  # raises if there are no predictions yet
         _stop_without(run, needs, "This notebook")
 
 
@@ -53,6 +55,7 @@ def rest_needs(run: Run, *needs: str) -> None:
 
 def has_use_for(run: Run, needs: Sequence[str]) -> bool:
     """The paper's run has a use for every notebook."""
+    run.analysed()  # raises if there are no predictions yet
     is_the_papers = not _lacking(run, ["tasks from the paper", "the paper's 17 algorithms"])
     return is_the_papers or not _lacking(run, needs)
 
@@ -93,7 +96,6 @@ def percent(fractions: Any, decimals: int = 1) -> Any:
 
 
 def _lacking(run: Run, needs: Sequence[str]) -> list[str]:
-    run.analysed()  # raises if there are no predictions yet
     return [need for need in needs if not NEEDS[resolve_name(need, NEEDS, "need")](run)]
 
 

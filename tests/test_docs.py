@@ -112,7 +112,8 @@ def test_a_batch_over_three_seeds_is_reported_and_compared(command, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert not re.search("(?i)unable|unknown|warning:", done.stderr)
+    ours = re.sub(".*running over TCP.*", "", done.stderr)  # said by ipykernel of any notebook
+    assert not re.search("(?i)unable|unknown|warning", ours)
     assert "disagree on" in (tmp_path / "s3/report.html").read_text()
     models = [f"s{seed}: {model}" for seed in (1, 2, 3) for model in ("NB", "wJ48")]
     matrix = pd.read_csv(tmp_path / "seeds.csv", index_col=0)

@@ -40,8 +40,9 @@ def score_boxplots(scores: pd.DataFrame, title: str = "", whiskers: str = "extre
         ax = sheet.add_subplot(rows, columns, number + 1)
         by_model = dict(list(own.groupby("algorithm")["value"]))
         _boxes(ax, [by_model.get(model) for model in models], reach)
-        ax.set_yticks(range(len(models)), labels)
-        ax.tick_params(axis="y", labelleft=number % columns == 0, length=0)
+        named = labels if number % columns == 0 else []
+        ax.set_yticks(range(len(named)), named)
+        ax.tick_params(axis="y", length=0)
         ax.set(title=textwrap.fill(metric_name(metric), 22), ylim=(len(models) - 0.5, -0.5))
     return sheet
 

@@ -40,7 +40,7 @@ _STYLE: Any = {
     "text.parse_math": False,  # a name may hold dollar signs
 }
 
-_MOST_PIXELS, _LONGEST_SIDE = 30e6, 30_000  # reached only with hundreds of models
+_MOST_PIXELS, _LONGEST_SIDE = 12e6, 30_000  # reached only with hundreds of models
 
 _SPELLINGS = {
     "f_score": "F-score",

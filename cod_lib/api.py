@@ -206,6 +206,7 @@ def load_predictions(
     given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id}
     roles = {role: None if name is None else str(name) for role, name in given.items()}
     roles |= {f"by {name}": name for name in as_list(by)}
+    map = [f"{old}={new}" for old, new in map.items()] if isinstance(map, Mapping) else map
     lists = [as_list(names) for names in (columns, drop, map)]
     if not paths:
         raise InputError("Name the files of predictions, as in: files = ['predictions.csv']")

@@ -20,7 +20,7 @@ NEEDS: dict[str, Callable[[Run], bool]] = {
     "two models": lambda run: len(run.analysed()[1]) >= 2,
     "five models": lambda run: len(run.analysed()[1]) >= 5,
     "true classes": lambda run: all(t.get("has_truth", True) for t in run.record["tasks"].values()),
-    "several tasks": lambda run: _distinct_tasks(run) >= 3,
+    "three tasks": lambda run: _distinct_tasks(run) >= 3,
     "five tasks": lambda run: _distinct_tasks(run) >= 5,
     "tasks from the paper": lambda run: all(_is_papers(run, task) for task in run.record["tasks"]),
     "the paper's 30 tasks": lambda run: run.has_papers_tasks,

@@ -50,6 +50,11 @@ class Run(OutputFolder):
 
     def tasks(self) -> list[Task]:
         """The tasks as `save_tasks` left them."""
+        if self.record.get("parameters", {}).get("command") == "distance":
+            raise InputError(
+                f"{self.folder} holds imported predictions, and no inputs to learn from. "
+                "Run 01_fetch_tasks with another out."
+            )
         self._tasks_handed_out = self._part("tasks", "01_fetch_tasks")
         return [unpack(self.folder, *entry) for entry in self._tasks_handed_out.items()]
 
@@ -152,7 +157,9 @@ class Run(OutputFolder):
     def _part(self, name: str, made_by: str) -> Any:
         record = self.record
         if name not in record:
-            raise InputError(f"Run {made_by} with out={str(self.folder)!r} first.")
+            is_early = name != "tasks" and "tasks" not in record
+            others = " It follows 01_fetch_tasks; import_predictions replaces both." * is_early
+            raise InputError(f"Run {made_by} with out={str(self.folder)!r} first.{others}")
         return record[name]
 
     def _begin(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cod_lib import InputError, compare_predictions, load_predictions
+from cod_lib import InputError, compare, compare_predictions, load_predictions
 from cod_lib.cli import main
 from cod_lib.run import Run
 from tests.builders import square
@@ -116,10 +116,31 @@ def test_runs_are_joined_by_their_labels_and_not_by_their_numbers(tmp_path):
     assert joined.error_rates.iloc[0].tolist() == pytest.approx([0, 1 / 3, 1 / 3, 0])
 
 
+def test_a_run_pairs_with_imported_rows_unless_their_ids_say_otherwise(tmp_path, in_process):
+    ours = compare("iris", "NB NBi", repeats=1, out=tmp_path / "run")
+    table = ours.held_out["iris"].table().reset_index(drop=True).assign(task="iris")
+    for name, ids in {
+        "p": [f"p{n}" for n in range(150)],
+        "q": [f"q{n}" for n in range(150)],
+    }.items():
+        table.assign(id=ids).to_csv(tmp_path / "t.csv", index=False)
+        Run(tmp_path / name).save_predictions(load_predictions(tmp_path / "t.csv").held_out)
+    joined = load_predictions([tmp_path / "p", tmp_path / "run"])
+    assert joined.matrix.loc["p: NB", "run: NB"] == 0
+    assert joined.error_rates["p: NBi"].item() == pytest.approx(ours.error_rates["NBi"].item())
+    with pytest.raises(InputError, match="the id q0, the other has p0"):
+        load_predictions([tmp_path / "p", tmp_path / "q"])
+
+
+def test_nothing_is_fitted_on_what_was_imported(tmp_path):
+    with pytest.raises(InputError, match="holds imported predictions"):
+        Run(saved(tmp_path, a="xxz", b="xzz")).tasks()
+
+
 def test_runs_that_cannot_be_paired_are_refused(tmp_path):
     first = saved(tmp_path / "s1", a="xxz", b="xzz")
     for other, words in [
-        (saved(tmp_path / "s2", "xzz", a="xxz", b="xzz"), "other patterns or true classes"),
+        (saved(tmp_path / "s2", "xzz", a="xxz", b="xzz"), "true classes differ"),
         (saved(tmp_path / "s3", a="xxz", b="xzz", task="uuu"), "no task in common"),
         (tmp_path, "not the folder of a run"),
         (first, "given twice"),

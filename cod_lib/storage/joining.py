@@ -14,15 +14,21 @@ def side_by_side(runs: Mapping[str, Mapping[str, HeldOut]]) -> dict[str, HeldOut
     tasks = dict.fromkeys(task for run in runs.values() for task in run)
     shared = [task for task in tasks if all(task in run for run in runs.values())]
     if not shared:
-        raise InputError(f"The runs have no task in common. Among them are: {', '.join(tasks)}.")
+        raise InputError(
+            f"The runs have no task in common. Among them are: {', '.join(tasks)}. "
+            "Imported predictions take their task's name from a column called task."
+        )
     if others := [task for task in tasks if task not in shared]:
         warn(f"Left out, as not every run has them: {', '.join(others)}.")
     return {task: _joined(task, {name: run[task] for name, run in runs.items()}) for task in shared}
 
 
 def _joined(task: str, parts: Mapping[str, HeldOut]) -> HeldOut:
-    first = next(iter(parts.values()))
-    classes = pd.Index([label for part in parts.values() for label in part.classes]).unique()
+    leader = max(parts, key=lambda name: parts[name].has_truth)
+    first = parts[leader]
+    classes = pd.Index(
+        [label for part in [first, *parts.values()] for label in part.classes]
+    ).unique()
     repeats = min(len(part.fold) for part in parts.values())
     if any(len(part.fold) > repeats for part in parts.values()):
         warn(f"Only the repeats that every run has are compared: the first {repeats}.")
@@ -30,12 +36,8 @@ def _joined(task: str, parts: Mapping[str, HeldOut]) -> HeldOut:
     predicted, fold = [], first.fold[:repeats]
     for name, part in parts.items():
         numbers = np.append(classes.get_indexer(part.classes), UNKNOWN)
-        is_alike = part.patterns.equals(first.patterns)
-        if not (is_alike and np.array_equal(numbers[part.truth], first.truth)):
-            raise InputError(
-                f"{name} and {next(iter(parts))} have other patterns or true classes for {task}, "
-                "or have them in another order, so their answers cannot be paired."
-            )
+        if problem := _mismatch(part, first, numbers[part.truth]):
+            raise InputError(f"{name} and {leader} cannot be paired on {task}: {problem}.")
         if not np.array_equal(part.fold[:repeats], fold):
             warn("The runs have different folds, so each repeat is measured as a whole.")
             fold = np.zeros_like(fold)
@@ -53,3 +55,17 @@ def _joined(task: str, parts: Mapping[str, HeldOut]) -> HeldOut:
     return HeldOut(
         list(sources), list(classes), labels, first.truth, fold, scores, first.ids, first.about
     )
+
+
+def _mismatch(part: HeldOut, first: HeldOut, truth: np.ndarray) -> str:
+    """Why the two do not list the same patterns in one order. Row numbers say nothing of that."""
+    if len(truth) != len(first.truth):
+        return f"they have {len(truth):,} and {len(first.truth):,} patterns"
+    if part.has_truth and (truth != first.truth).any():
+        return "their true classes differ, or are in another order"
+    ids, others = part.patterns.map(str), first.patterns.map(str)
+    counts = [pd.RangeIndex(start, start + len(truth)) for start in (0, 1)]
+    is_numbered = any(own.patterns.equals(count) for own in (part, first) for count in counts)
+    if len(differ := np.flatnonzero(np.asarray(ids) != np.asarray(others))) and not is_numbered:
+        return f"where one has the id {ids[differ[0]]}, the other has {others[differ[0]]}"
+    return ""

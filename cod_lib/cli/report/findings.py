@@ -14,7 +14,6 @@ def findings(output: OutputFolder) -> list[str]:
         ("cod_matrix", 1, _distances),
         ("newcomers", 1, _newcomers),
         ("score_summary", 3, _quality),
-        ("pairs", 2, _complements),
         ("claims", 1, _claims),
     ]:
         if (table := output.read_table(name, keys)) is not None:
@@ -67,15 +66,6 @@ def _quality(summary: pd.DataFrame) -> Iterator[str]:
         yield (
             f"Mean {metric} runs from {show(mean.min())} for {lowest} "
             f"to {show(mean.max())} for {highest}."
-        )
-
-
-def _complements(pairs: pd.DataFrame) -> Iterator[str]:
-    both_wrong = pairs["double_fault"].dropna()
-    if both_wrong.any():
-        yield (
-            f"{' and '.join(both_wrong.idxmin())} are wrong together least often, on "
-            f"{both_wrong.min():.1%} of the cases, so combining them has the most room to help."
         )
 
 

@@ -40,7 +40,7 @@ def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[s
     users = Counter(label for _, own in used for label in own)
     for name, own in used:
         strange = own - classes - vouched_for
-        drop = f"If it is no model, leave it out: --drop {shlex.quote(name)}"
+        drop = f"If it is no model, leave it out with --drop {shlex.quote(name)}, or see --by."
         if strange and not own & classes and len(own) != len(classes):
             raise InputError(f"{name!r} has none of the labels of {reference!r}. {drop}")
         if strange and (rules := _likely_mapping(own, classes)):

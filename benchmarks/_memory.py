@@ -13,11 +13,12 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-# Linux's figure for this program alone: getrusage would count the process that started it too.
+# Of the program or its largest kernel. For itself, getrusage would count its parent's memory too.
 REPORT_PEAK = """
-import atexit
-status = lambda: open("/proc/self/status").read()
-atexit.register(lambda: print("\\n", int(status().split("VmHWM:")[1].split()[0]) // 1024))
+import atexit, resource
+own = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+kernels = lambda: resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+atexit.register(lambda: print("\\n", max(own(), kernels()) // 1024))
 """
 MATRIX = "import pandas; matrix = pandas.read_csv('matrix.csv'); "
 

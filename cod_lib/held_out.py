@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.outputs import Labels
+from cod_lib.metrics import are_probabilities
+from cod_lib.outputs import Kind, Labels, Unit
 
-UNKNOWN = -1  # every true class, for predictions that came without them
+UNKNOWN = Labels.unknown
+UNTESTED = -1  # the fold of a pattern that a user's own split only trains on
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeldOut:
-    """The label that each algorithm gave each pattern of one task while it was held out.
+    """What each algorithm predicted for each pattern of one task while it was held out.
 
-    A label is a position in `classes`.
+    A label is a position in `classes`. For `Numbers` there are no classes.
     """
 
     algorithms: list[str]
@@ -29,12 +33,21 @@ class HeldOut:
     # A function, because scores are bulky and few analyses need them.
     scores: Callable[[str, int], np.ndarray | None] = lambda algorithm, repeat: None
     ids: pd.Index | None = None  # what the user calls the patterns, if not 0, 1, 2, ...
-    about: pd.DataFrame | None = None  # columns that describe the patterns, if imported with them
-    kind: type[Labels] = Labels
+    about: pd.DataFrame | None = None  # what describes the patterns: inputs, or imported columns
+    kind: Kind = Labels
+    groups: np.ndarray | None = None  # (pattern,): those that share a number are not independent
 
     @property
     def has_truth(self) -> bool:
-        return bool(self.truth[0] != UNKNOWN)
+        return not np.array_equal(self.truth[0], self.kind.unknown, equal_nan=True)
+
+    @cached_property
+    def scale(self) -> float:
+        return self.kind.scale(self.truth)
+
+    @property
+    def unit(self) -> Unit:
+        return self.kind.unit(self.has_truth)
 
     @property
     def patterns(self) -> pd.Index:
@@ -46,15 +59,47 @@ class HeldOut:
     def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each test fold of each repeat: its labels, a row per algorithm, and its truth."""
         for predicted, fold in zip(self.predicted, self.fold, strict=True):
-            for number in np.unique(fold):
+            for number in np.unique(fold[fold >= 0]):
                 test = fold == number
                 yield predicted[:, test], self.truth[test]
 
+    def repeat(self, number: int) -> HeldOut:
+        """One repeat, with only the patterns that it tests."""
+        one = replace(
+            self,
+            predicted=self.predicted[number, None],
+            fold=self.fold[number, None],
+            scores=lambda algorithm, _: self.scores(algorithm, number),
+        )
+        return one if one.fold.min() >= 0 else one.take(np.flatnonzero(one.fold >= 0))
+
+    def take(self, rows: np.ndarray) -> HeldOut:
+        """Some of the patterns, by position."""
+
+        def some(values: Any) -> Any:
+            return None if values is None else values.take(rows, axis=0)
+
+        return replace(
+            self,
+            predicted=self.predicted.take(rows, axis=2),
+            fold=self.fold.take(rows, axis=1),
+            scores=lambda algorithm, repeat: some(self.scores(algorithm, repeat)),
+            ids=self.patterns[rows],
+            **{name: some(getattr(self, name)) for name in ("truth", "about", "groups")},
+        )
+
+    def probabilities(self, algorithm: str, repeat: int = 0) -> np.ndarray | None:
+        """Its scores, if that is what they are."""
+        scores = self.scores(algorithm, repeat)
+        is_tested = self.fold[repeat] >= 0
+        return scores if scores is not None and are_probabilities(scores[is_tested]) else None
+
     def table(self, repeat: int = 0) -> pd.DataFrame:
         """One repeat for reading: a column per algorithm, with fold and truth in the index."""
-        classes = np.array([*self.classes, None], dtype=object)  # None is at UNKNOWN
-        index = pd.MultiIndex.from_arrays(
-            [self.patterns, self.fold[repeat], classes[self.truth]],
-            names=["pattern", "fold", "truth"],
+        one, classes = self.repeat(repeat), np.array([*self.classes, None])  # None is at UNKNOWN
+        truth, predicted = (
+            classes[x] if self.classes else x for x in (one.truth, one.predicted[0])
         )
-        return pd.DataFrame(classes[self.predicted[repeat].T], index, self.algorithms)
+        names = ["pattern", "fold", "truth"]
+        index = pd.MultiIndex.from_arrays([one.patterns, one.fold[0], truth], names=names)
+        return pd.DataFrame(predicted.T, index, self.algorithms)

@@ -1,19 +1,51 @@
 """What a prediction is. All that depends on its kind is here, so that the rest is written once."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cod_lib.metrics import LabelMetrics, NumberMetrics
+
 _SMALL = 1_000_000  # comparisons that are quickest made all at once
 _BLOCK = 2**14  # patterns at a time, so that the work stays in the cache
+
+
+class Unit(NamedTuple):
+    """How distances are shown to people."""
+
+    distance: str
+    name: str
+    factor: float = 1
+
+    def axis(self, what: str | None = None) -> str:
+        return f"{what or self.distance} ({self.name})"
+
+    def text(self, value: float) -> str:
+        return f"{value:.1%}" if self.name == "%" else f"{plain(value)} {self.name}"
+
+
+PERCENT = Unit("COD", "%", 100)
+
+
+def plain(value: float, digits: int = 3) -> str:
+    """A number as people write it: 25,600 and 0.0312."""
+    if not np.isfinite(value) or not value:
+        return "undefined" if np.isnan(value) else f"{value:zg}"
+    decimals = digits - 1 - int(np.floor(np.log10(abs(value))))
+    return f"{round(value, decimals):,.{max(decimals, 0)}f}"
 
 
 class Labels:
     """A prediction is a class, as its position among the task's classes."""
 
     # The measures of quality, each with whether more of it is better.
-    metrics: ClassVar = dict.fromkeys(["accuracy", "precision", "recall", "f_score", "auc"], True)
+    metrics: ClassVar = {
+        **dict.fromkeys(["accuracy", "precision", "recall", "f_score", "auc"], True),
+        **{"balanced_accuracy": True, "average_precision": True, "log_loss": False, "brier": False},
+    }
+    unknown: ClassVar = -1  # every truth, for predictions that came without it
+    pools_folds: ClassVar = False  # the paper takes COD on each fold, then averages
 
     @staticmethod
     def distances(labels: np.ndarray) -> np.ndarray:
@@ -36,37 +68,62 @@ class Labels:
         return pd.factorize(y)[0]
 
     @staticmethod
-    def quality(
-        labels: np.ndarray, scores: np.ndarray | None, truth: np.ndarray, counted: np.ndarray
-    ) -> list[float]:
-        """The `metrics` of one hypothesis, averaged over the `counted` classes that have them."""
-        size = max(int(labels.max()), int(truth.max()), int(counted.max())) + 1
-        hits, claimed, actual = (
-            np.bincount(some, minlength=size)[counted]
-            for some in (labels[labels == truth], labels, truth)
-        )
-        # Of several classes, one that is never claimed has precision 0, or ignoring it would pay.
-        occurs = claimed + actual > 0
-        precision = _mean_ratio(hits, claimed + (claimed == 0) * occurs * (len(counted) > 1))
-        areas = (
-            [] if scores is None else [_auc(scores[:, k], truth == k) for k in counted[actual > 0]]
-        )
-        recall, f_score = _mean_ratio(hits, actual), _mean_ratio(2 * hits, actual + claimed)
-        auc = _mean_ratio(*np.reshape(areas, (-1, 2)).T)
-        return [np.mean(labels == truth), precision, recall, f_score, auc]
+    def scale(truth: np.ndarray) -> float:
+        """What a task's distances are divided by."""
+        return 1.0
+
+    @staticmethod
+    def unit(has_truth: bool) -> Unit:
+        return PERCENT
+
+    @staticmethod
+    def constant(truth: np.ndarray, classes: int) -> tuple[Any, np.ndarray | None]:
+        """The best answer without looking at a pattern, and its scores."""
+        shares = np.bincount(truth, minlength=classes) / len(truth)
+        return shares.argmax(), shares
+
+    quality: ClassVar = LabelMetrics
 
 
-def _mean_ratio(numerators: np.ndarray, denominators: np.ndarray) -> float:
-    """Of those that are defined."""
-    ratios = numerators[denominators > 0] / denominators[denominators > 0]
-    return ratios.sum() / len(ratios) if len(ratios) else np.nan
+class Numbers:
+    """A prediction is a quantity."""
+
+    metrics: ClassVar = {"rmse": False, "mae": False, "r2": True}
+    unknown: ClassVar = np.nan
+    pools_folds: ClassVar = True  # a mean of roots would depend on the size of the folds
+
+    @staticmethod
+    def distances(values: np.ndarray) -> np.ndarray:
+        """The root mean square difference between every two rows."""
+        return np.sqrt(_squared_differences(values, np.arange(len(values))) / values.shape[1])
+
+    @staticmethod
+    def errors(values: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return np.array([NumberMetrics(row, truth).rmse() for row in values])
+
+    @staticmethod
+    def strata(y: Any) -> np.ndarray:
+        """Tenths of the patterns, from the lowest targets to the highest."""
+        return np.asarray(pd.Series(y).rank(method="min") - 1, dtype=int) * 10 // len(y)
+
+    @staticmethod
+    def scale(truth: np.ndarray) -> float:
+        return 1.0 if np.isnan(truth[0]) else float(truth.std())
+
+    @staticmethod
+    def unit(has_truth: bool) -> Unit:
+        return Unit("Distance", "SD of the target" if has_truth else "units of the target")
+
+    @staticmethod
+    def constant(truth: np.ndarray, classes: int) -> tuple[Any, np.ndarray | None]:
+        return truth.mean(), None
+
+    @staticmethod
+    def quality(values: np.ndarray, truth: np.ndarray, scores: Any, counted: Any) -> NumberMetrics:
+        return NumberMetrics(values, truth)
 
 
-def _auc(scores: np.ndarray, is_member: np.ndarray) -> tuple[int, int]:
-    """How often a member outscores another pattern, with ties as half, and out of how many."""
-    members, others = scores[is_member], np.sort(scores[~is_member])
-    beaten = others.searchsorted(members, "left") + others.searchsorted(members, "right")
-    return beaten.sum(), 0 if np.isnan(scores).any() else 2 * len(members) * len(others)
+Kind = type[Labels] | type[Numbers]
 
 
 def _count_differences(labels: np.ndarray) -> np.ndarray:
@@ -81,3 +138,22 @@ def _count_differences(labels: np.ndarray) -> np.ndarray:
             differ |= plane[:row] ^ plane[row]
         counts[row, :row] = np.bitwise_count(differ).sum(axis=1, dtype=np.int32)
     return counts
+
+
+def _squared_differences(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """By |a|² + |b|² − 2 a·b, which is one matrix product, with the first row as the origin."""
+    products = np.zeros((len(rows), len(rows)))
+    for start in range(0, values.shape[1], _BLOCK // 8):
+        block = values[rows, start : start + _BLOCK // 8].astype(float, copy=False)
+        block -= block[0].copy()
+        products += block @ block.T
+    lengths = products.diagonal()[:, None] + products.diagonal()
+    squares = lengths - 2 * products
+    # Rows that are near each other and far from the origin lose digits, so they get their own.
+    is_near = (squares < 1e-6 * lengths) & ~np.eye(len(rows), dtype=bool)
+    while is_near.any():
+        first = is_near.any(axis=1).argmax()
+        near = np.array([first, *np.flatnonzero(is_near[first])])
+        squares[np.ix_(near, near)] = _squared_differences(values, rows[near])
+        is_near[np.ix_(near, near)] = False
+    return squares

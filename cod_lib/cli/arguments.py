@@ -7,10 +7,18 @@ from typing import Any, NoReturn
 from cod_lib import __version__
 from cod_lib.errors import InputError, did_you_mean
 
+_LATER = {"--date", "--test", "--split", "--threshold", "--flag-share", "--metric", "--regression"}
+_LATER |= {"--probabilities", "--model", "--prediction", "--missing"}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See: {self.prog} --help")
+
+    def _get_option_tuples(self, typed: str) -> Any:
+        """An abbreviation goes on meaning what it did before later flags began the same way."""
+        matches = super()._get_option_tuples(typed)
+        return [match for match in matches if match[1] not in _LATER] or matches
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Each command refuses unknown flags itself, as only it can suggest its own."""
@@ -58,6 +66,10 @@ def _run_arguments(add: Callable[..., Any]) -> None:
     add("--drop", **_some("COLUMN"), help="do not learn from these")
     add("--nominal", **_some("COLUMN"), help="read these as categories")
     add("--numeric", **_some("COLUMN"), help="read these as numbers, and other text as missing")
+    add("--date", metavar="COLUMN", help="train on the past, and test on the next block of time")
+    add("--test", metavar="FILE", help="train on the task, and test on this table")
+    add("--split", metavar="COLUMN", dest="cv", help="your own folds, or train and test")
+    add("--regression", action="store_true", default=None, help="the target is a number")
     add("--source", choices=["bundled", "openml"], help="where the paper's tasks come from")
     add("--repeats", type=int, metavar="N", help="repeats of the cross-validation (default: 10)")
     add("--folds", type=int, metavar="N", help="folds in each repeat (default: 10)")
@@ -72,7 +84,9 @@ def _run_arguments(add: Callable[..., Any]) -> None:
         help="the tasks that get them (default: detail)",
     )
     add("--notebooks", metavar="DIR", help="execute these copies, made by cod init")
+    _metric_argument(add)
     _positive_argument(add)
+    _threshold_arguments(add)
     _whiskers_argument(add, default=None)
 
 
@@ -113,6 +127,15 @@ def _next_arguments(add: Callable[..., Any]) -> None:
     add("--task", help="which of that run's tasks, if it has several")
     add("--candidates", **_some("MARKER"), help="choose among these, or paper or modern")
     add("--top", type=int, default=5, metavar="N", help="how many to show (default: %(default)s)")
+
+
+def _metric_argument(add: Callable[..., Any]) -> None:
+    add("--metric", metavar="NAME", help="what is ranked and tested, such as auc or f_score")
+
+
+def _threshold_arguments(add: Callable[..., Any]) -> None:
+    add("--threshold", type=float, metavar="P", help="say the positive class from probability P up")
+    add("--flag-share", type=float, metavar="S", help="say it for each model's top share S")
 
 
 def _positive_argument(add: Callable[..., Any]) -> None:

@@ -16,14 +16,28 @@ def over_folds(
     held_out: HeldOut, measure: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """The mean of `measure(labels, truth)`. Repeats have equally many folds, so one mean does."""
-    folds = sum(len(np.unique(fold)) for fold in held_out.fold)
+    folds = sum(len(np.unique(fold[fold >= 0])) for fold in held_out.fold)
     return np.divide(sum(measure(labels, truth) for labels, truth in held_out.folds()), folds)
+
+
+def over_repeats(
+    held_out: HeldOut, measure: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """The same with the folds of each repeat pooled."""
+    repeats = map(held_out.repeat, range(len(held_out.fold)))
+    total = sum(measure(one.predicted[0], one.truth) for one in repeats)
+    return np.divide(total, len(held_out.fold))
 
 
 def task_cod(held_out: HeldOut) -> pd.DataFrame:
     """The COD matrix of the algorithms on one task."""
-    matrix = over_folds(held_out, lambda labels, _: held_out.kind.distances(labels))
+    matrix = _mean_distance(held_out, lambda predicted, _: held_out.kind.distances(predicted))
     return pd.DataFrame(matrix, held_out.algorithms, held_out.algorithms)
+
+
+def _mean_distance(held_out: HeldOut, distance: Callable[..., np.ndarray]) -> np.ndarray:
+    over = over_repeats if held_out.kind.pools_folds else over_folds
+    return over(held_out, distance) / held_out.scale
 
 
 def mean_over_tasks(by_task: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -38,7 +52,7 @@ def overall_cod(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
 def error_rates(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
     """A row per task and a column per algorithm."""
     rows = {
-        name: pd.Series(over_folds(held_out, held_out.kind.errors), held_out.algorithms)
+        name: pd.Series(_mean_distance(held_out, held_out.kind.errors), held_out.algorithms)
         for name, held_out in tasks.items()
     }
     return pd.DataFrame(rows).T.rename_axis("task")

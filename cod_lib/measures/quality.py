@@ -22,6 +22,8 @@ SCORE_COLUMNS = ["task", "algorithm", "repeat", "fold", "metric", "value"]
 
 def true_classes(task: HeldOut) -> list[str]:
     """Those that occur, the rarest first. Among equals the last comes first, as 1 before 0."""
+    if not task.has_truth or not task.classes:
+        return task.classes
     counts = np.bincount(task.truth)
     return [task.classes[k] for k in np.argsort(-counts, kind="stable")[::-1] if counts[k]]
 
@@ -51,9 +53,11 @@ def resolve_class(label: Any, classes: Collection[str]) -> str:
 
 def _rarest(task: HeldOut) -> str:
     """Among many classes, the rarest that has enough patterns for its curves to mean something."""
-    classes, counts = true_classes(task), np.bincount(task.truth)
+    if len(classes := true_classes(task)) <= 2:
+        return next(iter(classes), "")
+    counts = np.bincount(task.truth)
     usable = [label for label in classes if counts[task.classes.index(label)] >= _FEWEST_FOR_CURVES]
-    return classes[0] if len(classes) <= 2 else (usable or classes[-1:])[0]
+    return (usable or classes[-1:])[0]
 
 
 def averaging(task: HeldOut, positive: str) -> str:
@@ -91,10 +95,14 @@ def mean_scores(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
 
 def _repeat_scores(task: HeldOut, repeat: int, counted: np.ndarray) -> list[list[list[float]]]:
     """For each algorithm and fold, its metrics. One algorithm's scores are in memory at a time."""
-    tests = [np.flatnonzero(task.fold[repeat] == n) for n in np.unique(task.fold[repeat])]
+    one = task.repeat(repeat)
+    tests = [np.flatnonzero(one.fold[0] == n) for n in np.unique(one.fold)]
     values = []
-    for name, labels in zip(task.algorithms, task.predicted[repeat], strict=True):
-        scores = task.scores(name, repeat)
-        folds = ((labels[t], None if scores is None else scores[t], task.truth[t]) for t in tests)
-        values.append([task.kind.quality(*fold, counted) for fold in folds])
+    for name, labels in zip(one.algorithms, one.predicted[0], strict=True):
+        scores = one.scores(name, 0)
+        folds = ((labels[t], one.truth[t], None if scores is None else scores[t]) for t in tests)
+        judged = (task.kind.quality(*fold, counted) for fold in folds)
+        values.append(
+            [[getattr(fold, metric)() for metric in task.kind.metrics] for fold in judged]
+        )
     return values

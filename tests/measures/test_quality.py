@@ -23,7 +23,7 @@ def random_task(classes, seed=0):
 def test_values_agree_with_scikit_learn(classes, positive):
     task = random_task(list(classes))
     table = measures.fold_scores({"t": task}, positive)
-    assert len(table) == 2 * 2 * 3 * 5
+    assert len(table) == 2 * 2 * 3 * 9
     for (name, repeat, fold), rows in table.groupby(["algorithm", "repeat", "fold"]):
         test = task.fold[repeat] == fold
         y, labels = task.truth[test], task.predicted[repeat, "ab".index(name), test]

@@ -1,0 +1,72 @@
+"""Take the labels of two classes anew from stored scores."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cod_lib.errors import InputError, warn
+from cod_lib.held_out import HeldOut
+from cod_lib.measures.quality import positive_classes, true_classes
+
+
+def check_cut(threshold: Any, flag_share: Any) -> None:
+    if threshold is not None and flag_share is not None:
+        raise InputError("Give --threshold or --flag-share, not both.")
+    for flag, value in {"--threshold": threshold, "--flag-share": flag_share}.items():
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        if value is not None and not (is_number and 0 <= value <= 1):
+            raise InputError(f"{flag} must be a number from 0 to 1, such as 0.05, not {value!r}.")
+
+
+def require_two_classes(task: str, classes: int) -> None:
+    if classes != 2:
+        raise InputError(f"--threshold and --flag-share are for two classes, which {task} lacks.")
+
+
+def relabelled(
+    tasks: Mapping[str, HeldOut],
+    positive: Any = None,
+    threshold: float | None = None,
+    flag_share: float | None = None,
+) -> dict[str, HeldOut]:
+    """`positive` is said at the probability `threshold` or above, or for each model's top share.
+
+    The share is of a repeat's pooled folds. Equal scores at its edge are parted by lot.
+    """
+    check_cut(threshold, flag_share)
+    if threshold is None and flag_share is None:
+        return dict(tasks)
+    for name, task in tasks.items():
+        require_two_classes(name, len(true_classes(task)))
+    labels = positive_classes(tasks, positive)
+    return {name: _cut(task, labels[name], threshold, flag_share) for name, task in tasks.items()}
+
+
+def _cut(task: HeldOut, positive: str, threshold: float | None, share: Any) -> HeldOut:
+    negative = next(label for label in true_classes(task) if label != positive)
+    yes, no = task.classes.index(positive), task.classes.index(negative)
+    lots = np.random.default_rng(0).permutation(len(task.truth))  # a file may be sorted by class
+    predicted, unscored = task.predicted.copy(), dict[str, None]()
+    for repeat, row in np.ndindex(predicted.shape[:2]):
+        name, labels = task.algorithms[row], predicted[repeat, row]
+        scores = (task.scores if threshold is None else task.probabilities)(name, repeat)
+        if scores is None:
+            unscored[name] = None
+            continue
+        # A missing answer stays missing.
+        rows = lots[((task.fold[repeat] >= 0) & np.isin(labels, [yes, no]))[lots]]
+        if threshold is None:
+            flagged = rows[np.argsort(-scores[rows, yes], kind="stable")][
+                : round(share * len(rows))
+            ]
+        else:
+            flagged = rows[scores[rows, yes] >= threshold]
+        labels[rows], labels[flagged] = no, yes
+    lacking = "scores" if threshold is None else "probabilities"
+    if len(unscored) == len(task.algorithms):
+        raise InputError(f"No model has {lacking} to cut. To import some, see --probabilities.")
+    if unscored:
+        warn(f"These have no {lacking}, and keep their own labels: {', '.join(unscored)}.")
+    return replace(task, predicted=predicted)

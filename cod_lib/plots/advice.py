@@ -3,7 +3,17 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cod_lib.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, RED, SKY, Sheet, styled
+from cod_lib.plots.style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    SKY,
+    Sheet,
+    styled,
+)
 
 _LOOKS = [
     (GREY, "x"),

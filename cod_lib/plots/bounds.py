@@ -8,19 +8,24 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from cod_lib.measures.bounds import Bound
-from cod_lib.plots.style import RED, Sheet, styled
+from cod_lib.outputs import PERCENT, Unit
+from cod_lib.plots.style import (
+    RED,
+    Sheet,
+    styled,
+)
 
 
 @styled
-def bounds_figure(bounds: Sequence[Bound]) -> Figure:
+def bounds_figure(bounds: Sequence[Bound], *, unit: Unit = PERCENT) -> Figure:
     """A panel per bound, with cases counted in cells because there may be millions."""
     bounds = [bound for bound in bounds if bound.left.size]
     sheet = Sheet(11, 9.6, "The bounds on every fold (a violation would lie in the hatched area)")
     colours = LogNorm(1, max(10, *(bound.left.size / 10 for bound in bounds)))
     for number, bound in enumerate(bounds, start=1):
         ax = sheet.add_subplot(2, 2, number)
-        x, y = 100 * bound.right.ravel(), 100 * bound.left.ravel()
-        most = 1.03 * max(x.max(), y.max(), 1)
+        x, y = unit.factor * bound.right.ravel(), unit.factor * bound.left.ravel()
+        most = 1.03 * max(x.max(), y.max()) or 1
         counts, _, _ = np.histogram2d(y, x, bins=100, range=[(0, most), (0, most)])
         cells = ax.imshow(
             counts, "viridis_r", colours, origin="lower", extent=(0, most, 0, most), zorder=2
@@ -30,7 +35,7 @@ def bounds_figure(bounds: Sequence[Bound]) -> Figure:
         above = diagonal if bound.relation == "≥" else most
         ax.fill_between(diagonal, below, above, fc="none", ec="#f0cdb2", hatch="\\\\", lw=0)
         ax.plot(diagonal, diagonal, color=RED, linewidth=0.7, zorder=1)
-        ax.set(xlabel=f"{bound.right_name} (%)", ylabel=f"{bound.left_name} (%)")
+        ax.set(xlabel=unit.axis(bound.right_name), ylabel=unit.axis(bound.left_name))
         ax.set_title(f"{bound.name}\n{bound.violations():,} violations in {x.size:,} cases")
     bar = sheet.colorbar(cells, ax=sheet.axes, label="Cases", shrink=0.5, format="{x:,.0f}")
     bar.ax.yaxis.set_minor_formatter(NullFormatter())

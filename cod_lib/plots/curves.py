@@ -9,7 +9,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cod_lib.plots.style import COLOURS, GREY, Sheet, inches_for, metric_name, styled
+from cod_lib.plots.style import (
+    GREY,
+    Sheet,
+    inches_for,
+    legend_below,
+    metric_name,
+    palette,
+    styled,
+)
 
 
 @styled
@@ -53,15 +61,14 @@ def threshold_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
 def _curve_sheet(curves: Mapping[str, pd.DataFrame], panels: int, title: str) -> tuple[Figure, Any]:
     columns = max(1, int(13 / (inches_for(curves) + 1)))
     sheet = Sheet(14, 5 + 0.3 * math.ceil(len(curves) / columns), title)
-    lines = [Line2D([], [], **look) for look, _ in zip(_line_looks(), curves, strict=False)]
-    legend = sheet.legend(
-        lines, [" "] * len(lines), loc="outside lower center", ncols=columns, handlelength=3
-    )
-    for text, name in zip(legend.get_texts(), curves, strict=True):
-        text.set_text(name)  # set here, as a legend drops labels that begin with an underscore
+    lines = [
+        Line2D([], [], label=str(name), **look)
+        for look, name in zip(_line_looks(), curves, strict=False)
+    ]
+    legend_below(sheet, lines, columns)
     return sheet, sheet.subplots(1, panels)
 
 
 def _line_looks() -> Any:
     dashes = ["-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1))]
-    return ({"color": c, "ls": dash, "lw": 1.6} for dash, c in cycle(product(dashes, COLOURS[:7])))
+    return ({"color": c, "ls": dash, "lw": 1.6} for dash, c in cycle(product(dashes, palette())))

@@ -3,75 +3,127 @@
 textalloc sends labels far off, or leaves them beside the wrong point.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.text import Annotation, Text
 
-_ANGLES = np.radians([0, 180, 90, 270, 35, 145, 325, 215, 60, 120, 300, 240])
+from cod_lib.plots.style import ink
+from cod_lib.plots.text import BeforeDrawing, room, shrink
+
+LEADER: dict[str, Any] = {"linewidth": 0.9, "linestyle": (0, (1, 1.6))}
+_ANGLES = np.radians([0, 180, 90, 270, 35, 145, 325, 215, 60, 120, 300, 240, 15, 165, 345, 195])
 _GAPS = (7, 14, 24, 36, 52, 72)  # from a point to its label, in typographic points
-_MARKER_RADIUS = 6
+_MARKER_RADIUS = 5
+_MOST_NAMES = 100
+_ALONG = np.linspace(0, 1, 12)[:, None]  # where a leader is checked for what it crosses
 
 
-def label_points(ax: Axes, points: pd.DataFrame, others: pd.DataFrame, size: float = 12) -> None:
-    """Give each of `points` the nearest free place, keeping clear of `others` too.
+def label_points(ax: Axes, points: pd.DataFrame, others: pd.DataFrame) -> None:
+    """Whenever `ax` is drawn, give each of `points` the nearest free place, clear of `others`.
 
-    Call it once the figure is laid out. A label that had to move away gets a line.
+    A name that had to move away gets a dotted line. One with no place is left out, and counted.
     """
-    per_pixel = 72 / ax.figure.dpi
-
-    def on_page(table: pd.DataFrame) -> np.ndarray:
-        return ax.transData.transform(table.iloc[:, :2].to_numpy()) * per_pixel
-
-    spots, markers = on_page(points), on_page(others)
-    frame = np.array(ax.bbox.extents) * per_pixel
-    taken = np.hstack([markers - _MARKER_RADIUS, markers + _MARKER_RADIUS])
-    crowding = (np.linalg.norm(spots[:, None] - markers[None], axis=2) < 50).sum(axis=1)
-    for row in np.argsort(-crowding, kind="stable"):
-        name, position = str(points.index[row]), tuple(points.iloc[row, :2])
-        probe = ax.text(0, 0, name, size=size)
-        half = np.array(probe.get_window_extent().size) * per_pixel / 2 + 1
-        probe.remove()
-        offset, gap = _best_place(spots[row], half, taken, markers, frame)
-        taken = np.vstack(
-            [taken, np.hstack([spots[row] + offset - half, spots[row] + offset + half])]
-        )
-        line: Any = {
-            "arrowstyle": "-",
-            "color": "black",
-            "lw": 0.6,
-            "ls": ":",
-            "shrinkA": 0,
-            "shrinkB": 4,
-        }
+    look: Any = {"ha": "center", "va": "center", "in_layout": False, "zorder": 4}
+    look["bbox"] = {"boxstyle": "square,pad=0", "fc": ax.get_facecolor(), "lw": 0, "alpha": 0.7}
+    spots, markers = points.to_numpy(float), others.to_numpy(float)
+    # The loneliest points come first, as they are the ones to name if not all can be.
+    gaps = np.sort(np.linalg.norm(spots[:, None] - markers, axis=2), axis=1)
+    order = np.argsort(-gaps[:, :4].sum(axis=1), kind="stable")[:_MOST_NAMES]
+    labels = [
         ax.annotate(
-            name,
-            position,
-            tuple(offset),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            size=size,
-            arrowprops=line if gap > _GAPS[0] else None,
-            bbox={"boxstyle": "square,pad=0", "fc": "white", "ec": "none", "alpha": 0.7},
-        ).set_in_layout(False)
+            str(points.index[row]), tuple(spots[row]), (0, 0), textcoords="offset points", **look
+        )
+        for row in order
+    ]
+    leaders = LineCollection([], colors=ink(), zorder=2, **LEADER)
+    ax.add_collection(leaders, autolim=False)
+    note = ax.text(0.01, 0.01, "", transform=ax.transAxes, size="small", style="italic")
+    note.set(in_layout=False, va="bottom")
+    ax.add_artist(BeforeDrawing(partial(_arrange, ax, labels, len(points), markers, leaders, note)))
 
 
-def _best_place(
-    spot: np.ndarray, half: np.ndarray, taken: np.ndarray, markers: np.ndarray, frame: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """The offset of a label's centre from its point, and the gap that this leaves."""
+def _arrange(
+    ax: Axes,
+    labels: list[Annotation],
+    total: int,
+    markers: np.ndarray,
+    leaders: LineCollection,
+    note: Text,
+) -> None:
+    per_pixel: Any = 72 / ax.figure.dpi
+    frame, markers = ax.bbox.extents * per_pixel, ax.transData.transform(markers) * per_pixel
+    letters = sum(len(label.get_text()) + 2 for label in labels)
+    roomy_size = np.sqrt(room(ax.xaxis) * room(ax.yaxis) / max(letters, 1) / 8)
+    wanted = {}
+    for label in labels:
+        label.set_visible(True)
+        shrink(label, max(8, roomy_size))
+        if ax.viewLim.contains(*label.xy):
+            half = label.get_window_extent().size * per_pixel / 2 + 1
+            wanted[label] = (ax.transData.transform(label.xy) * per_pixel, half)
+    blocked = np.hstack([markers - _MARKER_RADIUS, markers + _MARKER_RADIUS])
+    # All have the best chance of a place if the crowded choose first.
+    places = _place_all(dict(reversed(wanted.items())), blocked, markers, frame)
+    note.set_text("")
+    if len(places) < total:
+        note.set_text(f"{total} of {total} named")
+        blocked = np.vstack([blocked, note.get_window_extent().extents * per_pixel])
+        places = _place_all(wanted, blocked, markers, frame)
+        note.set_text(f"{len(places)} of {total} named" if len(places) < total else "")
+    lines: list[Any] = []
+    for label in labels:
+        label.set_visible(label in places)
+        if label in places:
+            offset, reach = places[label]
+            label.xyann = tuple(offset)
+            if reach is not None:
+                lines.append([label.xy, ax.transData.inverted().transform(reach / per_pixel)])
+    leaders.set_segments(lines)
+
+
+def _place_all(
+    wanted: dict[Annotation, Any], blocked: np.ndarray, markers: np.ndarray, frame: np.ndarray
+) -> dict[Annotation, Any]:
+    """For each label that finds a place: its centre's offset, and where its leader ends."""
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-    to_edge = directions / np.abs(directions).max(axis=1, keepdims=True) * half
-    offsets = np.vstack([directions * gap + to_edge for gap in _GAPS])
     gaps = np.repeat(_GAPS, len(directions))
-    low, high = spot + offsets - half, spot + offsets + half
-    shared = np.minimum(high[:, None], taken[:, 2:]) - np.maximum(low[:, None], taken[:, :2])
-    overlap = shared.clip(min=0).prod(axis=2).sum(axis=1)
-    outside = (frame[:2] - low).clip(min=0).sum(axis=1) + (high - frame[2:]).clip(min=0).sum(axis=1)
-    # A label beside someone else's point would seem to be that point's.
-    reach = np.linalg.norm(markers.clip(low[:, None], high[:, None]) - markers, axis=2)
-    misleading = (reach < 12).sum(axis=1) - (gaps < 12)
-    best = np.argmin(3 * overlap + 50 * outside + gaps + 10 * misleading.clip(min=0))
-    return offsets[best], gaps[best]
+    steps = np.vstack([directions * gap for gap in _GAPS])
+    to_edge = steps / np.abs(steps).max(axis=1, keepdims=True)
+    places, names, trails = {}, np.empty((0, 4)), np.empty((0, 4))
+    for label, (spot, half) in wanted.items():
+        offsets = steps + to_edge * half
+        boxes = np.hstack([spot + offsets - half, spot + offsets + half])
+        paths = np.tile(spot + steps[:, None] * _ALONG, 2)
+        free = np.flatnonzero(
+            (boxes[:, :2] >= frame[:2]).all(axis=1)
+            & (boxes[:, 2:] <= frame[2:]).all(axis=1)
+            & ~_meet(boxes, np.vstack([blocked, names, trails])).any(axis=1)
+        )
+        free = free[~_meet(paths[free], names).any(axis=(1, 2))]
+        if not len(free):
+            continue
+        # A label beside someone else's point would seem to be that point's.
+        rivals = markers[np.abs(markers - spot).max(axis=1) > 1e-6]
+        misleading = _meet(boxes[free], np.hstack([rivals - 10, rivals + 10])).sum(axis=1)
+        best = free[np.argmin(gaps[free] + 15 * misleading)]
+        has_leader = gaps[best] > _GAPS[0]
+        places[label] = offsets[best], spot + steps[best] if has_leader else None
+        names = np.vstack([names, boxes[best]])
+        trails = np.vstack([trails, paths[best]]) if has_leader else trails
+    return places
+
+
+def _meet(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether each box overlaps each of the others. A box is left, bottom, right and top."""
+    left, bottom, right, top = np.moveaxis(boxes, -1, 0)[..., None]
+    return (
+        (left < others[:, 2])
+        & (bottom < others[:, 3])
+        & (right > others[:, 0])
+        & (top > others[:, 1])
+    )

@@ -11,7 +11,15 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Arc, Patch
 
 from cod_lib.paper.plane import Plane
-from cod_lib.plots.style import BLUE, COLOURS, GREY, RED, SKY, Sheet, styled
+from cod_lib.plots.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    RED,
+    SKY,
+    Sheet,
+    styled,
+)
 
 _REGION_COLOURS = ["#8fc1dd", "#f7dc9e", "#4db89b"]
 

@@ -3,73 +3,145 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Rectangle
 
 from cod_lib.catalogue import FAMILIES
+from cod_lib.errors import InputError
 from cod_lib.measures import Map, nearest_neighbours
-from cod_lib.plots.labels import label_points
-from cod_lib.plots.style import GREY, Sheet, family_look, styled
+from cod_lib.outputs import PERCENT, Unit
+from cod_lib.plots.labels import LEADER, label_points
+from cod_lib.plots.style import (
+    GREY,
+    Drawn,
+    Sheet,
+    family_look,
+    ink,
+    legend_below,
+    metric_name,
+    styled,
+)
 
 Window = tuple[np.ndarray, float]  # a square: its centre and half its side
+_LINK: dict[str, Any] = {"color": "#bbbbbb", "linewidth": 2, "alpha": 0.7}
 
 
 @styled
 def map_figure(
-    maps: Mapping[str, Map], families: Mapping[str, str] | None = None, samples: Iterable[Map] = ()
-) -> Figure:
+    maps: Mapping[str, Map],
+    families: Mapping[str, str] | None = None,
+    samples: Iterable[Map] = (),
+    *,
+    quality: pd.Series | None = None,
+    higher_is_better: bool = True,
+    unit: Unit = PERCENT,
+    ax: Axes | None = None,
+) -> Drawn:
     """One map, or several on one scale, each under its title.
 
-    Where outliers crowd the rest together, a second panel enlarges the centre. With `samples`,
-    maps of resampled tasks, an ellipse shows where each point falls 95% of the time.
+    Where outliers crowd the rest together, a second panel enlarges the centre, unless `ax` is
+    given. With `samples`, maps of resampled tasks, an ellipse shows where each point falls 95%
+    of the time. Models with no family are coloured by `quality`, whose name is the metric.
     """
+    if ax and len(maps) > 1:
+        raise InputError("ax holds one map. Call map_figure once for each.")
     families = families or {}
-    points = pd.concat([100 * drawn.points.iloc[:, :2] for drawn in maps.values()])
-    resampled = [100 * sample.points for sample in samples]
+    placed = [unit.factor * drawn.points.iloc[:, :2] for drawn in maps.values()]
+    points = pd.concat(placed)
+    resampled = [unit.factor * sample.points for sample in samples]
     spread = pd.concat([points, *resampled])
-    centre = _crowded_centre(points)
+    centre = None if ax else _crowded_centre(points)
     if centre is not None:  # its box belongs in the picture too
         corners = [centre[0] - 0.9 * centre[1], centre[0] + 0.9 * centre[1]]
         spread = pd.concat([spread, pd.DataFrame(corners, columns=points.columns)])
-    whole = _window(spread, margin=0 if resampled else 0.2)
+    whole = _window(spread, margin=0.05 if resampled else 0.25)
     windows = [whole] if centre is None else [whole, centre]
     shape = (1, len(windows)) if len(maps) == 1 else (len(windows), len(maps))
-    sheet = Sheet(6.3 * shape[1] + (shape[1] == 1), 6.1 * shape[0] + 1.5)
-    panels = sheet.subplots(*shape, squeeze=False).reshape(len(windows), len(maps))
-    for (title, drawn), column in zip(maps.items(), panels.T, strict=True):
-        for ax, window in zip(column, windows, strict=True):
-            _draw(ax, drawn, families, window)
-            _draw_ellipses(ax, resampled, families)
+    graded = grades(points.index.unique(), families, quality)
+    shades = ScalarMappable(Normalize(), quality_colours(higher_is_better))
+    shades.set_array(graded.to_numpy())
+    shades.autoscale_None()
+    letters = max(sum(len(str(name)) for name in own.index) for own in placed)
+    side = float(np.clip(0.4 * np.sqrt(letters), 6.2, 9 if len(windows) * len(maps) > 1 else 11))
+    sheet: Drawn = ax or Sheet(side * shape[1] + 0.5 + bool(len(graded)), side * shape[0] + 1.1)
+    panels = np.array(ax or sheet.subplots(*shape)).reshape(len(windows), len(maps))
+    for (title, drawn), own, column in zip(maps.items(), placed, panels.T, strict=True):
+        inside = _inside(own, centre) if centre else np.zeros(len(own), dtype=bool)
+        for view, window, named in zip(column, windows, (~inside, inside), strict=False):
+            _draw_points(view, own, nearest_neighbours(drawn.matrix), families, graded, shades)
+            _draw_ellipses(view, resampled, families)
+            (x, y), half = window
+            view.set(xlim=(x - half, x + half), ylim=(y - half, y + half), aspect=1)
+            scale = "COD, %" if unit == PERCENT else unit.name
+            view.set(xlabel=f"Axis 1 ({scale})", ylabel=f"Axis 2 ({scale})")
+            label_points(view, own[named], own)
         column[0].set_title(_with_share(title, drawn))
         if centre is not None:
             column[1].set_title("The boxed centre, enlarged")
-            side = 2 * centre[1]
-            box = Rectangle(tuple(centre[0] - centre[1]), side, side, fill=False, ls=":", ec=GREY)
+            size = 2 * centre[1]
+            box = Rectangle(tuple(centre[0] - centre[1]), size, size, fill=False, ls="--", ec=GREY)
             column[0].add_patch(box)
-    _legend(sheet, {families.get(name) for name in points.index}, columns=2 * shape[1])
-    sheet.freeze()
-    for drawn, column in zip(maps.values(), panels.T, strict=True):
-        own = 100 * drawn.points.iloc[:, :2]
-        inside = _inside(own, centre) if centre else np.zeros(len(own), dtype=bool)
-        for ax, named in zip(column, (own[~inside], own[inside]), strict=False):
-            label_points(ax, named, own)
+    if len(graded):
+        label = quality_title(graded, higher_is_better)
+        sheet.figure.colorbar(shades, ax=panels, label=label, shrink=0.6, aspect=30)
+    present = {families.get(name) for name in points.index if name not in graded}
+    legend_below(sheet, _key(present, unit), most_columns=5)
     return sheet
 
 
-def _draw(ax: Axes, drawn: Map, families: Mapping[str, str], window: Window) -> None:
-    points = 100 * drawn.points.iloc[:, :2]
-    for name, neighbour in nearest_neighbours(drawn.matrix).items():
-        ax.plot(*points.loc[[name, neighbour]].to_numpy().T, color="#bbbbbb", lw=1.2, zorder=1)
-        look = family_look(families.get(name))
-        x, y = points.loc[name]
-        ax.scatter(x, y, s=110, edgecolor="white", lw=0.6, zorder=3, **look)
-    (x, y), half = window
-    ax.set(xlim=(x - half, x + half), ylim=(y - half, y + half), aspect=1)
-    ax.set(xlabel="Axis 1 (COD, %)", ylabel="Axis 2 (COD, %)")
+def grades(names: pd.Index, families: Mapping[str, str], quality: pd.Series | None) -> pd.Series:
+    """The quality of those models that have no family to take a colour from."""
+    if quality is None:
+        return pd.Series(dtype=float)
+    own = quality.reindex([name for name in names if families.get(name) not in FAMILIES])
+    return own[np.isfinite(own.astype(float))].astype(float)
+
+
+def quality_colours(higher_is_better: bool) -> Any:
+    """The best are darkest."""
+    return mpl.colormaps["viridis_r" if higher_is_better else "viridis"]
+
+
+def quality_title(quality: pd.Series, higher_is_better: bool) -> str:
+    name = str(quality.name or "quality")
+    name = metric_name(name) if name.islower() else name
+    return name if higher_is_better else f"{name}, lower is better"
+
+
+def nearest_title(unit: Unit) -> str:
+    return "To the nearest by COD" if unit == PERCENT else "To the nearest by distance"
+
+
+def _draw_points(
+    ax: Axes,
+    points: pd.DataFrame,
+    neighbours: pd.Series,
+    families: Mapping[str, str],
+    graded: pd.Series,
+    shades: ScalarMappable,
+) -> None:
+    ends: Any = np.stack([points.loc[neighbours.index], points.loc[neighbours]], axis=1)
+    ax.add_collection(LineCollection(ends, zorder=1, **_LINK))
+    look: Any = {"s": 100 if len(points) <= 40 else 55, "lw": 0.6, "zorder": 3}
+    has_grade = points.index.isin(graded.index)
+    for family, own in points[~has_grade].groupby(lambda name: families.get(name) or ""):
+        x, y = own.to_numpy().T
+        ax.scatter(x, y, edgecolor="white", **family_look(str(family)), **look)
+    if has_grade.any():
+        colouring: Any = {
+            "c": graded[points.index[has_grade]],
+            "cmap": shades.cmap,
+            "norm": shades.norm,
+        }
+        x, y = points[has_grade].to_numpy().T
+        ax.scatter(x, y, marker="h", edgecolor=GREY, **colouring, **look)
 
 
 def _draw_ellipses(ax: Axes, samples: Sequence[pd.DataFrame], families: Mapping[str, str]) -> None:
@@ -78,7 +150,7 @@ def _draw_ellipses(ax: Axes, samples: Sequence[pd.DataFrame], families: Mapping[
     clouds = np.array(samples).swapaxes(0, 1)
     for name, cloud in zip(samples[0].index, clouds, strict=True):
         variances, directions = np.linalg.eigh(np.cov(cloud.T))
-        deviations = np.sqrt(variances.clip(min=1e-12))
+        deviations = np.sqrt(variances.clip(min=1e-12 * variances.max() or 1e-300))
         standardised = (cloud - cloud.mean(axis=0)) @ directions / deviations
         width, height = 2 * deviations * np.quantile(np.linalg.norm(standardised, axis=1), 0.95)
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
@@ -96,7 +168,7 @@ def _with_share(title: str, drawn: Map) -> str:
 
 def _window(points: pd.DataFrame, margin: float = 0.2) -> Window:
     low, high = points.min().to_numpy(), points.max().to_numpy()
-    return (low + high) / 2, max((1 + margin) * (high - low).max() / 2, 0.5)
+    return (low + high) / 2, (1 + margin) * (high - low).max() / 2 or 0.5
 
 
 def _crowded_centre(points: pd.DataFrame) -> Window | None:
@@ -104,18 +176,24 @@ def _crowded_centre(points: pd.DataFrame) -> Window | None:
     from_middle = np.linalg.norm(points - points.median(), axis=1)
     core = points[from_middle <= 2 * np.quantile(from_middle, 0.7)]
     window = _window(core)
-    return window if core.index.nunique() >= 6 and window[1] < 0.7 * _window(points)[1] else None
+    return (
+        window
+        if len(core.drop_duplicates()) > 1
+        and core.index.nunique() >= 6
+        and window[1] < 0.7 * _window(points)[1]
+        else None
+    )
 
 
 def _inside(points: pd.DataFrame, window: Window) -> np.ndarray:
     return (np.abs(points.to_numpy() - window[0]) < window[1]).all(axis=1)
 
 
-def _legend(sheet: Figure, present: set[str | None], columns: int) -> None:
+def _key(present: set[str | None], unit: Unit) -> list[Line2D]:
     handles = [
         Line2D([], [], ls="", ms=10, label=family or "Other", **family_look(family))
         for family in (*FAMILIES, None)
         if family in present and present != {None}
     ]
-    handles.append(Line2D([], [], color="#bbbbbb", label="To the nearest by COD"))
-    sheet.legend(handles=handles, loc="outside lower center", ncols=columns)
+    link = Line2D([], [], label=nearest_title(unit), **_LINK)
+    return [*handles, link, Line2D([], [], label="To its name", color=ink(), **LEADER)]

@@ -2,9 +2,25 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cod_lib.plots.style import BLUE, ORANGE, PINK, RED, SKY, Sheet, diagonal, inches_for, styled
+from cod_lib.outputs import PERCENT, Unit
+from cod_lib.plots.style import (
+    BLUE,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    Drawn,
+    Sheet,
+    diagonal,
+    inches_for,
+    legend_below,
+    panel,
+    styled,
+)
+from cod_lib.plots.text import name_ticks
 
 PARTITION_LOOKS = {
     "CI": ("only the first is right", BLUE),
@@ -16,32 +32,36 @@ PARTITION_LOOKS = {
 
 
 @styled
-def partition_bars(pairs: pd.DataFrame) -> Figure:
+def partition_bars(pairs: pd.DataFrame, *, ax: Axes | None = None) -> Drawn:
     """A bar per pair. The three coloured parts add up to COD."""
     labels = [" | ".join(map(str, pair)) for pair in pairs.index]
-    sheet = Sheet(8.5 + inches_for(labels), 2.2 + 0.32 * len(pairs), "The five partitions")
-    ax = sheet.subplots()
+    sheet, ax = panel(ax, 8.5 + inches_for(labels), 2.2 + 0.32 * len(pairs), "The five partitions")
     left = np.zeros(len(pairs))
     for name, (meaning, colour) in PARTITION_LOOKS.items():
         shares = 100 * pairs[name].to_numpy()
         ax.barh(range(len(pairs)), shares, left=left, color=colour, label=f"{name}: {meaning}")
         left += shares
-    ax.set_yticks(range(len(pairs)), labels)
-    ax.set(xlabel="Patterns (%)", xlim=(0, 100), ylim=(len(pairs) - 0.5, -0.5))
-    sheet.legend(loc="outside lower center", ncols=3)
+    name_ticks(ax.yaxis, labels)
+    ax.set(xlabel="Patterns (%)", xlim=(0, 100))
+    legend_below(sheet, ax.containers[-len(PARTITION_LOOKS) :], most_columns=3)
     return sheet
 
 
 @styled
-def angle_figure(pairs: pd.DataFrame) -> Figure:
+def angle_figure(pairs: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | None = None) -> Drawn:
     """Each pair's COD angle against how far the better of the two dominates."""
-    sheet = Sheet(9, 6, "Dominance and the COD angle, a point per pair")
-    ax = sheet.subplots()
-    dominance = 100 * pairs[["dominance_ab", "dominance_ba"]].max(axis=1)
-    points = ax.scatter(dominance, pairs["angle"], c=100 * pairs["cod"], cmap="viridis_r", vmin=0)
-    ax.set(xlabel="Disagreements won by the better of the two (%)", ylabel="Angle at h0 (degrees)")
-    ax.set(xlim=(0, 102), ylim=(-2, max([90, *pairs["angle"].dropna()]) + 3))
-    sheet.colorbar(points, label="COD (%)")
+    angle, share = ("COD angle", "%") if unit == PERCENT else ("angle", "share")
+    sheet, ax = panel(ax, 9, 6, f"Dominance and the {angle}, a point per pair")
+    dominance = unit.factor * pairs[["dominance_ab", "dominance_ba"]].max(axis=1)
+    points = ax.scatter(
+        dominance, pairs["angle"], c=unit.factor * pairs["cod"], cmap="viridis_r", vmin=0
+    )
+    ax.set(
+        xlabel=f"Disagreements won by the better of the two ({share})",
+        ylabel="Angle at h0 (degrees)",
+    )
+    ax.set(xlim=(0, 1.02 * unit.factor), ylim=(-2, max([90, *pairs["angle"].dropna()]) + 3))
+    ax.figure.colorbar(points, ax=ax, label=unit.axis())
     return sheet
 
 
@@ -62,10 +82,11 @@ def independence_figure(pairs: pd.DataFrame) -> Figure:
 
 
 @styled
-def disagreement_figure(pairs: pd.DataFrame, many_classes: np.ndarray) -> Figure:
+def disagreement_figure(
+    pairs: pd.DataFrame, many_classes: np.ndarray, *, ax: Axes | None = None
+) -> Drawn:
     """Kuncheva's disagreement against COD, a point per task and pair."""
-    sheet = Sheet(7.5, 7.2, "Disagreement equals COD only with two classes")
-    ax = sheet.subplots()
+    sheet, ax = panel(ax, 7.5, 7.2, "Disagreement equals COD only with two classes")
     for rows, label, colour, marker in [
         (many_classes, "More than two classes", SKY, "o"),
         (~many_classes, "Two classes", RED, "x"),

@@ -7,93 +7,116 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.cbook import boxplot_stats
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from cod_lib.errors import resolve_name
-from cod_lib.plots.style import RED, Sheet, inches_for, metric_name, styled
+from cod_lib.outputs import plain
+from cod_lib.plots.cells import draw_cells
+from cod_lib.plots.intervals import draw_intervals, note_row, stripe
+from cod_lib.plots.style import (
+    HIGHER_IS_BETTER,
+    RED,
+    SKY,
+    Drawn,
+    Sheet,
+    inches_for,
+    ink,
+    metric_name,
+    metric_title,
+    panel,
+    styled,
+)
+from cod_lib.plots.text import name_ticks
 
 WHISKERS: dict[str, Any] = {"extremes": (0, 100), "tukey": 1.5}
 _PANELS_IN_A_ROW = 5
 
 
 @styled
-def score_boxplots(scores: pd.DataFrame, title: str = "", whiskers: str = "extremes") -> Figure:
+def score_boxplots(
+    scores: pd.DataFrame,
+    title: str = "",
+    whiskers: str = "extremes",
+    *,
+    intervals: pd.DataFrame | None = None,
+    target: str = "",
+) -> Figure:
     """A panel per metric and a box per model, from scores in long form. Each point is a fold.
 
-    Whiskers reach the "extremes", or as "tukey" the last fold within 1.5 boxes' lengths.
+    Whiskers reach the "extremes", or as "tukey" the last fold within 1.5 boxes' lengths. A lone
+    fold is a point, with its `low` and `high` from `intervals`, by algorithm and metric.
     """
     reach = WHISKERS[resolve_name(str(whiskers), WHISKERS, "kind of whiskers")]
     if scores["task"].nunique() > 1:  # scores from different tasks never share a box
         tasks = scores["task"].replace("", "task not named")
         scores = scores.assign(algorithm=scores["algorithm"] + " [" + tasks + "]")
     models, metrics = list(scores["algorithm"].unique()), list(scores["metric"].unique())
+    given = set(scores["metric"][scores["value"].notna()])
+    metrics = [metric for metric in metrics if metric in given] or metrics
+    ends = {} if intervals is None else dict(intervals[["low", "high"]].iterrows())
     labels = [textwrap.fill(str(model), 44) for model in models]
     lines = [label.splitlines() for label in labels]
     rows = math.ceil(len(metrics) / _PANELS_IN_A_ROW)
     columns = math.ceil(len(metrics) / rows)
-    height = 1.1 + len(models) * max(0.34, 0.21 * max(map(len, lines)), 1.2 / len(models))
+    height = 1.1 + len(models) * max(0.3, 0.21 * max(map(len, lines)), 1.2 / len(models))
     width = max(2.6 * columns, 6) + inches_for(line for label in lines for line in label)
     sheet = Sheet(width, rows * height + 0.5, title)
-    for number, (metric, own) in enumerate(scores.groupby("metric", sort=False)):
+    for number, metric in enumerate(metrics):
         ax = sheet.add_subplot(rows, columns, number + 1)
-        by_model = dict(list(own.groupby("algorithm")["value"]))
-        _boxes(ax, [by_model.get(model) for model in models], reach)
-        named = labels if number % columns == 0 else []
-        ax.set_yticks(range(len(named)), named)
-        ax.tick_params(axis="y", length=0)
-        ax.set(title=textwrap.fill(metric_name(metric), 22), ylim=(len(models) - 0.5, -0.5))
+        by_model = dict(list(scores[scores["metric"] == metric].groupby("algorithm")["value"]))
+        its_ends = [ends.get((model, metric), (np.nan, np.nan)) for model in models]
+        _boxes(ax, [by_model.get(model) for model in models], its_ends, reach)
+        ax.set(title=metric_title(metric, target, "\n"), yticks=[])
+        if number % columns == 0:
+            name_ticks(ax.yaxis, labels)
     return sheet
 
 
-def _boxes(ax: Axes, values: Sequence[pd.Series | None], reach: Any) -> None:
-    look = {
-        "boxprops": {"fc": "#cfe6f5", "ec": "#333333"},
-        "medianprops": {"color": RED, "lw": 2.2, "zorder": 4},
-    }
-    points: list[tuple[float, float]] = []
+def _boxes(ax: Axes, values: Sequence[pd.Series | None], ends: Sequence[Any], reach: Any) -> None:
+    boxed, lone = {}, {}
     for row, folds in enumerate(values):
         defined = np.array([]) if folds is None else folds[np.isfinite(folds)].to_numpy()
-        if row % 2:
-            ax.axhspan(row - 0.5, row + 0.5, color="#f5f5f5", lw=0, zorder=0)
-        if len(defined):
-            options: Any = {"widths": 0.6, "patch_artist": True, "manage_ticks": False, **look}
-            ax.boxplot(
-                defined,
-                positions=[row],
-                orientation="horizontal",
-                whis=reach,
-                showfliers=False,
-                **options,
-            )
-            jitter = np.random.default_rng(row).uniform(-0.2, 0.2, len(defined))
-            points += zip(defined, row + jitter, strict=True)
+        if len(defined) > 1:
+            boxed[row] = defined
+        elif len(defined):
+            lone[row] = [*defined, *ends[row]]
         if folds is None or len(defined) < len(folds):
-            words = "not given" if folds is None else _undrawn(folds)
-            place: Any = {"transform": ax.get_yaxis_transform(), "va": "center", "zorder": 5}
-            ax.text(0.02, row, words, size=10, color="#555555", style="italic", **place)
-    if points:
-        many = len(points) > 30 * len(values)
-        x, y = np.array(points).T
-        ax.scatter(
-            x,
-            y,
-            s=6 if many else 14,
-            c="k",
-            alpha=0.3 if many else 0.6,
-            lw=0,
-            zorder=3,
-            rasterized=many,
-        )
-    if points and ax.texts:  # room for the notes
-        low, high = ax.get_xlim()
-        ax.set_xlim(low - 0.4 * (high - low), high)
-        ax.set_xticks([tick for tick in ax.get_xticks() if low - 1e-9 <= tick <= high])
-    elif points:
-        ax.locator_params(axis="x", nbins=4)
-    else:
+            note_row(ax, row, "not given" if folds is None else _undrawn(folds))
+    if boxed:
+        _draw_boxes(ax, boxed, reach)
+    if lone:
+        draw_intervals(ax, np.array(list(lone)), np.array(list(lone.values()), dtype=float))
+    stripe(ax, len(values))
+    if not boxed and not lone:
         ax.set_xticks([])
+    elif ax.texts:  # room for the notes
+        low, high = ax.get_xlim()
+        ax.set_xlim(low - 0.6 * (high - low), high)
+        ticks = np.array(MaxNLocator(2).tick_values(low, high))
+        ax.set_xticks(ticks[(low <= ticks) & (ticks <= high)])
+
+
+def _draw_boxes(ax: Axes, boxed: dict[int, np.ndarray], reach: Any) -> None:
+    """As a few collections, since `Axes.boxplot` makes six artists for every box."""
+    stats = pd.DataFrame(boxplot_stats(list(boxed.values()), whis=reach))
+    rows = np.array(list(boxed))
+    for near, far in [("q1", "whislo"), ("q3", "whishi")]:
+        ax.hlines(rows, stats[near], stats[far], color=ink(), lw=1, label=far)
+        ax.vlines(stats[far], rows - 0.15, rows + 0.15, color=ink(), lw=1)
+    x, y = stats[["q1", "q3", "q3", "q1"]], rows[:, None] + [-0.3, -0.3, 0.3, 0.3]
+    corners: Any = np.dstack([x, y])
+    ax.add_collection(PolyCollection(corners, fc=(SKY, 0.3), ec=ink(), lw=1, label="boxes"))
+    ax.vlines(stats["med"], rows - 0.3, rows + 0.3, color=RED, lw=2.2, zorder=4, label="medians")
+    folds = np.concatenate(list(boxed.values()))
+    jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(folds))
+    many = len(folds) > 30 * len(boxed)
+    look: Any = {"s": 6, "alpha": 0.3, "rasterized": True} if many else {"s": 14, "alpha": 0.6}
+    heights = np.repeat(rows, list(map(len, boxed.values()))) + jitter
+    ax.scatter(folds, heights, color=ink(), lw=0, zorder=3, label="folds", **look)
 
 
 def _undrawn(folds: pd.Series) -> str:
@@ -102,31 +125,31 @@ def _undrawn(folds: pd.Series) -> str:
 
 
 @styled
-def score_overview(means: pd.DataFrame, metric: str) -> Figure:
-    """A cell per task and model, coloured by how far it is from the task's best."""
-    sheet = Sheet(
-        max(0.55 * means.shape[1], 4) + 2 + inches_for(means.index),
-        0.3 * len(means) + 1.5 + inches_for(means.columns),
+def score_overview(means: pd.DataFrame, metric: str, *, ax: Axes | None = None) -> Drawn:
+    """A cell per task and model, coloured by its gap from the task's median. Blue is better."""
+    finite = means.where(np.isfinite(means))
+    numbers = means.map(plain if finite.abs().max().max() >= 10 else "{:.2f}".format)
+    spread = means.sub(finite.median(axis=1).fillna(0), axis=0)
+    label = "Above or below the task's median"
+    if metric in ("rmse", "mae", "mse"):  # each task has a unit of its own
+        numbers, label = means.map(plain), f"{label}, as a share of it"
+        spread = spread.div(finite.median(axis=1).replace(0, 1), axis=0)
+    is_small = means.size <= 1000
+    cell = max(0.55, 0.15 + 0.85 * inches_for(numbers.to_numpy().flat)) if is_small else 0.25
+    sheet, ax = panel(
+        ax,
+        max(cell * means.shape[1], 4) + 2 + inches_for(means.index),
+        max(0.3 * len(means), 2) + 1.5 + inches_for(means.columns),
         f"Mean {metric_name(metric, capital=False)} on each task",
     )
-    ax = sheet.subplots()
-    finite = means.where(np.isfinite(means))
-    spread = means.sub(finite.median(axis=1).fillna(0), axis=0)
     most = max(1e-6, spread[finite.notna()].abs().stack().quantile(0.95))
-    sns.heatmap(
+    cells = draw_cells(
+        ax,
         spread.clip(-2 * most, 2 * most),
-        ax=ax,
-        cmap="RdBu",
+        numbers if is_small else None,
+        cmap="RdBu" if HIGHER_IS_BETTER.get(metric, True) else "RdBu_r",
         vmin=-most,
         vmax=most,
-        annot=means if means.size <= 1000 else False,
-        fmt=".2f" if finite.abs().max().max() < 10 else ".3g",
-        annot_kws={"size": 10, "in_layout": False},
-        xticklabels=True,
-        yticklabels=True,
-        cbar_kws={"label": "Above or below the task's median", "shrink": 0.6, "extend": "both"},
     )
-    ax.tick_params(axis="x", rotation=90, length=0)
-    ax.tick_params(axis="y", rotation=0, length=0)
-    ax.set(xlabel="", ylabel="")
+    ax.figure.colorbar(cells, ax=ax, label=label, extend="both", aspect=30)
     return sheet

@@ -6,7 +6,13 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from cod_lib.measures.significance import ALPHA, Ranking
-from cod_lib.plots.style import BLUE, Sheet, inches_for, metric_name, styled
+from cod_lib.plots.style import (
+    BLUE,
+    Sheet,
+    inches_for,
+    metric_name,
+    styled,
+)
 
 
 @styled

@@ -6,20 +6,40 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cod_lib.measures import Map, by_pair, nearest_neighbours
-from cod_lib.plots.style import BLUE, RED, Sheet, diagonal, family_look, inches_for, styled
+from cod_lib.outputs import PERCENT, Unit
+from cod_lib.plots.style import (
+    BLUE,
+    RED,
+    Drawn,
+    Sheet,
+    diagonal,
+    family_look,
+    inches_for,
+    panel,
+    styled,
+)
+from cod_lib.plots.text import name_ticks
 
 # No button that links out, or that would upload the user's chart.
 PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
 
 
-def map_3d(drawn: Map, families: Mapping[str, str] | None = None) -> Any:
+def map_3d(
+    drawn: Map,
+    families: Mapping[str, str] | None = None,
+    *,
+    quality: pd.Series | None = None,
+    higher_is_better: bool = True,
+    unit: Unit = PERCENT,
+) -> Any:
     """A plotly figure to turn with the mouse."""
     import plotly.graph_objects as go
 
-    points, neighbours = 100 * drawn.points, nearest_neighbours(drawn.matrix)
+    points, neighbours = unit.factor * drawn.points, nearest_neighbours(drawn.matrix)
     gap = np.full(3, np.nan)
     ends = np.array([[points.loc[a], points.loc[b], gap] for a, b in neighbours.items()])
     x, y, z = ends.reshape(-1, 3).T.tolist()
@@ -59,37 +79,47 @@ def _as_text(name: str) -> str:
 
 
 @styled
-def shepard_figure(maps: Mapping[str, Map]) -> Figure:
+def shepard_figure(maps: Mapping[str, Map], *, unit: Unit = PERCENT) -> Figure:
     """For each map, every pair's distance as drawn against its COD."""
     sheet = Sheet(4.4 * len(maps), 5.2, "Shepard plots: a faithful map would follow the line")
-    most = 100 * max(max(m.matrix.max().max(), m.distances().max().max()) for m in maps.values())
+    most = unit.factor * max(
+        max(m.matrix.max().max(), m.distances().max().max()) for m in maps.values()
+    )
     for ax, (title, drawn) in zip(
         sheet.subplots(1, len(maps), squeeze=False)[0], maps.items(), strict=True
     ):
-        true, shown = 100 * by_pair(drawn.matrix), 100 * by_pair(drawn.distances())
+        true, shown = unit.factor * by_pair(drawn.matrix), unit.factor * by_pair(drawn.distances())
         ax.scatter(true, shown, s=18, color=BLUE, alpha=0.6)
-        ax.set(xlabel="COD (%)", ylabel="Distance on the map (%)", title=title)
+        ax.set(xlabel=unit.axis(), ylabel=unit.axis("Distance on the map"), title=title)
         diagonal(ax, most)
     return sheet
 
 
 @styled
-def dendrogram(linkage: np.ndarray, representatives: pd.Series, cut: float) -> Figure:
+def dendrogram(
+    linkage: np.ndarray,
+    representatives: pd.Series,
+    cut: float,
+    *,
+    unit: Unit = PERCENT,
+    ax: Axes | None = None,
+) -> Drawn:
     """The clusters below `cut`, each with its representative in bold."""
     from scipy.cluster import hierarchy
 
     names = list(representatives.index)
-    title = f"Clusters at a COD of {100 * cut:g}%, with representatives in bold"
-    sheet = Sheet(8 + inches_for(names), 1.8 + 0.3 * len(names), title)
-    ax = sheet.subplots()
+    distance, height = (
+        ("COD", f"{100 * cut:g}%") if unit == PERCENT else ("distance", unit.text(cut))
+    )
+    title = f"Clusters at a {distance} of {height}, with representatives in bold"
+    sheet, ax = panel(ax, 8 + inches_for(names), 1.8 + 0.3 * len(names), title)
     tree = hierarchy.dendrogram(linkage, labels=names, no_plot=True)
     for rows, heights in zip(tree["icoord"], tree["dcoord"], strict=True):
         look: Any = {"color": BLUE, "lw": 2.5} if max(heights) <= cut else {"color": "#999999"}
-        ax.plot(100 * np.array(heights), (np.array(rows) - 5) / 10, **look)
-    ax.axvline(100 * cut, color=RED, linestyle="--")
-    ax.set_yticks(range(len(names)), tree["ivl"])
+        ax.plot(unit.factor * np.array(heights), (np.array(rows) - 5) / 10, **look)
+    ax.axvline(unit.factor * cut, color=RED, linestyle="--")
+    name_ticks(ax.yaxis, tree["ivl"])
     for label, name in zip(ax.get_yticklabels(), tree["ivl"], strict=True):
         label.set_fontweight("bold" if representatives[name] == name else "normal")
-    ax.set(xlabel="Mean COD between the clusters that join (%)", xlim=(0, None))
-    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.set(xlabel=unit.axis(f"Mean {distance} between the clusters that join"), xlim=(0, None))
     return sheet

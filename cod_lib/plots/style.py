@@ -2,18 +2,23 @@
 
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
-import seaborn as sns
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 from PIL import Image
 
 from cod_lib.catalogue import FAMILIES
+from cod_lib.outputs import Labels, Numbers
+from cod_lib.plots.text import LETTER, find_fonts, tidy
 
 # Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
 # Their yellow is too faint on white, so an indigo takes its place.
@@ -24,20 +29,19 @@ COLOURS = [BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK, INDIGO]
 # A shape as well as a colour, so that families survive greyscale.
 _FAMILY_LOOKS = dict(zip(FAMILIES, zip(COLOURS, "^soDvPX>", strict=True), strict=False))
 
-_STYLE: Any = {
-    **sns.axes_style("ticks"),
-    **sns.plotting_context("notebook", font_scale=1.1),
-    "font.sans-serif": ["DejaVu Sans"],  # ships with matplotlib, so it is the same everywhere
+# These give way to whatever the reader has set. Every type size is relative to font.size.
+_COLOURING = {"axes.prop_cycle": cycler(color=COLOURS[:7]), "image.cmap": "YlGnBu"}
+_LOOK = {
+    "font.size": 12.0,
+    "axes.titlesize": "medium",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "figure.titlesize": 16,
     "legend.frameon": False,
     "figure.constrained_layout.w_pad": 0.1,
     "figure.constrained_layout.h_pad": 0.08,
     "image.interpolation_stage": "data",  # much quicker for the lesson's fine grids
     "svg.fonttype": "none",  # text stays text, so it can be searched and edited
     "svg.hashsalt": "cod",  # equal figures give equal files
-    "text.parse_math": False,  # a name may hold dollar signs
 }
 
 _MOST_PIXELS, _LONGEST_SIDE = 12e6, 30_000  # reached only with hundreds of models
@@ -45,23 +49,43 @@ _MOST_PIXELS, _LONGEST_SIDE = 12e6, 30_000  # reached only with hundreds of mode
 _SPELLINGS = {
     "f_score": "F-score",
     "auc": "AUC",
+    "brier": "Brier score",
     "mae": "MAE",
     "mse": "MSE",
     "rmse": "RMSE",
     "r2": "R²",
 }
+HIGHER_IS_BETTER = {**Labels.metrics, **Numbers.metrics, "mse": False}
 
 Arguments = ParamSpec("Arguments")
-Drawn = TypeVar("Drawn")
+Result = TypeVar("Result")
+Drawn = Any  # the new Figure, or the axes if `ax` was given
 
 
-def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
-    """Apply our style while `draw` runs, and leave the user's own settings alone."""
+def _settings(ours: Any) -> Any:
+    unset: Any = {k: v for k, v in ours.items() if mpl.rcParams[k] == mpl.rcParamsDefault[k]}
+    return mpl.rc_context(unset | {"text.parse_math": False})
+
+
+def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Apply our style while `draw` runs. The reader's own axes keep their look."""
 
     @wraps(draw)
-    def with_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
-        with mpl.rc_context(_STYLE):
-            return draw(*args, **kwargs)
+    def with_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        ax: Any = kwargs.get("ax")
+        with _settings(_COLOURING if ax else _COLOURING | _LOOK):
+            readers_axes = set(ax.figure.axes) - {ax} if ax else set()
+            readers_words = {text.get_text() for text in ax.findobj(Text)} - {""} if ax else set()
+            drawn: Any = draw(*args, **kwargs)
+            panels = [panel for panel in drawn.figure.axes if panel not in readers_axes]
+            for panel in panels:
+                tidy(panel)
+            texts = [text for part in (panels if ax else [drawn]) for text in part.findobj(Text)]
+            texts = [text for text in texts if text.get_text() not in readers_words]
+            for text in filter(Text.get_text, texts):
+                text.set_parse_math(False)  # a name may hold dollar signs
+            find_fonts(texts)
+        return drawn
 
     return with_style
 
@@ -69,29 +93,80 @@ def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
 class Sheet(Figure):
     """A figure that shows itself in a notebook without pyplot and its global state."""
 
+    key: tuple[Sequence[Any], int] | None = None
+
     def __init__(self, width: float, height: float, title: str = "") -> None:
-        super().__init__(figsize=(width, height), layout="constrained")
+        scale = max(1, mpl.rcParams["font.size"] / 12)
+        super().__init__(figsize=(scale * width, scale * height), layout="constrained")
         FigureCanvasAgg(self)  # or every text that is measured keeps a whole picture of its own
         if title:
             self.suptitle(title)
 
-    def freeze(self) -> None:
-        """Lay the panels out for good, so that labels can be placed on them."""
-        self.draw_without_rendering()
-        self.set_layout_engine("none")
+    def suptitle(self, t: str, **kwargs: Any) -> Text:
+        return super().suptitle(t, **{"wrap": True, **kwargs})
+
+    def set_size_inches(self, *args: Any, **kwargs: Any) -> None:
+        super().set_size_inches(*args, **kwargs)
+        if self.key and self.legends:  # a legend cannot change its number of columns
+            with _settings(_LOOK):
+                self.legends[0].remove()
+                legend_below(self, *self.key)
+                find_fonts(self.legends[-1].get_texts())
 
     def _repr_png_(self) -> bytes:
         return preview(render(self, "png"))
 
 
-@styled
+def panel(ax: Axes | None, width: float, height: float, title: str = "") -> tuple[Drawn, Axes]:
+    """What a plot of one panel returns, and the axes that it draws on."""
+    if ax is None:
+        sheet = Sheet(width, height, title)
+        return sheet, sheet.subplots()
+    if title:
+        ax.set_title(title)
+    return ax, ax
+
+
+def legend_below(drawn: Drawn, handles: Sequence[Any], most_columns: int = 9) -> None:
+    """Under a sheet or under axes, in as many columns as there is room for."""
+    names = [handle.get_label() for handle in handles]
+    size = FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size()
+    ems = drawn.bbox.width * 72 / drawn.figure.dpi / size
+    columns = min(most_columns, len(names))
+    while columns > 1 and _legend_ems(names, columns) > ems:
+        columns -= 1
+    place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4}
+    if isinstance(drawn, Sheet):
+        drawn.key, place = (handles, most_columns), {"loc": "outside lower center"}
+    legend(drawn, handles, ncols=columns, frameon=False, **place)
+
+
+def _legend_ems(names: list[str], columns: int) -> float:
+    parts = np.array_split(list(map(len, names)), columns)
+    return sum(0.9 * LETTER * part.max() + 4.8 for part in parts)
+
+
+def legend(drawn: Drawn, handles: Sequence[Any], **options: Any) -> None:
+    made = drawn.legend(handles, [" "] * len(handles), **options)
+    for text, handle in zip(made.get_texts(), handles, strict=True):
+        text.set_text(handle.get_label())  # a legend drops labels that begin with an underscore
+
+
 def render(figure: Figure, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    size = figure.get_size_inches()
+    buffer, size, engine = io.BytesIO(), figure.get_size_inches(), figure.get_layout_engine()
     dpi = min(130, math.sqrt(_MOST_PIXELS / size.prod()), _LONGEST_SIDE / size.max())
-    figure.savefig(buffer, format=kind, dpi=dpi, metadata={"Date": None} if kind == "svg" else {})
-    # Laying out is half the cost of drawing, and once is enough.
-    figure.set_layout_engine("none")
+    no_layout: Any = {"figure.autolayout": False, "figure.constrained_layout.use": False}
+    with _settings(_LOOK), mpl.rc_context(no_layout):
+        # Laying out is half the cost of drawing, so an SVG takes over its PNG's layout.
+        if engine and (kind == "png" or figure.stale):
+            engine.execute(figure)
+        figure.set_layout_engine(None)
+        try:
+            undated = {"Date": None} if kind == "svg" else {}
+            figure.savefig(buffer, format=kind, dpi=dpi, metadata=undated)
+        finally:
+            figure.set_layout_engine(engine)
+    figure.stale = False
     return buffer.getvalue()
 
 
@@ -108,18 +183,33 @@ def family_look(family: str | None) -> dict[str, Any]:
     return {"color": colour, "marker": marker}
 
 
-def inches_for(names: Any) -> float:
+def palette() -> list[Any]:
+    return mpl.rcParams["axes.prop_cycle"].by_key().get("color", COLOURS)
+
+
+def ink() -> Any:
+    """Black, unless the reader's page is dark."""
+    return mpl.rcParams["text.color"]
+
+
+def inches_for(names: Iterable[Any]) -> float:
     """About the room that the longest of these tick labels takes."""
-    return 0.1 * max(len(str(name)) for name in names)
+    return 0.1 * max((len(str(name)) for name in names), default=0)
 
 
 def diagonal(ax: Axes, most: float) -> None:
     """Give both axes one scale from 0 to `most`, and draw where they are equal."""
-    limits = (0, 1.05 * max(most, 1))
-    ax.axline((0, 0), slope=1, color=GREY, linewidth=1, zorder=0)
+    limits = (0, 1.05 * most if most > 0 else 1)
+    ax.axline((0, 0), (limits[1], limits[1]), color=GREY, linewidth=1, zorder=0)
     ax.set(xlim=limits, ylim=limits, aspect=1)
 
 
-def metric_name(metric: str, capital: bool = True) -> str:
+def metric_name(metric: str, capital: bool = True, target: str = "") -> str:
     words = metric.replace("_", " ")
-    return _SPELLINGS.get(metric, words.capitalize() if capital else words)
+    name = _SPELLINGS.get(metric, words.capitalize() if capital else words)
+    return f"{name} ({target})" if target and metric in ("rmse", "mae") else name
+
+
+def metric_title(metric: str, target: str = "", between: str = ", ") -> str:
+    hint = "" if HIGHER_IS_BETTER.get(metric, True) else f"{between}lower is better"
+    return metric_name(metric, target=target) + hint

@@ -2,59 +2,85 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cod_lib.outputs import PERCENT, Unit
 from cod_lib.plots.labels import label_points
-from cod_lib.plots.style import BLUE, GREY, ORANGE, SKY, Sheet, family_look, inches_for, styled
+from cod_lib.plots.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    SKY,
+    Drawn,
+    Sheet,
+    family_look,
+    inches_for,
+    legend_below,
+    panel,
+    styled,
+)
+from cod_lib.plots.text import name_ticks
 
 
 @styled
-def interval_figure(intervals: pd.DataFrame) -> Figure:
+def interval_figure(
+    intervals: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | None = None
+) -> Drawn:
     """Every pair's interval, from the closest pair to the farthest."""
-    ordered = 100 * intervals.sort_values("cod")
-    sheet = Sheet(11, 5, "Each distance with its 95% interval over tasks")
-    ax = sheet.subplots()
+    ordered = unit.factor * intervals.sort_values("cod")
+    sheet, ax = panel(ax, 11, 5, "Each distance with its 95% interval over tasks")
     ranks = np.arange(1, len(ordered) + 1)
     ax.vlines(ranks, ordered["low"], ordered["high"], color=SKY, linewidth=2.5)
     ax.scatter(ranks, ordered["cod"], color=BLUE, s=14, zorder=3)
-    ax.set(xlabel="Pairs of algorithms, closest first", ylabel="COD (%)", ylim=(0, None))
-    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    ax.set(xlabel="Pairs of algorithms, closest first", ylabel=unit.axis(), ylim=(0, None))
+    ax.locator_params(axis="x", integer=True)
     return sheet
 
 
 @styled
-def dot_chart(table: pd.DataFrame, title: str, unit: str) -> Figure:
-    """A row per algorithm, with a mark for each of two or three columns of fractions."""
-    sheet = Sheet(8 + inches_for(table.index), 2.2 + 0.3 * len(table), title)
-    ax = sheet.subplots()
-    rows, percent = np.arange(len(table)), 100 * table
-    ax.hlines(rows, percent.min(axis=1), percent.max(axis=1), color="#cccccc", zorder=1)
-    for (name, values), colour, marker in zip(
-        percent.items(), (BLUE, ORANGE, GREY), "osD", strict=False
-    ):
-        ax.scatter(values, rows, color=colour, marker=marker, s=60, label=name, clip_on=False)
-    ax.set_yticks(rows, table.index)
-    ax.set(xlabel=unit, ylim=(len(table) - 0.5, -0.5))
-    sheet.legend(loc="outside lower center", ncols=3)
+def dot_chart(
+    table: pd.DataFrame, title: str, unit: Unit | str = PERCENT, *, ax: Axes | None = None
+) -> Drawn:
+    """A row per algorithm, with a mark for each of two or three columns.
+
+    A string as `unit` is the label of an axis that shows fractions in percent.
+    """
+    label, factor = (unit, 100) if isinstance(unit, str) else (unit.axis(), unit.factor)
+    sheet, ax = panel(ax, 8 + inches_for(table.index), 2.2 + 0.3 * len(table), title)
+    rows, shown = np.arange(len(table)), factor * table
+    ax.hlines(rows, shown.min(axis=1), shown.max(axis=1), color="#cccccc", zorder=1)
+    looks = zip(shown.items(), (BLUE, ORANGE, GREY), "osD", strict=False)
+    marks = [
+        ax.scatter(values, rows, color=colour, marker=marker, s=60, label=name)
+        for (name, values), colour, marker in looks
+    ]
+    name_ticks(ax.yaxis, table.index)
+    ax.set_xlabel(label)
+    legend_below(sheet, marks)
     return sheet
 
 
 @styled
-def centre_figure(centrality: pd.DataFrame, families: dict[str, str]) -> Figure:
-    """Mean distance against error rate, as it is and corrected for chance."""
-    sheet = Sheet(13, 6.5, "Does accuracy explain the centre?")
-    panels = {
-        "mean_cod": "Mean COD from the others (%)",
-        "mean_relative_cod": "Mean of COD / expected COD (%)",
-    }
-    axes = sheet.subplots(1, 2)
-    points = [100 * centrality[["error", column]].dropna() for column in panels]
-    for ax, label, its_points in zip(axes, panels.values(), points, strict=True):
-        for name, (x, y) in its_points.iterrows():
-            ax.scatter(x, y, s=90, **family_look(families.get(name)))
-        ax.set(xlabel="Error rate (%)", ylabel=label)
+def centre_figure(
+    centrality: pd.DataFrame, families: dict[str, str], *, unit: Unit = PERCENT
+) -> Figure:
+    """Mean distance against error, as it is and, if the table has it, corrected for chance."""
+    quality, error, distance = (
+        ("accuracy", "Error rate", "COD") if unit == PERCENT else ("error", "RMSE", "distance")
+    )
+    panels = {"mean_cod": unit.axis(f"Mean {distance} from the others")}
+    if "mean_relative_cod" in centrality and centrality["mean_relative_cod"].notna().any():
+        relative = f"Mean of {distance} / expected {distance}"
+        panels["mean_relative_cod"] = unit.axis(relative) if unit == PERCENT else relative
+    side = 6.5 if len(centrality) <= 20 else 8.5
+    sheet = Sheet(side * len(panels), side, f"Does {quality} explain the centre?")
+    for number, (column, label) in enumerate(panels.items(), start=1):
+        ax = sheet.add_subplot(1, len(panels), number)
+        points = unit.factor * centrality[["error", column]].dropna()
+        for family, own in points.groupby(lambda name: families.get(name) or ""):
+            ax.scatter(own["error"], own[column], s=80, **family_look(str(family)))
+        ax.set(xlabel=unit.axis(error), ylabel=label)
         ax.margins(0.2, 0.12)
-    sheet.freeze()
-    for ax, its_points in zip(axes, points, strict=True):
-        label_points(ax, its_points, its_points, size=11)
+        label_points(ax, points, points)
     return sheet

@@ -26,7 +26,7 @@ def test_the_map_names_every_point_once_and_no_labels_touch():
     drawn = measures.classical_mds(paper.printed_cod())
     figure = plots.map_figure({"Printed": drawn}, {m: a.family for m, a in PAPER.items()})
     figure.draw_without_rendering()
-    labels = [text for ax in figure.axes for text in ax.texts]
+    labels = [text for ax in figure.axes for text in ax.texts if text.get_text()]
     assert sorted(label.get_text() for label in labels) == sorted(PAPER)
     for label in labels:
         np.testing.assert_allclose(label.xy, 100 * drawn.points.loc[label.get_text()])

@@ -15,8 +15,9 @@ def scores(values, task="t", algorithm="m", metric="accuracy"):
 def test_whiskers_reach_as_asked_and_every_fold_is_a_point(whiskers, reach):
     values = [0.1, 0.8, 0.82, 0.84, 0.86, 0.88]
     (ax,) = plots.score_boxplots(scores([*values, np.nan]), whiskers=whiskers).axes
-    assert min(x for line in ax.lines for x in line.get_xdata()) == reach
-    assert ax.collections[0].get_offsets()[:, 0].tolist() == values
+    parts = {part.get_label(): part for part in ax.collections}
+    assert parts["whislo"].get_segments()[0][:, 0].min() == reach
+    assert parts["folds"].get_offsets()[:, 0].tolist() == values
     assert [text.get_text() for text in ax.texts] == ["1 blank"]
 
 

@@ -1,0 +1,186 @@
+"""Short rules for where a value is high, chosen on half of the rows and judged on the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.measures.conditions import FEWEST_ROWS, Nominal, Ordered, binned_columns
+
+_MOST_CONDITIONS = 3
+_FEWEST_GROUPS = 3
+_COLUMNS = {"rule": str, "size": int, "rate": float, "low": float, "high": float, "strength": float}
+
+
+class _Condition(NamedTuple):
+    column: Ordered | Nominal
+    chosen: np.ndarray  # for each of the column's bins
+    cost: float
+
+
+def find_slices(
+    about: pd.DataFrame,
+    values: np.ndarray,
+    groups: np.ndarray | None = None,
+    most: int = 3,
+    *,
+    alpha: float = 0.05,
+) -> pd.DataFrame:
+    """Up to `most` rules for `about.query` under which the mean of `values` is above the rest's.
+
+    `size` counts all rows. `rate`, its 95% interval and `strength` (a z score) come from rows that
+    did not choose the rule. If the values are spread evenly, the table is empty but for a chance
+    of about `alpha`. Rows of one group stay on one side, and may depend on each other.
+    """
+    from scipy.stats import norm
+
+    values = np.asarray(values, dtype=float)
+    groups = np.arange(len(values)) if groups is None else pd.factorize(groups)[0]
+    known = np.isfinite(values)
+    found: list[tuple] = []
+    chooses = np.random.default_rng(0).permutation(len(values) and groups.max() + 1)[groups] % 2 > 0
+    choosing, judging = np.flatnonzero(known & chooses), np.flatnonzero(known & ~chooses)
+    if min(len(choosing), len(judging)) >= 2 * FEWEST_ROWS:
+        columns = list(binned_columns(about, choosing))
+        rules = _propose(columns, _tamed(values[choosing]), groups[choosing], most)
+        selects = {rule: about.eval(rule).to_numpy(dtype=bool, na_value=False) for rule in rules}
+        inside = {rule: selected[judging] for rule, selected in selects.items()}
+        values, groups = values[judging], groups[judging]
+        tamed, needed = _tamed(values), norm.isf(alpha / max(len(rules), 1))
+        strength = {rule: _z(tamed, inside[rule], groups) for rule in rules}
+        left = np.ones(len(values), dtype=bool)
+        for rule in sorted(rules, key=lambda rule: -strength[rule]):
+            rows = inside[rule]
+            if strength[rule] < needed or values[rows].mean() <= values.mean():
+                continue
+            # It may not lie mostly in or around a stronger slice, nor owe its strength to one.
+            nested = any(_nested(rows, inside[stronger]) for stronger, *_ in found)
+            if not nested and _z(tamed[left], rows[left], groups[left]) >= needed:
+                interval = _interval(values, rows, groups)
+                found.append((rule, selects[rule].sum(), *interval, strength[rule]))
+                left &= ~rows
+    return pd.DataFrame(found, columns=list(_COLUMNS)).astype(_COLUMNS)
+
+
+def _nested(a: np.ndarray, b: np.ndarray) -> bool:
+    return bool(np.sum(a & b) > min(a.sum(), b.sum()) / 2)
+
+
+def _tamed(values: np.ndarray) -> np.ndarray:
+    """From 0 to 1, with the outer hundredths of the distinct values pulled in."""
+    low, high = np.quantile(np.unique(values), [0.01, 0.99], method="nearest")
+    return (values.clip(low, high) - low) / (high - low or 1)
+
+
+def _propose(
+    columns: list[Ordered | Nominal], y: np.ndarray, groups: np.ndarray, most: int
+) -> list[str]:
+    """The best rule, then the best for the rows that it leaves, and so on."""
+    # Moulton's factor: a chance pattern looks stronger if both it and `y` go by group.
+    shared = _likeness(y, groups) * (np.bincount(groups)[groups].mean() - 1)
+    prices = {c: 1 + (shared and shared * _likeness(c.bins, groups)) for c in columns}
+    rules: list[str] = []
+    left = np.arange(len(y))
+    while len(rules) < most and np.ptp(y[left]) and (rule := _climb(prices, y, left)):
+        rule.sort(key=lambda c: (columns.index(c.column), c.chosen[0]))  # a range reads upwards
+        rules.append(" and ".join(column.write(chosen) for column, chosen, _ in rule))
+        left = np.setdiff1d(left, _select(rule, left), assume_unique=True)
+    return rules
+
+
+def _select(rule: list[_Condition], rows: np.ndarray) -> np.ndarray:
+    for column, chosen, _ in rule:
+        rows = rows[chosen[column.bins[rows]]]
+    return rows
+
+
+def _climb(
+    prices: dict[Ordered | Nominal, float], y: np.ndarray, rows: np.ndarray
+) -> list[_Condition]:
+    """Add, replace or drop one condition at a time, while the fit gains more than that costs."""
+    from scipy.special import entr
+
+    def loss(total: np.ndarray, count: np.ndarray) -> np.ndarray:
+        rate = np.clip(total / np.maximum(count, 1), 0, 1)
+        return count * (entr(rate) + entr(1 - rate))
+
+    n, whole, mean = len(rows), y[rows].sum(), y[rows].mean()
+    dispersion = y[rows].var() / (mean * (1 - mean))  # 1 for values that are all 0 or 1
+
+    def fit(total: np.ndarray, count: np.ndarray) -> np.ndarray:
+        """The log likelihood of one rate inside and a lower one outside."""
+        allowed = (count >= FEWEST_ROWS) & (count <= n - FEWEST_ROWS) & (total > mean * count)
+        losses = loss(total, count) + loss(whole - total, n - count)
+        return np.where(allowed, -losses / dispersion, -np.inf)
+
+    best: list[_Condition] = []
+    best_score, before = -np.inf, None
+    while best is not before:
+        before = best
+        shorter = [before[:i] + before[i + 1 :] for i in range(len(before)) if len(before) > 1]
+        for rule in shorter + [before] * (len(before) < _MOST_CONDITIONS):
+            kept, spent = _select(rule, rows), sum(condition.cost for condition in rule)
+            kept_y = y[kept]
+            if (score := float(fit(kept_y.sum(), np.array(len(kept)))) - spent) > best_score:
+                best, best_score = rule, score
+            for column, price in prices.items():
+                if isinstance(column, Nominal) and any(column is c.column for c in rule):
+                    continue
+                bins, width = column.bins[kept].astype(np.intp), len(column.labels) + 2
+                count, total = np.bincount(bins, None, width), np.bincount(bins, kept_y, width)
+                sets, rivals = column.choices((total - count * kept_y.mean()) / np.sqrt(count + 1))
+                # The best of k useless conditions gains about log k.
+                costs = price * np.log(rivals * len(prices))
+                scores = fit(sets @ total, sets @ count) - spent - costs
+                if scores[i := scores.argmax()] > best_score + 1e-6:
+                    best, best_score = [*rule, _Condition(column, sets[i], costs[i])], scores[i]
+    return best
+
+
+def _likeness(values: np.ndarray, groups: np.ndarray) -> float:
+    """The correlation between two rows of one group."""
+    centred, sizes = values - values.mean(), np.bincount(groups)
+    products = np.sum(np.bincount(groups, centred) ** 2) - centred @ centred
+    scale = centred.var() * (sizes @ (sizes - 1))
+    return float(np.clip(products / scale, 0, 1)) if scale else 0.0
+
+
+def _jackknife(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """How far the mean of `rows` falls without each group."""
+    centred = np.where(rows, values - values[rows].mean(), 0)
+    return np.bincount(groups, centred) / (rows.sum() - np.bincount(groups, rows))
+
+
+def _effective_number(groups: np.ndarray) -> float:
+    """Kish's: a few large groups among small ones count as few."""
+    return len(groups) ** 2 / (float(np.sum(np.bincount(groups) ** 2)) or 1)
+
+
+def _z(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> float:
+    """The evidence that `rows` have a higher mean than the others, as a normal deviate."""
+    from scipy.special import ndtri_exp
+    from scipy.stats import t
+
+    fewest = min(_effective_number(groups[rows]), _effective_number(groups[~rows]))
+    if fewest < _FEWEST_GROUPS or not np.ptp(values):
+        return -np.inf
+    weights, alike = np.where(rows, 1 / rows.sum(), -1 / np.sum(~rows)), _likeness(values, groups)
+    spread = (1 - alike) * weights @ weights + alike * np.sum(np.bincount(groups, weights) ** 2)
+    separate = np.sum((_jackknife(values, rows, groups) - _jackknife(values, ~rows, groups)) ** 2)
+    # A pooled variance is too small when the long tail is upward, separate ones when downward.
+    ratio = weights @ values / np.sqrt(max(values.var() * spread, separate))
+    # Far out the t distribution's tail underflows, and there it is nearly normal.
+    return float(min(-ndtri_exp(t.logsf(ratio, fewest - 1)), ratio))
+
+
+def _interval(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The mean, and Wilson's interval on the values' range, for the effective sample size."""
+    from scipy.stats import t
+
+    least, span, number = values.min(), np.ptp(values), _effective_number(groups[rows])
+    y = (values - least) / span
+    p, variance = y[rows].mean(), np.sum(_jackknife(y, rows, groups) ** 2)
+    n = p * (1 - p) / variance if np.ptp(y[rows]) and variance > 1e-30 else number
+    k = t.isf(0.025, number - 1) ** 2 / n
+    ends = (p + k / 2 + np.array([-1, 1]) * np.sqrt(k * p * (1 - p) + k**2 / 4)) / (1 + k)
+    return least + span * np.array([p, ends[0].clip(0, p), ends[1].clip(p, 1)])

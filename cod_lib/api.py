@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,13 +16,14 @@ import pandas as pd
 from cod_lib import measures
 from cod_lib.errors import InputError, resolve_name, warn
 from cod_lib.held_out import HeldOut
-from cod_lib.measures.labels import refuse_reordered
 from cod_lib.parameters import as_list, as_names
 from cod_lib.storage.files import folder_names
-from cod_lib.storage.importing import import_labels, import_probabilities
+from cod_lib.storage.importing import cut, import_predictions
 from cod_lib.storage.joining import side_by_side
+from cod_lib.storage.meaning import Meaning
 from cod_lib.storage.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.storage.reading.prediction_files import read_predictions
+from cod_lib.storage.reading.prediction_frames import frame_predictions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,6 +37,7 @@ class Comparison:
     families: Mapping[str, str] = field(default_factory=dict)
     positive: Any = None
     failures: list[dict[str, Any]] = field(default_factory=list)
+    metric: str | None = None
 
     def __repr__(self) -> str:
         return f"COD between {len(self.matrix)} models:\n{self.matrix.round(3)}"
@@ -160,29 +162,37 @@ def compare_predictions(
     task: Any = None,
     positive: Any = None,
     probabilities: bool = False,
+    id: Any = None,
+    by: Any = (),
+    model: str | None = None,
+    prediction: str | None = None,
+    regression: bool = False,
+    missing: str | None = None,
+    threshold: float | None = None,
+    flag_share: float | None = None,
+    metric: str | None = None,
 ) -> Comparison:
-    """Compare labels that were predicted anywhere, from a table with a column per model.
+    """Compare predictions that were made anywhere, from a table with a column per model.
 
-    `truth`, `fold`, `repeat` and `task` are each the name of a column, or a value for every row.
-    A column with one of those names is taken for that. The index names the patterns.
-    Repeats must list the same patterns. With `probabilities`, a column holds the probability of
-    `positive` (by default 1 or True), which is then the label from one half up.
+    Parameters
+    ----------
+    truth, fold, repeat, task : each the name of a column, or a value for every row. A column with
+        one of those names is taken for that. Repeats must list the same patterns.
+    id : likewise, what names the patterns, if the index does not
+    by : names of columns, or a DataFrame, that describe the patterns
+    model, prediction : the columns of a table with a row per model and pattern
+    probabilities : a column holds the probability of `positive` (by default 1 or True), which is
+        the label from one half up. With more classes, the columns are MODEL:CLASS.
+    threshold, flag_share : say `positive` from this probability up, or for each model's top share
+    regression : the truth and the predictions are numbers
+    missing : "wrong" or "drop", for what a missing answer is or what happens to its pattern
+    metric : what is ranked and tested
     """
-    table = pd.DataFrame(predictions).rename(columns=str)
-    given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task}
-    roles = {}
-    for role, values in given.items():
-        values = role if values is None and role in table else values
-        if isinstance(values, str):
-            values = table.pop(resolve_name(values, table.columns, f"{role} column"))
-        if values is not None:
-            if len(values) != len(table):
-                raise InputError(f"{role} has {len(values)} values for {len(table)} predictions.")
-            refuse_reordered(table, values)
-            roles[role] = pd.Series(values).reset_index(drop=True)
-    if probabilities:
-        return Comparison(import_probabilities(table, roles, positive), positive=positive)
-    return Comparison(import_labels(table, roles), positive=positive)
+    meaning = Meaning(probabilities, regression, missing, positive, threshold, flag_share)
+    given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id, "model": model}
+    read = frame_predictions(predictions, given, by, prediction, meaning)
+    held_out, positive = import_predictions(read, meaning)
+    return Comparison(held_out, positive=positive, metric=metric)
 
 
 def load_predictions(
@@ -197,31 +207,42 @@ def load_predictions(
     drop: Any = (),
     by: Any = (),
     map: Any = (),
+    positive: Any = None,
+    probabilities: bool = False,
+    model: str | None = None,
+    prediction: str | None = None,
+    regression: bool = False,
+    missing: str | None = None,
+    threshold: float | None = None,
+    flag_share: float | None = None,
+    metric: str | None = None,
 ) -> Comparison:
-    """Read what `cod distance` reads, with its options: files of labels, or the folders of runs.
+    """Read what `cod distance` reads, with its options: files, or the folders of runs.
 
+    Those that `compare_predictions` has too mean the same, but can only name columns.
     `Run.save_predictions` hands the result's `held_out` to the notebooks.
     """
     paths = [Path(name).expanduser() for name in as_names(files)]
     given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id}
+    given |= {"model": model, "prediction": prediction}
+    meaning = Meaning(probabilities, regression, missing, positive, threshold, flag_share)
     roles = {role: None if name is None else str(name) for role, name in given.items()}
     roles |= {f"by {name}": name for name in as_list(by)}
     map = [f"{old}={new}" for old, new in map.items()] if isinstance(map, Mapping) else map
-    lists = [as_list(names) for names in (columns, drop, map)]
+    columns, drop, map = (as_list(names) for names in (columns, drop, map))
     if not paths:
         raise InputError("Name the files of predictions, as in: files = ['predictions.csv']")
     if any(path.is_dir() for path in paths):
-        if any(roles.values()) or any(lists):
+        if any(roles.values()) or any([columns, drop, map, probabilities, missing]):
             raise InputError("A run's folder has no columns to name. Leave those options out.")
-        return _from_runs(paths)
-    labels, about = read_predictions([str(path) for path in paths], roles, *lists)
-    ids = pd.Index(about.pop("id")) if "id" in about else pd.RangeIndex(1, len(labels) + 1)
-    described = {name: _as_numbers_if_all_are(about.pop(f"by {name}")) for name in as_list(by)}
-    kept = pd.DataFrame(described) if described else None
-    return Comparison(import_labels(labels.set_axis(ids), dict(about.items()), kept))
+        held_out, positive = _from_runs(paths, meaning)
+    else:
+        read = read_predictions([str(path) for path in paths], roles, columns, drop, map, meaning)
+        held_out, positive = import_predictions(read, meaning)
+    return Comparison(held_out, positive=positive, metric=metric)
 
 
-def _from_runs(folders: list[Path]) -> Comparison:
+def _from_runs(folders: list[Path], meaning: Meaning) -> tuple[Mapping[str, HeldOut], Any]:
     from cod_lib.run import Run
 
     for folder in folders:
@@ -229,17 +250,21 @@ def _from_runs(folders: list[Path]) -> Comparison:
             raise InputError(
                 f"{folder} is not the folder of a run. Give only those, or only files."
             )
-    if len(folders) == 1:
-        return Comparison(Run(folders[0]).held_out())
     names = folder_names(folders)
     if len(set(names)) < len(names):
         raise InputError("A folder is given twice. Name each once.")
-    runs = {name: Run(f).held_out(at_least=1) for name, f in zip(names, folders, strict=True)}
-    return Comparison(side_by_side(runs))
-
-
-def _as_numbers_if_all_are(labels: pd.Series) -> pd.Series:
-    is_numeric = (
-        labels.cat.categories.astype(str).str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?").all()
-    )
-    return pd.to_numeric(labels.astype(object)) if is_numeric else labels
+    runs = dict(zip(names, map(Run, folders), strict=True))
+    if len(runs) == 1:
+        tasks = runs[names[0]].held_out()
+    else:
+        tasks = side_by_side({name: run.held_out(at_least=1) for name, run in runs.items()})
+    if meaning.regression and next(iter(tasks.values())).classes:
+        raise InputError(f"{folders[0]} holds classes, not numbers. Leave --regression out.")
+    if not meaning.cuts:
+        return tasks, meaning.positive
+    if meaning.positive is None:  # the class that imported probabilities were of
+        saved = {run.record.get("parameters", {}).get("positive") for run in runs.values()} - {None}
+        if len(saved) > 1:
+            raise InputError("The runs have different positive classes. Choose with --positive.")
+        meaning = replace(meaning, positive=next(iter(saved), None))
+    return cut(tasks, meaning), meaning.positive

@@ -97,8 +97,16 @@ def _distance_arguments(add: Callable[..., Any]) -> None:
         metavar="FILE",
         help="a column per model, a file per model, or the folders of runs",
     )
-    add("--truth", metavar="COLUMN", help="the true classes")
     add("--out", metavar="DIR", help="also save them here, and execute the notebooks on them")
+    add("--disagree", nargs=2, metavar="MODEL", help="print the rows on which these two differ")
+    _reading_arguments(add)
+    _metric_argument(add)
+    _whiskers_argument(add)
+
+
+def _reading_arguments(add: Callable[..., Any]) -> None:
+    """How files of predictions are read. Each is a keyword of `load_predictions`."""
+    add("--truth", metavar="COLUMN", help="the true classes, or numbers")
     for role in ("fold", "repeat", "task"):
         add(f"--{role}", metavar="COLUMN", help=f"(default: the column called {role}, if any)")
     add("--id", metavar="COLUMN", help="names the rows, and joins several files")
@@ -106,9 +114,13 @@ def _distance_arguments(add: Callable[..., Any]) -> None:
     add("--drop", **_some("COLUMN"), default=[], help="these columns are not models")
     add("--by", **_some("COLUMN"), default=[], help="these describe the patterns, and are kept")
     add("--map", **_some("[COLUMN:]OLD=NEW"), default=[], help="rename labels, as in 0=no 1=yes")
-    add("--disagree", nargs=2, metavar="MODEL", help="print the rows on which these two differ")
+    add("--model", metavar="COLUMN", help="names the models, if there is a row per model and --id")
+    add("--prediction", metavar="COLUMN", help="holds their answers")
+    add("--missing", choices=["wrong", "drop"], help="count a blank as wrong, or drop its pattern")
+    add("--regression", action="store_true", help="the truth and the predictions are numbers")
+    add("--probabilities", action="store_true", help="of --positive, or in columns MODEL:CLASS")
     _positive_argument(add)
-    _whiskers_argument(add)
+    _threshold_arguments(add)
 
 
 def _scores_arguments(add: Callable[..., Any]) -> None:

@@ -14,9 +14,9 @@ def main(
     files: list[str],
     out: str | None,
     disagree: list[str] | None,
-    positive: str | None,
+    metric: str | None,
     whiskers: str,
-    **columns: Any,
+    **reading: Any,
 ) -> int:
     if out:  # imported only now, since printing a matrix should take a second
         from cod_lib.cli.batch import require_room, run_notebooks
@@ -25,9 +25,10 @@ def main(
 
         run, steps = Run(out), notebooks_for_imports()
         require_room(run, "distance", steps, files)
-    comparison = load_predictions(files, **columns)
+    comparison = load_predictions(files, metric=metric, **reading)
+    reading["positive"] = comparison.positive  # which probabilities may have settled
     if comparison.has_truth:
-        measures.positive_classes(comparison.held_out, positive)  # raises if unknown
+        measures.positive_classes(comparison.held_out, comparison.positive)  # raises if unknown
     shown = comparison.disagreements(*disagree) if disagree else comparison.matrix
     if out:
         run.require_free(
@@ -35,9 +36,9 @@ def main(
             [f"figures/{safe_name(f'boxplots_{task}')}.*" for task in comparison.held_out],
         )
         if any(Path(file).is_fifo() for file in files):  # which a notebook could not read again
-            run.save_predictions(comparison.held_out, files, **columns)
+            run.save_predictions(comparison.held_out, files, **reading)
             del steps[0]
-        chosen = {"positive": positive, "whiskers": whiskers, "every_task": True}
-        run_notebooks(run, steps, {"files": files, "out": out, **columns, **chosen})
+        chosen = {"whiskers": whiskers, "every_task": True} | ({"metric": metric} if metric else {})
+        run_notebooks(run, steps, {"files": files, "out": out, **reading, **chosen})
     sys.stdout.write(to_csv(shown).decode())
     return 0

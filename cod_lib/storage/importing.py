@@ -1,7 +1,7 @@
 """From a table of predictions made anywhere to held-out predictions."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,74 +9,157 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import MOST_MODELS, InputError, require_at_most
-from cod_lib.held_out import UNKNOWN, HeldOut
-from cod_lib.measures.labels import look_like_scores, number_labels
+from cod_lib.errors import MOST_MODELS, InputError, require_at_most, warn
+from cod_lib.held_out import HeldOut
+from cod_lib.measures.labels import number_labels
+from cod_lib.measures.thresholds import relabelled
+from cod_lib.outputs import Kind, Labels, Numbers
+from cod_lib.storage.meaning import Meaning, is_no_answer, no_answer
+from cod_lib.storage.probabilities import Probabilities, read_probabilities
+from cod_lib.storage.reading.prediction_files import Predictions
 
 
-def import_labels(
-    table: pd.DataFrame, roles: Mapping[str, pd.Series], about: pd.DataFrame | None = None
-) -> dict[str, HeldOut]:
-    """`table` has a column per model, and `roles` any of truth, fold, repeat and task."""
-    _refuse_scores(table, roles.get("truth"))
-    return {
-        name: task if about is None else replace(task, about=about.iloc[rows[0]].set_axis(task.ids))
-        for name, task, rows in _tasks(table, roles)
-    }
-
-
-def import_probabilities(
-    table: pd.DataFrame, roles: Mapping[str, pd.Series], positive: Any
-) -> dict[str, HeldOut]:
-    """The same from the probability of `positive`, which is the label from one half up."""
-    for name, column in table.items():
-        if column.dtype.kind not in "biuf" or not column.astype(float).between(0, 1).all():
-            raise InputError(f"{name!r} must hold a probability from 0 to 1 in every row.")
-    classes = roles["truth"].dropna().unique().tolist() if "truth" in roles else [0, 1]
-    wanted = 1 if positive is None else positive
-    is_positive = [label == wanted or str(label) == str(wanted) for label in classes]
-    if sorted(is_positive) != [False, True]:
+def import_predictions(read: Predictions, meaning: Meaning) -> tuple[dict[str, HeldOut], Any]:
+    """The tasks, and the positive class if the user or the probabilities settle it."""
+    table, about, gap = read
+    table = table.set_axis(pd.Index(about["id"])) if "id" in about else table
+    truth, chances = about.get("truth"), None
+    if truth is not None and truth.hasnans:
         raise InputError(
-            "probabilities=True is for two classes, of which positive= names the one that the "
-            f"probabilities are of. The classes are {classes[:5]}."
+            f"The truth is missing for {truth.isna().sum():,} of {len(truth):,} patterns, first "
+            f"for {table.index[truth.isna().argmax()]}. --missing is only for models' answers: "
+            "fill it in, remove those rows, or leave the truth's column out (--drop)."
         )
-    no, yes = classes[is_positive.index(False)], classes[is_positive.index(True)]
-
-    def scores(task: HeldOut, rows: np.ndarray, model: str, repeat: int) -> np.ndarray:
-        chance = table[model].to_numpy(float)[rows[repeat], None]
-        return np.where(np.array(task.classes) == str(yes), chance, 1 - chance)
-
-    return {
-        name: replace(task, scores=partial(scores, task, rows))
-        for name, task, rows in _tasks(table.map(lambda p: yes if p >= 0.5 else no), roles)
-    }
-
-
-def _tasks(
-    table: pd.DataFrame, roles: Mapping[str, pd.Series]
-) -> Iterator[tuple[str, HeldOut, np.ndarray]]:
-    """Each with its name, and its rows of the table."""
-    if table.shape[1] < 2 or table.columns.has_duplicates:
+    if meaning.probabilities:
+        truth = None if truth is None else truth.astype("category").cat.rename_categories(str)
+        chances = read_probabilities(table, truth, meaning.positive)
+        table = chances.labels().set_axis(table.index)
+        meaning = replace(meaning, positive=chances.positive)
+    if table.shape[1] < 2:
         raise InputError("COD needs at least two columns of predictions, with different names.")
     require_at_most(table.shape[1], MOST_MODELS, "models", "The table")
-    truth = [("truth", roles["truth"])] if "truth" in roles else []
-    labels, classes = number_labels([*table.items(), *truth])
-    fold, repeat = (_in_order(role, roles.get(role), len(table)) for role in ("fold", "repeat"))
-    (task,), names = number_labels([("task", roles.get("task", ["predictions"] * len(table)))])
-    for number, name in enumerate(names):
-        rows = _rows_by_repeat(table.index, task == number, repeat)
-        yield str(name), _held_out(table, labels, classes, rows, fold), rows
-
-
-def _refuse_scores(table: pd.DataFrame, truth: pd.Series | None) -> None:
-    true = None if truth is None else pd.to_numeric(truth.unique().tolist(), errors="coerce")
-    for name, column in table.select_dtypes("floating").items():
-        values = column.to_numpy(float, na_value=np.nan)
-        if column.between(0, 1).all() and look_like_scores(values, true):
+    is_missing = table.isna().to_numpy().T
+    _check_missing(table, is_missing, meaning, gap)
+    rows_of = _rows_by_task(table.index, about)
+    if meaning.missing == "drop":
+        rows_of = _complete(rows_of, is_missing.any(axis=0))
+    kind: Kind = Numbers if meaning.regression else Labels
+    if meaning.regression:
+        columns = [*(own for _, own in table.items()), *([] if truth is None else [truth])]
+        values, classes = np.array(columns, dtype=float), list[str]()
+    else:
+        values, classes = _numbered(table, truth, is_missing, chances)
+    fold = _in_order("fold", about.get("fold"), len(table))
+    described = about.filter(regex="^by ").rename(columns=lambda role: role.removeprefix("by "))
+    tasks = {}
+    for name, rows in rows_of.items():
+        own, its_classes = values[:, rows], classes
+        if classes:
+            own, its_classes = _renumbered(own, classes, len(chances.classes) if chances else 0)
+        task = _held_out(table, own, its_classes, rows, fold, kind)
+        if meaning.regression and np.ptp(task.truth) == 0:
             raise InputError(
-                f"{name!r} holds probabilities, not labels. Pass probabilities=True, or if they "
-                'are labels after all, convert them with astype("category").'
+                f"The truth of {name} is always {task.truth[0]:g}, so distances cannot be scaled "
+                "by its spread. Check --truth, or leave that column out (--drop)."
             )
+        if chances:
+            task = replace(task, scores=partial(_scores, chances, its_classes, rows))
+        if not described.empty:
+            task = replace(task, about=described.iloc[rows[0]].set_axis(task.ids))
+        tasks[name] = task
+    return cut(tasks, meaning), meaning.positive
+
+
+def cut(tasks: Mapping[str, HeldOut], meaning: Meaning) -> dict[str, HeldOut]:
+    """With the labels that --threshold or --flag-share ask for."""
+    if not meaning.cuts:
+        return dict(tasks)
+    if meaning.positive is None and any(t.classes and not t.has_truth for t in tasks.values()):
+        raise InputError("With no truth, say which class to flag: --positive CLASS.")
+    # Without a truth, every label would count as a class. Those of missing answers come last.
+    real = {
+        name: replace(task, classes=[label for label in task.classes if not is_no_answer(label)])
+        for name, task in tasks.items()
+    }
+    done = relabelled(real, meaning.positive, meaning.threshold, meaning.flag_share)
+    return {name: replace(task, predicted=done[name].predicted) for name, task in tasks.items()}
+
+
+def _check_missing(table: pd.DataFrame, is_missing: np.ndarray, meaning: Meaning, gap: str) -> None:
+    counts = pd.Series(is_missing.sum(axis=1), table.columns)
+    counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
+    if len(counts) and counts.iloc[0] == len(table):
+        raise InputError(f"{counts.index[0]!r} has no answer at all. Leave it out (--drop).")
+    if len(counts) and not meaning.missing:
+        most = ", ".join(f"{name} {count:,}" for name, count in counts.head(3).items())
+        raise InputError(
+            f"{gap}Missing answers: {counts.sum():,} ({most}{', ...' * (len(counts) > 3)}), in "
+            f"{is_missing.any(axis=0).sum():,} of {len(table):,} rows. Say what to do with "
+            f"{meaning.missing_flags} (missing= in Python)."
+        )
+
+
+def _complete(rows_of: dict[str, np.ndarray], has_gap: np.ndarray) -> dict[str, np.ndarray]:
+    """Without the patterns that lack an answer in any repeat."""
+    kept = {name: rows[:, ~has_gap[rows].any(axis=0)] for name, rows in rows_of.items()}
+    if emptied := [name for name, rows in kept.items() if not rows.size]:
+        raise InputError(f"--missing drop leaves nothing of {emptied[0]}: every row has a gap.")
+    before, after = (sum(rows.shape[1] for rows in own.values()) for own in (rows_of, kept))
+    if after < before:
+        warn(f"Left out for a missing answer: {before - after:,} of {before:,} patterns.")
+    return kept
+
+
+def _numbered(
+    table: pd.DataFrame, truth: Any, is_missing: np.ndarray, chances: Probabilities | None
+) -> tuple[np.ndarray, list[str]]:
+    """A row of numbers for each model and for any truth, and the label behind each number."""
+    # Gaps borrow a label for now, since the one they get is text and the others may not be.
+    columns = [
+        (n, own.fillna(own.dropna().iloc[0]) if own.hasnans else own) for n, own in table.items()
+    ]
+    labels, found = number_labels([*columns, *([] if truth is None else [("truth", truth)])])
+    classes = list(map(str, found))
+    if chances:  # its classes come first, whether or not they are ever said
+        order = np.array([chances.classes.index(label) for label in classes])
+        labels, classes = order.astype(np.min_scalar_type(order.max()))[labels], [*chances.classes]
+    elif len(classes) > max(20, len(table) / 2) and all(k.lstrip("-").isdigit() for k in classes):
+        warn(f"{len(classes):,} numbers are taken for classes. For quantities, add --regression.")
+    gapped = np.flatnonzero(is_missing.any(axis=1))
+    labels = labels.astype(np.min_scalar_type(len(classes) + len(gapped)), copy=False)
+    for row in gapped:
+        labels[row, is_missing[row]] = len(classes)
+        classes.append(no_answer(table.columns[row]))
+    return labels, classes
+
+
+def _renumbered(labels: np.ndarray, classes: list[str], kept: int) -> tuple[np.ndarray, list[str]]:
+    """For one task: the classes that it has, and the first `kept`, in alphabetical order."""
+    used = {*pd.unique(labels.ravel("K")).tolist(), *range(kept)}
+    present = sorted(used, key=lambda number: (is_no_answer(classes[number]), classes[number]))
+    numbers = np.zeros(len(classes), dtype=labels.dtype)
+    numbers[present] = np.arange(len(present))
+    return np.array([numbers[line] for line in labels]), [classes[number] for number in present]
+
+
+def _scores(
+    chances: Probabilities, classes: list[str], rows: np.ndarray, model: str, repeat: int
+) -> np.ndarray:
+    own = chances.values[model][rows[repeat]]
+    scores = np.zeros((len(own), len(classes)))
+    scores[:, pd.Index(classes).get_indexer(chances.classes)] = np.nan_to_num(own)
+    if no_answer(model) in classes:
+        scores[:, classes.index(no_answer(model))] = np.isnan(own[:, 0])
+    return scores
+
+
+def _rows_by_task(ids: pd.Index, about: pd.DataFrame) -> dict[str, np.ndarray]:
+    repeat = _in_order("repeat", about.get("repeat"), len(ids))
+    if "task" not in about:
+        return {"predictions": _rows_by_repeat(ids, np.arange(len(ids)), repeat)}
+    (task,), names = number_labels([("task", about["task"])])
+    rows = pd.Series(task).groupby(task).indices
+    return {str(name): _rows_by_repeat(ids, rows[n], repeat) for n, name in enumerate(names)}
 
 
 def _in_order(role: str, values: pd.Series | None, rows: int) -> np.ndarray:
@@ -95,9 +178,7 @@ def _in_order(role: str, values: pd.Series | None, rows: int) -> np.ndarray:
 
 def _rows_by_repeat(ids: pd.Index, in_task: np.ndarray, repeat: np.ndarray) -> np.ndarray:
     """A task's row numbers, with a line per repeat and the same pattern in each column."""
-    repeats = [
-        np.flatnonzero(in_task & (repeat == number)) for number in np.unique(repeat[in_task])
-    ]
+    repeats = [in_task[own] for own in pd.Series(in_task).groupby(repeat[in_task]).indices.values()]
     if len({len(rows) for rows in repeats}) > 1:
         raise InputError("Every repeat of a task must have the same number of rows.")
     first = ids[repeats[0]]
@@ -113,18 +194,20 @@ def _rows_by_repeat(ids: pd.Index, in_task: np.ndarray, repeat: np.ndarray) -> n
 
 
 def _held_out(
-    table: pd.DataFrame, labels: np.ndarray, classes: list[Any], rows: np.ndarray, fold: np.ndarray
+    table: pd.DataFrame,
+    own: np.ndarray,
+    classes: list,
+    rows: np.ndarray,
+    fold: np.ndarray,
+    kind: Kind,
 ) -> HeldOut:
-    """`labels` has a row per column of `table`, and one more if the truth is known."""
-    own = labels[:, rows]
-    present = sorted(pd.unique(own.ravel("K")), key=lambda number: str(classes[number]))
-    renumbered = np.zeros(len(classes), dtype=own.dtype)
-    renumbered[present] = np.arange(len(present))
-    own, models = np.array([renumbered[line] for line in own]), table.shape[1]
-    truth = own[models] if len(own) > models else np.full(rows.shape, UNKNOWN)
-    if (truth != truth[0]).any() or len({len(np.unique(folds)) for folds in fold[rows]}) > 1:
+    """`own` has a row per column of `table`, and one more if the truth is known."""
+    models = table.shape[1]
+    is_unlike = len(own) > models and (own[models] != own[models, 0]).any()
+    if is_unlike or len({len(np.unique(folds)) for folds in fold[rows]}) > 1:
         raise InputError("Repeats must have the same patterns and as many folds. See --id.")
-    names, predicted = [str(classes[number]) for number in present], own[:models].swapaxes(0, 1)
+    truth = own[models, 0] if len(own) > models else np.full(rows.shape[1], kind.unknown)
     ids = table.index[rows[0]].to_flat_index()
-    folds = np.array([np.unique(own, return_inverse=True)[1] for own in fold[rows]], fold.dtype)
-    return HeldOut(list(table.columns), names, predicted, truth[0], folds, ids=ids)
+    folds = np.array([np.unique(line, return_inverse=True)[1] for line in fold[rows]], fold.dtype)
+    predicted = own[:models].swapaxes(0, 1)
+    return HeldOut(list(table.columns), classes, predicted, truth, folds, ids=ids, kind=kind)

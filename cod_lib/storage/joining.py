@@ -1,12 +1,14 @@
 """Set the predictions of several runs side by side, as if one run had made them all."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from cod_lib.errors import MOST_MODELS, InputError, require_at_most, warn
-from cod_lib.held_out import UNKNOWN, HeldOut
+from cod_lib.held_out import UNTESTED, HeldOut
+from cod_lib.storage.meaning import is_no_answer, no_answer
 
 
 def side_by_side(runs: Mapping[str, Mapping[str, HeldOut]]) -> dict[str, HeldOut]:
@@ -23,46 +25,89 @@ def side_by_side(runs: Mapping[str, Mapping[str, HeldOut]]) -> dict[str, HeldOut
     return {task: _joined(task, {name: run[task] for name, run in runs.items()}) for task in shared}
 
 
-def _joined(task: str, parts: Mapping[str, HeldOut]) -> HeldOut:
+def _joined(task: str, runs: Mapping[str, HeldOut]) -> HeldOut:
+    parts = {name: _named_after(name, part) for name, part in runs.items()}
     leader = max(parts, key=lambda name: parts[name].has_truth)
     first = parts[leader]
-    classes = pd.Index(
-        [label for part in [first, *parts.values()] for label in part.classes]
-    ).unique()
-    repeats = min(len(part.fold) for part in parts.values())
-    if any(len(part.fold) > repeats for part in parts.values()):
-        warn(f"Only the repeats that every run has are compared: the first {repeats}.")
-    sources: dict[str, tuple[HeldOut, str]] = {}
-    predicted, fold = [], first.fold[:repeats]
     for name, part in parts.items():
-        numbers = np.append(classes.get_indexer(part.classes), UNKNOWN)
-        if problem := _mismatch(part, first, numbers[part.truth]):
+        if problem := _mismatch(part, first):
             raise InputError(f"{name} and {leader} cannot be paired on {task}: {problem}.")
-        if not np.array_equal(part.fold[:repeats], fold):
-            warn("The runs have different folds, so each repeat is measured as a whole.")
-            fold = np.zeros_like(fold)
-        predicted.append(
-            numbers[:-1].astype(np.min_scalar_type(len(classes)))[part.predicted[:repeats]]
-        )
-        sources |= {f"{name}: {model}": (part, model) for model in part.algorithms}
+    labels = dict.fromkeys(label for part in [first, *parts.values()] for label in part.classes)
+    classes = pd.Index(sorted(labels, key=is_no_answer))
+    fold = _shared_folds(task, [part.fold for part in parts.values()])
+    sources = {model: part for part in parts.values() for model in part.algorithms}
     require_at_most(len(sources), MOST_MODELS, "models", "The set of runs")
 
-    def scores(model: str, repeat: int) -> np.ndarray | None:
-        part, its_name = sources[model]
-        return part.scores(its_name, repeat) if part.classes == list(classes) else None
+    def renumbered(part: HeldOut, values: np.ndarray) -> np.ndarray:
+        numbers = classes.get_indexer(part.classes).astype(np.min_scalar_type(len(classes)))
+        return numbers.take(values, mode="clip") if part.classes else values  # untested: any label
 
-    labels = np.concatenate(predicted, axis=1)
-    return HeldOut(
-        list(sources), list(classes), labels, first.truth, fold, scores, first.ids, first.about
+    def scores(model: str, repeat: int) -> np.ndarray | None:
+        part = sources[model]
+        if part.classes == list(classes):
+            return part.scores(model, repeat)
+        # Only for probabilities is it known what a class that the model lacks should get.
+        has_all = len(part.classes) == len(classes)
+        if (own := (part.scores if has_all else part.probabilities)(model, repeat)) is None:
+            return None
+        return (
+            pd.DataFrame(own, columns=part.classes)
+            .reindex(columns=classes, fill_value=0)
+            .to_numpy(float)
+        )
+
+    predicted = [renumbered(part, part.predicted[: len(fold)]) for part in parts.values()]
+    return replace(
+        first,
+        algorithms=list(sources),
+        classes=list(classes),
+        predicted=np.concatenate(predicted, axis=1),
+        truth=renumbered(first, first.truth) if first.has_truth else first.truth,
+        fold=fold,
+        scores=scores,
+        groups=next((part.groups for part in parts.values() if part.groups is not None), None),
     )
 
 
-def _mismatch(part: HeldOut, first: HeldOut, truth: np.ndarray) -> str:
+def _named_after(run: str, part: HeldOut) -> HeldOut:
+    """The labels of missing answers too, so that namesakes in two runs do not share them."""
+    models = {f"{run}: {model}": model for model in part.algorithms}
+    labels = {no_answer(old): no_answer(new) for new, old in models.items()}
+    return replace(
+        part,
+        algorithms=list(models),
+        classes=[labels.get(label, label) for label in part.classes],
+        scores=lambda model, repeat: part.scores(models[model], repeat),
+    )
+
+
+def _shared_folds(task: str, folds: list[np.ndarray]) -> np.ndarray:
+    repeats = min(map(len, folds))
+    if any(len(own) > repeats for own in folds):
+        warn(f"Only the repeats that every run has are compared: the first {repeats}.")
+    stacked = np.array([own[:repeats] for own in folds])
+    if (stacked == stacked[0]).all():
+        return folds[0][:repeats]
+    is_tested = stacked.min(axis=0) >= 0
+    if not is_tested.any(axis=1).all():
+        raise InputError(f"The runs tested no pattern of {task} in common. Give them one split.")
+    only = "" if is_tested.all() else ", on the patterns that all of them tested"
+    warn(f"The runs have different folds, so each repeat is measured as a whole{only}.")
+    return np.where(is_tested, 0, UNTESTED).astype(np.int8)
+
+
+def _mismatch(part: HeldOut, first: HeldOut) -> str:
     """Why the two do not list the same patterns in one order. Row numbers say nothing of that."""
+    truth = part.truth
+    if part.kind is not first.kind:
+        return "one predicts classes and the other numbers"
     if len(truth) != len(first.truth):
         return f"they have {len(truth):,} and {len(first.truth):,} patterns"
-    if part.has_truth and (truth != first.truth).any():
-        return "their true classes differ, or are in another order"
+    if part.has_truth and part.classes:
+        if (pd.Index(first.classes).get_indexer(part.classes)[truth] != first.truth).any():
+            return "their true classes differ, or are in another order"
+    elif part.has_truth and not np.allclose(truth, first.truth, rtol=0, atol=1e-6 * first.scale):
+        return "their true values differ, or are in another order"
     ids, others = part.patterns.map(str), first.patterns.map(str)
     counts = [pd.RangeIndex(start, start + len(truth)) for start in (0, 1)]
     is_numbered = any(own.patterns.equals(count) for own in (part, first) for count in counts)

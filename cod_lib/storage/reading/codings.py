@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from cod_lib.errors import InputError, warn
@@ -38,9 +39,12 @@ def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[s
     usual = max(used, key=lambda item: (sum(bool(item[1] & own) for _, own in used), len(item[1])))
     reference, classes = used[0] if first_is_truth else usual
     users = Counter(label for _, own in used for label in own)
+    strays: dict[str, set[str]] = {}
     for name, own in used:
         strange = own - classes - vouched_for
-        drop = f"If it is no model, leave it out with --drop {shlex.quote(name)}, or see --by."
+        drop = if_no_model(name)
+        if len(own) > 10 and all(re.fullmatch(r"-?[\d.,]+", label) for label in own | classes):
+            drop += " For quantities, add --regression."
         if strange and not own & classes and len(own) != len(classes):
             raise InputError(f"{name!r} has none of the labels of {reference!r}. {drop}")
         if strange and (rules := _likely_mapping(own, classes)):
@@ -51,10 +55,26 @@ def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[s
                 f"Say which is which, as in: --map {shlex.join(changed)} (or, if it is a label of "
                 f"its own: --map {shlex.join(kept)}). {drop}"
             )
-        if strange and first_is_truth:
-            warn(f"{name!r} predicts {_some(strange)}, never a true class: counted as wrong.")
-        elif alone := {label for label in own - vouched_for if users[label] == 1}:
-            warn(f"Only {name!r} has {_some(alone)}. If that is a misspelling, see --map.")
+        if odd := strange if first_is_truth else {k for k in own - vouched_for if users[k] == 1}:
+            strays[name] = odd
+    if strays:
+        some, models = _some(set().union(*strays.values())), _some(set(strays))
+        what = "Never a true class, so counted as wrong" if first_is_truth else "In one model only"
+        warn(f"{what}: {some} (from {models}). For a misspelling, see --map.")
+
+
+def if_no_model(name: str) -> str:
+    name = shlex.quote(name)
+    return (
+        f"If it is no model, use --by {name} to keep it or --drop {name} to leave it out. "
+        "If the table has a row per model, see --model and --prediction."
+    )
+
+
+def remedy_for_scores(values: np.ndarray) -> str:
+    numbers = "For a regressor's numbers, add --regression (regression=True)."
+    chances = "For probabilities, add --probabilities (probabilities=True)."
+    return f"{chances} {numbers}" if values.min() >= 0 and values.max() <= 1 else numbers
 
 
 def _likely_mapping(own: set[str], classes: set[str]) -> dict[str, str]:

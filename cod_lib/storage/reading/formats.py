@@ -15,6 +15,7 @@ from pyarrow.parquet import read_metadata
 from cod_lib.errors import MOST_INPUTS, InputError, require_table_size
 from cod_lib.storage.reading.arff_files import parse_arff
 from cod_lib.storage.reading.grids import split_text, to_frame
+from cod_lib.storage.reading.json_files import looks_like_json, parse_json
 from cod_lib.storage.reading.table import Table
 
 LARGEST_FILE = 2**30  # bytes, after unzipping
@@ -22,7 +23,7 @@ _PARQUET, _XLSX = b"PAR1", b"PK\x03\x04"
 
 
 def as_table(source: str | Path | pd.DataFrame, with_index: bool = False) -> Table:
-    """A DataFrame, or a CSV, TSV, xlsx, Parquet or ARFF file, gzipped or not."""
+    """A DataFrame, or a CSV, TSV, JSONL, xlsx, Parquet or ARFF file, gzipped or not."""
     if isinstance(source, pd.DataFrame):
         return Table("the table", source.rename(columns=str).reset_index(drop=True), typed=True)
     path = Path(source)
@@ -42,11 +43,14 @@ def as_table(source: str | Path | pd.DataFrame, with_index: bool = False) -> Tab
 def _parse(file: Any, path: Path, with_index: bool) -> Table:
     start, suffix = file.peek(4)[:4], Path(path.name.lower().removesuffix(".gz")).suffix
     if start not in (_PARQUET, _XLSX):
-        text = _decode(_content(file, counts_rows=True))
+        is_json = suffix in (".json", ".jsonl", ".ndjson")
+        text = _decode(_content(file, counts_rows=not is_json))
         if "\0" in text or suffix in (".xlsx", ".xls", ".parquet"):
             raise InputError("is damaged, or not CSV, xlsx, Parquet or ARFF. Save it as UTF-8 CSV.")
         if suffix == ".arff":
             return parse_arff(text, path.name)
+        if is_json or looks_like_json(text):
+            return Table(path.name, parse_json(text))
         rows, delimiter = split_text(text)
         # Semicolons come from countries that write decimal commas, though not only from those.
         return Table(path.name, to_frame(rows), ".," if delimiter == ";" else ".")

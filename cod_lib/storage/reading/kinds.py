@@ -30,6 +30,10 @@ def is_named_as_id(name: str) -> bool:
     return bool({"id", "uuid", "guid", "unnamed"}.intersection(words_of(name)))
 
 
+def is_named_as_counter(name: str) -> bool:
+    return is_named_as_id(name) or any(map(_COUNTER.fullmatch, words_of(name)[-1:]))
+
+
 def kind_of(table: Table, column: str) -> str:
     cells = table.frame[column]
     if cells.dtype.kind in "mM" or table.declared.get(column) == "date":
@@ -63,7 +67,7 @@ def _counts_rows(name: str, numbers: np.ndarray) -> bool:
     if len(distinct) < len(numbers):
         return is_named_as_id(name) and len(distinct) > min(20, len(numbers) / 10)
     is_a_run = np.ptp(distinct) == len(distinct) - 1 and len(distinct) >= 20
-    return is_a_run or is_named_as_id(name) or any(map(_COUNTER.fullmatch, words_of(name)[-1:]))
+    return is_a_run or is_named_as_counter(name)
 
 
 def _kind_of_text(table: Table, name: str) -> str:

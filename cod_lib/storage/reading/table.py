@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cod_lib.errors import InputError, resolve_name
 from cod_lib.storage.reading.numbers import (
@@ -49,6 +50,10 @@ class Table:
         """The column as floats, and which cells are neither a number nor missing."""
         if (cells := self.frame[column]).dtype.kind in "iuf":
             return cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), dtype=bool)
+        if self.usual_marks == "." and cells.dtype == pd.ArrowDtype(pa.string()):
+            with suppress(pa.ArrowInvalid):  # the quickest way, for numbers as programs write them
+                plain = pa.array(cells.mask(cells.isin(MISSING_NUMBERS))).cast(pa.float64())
+                return np.array(plain, dtype=float), np.zeros(len(cells), dtype=bool)
         codes, texts = self._distinct(column)
         values = np.array(self._floats(column, texts), dtype=float)
         is_word = np.isnan(values) & [text not in MISSING_NUMBERS for text in texts]
@@ -83,7 +88,8 @@ class Table:
         try:
             codes, values = self.frame[column].factorize(use_na_sentinel=False)
         except TypeError:
-            raise InputError(f"{self.name}: column {column!r} holds lists. Drop it.") from None
+            problem = "holds lists or objects. Leave it out with --drop."
+            raise InputError(f"{self.name}: column {column!r} {problem}") from None
         return codes, [str(value).strip() for value in values.astype(object).fillna("")]
 
     def _floats(self, column: str, texts: list[str]) -> list[Any]:

@@ -1,55 +1,63 @@
 """Replay the search for a good algorithm on tasks that the advice has not seen."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.advice.model import Experience, Prior, accuracy_prior, cod_prior, plain_prior
+from cod_lib.advice.model import Experience, forecast, scenarios
+from cod_lib.errors import InputError
 from cod_lib.measures.averages import mean_over_tasks
 from cod_lib.measures.bootstrap import task_weights
 
-# From the positions of the algorithms tried and their accuracies: how promising each one is.
-Chooser = Callable[[list[int], np.ndarray], np.ndarray]
+# From the accuracies of those tried, by name, and the past tasks: the algorithm to try next.
+Strategy = Callable[[pd.Series, Experience], str]
+# A hidden task, its accuracies, and what may be known without it.
+Case = tuple[str, np.ndarray, Experience]
 
 MEAN_RANK, OURS = "By mean rank", "cod next"
-RANGE = (0.1, 0.9)
 
 
-def _at_random(experience: Experience) -> Chooser:
-    random = np.random.default_rng(0)
-    return lambda tried, accuracies: random.random(len(experience.cod))
+def _best_untried(promise: np.ndarray, tried: pd.Series, past: Experience) -> str:
+    names = past.cod.columns
+    return next(names[n] for n in np.argsort(-promise, kind="stable") if names[n] not in tried)
 
 
-def _nearest_to_best(experience: Experience) -> Chooser:
-    cod = experience.cod.to_numpy()
-    return lambda tried, accuracies: -cod[tried[accuracies.argmax()]]
+def _at_random(tried: pd.Series, past: Experience) -> str:
+    random = np.random.default_rng(crc32(repr(tried.to_dict()).encode()))  # so that runs repeat
+    return _best_untried(random.random(len(past.cod)), tried, past)
 
 
-def _by_mean_rank(experience: Experience) -> Chooser:
-    ranks = experience.accuracies.round(12).rank(axis=1).mean().to_numpy()
-    return lambda tried, accuracies: ranks
+def _nearest_to_best(tried: pd.Series, past: Experience) -> str:
+    return _best_untried(-past.cod[tried.idxmax()].to_numpy(), tried, past)
 
 
-def _by_improvement(make_prior: Callable[[Experience], Prior]) -> Callable[[Experience], Chooser]:
-    return lambda experience: make_prior(experience).promise
+def _by_mean_rank(tried: pd.Series, past: Experience) -> str:
+    return _best_untried(-past.mean_rank.to_numpy(), tried, past)
 
 
-STRATEGIES = {
+def _by_forecast(tried: pd.Series, past: Experience, use_cod: bool = True) -> str:
+    return _best_untried(scenarios(tried, past, use_cod).mean(axis=0), tried, past)
+
+
+STRATEGIES: dict[str, Strategy] = {
     "At random": _at_random,
     "Nearest by COD to the best so far": _nearest_to_best,
     MEAN_RANK: _by_mean_rank,
-    "Plain Gaussian process on COD": _by_improvement(plain_prior),
-    "cod next without COD": _by_improvement(accuracy_prior),
-    "cod next without the cap": _by_improvement(lambda known: replace(cod_prior(known), past=None)),
-    OURS: _by_improvement(cod_prior),
+    "cod next without COD": partial(_by_forecast, use_cod=False),
+    OURS: _by_forecast,
 }
+# Released code may look these rows up. `cod next` is itself plain, and has no cap.
+_ALIASES = dict.fromkeys(
+    ["Plain Gaussian process on COD", "cod next without the cap"], _by_forecast
+)
 
 
 def leave_out(
     accuracies: pd.DataFrame, by_task: Mapping[str, pd.DataFrame], same_as: Mapping[str, str]
-) -> Iterator[tuple[str, np.ndarray, Experience]]:
+) -> Iterator[Case]:
     """Each task and its accuracies, with the experience of all but it and its duplicates."""
     names = accuracies.columns
     for task in accuracies.index:
@@ -58,31 +66,43 @@ def leave_out(
         yield task, accuracies.loc[task].to_numpy(), Experience(accuracies.loc[others], cod)
 
 
-def regrets(cases: list[tuple[str, np.ndarray, Experience]], tries: int = 5) -> pd.DataFrame:
+def regrets(
+    cases: list[Case], tries: int = 5, strategies: Mapping[str, Strategy] | None = None
+) -> pd.DataFrame:
     """A row per strategy and task, and a column per number of further tries.
 
     Regret is the accuracy of the best of all less that of the best tried, as a mean over
-    starting from each algorithm in turn.
+    starting from each algorithm in turn. A strategy is a function of `tried`, a Series of the
+    accuracies so far, and of the past tasks' `Experience`. It returns the name to try next.
     """
     rows = {}
-    for name, strategy in STRATEGIES.items():
-        for task, truth, experience in cases:
-            choose = strategy(experience)
-            searches = [_search(choose, truth, start, tries) for start in range(len(truth))]
-            rows[name, task] = truth.max() - np.mean(searches, axis=0)
+    for name, strategy in (strategies or STRATEGIES | _ALIASES).items():
+        for task, truth, past in cases:
+            searches = [_search(strategy, truth, past, start, tries) for start in range(len(truth))]
+            rows[name, task] = np.mean(truth.max() - np.array(searches), axis=0)
     index = pd.MultiIndex.from_tuples(rows, names=["strategy", "task"])
     return pd.DataFrame(rows.values(), index, range(1, tries + 1))
 
 
-def _search(choose: Chooser, truth: np.ndarray, start: int, tries: int) -> list[float]:
+def _search(
+    strategy: Strategy, truth: np.ndarray, past: Experience, start: int, tries: int
+) -> list[float]:
     """The best accuracy found after each further try."""
-    tried, best = [start], []
+    names, at, best = past.cod.columns, [start], []
     for _ in range(tries):
-        promise = choose(tried, truth[tried]).astype(float)
-        promise[tried] = -np.inf
-        if len(tried) < len(truth):
-            tried.append(int(promise.argmax()))
-        best.append(truth[tried].max())
+        if len(at) < len(names):
+            choice = strategy(pd.Series(truth[at], names.take(at)), past)
+            if (
+                not isinstance(choice, Hashable)
+                or choice not in names
+                or names.get_loc(choice) in at
+            ):
+                raise InputError(
+                    f"A strategy must return the name of one untried algorithm. After "
+                    f"{list(names[at])}, one returned {choice!r:.60}."
+                )
+            at.append(names.get_loc(choice))
+        best.append(truth[at].max())
     return best
 
 
@@ -92,6 +112,8 @@ def summarise_regrets(table: pd.DataFrame, same_as: Mapping[str, str]) -> pd.Dat
     `saving` is the share of mean rank's regret over one to three tries that a strategy avoids.
     """
     early = table[[1, 2, 3]].mean(axis=1).unstack("strategy", sort=False)
+    if MEAN_RANK not in early:
+        raise InputError(f"Savings are measured against {MEAN_RANK!r}, so keep that strategy.")
     weights = task_weights(early.index, same_as, draws=2000)
     samples = pd.DataFrame(
         weights @ early.to_numpy() / weights.sum(axis=1)[:, None], columns=early.columns
@@ -111,13 +133,17 @@ def summarise_regrets(table: pd.DataFrame, same_as: Mapping[str, str]) -> pd.Dat
     )
 
 
-def coverage(cases: list[tuple[str, np.ndarray, Experience]]) -> float:
-    """How often an accuracy falls in its predicted range, after two tries picked at random."""
+def coverage(cases: list[Case], baselines: Mapping[str, float] | None = None) -> float:
+    """How often an accuracy falls in its predicted range, after two tries picked at random.
+
+    With each task's `baselines`, accuracies below them count as them, as in `suggest`.
+    """
     random, inside = np.random.default_rng(0), []
-    for _, truth, experience in cases:
-        prior = cod_prior(experience)
+    for task, truth, past in cases:
+        baseline = baselines[task] if baselines else 0
+        actual = pd.Series(truth, past.cod.columns).clip(lower=baseline)
         for _ in range(10):
-            tried = random.choice(len(truth), 2, replace=False).tolist()
-            low, high = prior.given(tried, truth[tried]).accuracy(*RANGE)
-            inside += np.delete((low <= truth) & (truth <= high), tried).tolist()
+            tried = actual.iloc[random.choice(len(truth), 2, replace=False)]
+            table = forecast(tried, past, baseline).drop(tried.index)
+            inside += list(actual[table.index].between(table["low"] - 1e-9, table["high"] + 1e-9))
     return float(np.mean(inside))

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cod_lib.advice.evaluation import RANGE
-from cod_lib.advice.model import Experience, cod_prior
+from cod_lib.advice.model import RANGE, Experience, forecast, stretch
 from cod_lib.catalogue import resolve_marker, resolve_markers
 from cod_lib.errors import InputError
 
@@ -17,18 +16,21 @@ DISTANCES = ACCURACIES.with_name("advice_cod.csv")
 
 
 def suggest(
-    tried: Mapping[str, float] | None = None, candidates: str | Iterable[str] = "all"
+    tried: Mapping[str, float] | None = None,
+    candidates: str | Iterable[str] = "all",
+    baseline: float = 0,
 ) -> pd.DataFrame:
     """The untried algorithms, the most worth trying first.
 
     `tried` maps markers to accuracies, as fractions or in percent. Each row has an expected
-    accuracy, a range that should hold it four times in five, and a reason. The order is by
-    expected improvement, which also favours the algorithms that could surprise.
+    accuracy, a range that should hold it four times in five, the chance of beating the best so
+    far, and a reason. `baseline` is the accuracy of always naming the commonest class. One can
+    always fall back on that, so a try or a forecast below it counts as it.
     """
-    experience = shipped_experience()
+    past, floor = shipped_experience(), _as_fraction("baseline", baseline)
     known = _as_fractions(tried if tried is not None else {})
     untried = [marker for marker in resolve_markers(candidates) if marker not in known.index]
-    advice = _after(known, experience, untried) if len(known) else _to_start(experience, untried)
+    advice = _after(known, past, untried, floor) if len(known) else _to_start(past, untried, floor)
     return advice.rename_axis("algorithm")
 
 
@@ -38,34 +40,27 @@ def shipped_experience() -> Experience:
 
 def _as_fractions(tried: Mapping[str, float]) -> pd.Series:
     known: dict[str, float] = {}
-    for typed, accuracy in tried.items():
-        marker = resolve_marker(str(typed))
-        if (
-            isinstance(accuracy, bool)
-            or not isinstance(accuracy, Real)
-            or not 0 <= float(accuracy) <= 100
-        ):
-            raise InputError(f"{typed}={accuracy!r} is no accuracy. Give one such as 0.91 or 91.")
+    for typed, value in tried.items():
+        marker, accuracy = resolve_marker(str(typed)), _as_fraction(typed, value)
         if known.setdefault(marker, accuracy) != accuracy:
             raise InputError(f"{marker} is given twice, with different accuracies.")
-    values = pd.Series(known, dtype=float)
-    return values.where(values <= 1, values / 100)
+    return pd.Series(known, dtype=float)
 
 
-def _after(known: pd.Series, experience: Experience, untried: list[str]) -> pd.DataFrame:
-    markers, prior = experience.cod.index, cod_prior(experience)
-    tries = markers.get_indexer(known.index).tolist(), known.to_numpy()
-    belief = prior.given(*tries)
-    columns = ["expected_accuracy", "low", "high"]
-    table = pd.DataFrame(belief.accuracy(0.5, *RANGE).T, markers, columns)
-    table["chance_better"] = belief.chance_of_beating(known.max())
-    order = pd.Series(prior.promise(*tries), markers)[untried].sort_values(ascending=False)
-    usual = pd.Series(prior.mean, markers)
+def _as_fraction(name: str, value: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 100:
+        raise InputError(f"{name}={value!r} is no accuracy. Give one such as 0.91 or 91.")
+    return float(value if value <= 1 else value / 100)
+
+
+def _after(known: pd.Series, past: Experience, untried: list[str], floor: float) -> pd.DataFrame:
+    table = forecast(known, past, floor)
+    table = table[table.index.isin(untried)]
+    usual = pd.Series(past.scores.mean(axis=0), past.cod.columns)
     # How much better each try did than that algorithm usually does, relative to the other tries.
-    surprise = prior.to_score(known) - np.median(prior.spreads) * usual[known.index]
+    surprise = stretch(known.to_numpy()) - usual[known.index]
     surprise -= surprise.mean()
-    reasons = [_reason(marker, experience.cod, usual, surprise) for marker in order.index]
-    return table.loc[order.index].assign(reason=reasons)
+    return table.assign(reason=[_reason(name, past.cod, usual, surprise) for name in table.index])
 
 
 def _reason(marker: str, cod: pd.DataFrame, usual: pd.Series, surprise: pd.Series) -> str:
@@ -73,7 +68,7 @@ def _reason(marker: str, cod: pd.DataFrame, usual: pd.Series, surprise: pd.Serie
     distances = cod.loc[marker, surprise.index]
     nearest, apart = distances.idxmin(), f"COD {distances.min():.0%}"
     if distances.min() > np.median(cod.to_numpy()):
-        return f"{standing}; unlike anything tried ({apart} from {nearest}), so it may surprise"
+        return f"{standing}; unlike anything tried ({apart} from {nearest})"
     if abs(surprise[nearest]) < 0.01:
         return f"{standing}; of those tried, most like {nearest} ({apart})"
     if surprise[nearest] < 0:
@@ -81,9 +76,9 @@ def _reason(marker: str, cod: pd.DataFrame, usual: pd.Series, surprise: pd.Serie
     return f"{standing}; and it is like {nearest} ({apart}), which did better than usual"
 
 
-def _to_start(experience: Experience, untried: list[str]) -> pd.DataFrame:
+def _to_start(past: Experience, untried: list[str], floor: float) -> pd.DataFrame:
     """Each next algorithm is the one that adds most to the best so far, over the past tasks."""
-    accuracies = experience.accuracies
+    accuracies = past.accuracies
     reasons: dict[str, str] = {}
     best = pd.Series(0.0, accuracies.index)
     while left := [marker for marker in untried if marker not in reasons]:
@@ -91,11 +86,11 @@ def _to_start(experience: Experience, untried: list[str]) -> pd.DataFrame:
         marker = max(left, key=lambda name: (gains[name].mean(), accuracies[name].mean()))
         reasons[marker] = (
             f"beats all those above on {(gains[marker] > 0).sum()} of {len(gains)} tasks; at "
-            f"least {experience.cod.loc[marker, list(reasons)].min():.0%} from each by COD"
+            f"least {past.cod.loc[marker, list(reasons)].min():.0%} from each by COD"
             if reasons
             else f"has the best mean accuracy over {len(gains)} tasks"
         )
         best = np.maximum(best, accuracies[marker])
-    table = accuracies[list(reasons)].quantile([0.5, *RANGE]).T
+    table = accuracies[list(reasons)].quantile([0.5, *RANGE]).T.clip(lower=floor)
     table.columns = ["expected_accuracy", "low", "high"]
     return table.assign(chance_better=np.nan, reason=list(reasons.values()))

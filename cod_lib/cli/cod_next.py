@@ -2,10 +2,15 @@
 
 import sys
 
+import numpy as np
+
 from cod_lib.advice import suggest
 from cod_lib.catalogue import resolve_marker
 from cod_lib.errors import InputError, require_whole_number, resolve_name
 from cod_lib.measures import error_rates
+from cod_lib.outputs import Numbers
+from cod_lib.run import Run
+from cod_lib.tasks import load_task
 
 
 def main(
@@ -14,21 +19,27 @@ def main(
     require_whole_number("--top", top, least=1)
     if task and not run:
         raise InputError("--task picks one of a run's tasks, so it needs --run DIR.")
-    known = {**(_from_run(run, task) if run else {}), **_parse(tried)}
-    advice = suggest(known, candidates or "all").head(top)
+    known, baseline = _from_run(run, task) if run else ({}, 0.0)
+    known |= _parse(tried)
+    advice = suggest(known, candidates or "all", baseline).head(top)
     if advice.empty:
         print("Every candidate has been tried.")
         return 0
     if not known:
-        print(
-            "Nothing tried yet. These complement each other; accuracies are those on UCI tasks.\n"
-        )
+        print("No tries to go by. These complement each other; accuracies are from UCI tasks.\n")
     print(f"{'try':<8}{'expected':>8}  {'80% range':<15}why")
     for marker, row in advice.iterrows():
         span = f"{row['low']:.1%}-{row['high']:.1%}"
         print(f"{marker:<8}{row['expected_accuracy']:>8.1%}  {span:<15}{row['reason']}")
+    if baseline and min([*known.values(), *advice["low"]]) <= baseline:
+        print(
+            f"\nAlways naming the commonest class gets {baseline:.1%}. You can fall back on that, "
+            "so a try or a forecast\nbelow it counts as it. If a rare class matters, accuracy "
+            "is a poor guide."
+        )
     if known and advice["chance_better"].max() < 0.1:
-        print("\nNone of these has even one chance in ten of beating your best.")
+        best = max(baseline, *known.values())
+        print(f"\nNone of these has even one chance in ten of beating {best:.1%}.")
     return 0
 
 
@@ -48,9 +59,8 @@ def _parse(tried: list[str]) -> dict[str, float]:
     return known
 
 
-def _from_run(folder: str, task: str | None) -> dict[str, float]:
-    from cod_lib.run import Run
-
+def _from_run(folder: str, task: str | None) -> tuple[dict[str, float], float]:
+    """The accuracies of the catalogue's algorithms, and that of the commonest class."""
     run = Run(folder)
     if "fingerprints" not in run.record:
         raise InputError(
@@ -60,10 +70,42 @@ def _from_run(folder: str, task: str | None) -> dict[str, float]:
     if task is None and len(tasks) != 1:
         raise InputError(f"Advice is for one task. Choose with --task: {', '.join(tasks)}")
     task = resolve_name(task or tasks[0], tasks, "task")
+    accuracies, baseline = _accuracies(run, task)
     if strangers := [name for name in algorithms if name not in run.catalogued]:
-        print(f"cod: Not in the catalogue, so not counted: {', '.join(strangers)}", file=sys.stderr)
-    # The table outlives the store, which is not committed; a run of one algorithm has no table.
-    errors = run.read_table("error_rates")
-    if errors is None:
-        errors = error_rates(run.held_out(at_least=1))
-    return (1 - errors.loc[task, run.catalogued]).to_dict()
+        shown = [f"{n} ({accuracies[n]:.1%})" if n in accuracies else n for n in strangers]
+        _note(f"Ignored, as the advice knows only the catalogue's own: {', '.join(shown)}")
+    return {name: accuracies[name] for name in run.catalogued}, baseline
+
+
+def _accuracies(run: Run, task: str) -> tuple[dict[str, float], float]:
+    try:
+        held_out = run.held_out(at_least=1)[task]
+    except InputError:
+        # The table outlives the store, which is not committed.
+        if (errors := run.read_table("error_rates")) is None:
+            raise
+        return (1 - errors.loc[task]).to_dict(), _baseline_without_predictions(run, task)
+    if held_out.kind is Numbers:
+        raise InputError(
+            f"{task} is a regression task, and the advice knows only classifiers and their "
+            "accuracies. Give a run that predicts classes."
+        )
+    if not held_out.has_truth:
+        return {}, 0.0
+    truth = held_out.repeat(0).truth
+    accuracies = 1 - error_rates({task: held_out}).loc[task]
+    return accuracies.to_dict(), np.bincount(truth).max() / len(truth)
+
+
+def _baseline_without_predictions(run: Run, task: str) -> float:
+    if run.record["tasks"][task]["origin"] == "bundled":
+        return load_task(task).y.value_counts(normalize=True).max()
+    _note(
+        "The run's predictions are gone, so the share of the commonest class is unknown. "
+        "Disregard any forecast below it."
+    )
+    return 0.0
+
+
+def _note(text: str) -> None:
+    print(f"cod: {text}", file=sys.stderr)

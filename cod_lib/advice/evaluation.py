@@ -21,8 +21,8 @@ MEAN_RANK, OURS = "By mean rank", "cod next"
 
 
 def _best_untried(promise: np.ndarray, tried: pd.Series, past: Experience) -> str:
-    names = past.cod.columns
-    return next(names[n] for n in np.argsort(-promise, kind="stable") if names[n] not in tried)
+    names, done = past.cod.columns.tolist(), tried.index.tolist()
+    return next(names[n] for n in np.argsort(-promise, kind="stable") if names[n] not in done)
 
 
 def _at_random(tried: pd.Series, past: Experience) -> str:

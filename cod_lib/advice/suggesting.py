@@ -23,9 +23,11 @@ def suggest(
     """The untried algorithms, the most worth trying first.
 
     `tried` maps markers to accuracies, as fractions or in percent. Each row has an expected
-    accuracy, a range that should hold it four times in five, the chance of beating the best so
-    far, and a reason. `baseline` is the accuracy of always naming the commonest class. One can
-    always fall back on that, so a try or a forecast below it counts as it.
+    accuracy, a range, the chance of beating the best so far, and a reason. The range holds four
+    times in five on tasks like the paper's, and less often on others: see docs/advice.md.
+
+    `baseline` is the accuracy of always naming the commonest class. One can always fall back on
+    that, so a try or a forecast below it counts as it.
     """
     past, floor = shipped_experience(), _as_fraction("baseline", baseline)
     known = _as_fractions(tried if tried is not None else {})

@@ -31,6 +31,8 @@ def main(
     for marker, row in advice.iterrows():
         span = f"{row['low']:.1%}-{row['high']:.1%}"
         print(f"{marker:<8}{row['expected_accuracy']:>8.1%}  {span:<15}{row['reason']}")
+    if known:
+        print("\nOn tasks unlike the paper's, the ranges held only about 7 times in 10.")
     if baseline and min([*known.values(), *advice["low"]]) <= baseline:
         print(
             f"\nAlways naming the commonest class gets {baseline:.1%}. You can fall back on that, "

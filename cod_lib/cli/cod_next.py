@@ -25,8 +25,16 @@ def main(
     if advice.empty:
         print("Every candidate has been tried.")
         return 0
+    if run and not known:  # accuracies from other tasks would pass for a forecast of this one
+        print("No model here is the catalogue's, so there is no forecast. A starting list:\n")
+        print("\n".join(f"{marker:<8}{reason}" for marker, reason in advice["reason"].items()))
+        if baseline:
+            print(f"\nAlways naming the commonest class gets {baseline:.1%}.")
+        return 0
     if not known:
-        print("No tries to go by. These complement each other; accuracies are from UCI tasks.\n")
+        print(
+            "Nothing tried yet. These complement each other; accuracies are those on UCI tasks.\n"
+        )
     print(f"{'try':<8}{'expected':>8}  {'80% range':<15}why")
     for marker, row in advice.iterrows():
         span = f"{row['low']:.1%}-{row['high']:.1%}"

@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 from sklearn.dummy import DummyClassifier
 
-from cod_lib import InputError, advice, compare, paper, suggest
+from cod_lib import InputError, advice, compare, compare_predictions, paper, suggest
 from cod_lib.advice.model import Experience, forecast, stretch
 from cod_lib.advice.suggesting import shipped_experience
 from cod_lib.catalogue import CATALOGUE
@@ -235,6 +236,16 @@ def test_without_predictions_the_base_rate_is_found_or_said_to_be_unknown(
     out = shutil.copytree(lopsided, tmp_path / "run", ignore=shutil.ignore_patterns("predictions"))
     assert main(["next", "--run", str(out)]) == 0
     assert "commonest class is unknown" in capsys.readouterr().err
+
+
+def test_with_no_model_that_it_knows_the_command_forecasts_nothing(tmp_path, capsys):
+    answers = pd.DataFrame({"a": [0, 0, 0, 1, 0], "RF": [0, 0, 1, 1, 0]})
+    Run(tmp_path).save_predictions(compare_predictions(answers, [0, 0, 0, 0, 1]).held_out)
+    assert main(["next", "--run", str(tmp_path)]) == 0
+    out, err = capsys.readouterr()
+    assert "a (60.0%), RF (40.0%)" in err
+    assert "\nET " in out
+    assert re.findall(r"\d+\.\d%", out) == ["80.0%"]  # the base rate
 
 
 def test_a_regression_run_is_refused(lopsided, monkeypatch, capsys):

@@ -24,7 +24,8 @@ from cod_lib.plots.pairs import (
 )
 from cod_lib.plots.quality import score_boxplots, score_overview
 from cod_lib.plots.ranks import critical_difference_diagram
-from cod_lib.plots.space import dendrogram, map_3d, shepard_figure
+from cod_lib.plots.space import map_3d
+from cod_lib.plots.structure import dendrogram, shepard_figure
 from cod_lib.plots.trust import centre_figure, dot_chart, interval_figure
 
 __all__ = [

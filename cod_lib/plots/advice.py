@@ -1,45 +1,39 @@
 """How quickly each strategy finds a good algorithm."""
 
+from itertools import cycle
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from cod_lib.plots.style import (
-    BLACK,
     BLUE,
     GREEN,
     GREY,
+    INDIGO,
     ORANGE,
+    PINK,
     RED,
     SKY,
     Sheet,
+    ink,
     styled,
 )
-
-_LOOKS = [
-    (GREY, "x"),
-    (ORANGE, "v"),
-    (BLACK, "s"),
-    (GREEN, "^"),
-    (RED, "D"),
-    (SKY, "P"),
-    (BLUE, "o"),
-]
+from cod_lib.plots.text import name_ticks
 
 
 @styled
 def regret_figure(summary: pd.DataFrame, title: str) -> Figure:
     """From `summarise_regrets`: regret try by try, and early regret with its interval."""
-    sheet = Sheet(13, 5.2, title)
+    sheet = Sheet(13, max(5.2, 1.5 + 0.3 * len(summary)), title)
     by_try, early = sheet.subplots(1, 2, width_ratios=[3, 2])
     tries = [column for column in summary if isinstance(column, int)]
-    for row, ((_, own), (colour, marker)) in enumerate(
-        zip((100 * summary).iterrows(), _LOOKS, strict=True)
-    ):
+    colours = cycle([GREY, ORANGE, ink(), GREEN, RED, SKY, BLUE, PINK, INDIGO])
+    looks = zip((100 * summary).iterrows(), colours, cycle("xvs^DPo*"))
+    for row, ((_, own), colour, marker) in enumerate(looks):
         by_try.plot(tries, own[tries], color=colour, marker=marker)
         early.plot(own[["early_low", "early_high"]], [row, row], color=colour, lw=2)
         early.plot(own["early"], row, color=colour, marker=marker, ms=10)
     by_try.set(xlabel="Further tries", ylabel="Mean regret (points)", xticks=tries, ylim=(0, None))
-    early.set_yticks(range(len(summary)), summary.index)
+    name_ticks(early.yaxis, summary.index)
     early.set(xlabel="Over 1 to 3 tries, with 95% interval", xlim=(0, None))
-    early.invert_yaxis()
     return sheet

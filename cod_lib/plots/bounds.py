@@ -9,11 +9,7 @@ from matplotlib.ticker import NullFormatter
 
 from cod_lib.measures.bounds import Bound
 from cod_lib.outputs import PERCENT, Unit
-from cod_lib.plots.style import (
-    RED,
-    Sheet,
-    styled,
-)
+from cod_lib.plots.style import RED, Sheet, styled
 
 
 @styled

@@ -2,22 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from itertools import cycle, product
+from itertools import product
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cod_lib.plots.style import (
-    GREY,
-    Sheet,
-    inches_for,
-    legend_below,
-    metric_name,
-    palette,
-    styled,
-)
+from cod_lib.plots.style import GREY, Sheet, inches_for, legend_below, metric_name, palette, styled
 
 
 @styled
@@ -59,16 +51,17 @@ def threshold_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
 
 
 def _curve_sheet(curves: Mapping[str, pd.DataFrame], panels: int, title: str) -> tuple[Figure, Any]:
+    named = zip(curves, _line_looks(), strict=False)
+    lines = [Line2D([], [], label=str(name), **look) for name, look in named]
+    if len(lines) < len(curves):
+        title += f" (the first {len(lines)} of {len(curves)} models)"
     columns = max(1, int(13 / (inches_for(curves) + 1)))
-    sheet = Sheet(14, 5 + 0.3 * math.ceil(len(curves) / columns), title)
-    lines = [
-        Line2D([], [], label=str(name), **look)
-        for look, name in zip(_line_looks(), curves, strict=False)
-    ]
-    legend_below(sheet, lines, columns)
+    sheet = Sheet(14, 5 + 0.3 * math.ceil(len(lines) / columns), title)
+    legend_below(sheet, lines)
     return sheet, sheet.subplots(1, panels)
 
 
-def _line_looks() -> Any:
+def _line_looks() -> list[dict[str, Any]]:
+    """There are only as many curves as looks, since two that looked alike could not be named."""
     dashes = ["-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1))]
-    return ({"color": c, "ls": dash, "lw": 1.6} for dash, c in cycle(product(dashes, palette())))
+    return [{"color": colour, "ls": dash, "lw": 1.6} for dash, colour in product(dashes, palette())]

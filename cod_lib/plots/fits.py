@@ -27,15 +27,16 @@ def calibration_figure(
     count = 1 if len(names) <= 7 else math.ceil(len(names) / _CURVES_IN_A_PANEL)
     columns = count if count < 4 else math.ceil(count / 2)
     rows, side = math.ceil(count / columns), 6.5 if count == 1 else 4.6
-    fewer = f" (the first {len(names)} of {len(curves)} models)" if len(names) < len(curves) else ""
-    title = f"{title or 'Calibration'}{fewer}\nTrue probabilities follow the dashed line"
-    sheet: Drawn = ax or Sheet(side * columns + 0.5, (side + 1.3) * rows + 0.6, title)
-    if ax:
-        ax.set_title(title)
     bins = pd.concat([curves[name] for name in names]).dropna(subset=["predicted", "observed"])
     most = 1.05 * np.max(bins[["predicted", "observed"]].to_numpy(), initial=0) or 1
     # With rare positives nearly all the patterns would sit in one corner.
     is_rare = bins["patterns"][bins["predicted"] < most / 5].sum() > 0.7 * bins["patterns"].sum()
+    fewer = f" (the first {len(names)} of {len(curves)} models)" if len(names) < len(curves) else ""
+    title = f"{title or 'Calibration'}{fewer}\nCalibrated models follow the dashed line"
+    title += ". Square-root scales" if is_rare else ""
+    sheet: Drawn = ax or Sheet(side * columns + 0.5, (side + 1.3) * rows + 0.6, title)
+    if ax:
+        ax.set_title(title)
     for number, group in enumerate(np.array_split(np.arange(len(names)), count), start=1):
         view, handles = ax or sheet.add_subplot(rows, columns, number), []
         for row, colour, marker in zip(group, cycle(palette()), "os^DvPX", strict=False):
@@ -54,13 +55,15 @@ def calibration_figure(
         if is_rare:
             _stretch_low_end(view, most)
         view.set(xlim=(0, most), ylim=(0, most), ylabel="Observed share")
-        view.set_xlabel("Predicted probability" + ", on a root scale" * int(is_rare))
+        view.set_xlabel("Predicted probability")
         legend_below(sheet if count == 1 else view, handles)
     return sheet
 
 
 def _stretch_low_end(ax: Axes, most: float) -> None:
-    ticks = [0, *(float(f"{most * share:.1g}") for share in (0.025, 0.12, 0.3, 0.6, 0.94))]
+    round_ones = [float(f"{digit}e-{power}") for power in range(12) for digit in (5, 2, 1)]
+    first, second, third, _, fifth, *_ = [tick for tick in round_ones if tick <= most] + [0] * 5
+    ticks = sorted({0, first, second, third, fifth})
     for set_scale, set_ticks in [(ax.set_xscale, ax.set_xticks), (ax.set_yscale, ax.set_yticks)]:
         set_scale("function", functions=(_root, np.square))
         set_ticks(ticks, [np.format_float_positional(tick, trim="-") for tick in ticks])

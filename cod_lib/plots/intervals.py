@@ -76,7 +76,9 @@ def likeness_figure(pairs: pd.DataFrame) -> Figure:
         ax, (title, chance) = sheet.add_subplot(1, len(shown), number), _LIKENESS[measure]
         values = pairs.reindex(columns=[measure, f"{measure}_low", f"{measure}_high"])
         draw_intervals(ax, np.arange(len(pairs)), values.to_numpy(float))
-        line = ax.axvline(chance, color=RED, ls="--", label="Independent models, as accurate")
+        line = ax.axvline(
+            chance, color=RED, ls="--", label="Chance: independent models of the same accuracy"
+        )
         stripe(ax, len(pairs))
         ax.set(title=title, yticks=[])
     name_ticks(sheet.axes[0].yaxis, names)

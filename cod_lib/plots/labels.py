@@ -12,39 +12,43 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation, Text
 
-from cod_lib.plots.style import ink
 from cod_lib.plots.text import BeforeDrawing, room, shrink
 
-LEADER: dict[str, Any] = {"linewidth": 0.9, "linestyle": (0, (1, 1.6))}
+LEADER: dict[str, Any] = {"color": "#d81b60", "linewidth": 1, "linestyle": (0, (2, 1.5))}
 _ANGLES = np.radians([0, 180, 90, 270, 35, 145, 325, 215, 60, 120, 300, 240, 15, 165, 345, 195])
-_GAPS = (7, 14, 24, 36, 52, 72)  # from a point to its label, in typographic points
+_GAPS = (7, 14, 24, 36, 52, 72, 100)  # from a point to its label, in typographic points
 _MARKER_RADIUS = 5
-_MOST_NAMES = 100
-_ALONG = np.linspace(0, 1, 12)[:, None]  # where a leader is checked for what it crosses
+MOST_NAMES = 100
+_ALONG = np.linspace(0, 1, 16)[:, None]  # where a leader is checked for what it crosses
 
 
-def label_points(ax: Axes, points: pd.DataFrame, others: pd.DataFrame) -> None:
+def label_points(ax: Axes, points: pd.DataFrame, others: pd.DataFrame, first: Any = None) -> None:
     """Whenever `ax` is drawn, give each of `points` the nearest free place, clear of `others`.
 
-    A name that had to move away gets a dotted line. One with no place is left out, and counted.
+    A name that had to move away gets a dashed red line. One with no place is left out, and counted.
+    The name `first` has the first choice.
     """
     look: Any = {"ha": "center", "va": "center", "in_layout": False, "zorder": 4}
     look["bbox"] = {"boxstyle": "square,pad=0", "fc": ax.get_facecolor(), "lw": 0, "alpha": 0.7}
     spots, markers = points.to_numpy(float), others.to_numpy(float)
-    # The loneliest points come first, as they are the ones to name if not all can be.
-    gaps = np.sort(np.linalg.norm(spots[:, None] - markers, axis=2), axis=1)
-    order = np.argsort(-gaps[:, :4].sum(axis=1), kind="stable")[:_MOST_NAMES]
+    order = sorted(loneliest(spots, markers), key=lambda row: points.index[row] != first)
     labels = [
         ax.annotate(
             str(points.index[row]), tuple(spots[row]), (0, 0), textcoords="offset points", **look
         )
-        for row in order
+        for row in order[:MOST_NAMES]
     ]
-    leaders = LineCollection([], colors=ink(), zorder=2, **LEADER)
+    leaders = LineCollection([], zorder=2, **LEADER)
     ax.add_collection(leaders, autolim=False)
     note = ax.text(0.01, 0.01, "", transform=ax.transAxes, size="small", style="italic")
     note.set(in_layout=False, va="bottom")
     ax.add_artist(BeforeDrawing(partial(_arrange, ax, labels, len(points), markers, leaders, note)))
+
+
+def loneliest(spots: np.ndarray, markers: np.ndarray) -> np.ndarray:
+    """The rows of the spots, those farthest from others first."""
+    gaps = np.sort(np.linalg.norm(spots[:, None] - markers, axis=2), axis=1)
+    return np.argsort(-gaps[:, :4].sum(axis=1), kind="stable")
 
 
 def _arrange(
@@ -66,15 +70,9 @@ def _arrange(
         if ax.viewLim.contains(*label.xy):
             half = label.get_window_extent().size * per_pixel / 2 + 1
             wanted[label] = (ax.transData.transform(label.xy) * per_pixel, half)
-    blocked = np.hstack([markers - _MARKER_RADIUS, markers + _MARKER_RADIUS])
-    # All have the best chance of a place if the crowded choose first.
-    places = _place_all(dict(reversed(wanted.items())), blocked, markers, frame)
-    note.set_text("")
-    if len(places) < total:
-        note.set_text(f"{total} of {total} named")
-        blocked = np.vstack([blocked, note.get_window_extent().extents * per_pixel])
-        places = _place_all(wanted, blocked, markers, frame)
-        note.set_text(f"{len(places)} of {total} named" if len(places) < total else "")
+    note.set_text(f"{total} of {total} named")
+    places = place_names(wanted, markers, frame, note.get_window_extent().extents * per_pixel)
+    note.set_text(f"{len(places)} of {total} named" if len(places) < total else "")
     lines: list[Any] = []
     for label in labels:
         label.set_visible(label in places)
@@ -86,10 +84,30 @@ def _arrange(
     leaders.set_segments(lines)
 
 
-def _place_all(
-    wanted: dict[Annotation, Any], blocked: np.ndarray, markers: np.ndarray, frame: np.ndarray
-) -> dict[Annotation, Any]:
-    """For each label that finds a place: its centre's offset, and where its leader ends."""
+def place_names(wanted: dict, markers: np.ndarray, frame: np.ndarray, *boxes: np.ndarray) -> dict:
+    """From each name's point and half its size, in lengths on the page and in order of claim.
+
+    For each name that finds a place: its centre's offset, and where its leader ends, if any.
+    """
+    blocked = np.vstack([np.hstack([markers - _MARKER_RADIUS, markers + _MARKER_RADIUS]), *boxes])
+    # After the first, the crowded choose, unless there are so many that some must go unnamed.
+    is_few = len(wanted) <= 40
+    first, order = list(wanted)[:1], list(wanted)[1:][:: -1 if is_few else 1]
+    best: dict = {}
+    for _ in range(4 if is_few else 1):  # those left out choose first the next time
+        places = _place_in_turn(
+            {name: wanted[name] for name in first + order}, blocked, markers, frame
+        )
+        best = max(best, places, key=len)
+        if len(best) == len(wanted):
+            break
+        order.sort(key=places.__contains__)
+    return best
+
+
+def _place_in_turn(
+    wanted: dict, blocked: np.ndarray, markers: np.ndarray, frame: np.ndarray
+) -> dict:
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
     gaps = np.repeat(_GAPS, len(directions))
     steps = np.vstack([directions * gap for gap in _GAPS])

@@ -17,7 +17,11 @@ from cod_lib.plots.style import (
     GREY,
     RED,
     SKY,
+    Drawn,
     Sheet,
+    ink,
+    legend_below,
+    panel,
     styled,
 )
 
@@ -46,9 +50,10 @@ def regions_figure(plane: Plane, regions: Mapping[str, np.ndarray]) -> Figure:
 
 
 @styled
-def difference_figure(plane: Plane, differ: np.ndarray) -> Figure:
+def difference_figure(plane: Plane, differ: np.ndarray, *, ax: Axes | None = None) -> Drawn:
     """Figure 3."""
-    sheet, (ax,) = _panels(plane, ["Where they disagree"])
+    sheet, ax = panel(ax, 5.3, 4.8)
+    _frame(ax, plane, "Where they disagree")
     _paint(ax, plane, differ, cmap=ListedColormap(["white", RED]), vmin=0, vmax=1)
     return sheet
 
@@ -77,10 +82,11 @@ def comparison_figure(plane: Plane, regions: list[tuple[str, np.ndarray]], cod: 
 
 
 @styled
-def convergence_figure(estimates: pd.DataFrame, integral: float) -> Figure:
+def convergence_figure(
+    estimates: pd.DataFrame, integral: float, *, ax: Axes | None = None
+) -> Drawn:
     """From a row per size of test set and a column per sample."""
-    sheet = Sheet(9, 5, "Equation 2 closes in on equation 1")
-    ax = sheet.subplots()
+    sheet, ax = panel(ax, 9, 5, "Equation 2 closes in on equation 1")
     sizes = np.geomspace(estimates.index.min(), estimates.index.max())
     margin = 2 * np.sqrt(integral * (1 - integral) / sizes)
     low, high = 100 * (integral - margin).clip(min=0), 100 * (integral + margin)
@@ -96,10 +102,11 @@ def convergence_figure(estimates: pd.DataFrame, integral: float) -> Figure:
 
 
 @styled
-def triangle_figure(error_1: float, error_2: float, cod: float, angle: float) -> Figure:
+def triangle_figure(
+    error_1: float, error_2: float, cod: float, angle: float, *, ax: Axes | None = None
+) -> Drawn:
     """h0, h1 and h2 to scale, with the arc of all the places that h2 could have had."""
-    sheet = Sheet(10, 5.6, "With these error rates, h2 must lie on the arc")
-    ax = sheet.subplots()
+    sheet, ax = panel(ax, 10, 5.6, "With these error rates, h2 must lie on the arc")
     e1, e2, turn = 100 * error_1, 100 * error_2, np.radians(np.nan_to_num(angle))
     corners = np.array([[0, 0], [e1, 0], [e2 * np.cos(turn), e2 * np.sin(turn)]])
     ax.add_patch(Arc((0, 0), 2 * e2, 2 * e2, theta2=180, color=GREY, linestyle=":", lw=1.5))
@@ -108,27 +115,36 @@ def triangle_figure(error_1: float, error_2: float, cod: float, angle: float) ->
         ([0, 2], COLOURS[1], f"ε2 = {error_2:.1%}"),
         ([1, 2], COLOURS[2], f"COD = {cod:.1%}"),
     ]:
-        ax.plot(*corners[ends].T, color=colour, lw=3, marker="o", mfc="k", mec="k", label=label)
+        ax.plot(*corners[ends].T, color=colour, lw=3, marker="o", mfc=ink(), mec=ink(), label=label)
     for name, corner, rise in zip(("h0", "h1", "h2"), corners, (-18, -18, 10), strict=True):
         ax.annotate(name, corner, (0, rise), textcoords="offset points", ha="center")
-    for x, words in [(e2, f"least: {abs(e1 - e2):.1f}%"), (-e2, f"most: {e1 + e2:.1f}%")]:
+    for x, words in [(e2, f"least:\n{abs(e1 - e2):.1f}%"), (-e2, f"most:\n{e1 + e2:.1f}%")]:
         ax.annotate(
-            f"COD at its {words}", (x, 0), (0, -38), textcoords="offset points", ha="center"
+            f"COD at its {words}",
+            (x, 0),
+            (0, -24),
+            textcoords="offset points",
+            ha="center",
+            va="top",
         )
     reach = max(e1, e2, 1)
     ax.set(aspect=1, xlim=(-1.4 * reach, 1.4 * reach), ylim=(-0.25 * reach, 1.15 * reach))
     ax.set_axis_off()
-    ax.legend(loc="upper left")
+    legend_below(sheet, ax.lines[-3:])
     return sheet
 
 
 def _panels(plane: Plane, titles: list[str]) -> tuple[Figure, list[Axes]]:
     sheet = Sheet(4.5 * len(titles) + 0.8, 4.8)
     axes = list(sheet.subplots(1, len(titles), squeeze=False)[0])
-    limits = (-plane.reach, plane.reach)
     for ax, title in zip(axes, titles, strict=True):
-        ax.set(title=title, xlabel="Input 1", ylabel="Input 2", xlim=limits, ylim=limits, aspect=1)
+        _frame(ax, plane, title)
     return sheet, axes
+
+
+def _frame(ax: Axes, plane: Plane, title: str) -> None:
+    limits = (-plane.reach, plane.reach)
+    ax.set(title=title, xlabel="Input 1", ylabel="Input 2", xlim=limits, ylim=limits, aspect=1)
 
 
 def _paint(ax: Axes, plane: Plane, values: np.ndarray, **colouring: Any) -> Any:
@@ -140,4 +156,4 @@ def _paint(ax: Axes, plane: Plane, values: np.ndarray, **colouring: Any) -> Any:
 def _paint_classes(ax: Axes, plane: Plane, labels: np.ndarray) -> None:
     _paint(ax, plane, labels, cmap=ListedColormap(_REGION_COLOURS), vmin=0, vmax=2)
     patches = [Patch(color=c, label=f"Class {k}") for k, c in enumerate(_REGION_COLOURS)]
-    ax.legend(handles=patches, loc="upper left", frameon=True, fontsize=11)
+    ax.legend(handles=patches, loc="upper left", frameon=True, fontsize="small")

@@ -1,6 +1,7 @@
 """Maps of the algorithm space: Figure 7."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -14,22 +15,22 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Rectangle
 
 from cod_lib.catalogue import FAMILIES
-from cod_lib.errors import InputError
 from cod_lib.measures import Map, nearest_neighbours
 from cod_lib.outputs import PERCENT, Unit
 from cod_lib.plots.labels import LEADER, label_points
 from cod_lib.plots.style import (
     GREY,
     Drawn,
-    Sheet,
     family_look,
-    ink,
+    inches_for,
     legend_below,
     metric_name,
+    panels,
     styled,
 )
+from cod_lib.plots.text import BeforeDrawing
 
-Window = tuple[np.ndarray, float]  # a square: its centre and half its side
+Window = tuple[np.ndarray, np.ndarray]  # its centre, and half its width and height
 _LINK: dict[str, Any] = {"color": "#bbbbbb", "linewidth": 2, "alpha": 0.7}
 
 
@@ -50,8 +51,6 @@ def map_figure(
     given. With `samples`, maps of resampled tasks, an ellipse shows where each point falls 95%
     of the time. Models with no family are coloured by `quality`, whose name is the metric.
     """
-    if ax and len(maps) > 1:
-        raise InputError("ax holds one map. Call map_figure once for each.")
     families = families or {}
     placed = [unit.factor * drawn.points.iloc[:, :2] for drawn in maps.values()]
     points = pd.concat(placed)
@@ -59,40 +58,46 @@ def map_figure(
     spread = pd.concat([points, *resampled])
     centre = None if ax else _crowded_centre(points)
     if centre is not None:  # its box belongs in the picture too
-        corners = [centre[0] - 0.9 * centre[1], centre[0] + 0.9 * centre[1]]
+        corners = [centre[0] - centre[1], centre[0] + centre[1]]
         spread = pd.concat([spread, pd.DataFrame(corners, columns=points.columns)])
-    whole = _window(spread, margin=0.05 if resampled else 0.25)
+    whole = _window(
+        spread, margin=0.1 if resampled else min(0.15 + inches_for(points.index) / 10, 0.45)
+    )
     windows = [whole] if centre is None else [whole, centre]
     shape = (1, len(windows)) if len(maps) == 1 else (len(windows), len(maps))
     graded = grades(points.index.unique(), families, quality)
     shades = ScalarMappable(Normalize(), quality_colours(higher_is_better))
     shades.set_array(graded.to_numpy())
     shades.autoscale_None()
+    best = next(iter(graded.sort_values(ascending=not higher_is_better).index), None)
     letters = max(sum(len(str(name)) for name in own.index) for own in placed)
-    side = float(np.clip(0.4 * np.sqrt(letters), 6.2, 9 if len(windows) * len(maps) > 1 else 11))
-    sheet: Drawn = ax or Sheet(side * shape[1] + 0.5 + bool(len(graded)), side * shape[0] + 1.1)
-    panels = np.array(ax or sheet.subplots(*shape)).reshape(len(windows), len(maps))
-    for (title, drawn), own, column in zip(maps.items(), placed, panels.T, strict=True):
+    side = float(np.clip(0.45 * np.sqrt(letters), 6.2, 9 if len(windows) * len(maps) > 1 else 11))
+    tall = np.clip(max(half[1] / half[0] for _, half in windows), 0.75, 1)
+    width, height = side * shape[1] + 0.5 + bool(len(graded)), tall * side * shape[0] + 1.5
+    sheet, views = panels(ax, shape, width, height)
+    views = views.reshape(len(windows), len(maps))
+    for (title, drawn), own, column in zip(maps.items(), placed, views.T, strict=True):
         inside = _inside(own, centre) if centre else np.zeros(len(own), dtype=bool)
         for view, window, named in zip(column, windows, (~inside, inside), strict=False):
             _draw_points(view, own, nearest_neighbours(drawn.matrix), families, graded, shades)
             _draw_ellipses(view, resampled, families)
-            (x, y), half = window
-            view.set(xlim=(x - half, x + half), ylim=(y - half, y + half), aspect=1)
+            _show_at_one_scale(view, window)
             scale = "COD, %" if unit == PERCENT else unit.name
             view.set(xlabel=f"Axis 1 ({scale})", ylabel=f"Axis 2 ({scale})")
-            label_points(view, own[named], own)
+            label_points(view, own[named], own, first=best)
         column[0].set_title(_with_share(title, drawn))
         if centre is not None:
             column[1].set_title("The boxed centre, enlarged")
-            size = 2 * centre[1]
-            box = Rectangle(tuple(centre[0] - centre[1]), size, size, fill=False, ls="--", ec=GREY)
-            column[0].add_patch(box)
+            width, height = 2 * centre[1]
+            box = Rectangle(
+                tuple(centre[0] - centre[1]), width, height, fill=False, ls="--", ec=GREY
+            )
+            column[0].add_artist(box)
     if len(graded):
         label = quality_title(graded, higher_is_better)
-        sheet.figure.colorbar(shades, ax=panels, label=label, shrink=0.6, aspect=30)
+        sheet.figure.colorbar(shades, ax=views, label=label, shrink=0.6, aspect=30)
     present = {families.get(name) for name in points.index if name not in graded}
-    legend_below(sheet, _key(present, unit), most_columns=5)
+    legend_below(sheet, _key(present, unit))
     return sheet
 
 
@@ -144,6 +149,20 @@ def _draw_points(
         ax.scatter(x, y, marker="h", edgecolor=GREY, **colouring, **look)
 
 
+def _show_at_one_scale(ax: Axes, window: Window) -> None:
+    """The panel keeps its shape, and shows at least the window."""
+    ax.dataLim.set_points(np.array([window[0] - window[1], window[0] + window[1]]))
+    ax.margins(0)
+    ax.set_aspect(1, adjustable="datalim")
+    ax.add_artist(BeforeDrawing(partial(_tighten, ax)))
+
+
+def _tighten(ax: Axes) -> None:
+    """Every trial of the layout widens the limits, and none narrows them again."""
+    ax.autoscale_view()
+    ax.apply_aspect()
+
+
 def _draw_ellipses(ax: Axes, samples: Sequence[pd.DataFrame], families: Mapping[str, str]) -> None:
     if not samples:
         return
@@ -168,7 +187,7 @@ def _with_share(title: str, drawn: Map) -> str:
 
 def _window(points: pd.DataFrame, margin: float = 0.2) -> Window:
     low, high = points.min().to_numpy(), points.max().to_numpy()
-    return (low + high) / 2, (1 + margin) * (high - low).max() / 2 or 0.5
+    return (low + high) / 2, (high - low + (margin * (high - low).max() or 1)) / 2
 
 
 def _crowded_centre(points: pd.DataFrame) -> Window | None:
@@ -180,7 +199,7 @@ def _crowded_centre(points: pd.DataFrame) -> Window | None:
         window
         if len(core.drop_duplicates()) > 1
         and core.index.nunique() >= 6
-        and window[1] < 0.7 * _window(points)[1]
+        and window[1].max() < 0.7 * _window(points)[1].max()
         else None
     )
 
@@ -196,4 +215,4 @@ def _key(present: set[str | None], unit: Unit) -> list[Line2D]:
         if family in present and present != {None}
     ]
     link = Line2D([], [], label=nearest_title(unit), **_LINK)
-    return [*handles, link, Line2D([], [], label="To its name", color=ink(), **LEADER)]
+    return [*handles, link, Line2D([], [], label="To its name", **LEADER)]

@@ -13,6 +13,7 @@ from cod_lib.measures import linkage, whole_percent
 from cod_lib.outputs import PERCENT, Unit, plain
 from cod_lib.plots.cells import draw_cells
 from cod_lib.plots.style import BLUE, ORANGE, Drawn, diagonal, inches_for, palette, panel, styled
+from cod_lib.plots.text import whole_ticks
 
 _RANGE_COLOURS = ["#ffffcc", "#a1dab4", "#2c9fc0", "#253494"]
 _RANGE_GREYS = ["#f7f7f7", "#c8c8c8", "#7d7d7d", "#252525"]
@@ -75,7 +76,9 @@ def frequency_chart(counts: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | No
         left = counts.index - 0.4 * step + number * width
         ax.bar(left, pairs, width, align="edge", color=colour, linewidth=0, label=name)
     ax.set(xlabel=unit.axis(), ylabel="Pairs of algorithms")
-    ax.locator_params(axis="both" if unit == PERCENT else "y", integer=True)
+    whole_ticks(ax.yaxis)
+    if unit == PERCENT:
+        whole_ticks(ax.xaxis)
     ax.legend()
     return sheet
 

@@ -43,7 +43,7 @@ def partition_bars(pairs: pd.DataFrame, *, ax: Axes | None = None) -> Drawn:
         left += shares
     name_ticks(ax.yaxis, labels)
     ax.set(xlabel="Patterns (%)", xlim=(0, 100))
-    legend_below(sheet, ax.containers[-len(PARTITION_LOOKS) :], most_columns=3)
+    legend_below(sheet, ax.containers[-len(PARTITION_LOOKS) :])
     return sheet
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cbook import boxplot_stats
 from matplotlib.collections import PolyCollection
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from cod_lib.errors import resolve_name
@@ -22,12 +21,12 @@ from cod_lib.plots.style import (
     RED,
     SKY,
     Drawn,
-    Sheet,
     inches_for,
     ink,
     metric_name,
     metric_title,
     panel,
+    panels,
     styled,
 )
 from cod_lib.plots.text import name_ticks
@@ -44,7 +43,8 @@ def score_boxplots(
     *,
     intervals: pd.DataFrame | None = None,
     target: str = "",
-) -> Figure:
+    ax: Axes | None = None,
+) -> Drawn:
     """A panel per metric and a box per model, from scores in long form. Each point is a fold.
 
     Whiskers reach the "extremes", or as "tukey" the last fold within 1.5 boxes' lengths. A lone
@@ -64,9 +64,11 @@ def score_boxplots(
     columns = math.ceil(len(metrics) / rows)
     height = 1.1 + len(models) * max(0.3, 0.21 * max(map(len, lines)), 1.2 / len(models))
     width = max(2.6 * columns, 6) + inches_for(line for label in lines for line in label)
-    sheet = Sheet(width, rows * height + 0.5, title)
+    sheet, views = panels(ax, (rows, columns), width, rows * height + 0.5, title)
+    for spare in views.flat[len(metrics) :]:
+        spare.remove()
     for number, metric in enumerate(metrics):
-        ax = sheet.add_subplot(rows, columns, number + 1)
+        ax = views.flat[number]
         by_model = dict(list(scores[scores["metric"] == metric].groupby("algorithm")["value"]))
         its_ends = [ends.get((model, metric), (np.nan, np.nan)) for model in models]
         _boxes(ax, [by_model.get(model) for model in models], its_ends, reach)
@@ -134,7 +136,7 @@ def score_overview(means: pd.DataFrame, metric: str, *, ax: Axes | None = None) 
     if metric in ("rmse", "mae", "mse"):  # each task has a unit of its own
         numbers, label = means.map(plain), f"{label}, as a share of it"
         spread = spread.div(finite.median(axis=1).replace(0, 1), axis=0)
-    is_small = means.size <= 1000
+    is_small = means.size <= 1000 and means.shape[1] <= 40
     cell = max(0.55, 0.15 + 0.85 * inches_for(numbers.to_numpy().flat)) if is_small else 0.25
     sheet, ax = panel(
         ax,

@@ -1,31 +1,32 @@
-"""Further views of the space: three dimensions, Shepard plots and the dendrogram."""
+"""The map in three dimensions, for a browser."""
 
 import html
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.colors import to_hex
 
-from cod_lib.measures import Map, by_pair, nearest_neighbours
+from cod_lib.measures import Map, nearest_neighbours
 from cod_lib.outputs import PERCENT, Unit
-from cod_lib.plots.style import (
-    BLUE,
-    RED,
-    Drawn,
-    Sheet,
-    diagonal,
-    family_look,
-    inches_for,
-    panel,
-    styled,
-)
-from cod_lib.plots.text import name_ticks
+from cod_lib.plots.labels import LEADER, MOST_NAMES, loneliest, place_names
+from cod_lib.plots.maps import grades, nearest_title, quality_colours, quality_title
+from cod_lib.plots.style import family_look
+from cod_lib.plots.text import LETTER
 
-# No button that links out, or that would upload the user's chart.
-PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
+# No button that links out or would upload the user's chart, and the wheel scrolls the page.
+PLOTLY_CONFIG = {
+    "displaylogo": False,
+    "showSendToCloud": False,
+    "responsive": True,
+    "scrollZoom": False,
+}
+
+# plotly scales a scene by its height alone, so this one is sized for a phone. All in pixels.
+_WIDTH, _HEIGHT, _ABOVE, _BELOW, _TYPE = 340, 400, 115, 115, 11
+_TO_EYE = np.array([0.2, -0.6, 0.75]) / np.linalg.norm([0.2, -0.6, 0.75])
 
 
 def map_3d(
@@ -36,90 +37,121 @@ def map_3d(
     higher_is_better: bool = True,
     unit: Unit = PERCENT,
 ) -> Any:
-    """A plotly figure to turn with the mouse."""
+    """A plotly figure to turn, coloured as `map_figure` is. It names the points that it can."""
     import plotly.graph_objects as go
 
+    families = families or {}
     points, neighbours = unit.factor * drawn.points, nearest_neighbours(drawn.matrix)
-    gap = np.full(3, np.nan)
-    ends = np.array([[points.loc[a], points.loc[b], gap] for a, b in neighbours.items()])
-    x, y, z = ends.reshape(-1, 3).T.tolist()
-    line = {"color": "#aaaaaa", "width": 3}
-    links = go.Scatter3d(x=x, y=y, z=z, mode="lines", line=line, hoverinfo="skip")
-    figure = go.Figure(links.update(name="To the nearest by COD"))
+    ends = np.array([[points.loc[a], points.loc[b], [np.nan] * 3] for a, b in neighbours.items()])
+    links = go.Scatter3d(**_xyz(ends.reshape(-1, 3)), mode="lines", hoverinfo="skip")
+    figure = go.Figure(links.update(name=nearest_title(unit), line={"color": "#aaa", "width": 3}))
 
-    def describe(name: str) -> str:
-        nearest = neighbours[name]
-        return _as_text(f"{name}: nearest is {nearest}, {drawn.matrix.at[name, nearest]:.1%}")
+    def add(members: pd.DataFrame, marker: dict[str, Any], **options: Any) -> None:
+        hints = [
+            f"{_as_text(a)}<br>Nearest: {_as_text(b)}, {unit.text(drawn.matrix.at[a, b])}"
+            for a, b in neighbours[members.index].items()
+        ]
+        options |= {"mode": "markers", "hoverinfo": "text", "hovertext": hints}
+        figure.add_scatter3d(**_xyz(members), marker={"size": 5, **marker}, **options)
 
-    for family, members in points.groupby(lambda name: (families or {}).get(name, "Other")):
-        x, y, z = members.to_numpy().T.tolist()
-        trace = go.Scatter3d(x=x, y=y, z=z, name=family, mode="markers+text", hoverinfo="text")
-        figure.add_trace(
-            trace.update(
-                text=list(map(_as_text, members.index)),
-                hovertext=list(map(describe, members.index)),
-                marker={"color": family_look(str(family))["color"], "size": 6},
-            )
-        )
+    graded = grades(points.index, families, quality)
+    rest = points.drop(graded.index)
+    for family, members in rest.groupby(lambda name: families.get(name) or "Other"):
+        add(members, {"color": family_look(str(family))["color"]}, name=_as_text(family))
+    if len(graded):
+        scale = [to_hex(c) for c in quality_colours(higher_is_better)(np.linspace(0, 1, 9))]
+        title = {"text": _as_text(quality_title(graded, higher_is_better)), "side": "top"}
+        bar = {"orientation": "h", "y": 0, "yanchor": "top", "thickness": 8, "title": title}
+        bar |= {"len": _WIDTH - 40, "lenmode": "pixels", "ypad": 0, "exponentformat": "none"}
+        shades = {"color": graded.tolist(), "colorscale": scale, "colorbar": bar}
+        add(points.loc[graded.index], shades, showlegend=False)
+
+    scene, spots = _scene(points)
     share = "" if np.isnan(drawn.retained) else f": {drawn.retained:.0%} of the eigenvalue mass"
-    axes = {f"{axis}axis_title": f"Axis {number}" for number, axis in enumerate("xyz", start=1)}
-    return figure.update_layout(
-        title={"text": f"Three axes{share}", "font_size": 15},
-        scene={"aspectmode": "data" if (np.ptp(points, axis=0) > 0).all() else "cube", **axes},
+
+    def view(zoom: int) -> dict[str, Any]:
+        names = _names(points, zoom * spots, zoom)
+        fewer = f". {len(names)} of {len(points)} named" if len(names) < len(points) else ""
+        title = f"Three axes{share}<br>{unit.axis()}{fewer}"
+        height = _ABOVE + zoom * _HEIGHT + _BELOW
+        return {"height": height, "title.text": title, "scene.annotations": names}
+
+    small = view(1)
+    views = {"Small": small, "Large": view(2), "No names": {"scene.annotations": []}}
+    sizes = [{"label": label, "method": "relayout", "args": [how]} for label, how in views.items()]
+    # A scene swallows every touch, so a clear sheet lies over it until the reader asks to turn it.
+    cover = {"text": " ", "showarrow": False, "captureevents": True, "width": 4000}
+    cover |= {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0.5, "height": _HEIGHT}
+    turn: dict[str, Any] = {"label": "Turn and point", "method": "relayout"}
+    turn |= {
+        "args": [{"annotations[0].visible": False}],
+        "args2": [{"annotations[0].visible": True}],
+    }
+    menu = {"type": "buttons", "direction": "right", "x": 0.5, "y": 1, "yanchor": "bottom"}
+    figure.update_layout(
+        title={"font_size": 13, "y": 1, "yanchor": "top", "pad_t": 42},
+        scene=scene,
+        annotations=[cover],
+        updatemenus=[
+            menu | {"buttons": [turn], "active": -1, "xanchor": "right", "pad": {"r": 50}},
+            menu | {"buttons": sizes, "xanchor": "left", "pad": {"l": -30}},
+        ],
         template="none",
-        legend={"orientation": "h"},
-        height=650,
-        margin={"l": 0, "r": 0, "t": 40, "b": 0},
+        font_size=_TYPE,
+        legend={"orientation": "h", "x": 0.5, "xanchor": "center", "y": 0, "yref": "container"},
+        margin={"l": 0, "r": 0, "t": _ABOVE, "b": _BELOW, "autoexpand": False},
     )
+    return figure.update_layout(small)
 
 
-def _as_text(name: str) -> str:
+def _names(points: pd.DataFrame, spots: np.ndarray, zoom: int) -> list[dict[str, Any]]:
+    """As many as keep apart in the opening view."""
+    wanted = {
+        row: (spots[row], _TYPE / 2 * np.array([LETTER * len(str(points.index[row])) + 0.4, 1.4]))
+        for row in loneliest(spots, spots)[:MOST_NAMES]
+    }
+    frame = zoom / 2 * np.array([-_WIDTH, -_HEIGHT, _WIDTH, _HEIGHT])
+    look = {"arrowhead": 0, "arrowwidth": 1, "arrowcolor": LEADER["color"], "borderpad": 0}
+    look["bgcolor"] = "rgba(255, 255, 255, 0.8)"
+    return [
+        {
+            "text": _as_text(points.index[row]),
+            "ax": right,
+            "ay": -up,
+            **_xyz(points.iloc[row]),
+            **look,
+        }
+        for row, ((right, up), _) in place_names(wanted, spots, frame).items()
+    ]
+
+
+def _scene(points: pd.DataFrame) -> tuple[dict[str, Any], np.ndarray]:
+    """Equal scales and a camera that sees the whole box, and where it sees the points."""
+    low, high = points.min().to_numpy(), points.max().to_numpy()
+    middle, sides = (low + high) / 2, high - low + 0.1 * ((high - low).max() or 1)
+    corners = np.array(list(product([-0.5, 0.5], repeat=3))) * sides / sides.max()
+    frame = np.array([_WIDTH, _HEIGHT]) / 2 - 10
+    distance = next(d for d in np.arange(1, 5, 0.05) if (abs(_seen(corners, d)) < frame).all())
+    ranges = np.column_stack([middle - sides / 2, middle + sides / 2]).tolist()
+    look = {"nticks": 4, "exponentformat": "none", "separatethousands": True, "zeroline": False}
+    scene = {"aspectratio": _xyz(sides / sides.max()), "camera": {"eye": _xyz(distance * _TO_EYE)}}
+    for number, (axis, ends) in enumerate(zip("xyz", ranges, strict=True), start=1):
+        scene[f"{axis}axis"] = {"title": f"Axis {number}", "range": ends, "color": "#888", **look}
+    return scene, _seen((points.to_numpy() - middle) / sides.max(), distance)
+
+
+def _seen(points: np.ndarray, distance: float) -> np.ndarray:
+    """Pixels right and up from the scene's middle. plotly's camera takes in 45 degrees."""
+    right = np.cross([0, 0, 1], _TO_EYE)
+    right /= np.linalg.norm(right)
+    flat = points @ np.column_stack([right, np.cross(_TO_EYE, right)])
+    return flat / (distance - points @ _TO_EYE)[:, None] * _HEIGHT / 2 / np.tan(np.pi / 8)
+
+
+def _xyz(points: Any) -> dict[str, Any]:
+    return dict(zip("xyz", np.asarray(points).T.tolist(), strict=True))
+
+
+def _as_text(name: Any) -> str:
     """plotly reads some HTML, and TeX between dollar signs."""
     return html.escape(str(name), quote=False).replace("$", "&#36;")
-
-
-@styled
-def shepard_figure(maps: Mapping[str, Map], *, unit: Unit = PERCENT) -> Figure:
-    """For each map, every pair's distance as drawn against its COD."""
-    sheet = Sheet(4.4 * len(maps), 5.2, "Shepard plots: a faithful map would follow the line")
-    most = unit.factor * max(
-        max(m.matrix.max().max(), m.distances().max().max()) for m in maps.values()
-    )
-    for ax, (title, drawn) in zip(
-        sheet.subplots(1, len(maps), squeeze=False)[0], maps.items(), strict=True
-    ):
-        true, shown = unit.factor * by_pair(drawn.matrix), unit.factor * by_pair(drawn.distances())
-        ax.scatter(true, shown, s=18, color=BLUE, alpha=0.6)
-        ax.set(xlabel=unit.axis(), ylabel=unit.axis("Distance on the map"), title=title)
-        diagonal(ax, most)
-    return sheet
-
-
-@styled
-def dendrogram(
-    linkage: np.ndarray,
-    representatives: pd.Series,
-    cut: float,
-    *,
-    unit: Unit = PERCENT,
-    ax: Axes | None = None,
-) -> Drawn:
-    """The clusters below `cut`, each with its representative in bold."""
-    from scipy.cluster import hierarchy
-
-    names = list(representatives.index)
-    distance, height = (
-        ("COD", f"{100 * cut:g}%") if unit == PERCENT else ("distance", unit.text(cut))
-    )
-    title = f"Clusters at a {distance} of {height}, with representatives in bold"
-    sheet, ax = panel(ax, 8 + inches_for(names), 1.8 + 0.3 * len(names), title)
-    tree = hierarchy.dendrogram(linkage, labels=names, no_plot=True)
-    for rows, heights in zip(tree["icoord"], tree["dcoord"], strict=True):
-        look: Any = {"color": BLUE, "lw": 2.5} if max(heights) <= cut else {"color": "#999999"}
-        ax.plot(unit.factor * np.array(heights), (np.array(rows) - 5) / 10, **look)
-    ax.axvline(unit.factor * cut, color=RED, linestyle="--")
-    name_ticks(ax.yaxis, tree["ivl"])
-    for label, name in zip(ax.get_yticklabels(), tree["ivl"], strict=True):
-        label.set_fontweight("bold" if representatives[name] == name else "normal")
-    ax.set(xlabel=unit.axis(f"Mean {distance} between the clusters that join"), xlim=(0, None))
-    return sheet

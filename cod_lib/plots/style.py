@@ -12,13 +12,15 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.legend import Legend
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from PIL import Image
 
 from cod_lib.catalogue import FAMILIES
+from cod_lib.errors import InputError
 from cod_lib.outputs import Labels, Numbers
-from cod_lib.plots.text import LETTER, find_fonts, tidy
+from cod_lib.plots.text import LETTER, SMALLEST, find_fonts, rescale, tidy
 
 # Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
 # Their yellow is too faint on white, so an indigo takes its place.
@@ -44,6 +46,7 @@ _LOOK = {
     "svg.hashsalt": "cod",  # equal figures give equal files
 }
 
+_FEW_PANELS = 3
 _MOST_PIXELS, _LONGEST_SIDE = 12e6, 30_000  # reached only with hundreds of models
 
 _SPELLINGS = {
@@ -77,10 +80,10 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
             readers_axes = set(ax.figure.axes) - {ax} if ax else set()
             readers_words = {text.get_text() for text in ax.findobj(Text)} - {""} if ax else set()
             drawn: Any = draw(*args, **kwargs)
-            panels = [panel for panel in drawn.figure.axes if panel not in readers_axes]
-            for panel in panels:
-                tidy(panel)
-            texts = [text for part in (panels if ax else [drawn]) for text in part.findobj(Text)]
+            ours = [axes for axes in drawn.figure.axes if axes not in readers_axes]
+            for axes in ours:
+                tidy(axes)
+            texts = [text for part in (ours if ax else [drawn]) for text in part.findobj(Text)]
             texts = [text for text in texts if text.get_text() not in readers_words]
             for text in filter(Text.get_text, texts):
                 text.set_parse_math(False)  # a name may hold dollar signs
@@ -93,12 +96,12 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 class Sheet(Figure):
     """A figure that shows itself in a notebook without pyplot and its global state."""
 
-    key: tuple[Sequence[Any], int] | None = None
-
     def __init__(self, width: float, height: float, title: str = "") -> None:
         scale = max(1, mpl.rcParams["font.size"] / 12)
         super().__init__(figsize=(scale * width, scale * height), layout="constrained")
         FigureCanvasAgg(self)  # or every text that is measured keeps a whole picture of its own
+        self.natural_size, self.type_scale = self.get_size_inches(), 1.0
+        self.keys: dict[Any, Sequence[Any]] = {}  # our legends, and what each is made from
         if title:
             self.suptitle(title)
 
@@ -107,11 +110,17 @@ class Sheet(Figure):
 
     def set_size_inches(self, *args: Any, **kwargs: Any) -> None:
         super().set_size_inches(*args, **kwargs)
-        if self.key and self.legends:  # a legend cannot change its number of columns
-            with _settings(_LOOK):
-                self.legends[0].remove()
-                legend_below(self, *self.key)
-                find_fonts(self.legends[-1].get_texts())
+        if len(self.axes) > _FEW_PANELS:  # they cannot all keep their type on a smaller sheet
+            scale = float(np.clip(min(self.get_size_inches() / self.natural_size), 0.4, 1))
+            for ax in self.axes:
+                rescale(ax, scale / self.type_scale)
+            self.type_scale = scale
+        keys, self.keys = self.keys, {}
+        with _settings(_LOOK):
+            for legend, handles in keys.items():  # a legend cannot change its number of columns
+                if legend in legend.parent.get_children():
+                    legend.remove()
+                    find_fonts(legend_below(legend.parent, handles).get_texts())
 
     def _repr_png_(self) -> bytes:
         return preview(render(self, "png"))
@@ -127,29 +136,45 @@ def panel(ax: Axes | None, width: float, height: float, title: str = "") -> tupl
     return ax, ax
 
 
-def legend_below(drawn: Drawn, handles: Sequence[Any], most_columns: int = 9) -> None:
-    """Under a sheet or under axes, in as many columns as there is room for."""
+def panels(
+    ax: Axes | None, shape: tuple[int, int], width: float, height: float, title: str = ""
+) -> tuple[Drawn, np.ndarray]:
+    """As `panel`, for a plot whose data decide how many panels it has."""
+    if shape == (1, 1):
+        drawn, ax = panel(ax, width, height, title)
+        return drawn, np.array([[ax]])
+    if ax:
+        raise InputError("These data fill several panels, and ax is one. Give less, or no ax.")
+    sheet = Sheet(width, height, title)
+    return sheet, sheet.subplots(*shape, squeeze=False)
+
+
+def legend_below(drawn: Drawn, handles: Sequence[Any]) -> Legend:
+    """Under a sheet or under axes, in as many columns as fit, and smaller if it is still tall."""
     names = [handle.get_label() for handle in handles]
-    size = FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size()
-    ems = drawn.bbox.width * 72 / drawn.figure.dpi / size
-    columns = min(most_columns, len(names))
-    while columns > 1 and _legend_ems(names, columns) > ems:
-        columns -= 1
-    place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4}
-    if isinstance(drawn, Sheet):
-        drawn.key, place = (handles, most_columns), {"loc": "outside lower center"}
-    legend(drawn, handles, ncols=columns, frameon=False, **place)
+    width, height = drawn.bbox.size * 72 / drawn.figure.dpi
+    usual = FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size()
+    for size in np.linspace(usual, SMALLEST, 8):
+        shapes = [math.ceil(len(names) / rows) for rows in range(1, len(names) + 1)]
+        columns = next((n for n in shapes if size * _legend_ems(names, n) <= width), 1)
+        if 1.6 * size * math.ceil(len(names) / columns) <= 0.4 * height:
+            break
+    place: Any = {"loc": "outside lower center"}
+    if isinstance(drawn, Axes):  # clear of the ticks and the axis's label
+        pad = (2.6 * drawn.xaxis.label.get_fontproperties().get_size() + 14) / size
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": pad}
+    look = {"ncols": columns, "fontsize": size, "handlelength": 2.5, "columnspacing": 1.2}
+    legend = drawn.legend(handles, [" "] * len(names), **look, **place)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)  # set here, as a legend drops labels that begin with an underscore
+    if isinstance(drawn.figure, Sheet):
+        drawn.figure.keys[legend] = handles
+    return legend
 
 
 def _legend_ems(names: list[str], columns: int) -> float:
     parts = np.array_split(list(map(len, names)), columns)
-    return sum(0.9 * LETTER * part.max() + 4.8 for part in parts)
-
-
-def legend(drawn: Drawn, handles: Sequence[Any], **options: Any) -> None:
-    made = drawn.legend(handles, [" "] * len(handles), **options)
-    for text, handle in zip(made.get_texts(), handles, strict=True):
-        text.set_text(handle.get_label())  # a legend drops labels that begin with an underscore
+    return sum(0.9 * LETTER * part.max() + 4.5 for part in parts)
 
 
 def render(figure: Figure, kind: str) -> bytes:

@@ -43,9 +43,17 @@ def shrink(text: Any, most: float) -> None:
     """Keep the type within `most` points, and go back to the size asked for when there is room."""
     if text.get_size() != getattr(text, "_size_given", None):
         text._size_asked = text.get_size()
-    text._size_given = min(text._size_asked, max(SMALLEST, math.floor(2 * most) / 2))
+    text._size_given = min(text._size_asked, max(SMALLEST, np.floor(2 * most) / 2))
     if text._size_given != text.get_size():
         text.set_size(text._size_given)
+
+
+def rescale(ax: Axes, factor: float) -> None:
+    ticks = [*ax.xaxis.majorTicks, *ax.yaxis.majorTicks]  # with those that are not now in use
+    text: Any
+    for text in {*ax.findobj(Text), *(tick.label1 for tick in ticks)}:
+        shrink(text, math.inf)
+        text.set_size(factor * text.get_size())
 
 
 def name_ticks(axis: Axis, names: Iterable[Any]) -> None:
@@ -121,6 +129,12 @@ class _RoomyTicks(AutoLocator):
         return ticks
 
 
+def whole_ticks(axis: Axis) -> None:
+    locator = _RoomyTicks()
+    locator.set_params(integer=True)
+    axis.set_major_locator(locator)
+
+
 def tidy(ax: Axes) -> None:
     """Write numbers plainly, and wrap titles at the edge of their own panel."""
     for axis in (ax.xaxis, ax.yaxis):
@@ -165,7 +179,7 @@ def _font_with(letter: int) -> str:
         f for f in font_manager.fontManager.ttflist if (f.style, f.weight) == ("normal", 400)
     )
     for name in sorted({font.name for font in upright}, key=_boxes_last):
-        if letter in _letters(font_manager.findfont(font_manager.FontProperties([name]))):
+        if letter in _letters(font_manager.findfont(font_manager.FontProperties(family=[name]))):
             return name
     return _BOXES
 

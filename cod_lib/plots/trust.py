@@ -20,7 +20,7 @@ from cod_lib.plots.style import (
     panel,
     styled,
 )
-from cod_lib.plots.text import name_ticks
+from cod_lib.plots.text import name_ticks, whole_ticks
 
 
 @styled
@@ -30,11 +30,11 @@ def interval_figure(
     """Every pair's interval, from the closest pair to the farthest."""
     ordered = unit.factor * intervals.sort_values("cod")
     sheet, ax = panel(ax, 11, 5, "Each distance with its 95% interval over tasks")
-    ranks = np.arange(1, len(ordered) + 1)
-    ax.vlines(ranks, ordered["low"], ordered["high"], color=SKY, linewidth=2.5)
-    ax.scatter(ranks, ordered["cod"], color=BLUE, s=14, zorder=3)
+    ranks, many = np.arange(1, len(ordered) + 1), len(ordered) > 1000
+    ax.vlines(ranks, ordered["low"], ordered["high"], color=SKY, linewidth=2.5, rasterized=many)
+    ax.scatter(ranks, ordered["cod"], color=BLUE, s=14, zorder=3, rasterized=many)
     ax.set(xlabel="Pairs of algorithms, closest first", ylabel=unit.axis(), ylim=(0, None))
-    ax.locator_params(axis="x", integer=True)
+    whole_ticks(ax.xaxis)
     return sheet
 
 

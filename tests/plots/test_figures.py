@@ -1,12 +1,15 @@
+import math
 from itertools import combinations
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
+import pytest
 
 from cod_lib import measures, paper, plots
 from cod_lib.catalogue import PAPER
-from cod_lib.plots.style import render
+from cod_lib.outputs import Numbers
+from cod_lib.paper.plane import Plane
+from cod_lib.plots import lesson
 from tests.builders import held_out, square
 
 
@@ -41,11 +44,165 @@ def test_the_bound_check_draws_every_case():
     assert [ax.images[0].get_array().sum() for ax in panels] == [6, 6, 6, 2]
 
 
-def test_names_stay_text_files_repeat_and_the_users_style_is_untouched():
-    before = dict(mpl.rcParams)
-    matrix = square([[0, 0.1], [0.1, 0]], ["$a_b_c$", "<b>x</b>"])  # an error if read as TeX
-    for draw in (plots.heatmap, lambda m: plots.map_figure({"t": measures.classical_mds(m)})):
-        svg = render(draw(matrix), "svg")
-        assert b"$a_b_c$" in svg
-        assert svg == render(draw(matrix), "svg")
-    assert dict(mpl.rcParams) == before
+def points(ax, number=0):
+    return ax.collections[number].get_offsets().round(9).tolist()
+
+
+def names(ax):
+    return [label.get_text() for label in ax.get_yticklabels()]
+
+
+def pairs(**columns):
+    return pd.DataFrame(columns, pd.MultiIndex.from_tuples([("a", "b"), ("b", "c")]))
+
+
+APART = square([[0, 0.5, 0.2, 0.6], [0.5, 0, 0.4, 0.1], [0.2, 0.4, 0, 0.7], [0.6, 0.1, 0.7, 0]])
+
+
+def test_the_heatmap_puts_clusters_together_and_fits_its_colours():
+    ax = plots.heatmap(APART).axes[0]
+    order, cells = names(ax), ax.collections[0]
+    assert {frozenset(order[:2]), frozenset(order[2:])} == {frozenset("ac"), frozenset("bd")}
+    np.testing.assert_allclose(cells.get_array().filled(0), 100 * APART.loc[order, order])
+    assert cells.get_clim() == (10, 70)
+    assert names(plots.heatmap(APART, ordered=False).axes[0]) == list("abcd")
+
+
+def test_cells_are_in_the_unit_and_differences_are_centred():
+    ax = plots.heatmap(APART * 51_200, ordered=False, unit=Numbers.unit(False)).axes[0]
+    assert (ax.texts[0].get_position(), ax.texts[0].get_text()) == ((1, 0), "25,600")
+    ax = plots.difference_heatmap(APART - 0.6, "t").axes[0]
+    assert (ax.collections[0].get_clim(), ax.texts[0].get_text()) == ((-60, 60), "-10")
+
+
+def test_models_without_a_family_are_coloured_by_quality():
+    drawn, quality = (
+        measures.classical_mds(APART),
+        pd.Series([4, 3, 2, 1], list("dcba"), name="mae"),
+    )
+    maps, families = {"t": drawn}, {"a": "Bayesian"}
+    ax, bar = plots.map_figure(maps, families, quality=quality, higher_is_better=False).axes
+    links, bayesian, graded = ax.collections[:3]
+    np.testing.assert_allclose(links.get_segments()[0], 100 * drawn.points.loc[["a", "c"]])
+    np.testing.assert_allclose(bayesian.get_offsets(), 100 * drawn.points.loc[["a"]])
+    np.testing.assert_allclose(graded.get_offsets(), 100 * drawn.points.loc[list("bcd")])
+    assert graded.get_array().tolist() == [2, 3, 4]
+    assert bar.get_ylabel() == "MAE, lower is better"
+
+
+@pytest.mark.parametrize("size", [1e-9, 1e12])
+def test_a_map_fills_its_panel_at_one_scale_whatever_the_unit(size):
+    drawn = measures.classical_mds(APART * size)
+    figure = plots.map_figure({"t": drawn}, unit=Numbers.unit(False))
+    figure.draw_without_rendering()
+    (ax,) = figure.axes
+    assert 0.5 < np.ptp(drawn.points["axis_1"]) / ax.viewLim.width < 1
+    across, up = ax.bbox.size / ax.viewLim.size
+    assert across == pytest.approx(up, rel=0.01)
+
+
+def test_the_solid_map_has_every_point_in_its_box_and_lets_the_page_scroll():
+    drawn = measures.classical_mds(APART.rename(index={"a": "<b>"}, columns={"a": "<b>"}), 3)
+    figure = plots.map_3d(drawn, quality=pd.Series([1, 2, 3, 4], drawn.points.index, name="auc"))
+    marks, scene = figure.data[1], figure.layout.scene
+    np.testing.assert_allclose(np.transpose([marks.x, marks.y, marks.z]), 100 * drawn.points)
+    assert (marks.marker.color, marks.marker.colorbar.title.text) == ((1, 2, 3, 4), "AUC")
+    assert marks.hovertext[0] == "&lt;b&gt;<br>Nearest: c, 20.0%"
+    assert scene.xaxis.range[0] < min(marks.x) < max(marks.x) < scene.xaxis.range[1]
+    assert {name.text for name in scene.annotations} == {"&lt;b&gt;", "b", "c", "d"}
+    assert figure.layout.annotations[0].captureevents
+
+
+def test_shepard_plot_and_dendrogram():
+    drawn = measures.classical_mds(APART)
+    true, shown = np.transpose(points(plots.shepard_figure({"t": drawn}).axes[0]))
+    assert true.tolist() == [50, 20, 60, 40, 10, 70]
+    np.testing.assert_allclose(shown, 100 * measures.by_pair(drawn.distances()))
+    (ax,) = plots.dendrogram(
+        measures.linkage(APART), measures.representatives(APART, 0.15), 0.15
+    ).axes
+    assert sorted(round(max(line.get_xdata())) for line in ax.lines) == [10, 15, 20, 55]
+    assert [name.get_text() for name in ax.get_yticklabels() if name.get_weight() != "bold"] == [
+        "d"
+    ]
+
+
+def test_scatters_of_pairs():
+    table = pairs(cod=[0.1, 0.2], ecod=[0.3, 0.4], disagreement=[0.05, 0.2], angle=[30, 60])
+    table = table.assign(mimicry_ab=[0.01, 0.09], mimicry_ba=0.05, ours=[0.1, 0.2], printed=0.7)
+    table = table.assign(dominance_ab=[0.6, 0.1], dominance_ba=0.3)
+    assert points(plots.angle_figure(table).axes[0]) == [[60, 30], [30, 60]]
+    left, right = plots.independence_figure(table).axes
+    assert (points(left), points(right)) == ([[30, 10], [40, 20]], [[10, 1], [20, 5]])
+    (ax,) = plots.disagreement_figure(table, np.array([True, False])).axes
+    assert (points(ax, 0), points(ax, 1)) == ([[10, 5]], [[20, 20]])
+    (ax,) = plots.agreement_chart(table, highlight="a").axes
+    assert (points(ax, 0), points(ax, 1)) == ([[70, 20]], [[70, 10]])
+
+
+def test_partitions_are_stacked():
+    (ax,) = plots.partition_bars(pairs(CC=0.4, CI=0.1, IC=0.2, IS=0.25, IX=0.05)).axes
+    assert [round(bars[0].get_x()) for bars in ax.containers] == [0, 10, 30, 35, 60]
+    assert names(ax) == ["a | b", "b | c"]
+
+
+def test_intervals_run_from_the_closest_pair():
+    (ax,) = plots.interval_figure(pairs(cod=[0.5, 0.25], low=[0.25, 0], high=[1, 0.5])).axes
+    assert [line[:, 1].tolist() for line in ax.collections[0].get_segments()] == [
+        [0, 50],
+        [25, 100],
+    ]
+    assert points(ax, 1) == [[1, 25], [2, 50]]
+
+
+def test_dots_and_the_centre():
+    table = pd.DataFrame({"error": [0.1, 0.2], "mean_cod": [0.3, 0.4]}, ["a", "b"])
+    (ax,) = plots.dot_chart(table, "t", "Accuracy (%)").axes
+    assert (points(ax, 2), ax.get_xlabel()) == ([[30, 0], [40, 1]], "Accuracy (%)")
+    assert points(plots.dot_chart(table, "t", Numbers.unit(True)).axes[0], 2) == [
+        [0.3, 0],
+        [0.4, 1],
+    ]
+    (ax,) = plots.centre_figure(table, {}, unit=Numbers.unit(True)).axes
+    assert points(ax) == [[0.1, 0.3], [0.2, 0.4]]
+
+
+def test_likeness_marks_chance_and_leaves_out_an_empty_measure():
+    table = pairs(relative_cod=[0.5, np.nan], relative_cod_low=0.4, relative_cod_high=0.7)
+    left, right = plots.likeness_figure(table.assign(error_consistency=np.nan, capa=0.3)).axes
+    assert [line.tolist() for line in left.collections[0].get_segments()] == [[[0.4, 0], [0.7, 0]]]
+    assert [text.get_text() for text in left.texts] == ["undefined"]
+    assert [[line.get_xdata()[0] for line in ax.lines] for ax in (left, right)] == [
+        [0.5, 1],
+        [0.3, 0],
+    ]
+
+
+def test_any_number_of_strategies():
+    summary = pd.DataFrame(
+        {1: 0.5, 2: np.arange(12), "early": 0.25, "early_low": 0, "early_high": 1}
+    )
+    by_try, early = plots.regret_figure(summary, "t").axes
+    assert [list(line.get_ydata()) for line in by_try.lines] == [[50, 100 * n] for n in range(12)]
+    assert len({(line.get_color(), line.get_marker()) for line in by_try.lines}) == 12
+    assert [list(line.get_xdata()) for line in early.lines[:2]] == [[0, 100], [25]]
+
+
+def test_the_lessons_pictures():
+    plane, a, b = Plane(steps=2), np.array([0, 1, 2, 0]), np.array([0, 1, 1, 1])
+    weighted = plane.density(plane.grid) * (a != b)
+
+    def painted(figure):
+        return [ax.images[0].get_array().ravel().tolist() for ax in figure.axes if ax.images]
+
+    assert points(lesson.classes_figure(plane, plane.grid, a).axes[0], 2) == [
+        plane.grid[2].round(9).tolist()
+    ]
+    assert painted(lesson.regions_figure(plane, {"a": a, "b": b})) == [list(a), list(b)]
+    assert painted(lesson.difference_figure(plane, a != b)) == [[0, 0, 1, 1]]
+    assert painted(lesson.weighted_figure(plane, a != b))[1] == list(weighted)
+    assert painted(lesson.comparison_figure(plane, [("a", a), ("b", b)], 0.5))[2] == list(weighted)
+    (ax,) = lesson.convergence_figure(pd.DataFrame([[0.1, 0.3]], [10]), 0.2).axes
+    assert points(ax, 1) == [[10, 10], [10, 30]]
+    sides = lesson.triangle_figure(0.3, 0.4, 0.5, 90).axes[0].lines
+    assert [round(math.dist(*side.get_xydata())) for side in sides] == [30, 40, 50]

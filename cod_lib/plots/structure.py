@@ -1,0 +1,60 @@
+"""What a map leaves out: Shepard plots and the dendrogram."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from cod_lib.measures import Map, by_pair
+from cod_lib.outputs import PERCENT, Unit
+from cod_lib.plots.style import BLUE, RED, Drawn, diagonal, inches_for, panel, panels, styled
+from cod_lib.plots.text import name_ticks
+
+
+@styled
+def shepard_figure(
+    maps: Mapping[str, Map], *, unit: Unit = PERCENT, ax: Axes | None = None
+) -> Drawn:
+    """For each map, every pair's distance as drawn against its true distance."""
+    heading = "Shepard plots: a faithful map would follow the line"
+    sheet, (views,) = panels(ax, (1, len(maps)), 4.4 * len(maps), 5.2, heading)
+    farthest = (max(m.matrix.max().max(), m.distances().max().max()) for m in maps.values())
+    most = unit.factor * max(farthest)
+    for ax, (title, drawn) in zip(views, maps.items(), strict=True):
+        true, shown = unit.factor * by_pair(drawn.matrix), unit.factor * by_pair(drawn.distances())
+        ax.scatter(true, shown, s=18, color=BLUE, alpha=0.6, rasterized=len(true) > 1000)
+        ax.set(xlabel=unit.axis(), ylabel=unit.axis("Distance on the map"), title=title)
+        diagonal(ax, most)
+    return sheet
+
+
+@styled
+def dendrogram(
+    linkage: np.ndarray,
+    representatives: pd.Series,
+    cut: float,
+    *,
+    unit: Unit = PERCENT,
+    ax: Axes | None = None,
+) -> Drawn:
+    """The clusters below `cut`, each with its representative in bold."""
+    from scipy.cluster import hierarchy
+
+    names = list(representatives.index)
+    distance, height = (
+        ("COD", f"{100 * cut:g}%") if unit == PERCENT else ("distance", unit.text(cut))
+    )
+    title = f"Clusters at a {distance} of {height}, with representatives in bold"
+    sheet, ax = panel(ax, 8 + inches_for(names), 1.8 + 0.3 * len(names), title)
+    tree = hierarchy.dendrogram(linkage, labels=names, no_plot=True)
+    for rows, heights in zip(tree["icoord"], tree["dcoord"], strict=True):
+        look: Any = {"color": BLUE, "lw": 2.5} if max(heights) <= cut else {"color": "#999999"}
+        ax.plot(unit.factor * np.array(heights), (np.array(rows) - 5) / 10, **look)
+    ax.axvline(unit.factor * cut, color=RED, linestyle="--")
+    name_ticks(ax.yaxis, tree["ivl"])
+    for label, name in zip(ax.get_yticklabels(), tree["ivl"], strict=True):
+        label.set_fontweight("bold" if representatives[name] == name else "normal")
+    ax.set(xlabel=unit.axis(f"Mean {distance} between the clusters that join"), xlim=(0, None))
+    return sheet

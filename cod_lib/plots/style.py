@@ -31,7 +31,7 @@ COLOURS = [BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK, INDIGO]
 # A shape as well as a colour, so that families survive greyscale.
 _FAMILY_LOOKS = dict(zip(FAMILIES, zip(COLOURS, "^soDvPX>", strict=True), strict=False))
 
-# These give way to whatever the reader has set. Every type size is relative to font.size.
+# These give way to whatever the reader has changed. Every type size is relative to font.size.
 _COLOURING = {"axes.prop_cycle": cycler(color=COLOURS[:7]), "image.cmap": "YlGnBu"}
 _LOOK = {
     "font.size": 12.0,
@@ -66,8 +66,9 @@ Drawn = Any  # the new Figure, or the axes if `ax` was given
 
 
 def _settings(ours: Any) -> Any:
-    unset: Any = {k: v for k, v in ours.items() if mpl.rcParams[k] == mpl.rcParamsDefault[k]}
-    return mpl.rc_context(unset | {"text.parse_math": False})
+    return mpl.rc_context(
+        {k: v for k, v in ours.items() if mpl.rcParams[k] == mpl.rcParamsDefault[k]}
+    )
 
 
 def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -77,6 +78,7 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     def with_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         ax: Any = kwargs.get("ax")
         with _settings(_COLOURING if ax else _COLOURING | _LOOK):
+            mpl.rcParams["text.parse_math"] = False  # a name may hold dollar signs
             readers_axes = set(ax.figure.axes) - {ax} if ax else set()
             readers_words = {text.get_text() for text in ax.findobj(Text)} - {""} if ax else set()
             drawn: Any = draw(*args, **kwargs)
@@ -86,7 +88,7 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
             texts = [text for part in (ours if ax else [drawn]) for text in part.findobj(Text)]
             texts = [text for text in texts if text.get_text() not in readers_words]
             for text in filter(Text.get_text, texts):
-                text.set_parse_math(False)  # a name may hold dollar signs
+                text.set_parse_math(False)  # the reader's axes came with texts of their own
             find_fonts(texts)
         return drawn
 
@@ -102,6 +104,7 @@ class Sheet(Figure):
         FigureCanvasAgg(self)  # or every text that is measured keeps a whole picture of its own
         self.natural_size, self.type_scale = self.get_size_inches(), 1.0
         self.keys: dict[Any, Sequence[Any]] = {}  # our legends, and what each is made from
+        self.lettering: Any = mpl.rcParams.find_all(r"^(font|legend|text)\.")
         if title:
             self.suptitle(title)
 
@@ -109,14 +112,17 @@ class Sheet(Figure):
         return super().suptitle(t, **{"wrap": True, **kwargs})
 
     def set_size_inches(self, *args: Any, **kwargs: Any) -> None:
+        before = self.get_size_inches()
         super().set_size_inches(*args, **kwargs)
+        if np.array_equal(before, self.get_size_inches()):  # as when saving changes the dpi
+            return
         if len(self.axes) > _FEW_PANELS:  # they cannot all keep their type on a smaller sheet
             scale = float(np.clip(min(self.get_size_inches() / self.natural_size), 0.4, 1))
             for ax in self.axes:
                 rescale(ax, scale / self.type_scale)
             self.type_scale = scale
         keys, self.keys = self.keys, {}
-        with _settings(_LOOK):
+        with mpl.rc_context(self.lettering):
             for legend, handles in keys.items():  # a legend cannot change its number of columns
                 if legend in legend.parent.get_children():
                     legend.remove()

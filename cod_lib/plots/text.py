@@ -175,11 +175,10 @@ def _boxes_last(name: str) -> tuple[bool, bool, str]:
 
 @cache
 def _font_with(letter: int) -> str:
-    upright = (
-        f for f in font_manager.fontManager.ttflist if (f.style, f.weight) == ("normal", 400)
-    )
-    for name in sorted({font.name for font in upright}, key=_boxes_last):
-        if letter in _letters(font_manager.findfont(font_manager.FontProperties(family=[name]))):
+    for name in sorted(font_manager.get_font_names(), key=_boxes_last):
+        faces = [face for face in font_manager.fontManager.ttflist if face.name == name]
+        regular = min(faces, key=lambda face: (face.style != "normal", abs(int(face.weight) - 400)))
+        if letter in _letters(regular.fname):
             return name
     return _BOXES
 

@@ -186,6 +186,16 @@ def test_ticks_are_written_in_full(most, tick, monkeypatch):
     assert tick in assert_readable(figure, monkeypatch)
 
 
+def test_a_legend_keeps_its_look_when_saved_or_resized():
+    with mpl.rc_context({"text.color": "red"}):
+        figure = plots.ranking_figure(MODELS)
+    (legend,) = figure.legends
+    render(figure, "png")
+    assert figure.legends == [legend]
+    figure.set_size_inches(4, 4)
+    assert {text.get_color() for text in figure.legends[0].get_texts()} == {"red"}
+
+
 def test_the_readers_settings_win_and_are_left_alone():
     theirs = {"font.size": 20, "font.family": "serif", "image.cmap": "magma", "axes.facecolor": "k"}
     with mpl.rc_context(theirs):
@@ -205,7 +215,7 @@ def test_names_stay_text_and_files_repeat(plot):
     assert b"_$a_b_c$" in first[1]
 
 
-@pytest.mark.parametrize(("name", "count"), [("نموذج", 0), ("ᶁᶂ", 0), ("\U00013000\U00013001𓀂", 1)])
+@pytest.mark.parametrize(("name", "count"), [("نموذج", 0), ("ⒶⒷ", 0), ("\U00013000\U00013001𓀂", 1)])
 def test_a_name_finds_a_font_or_gives_one_warning(name, count, monkeypatch):
     """The first is in DejaVu Sans, and the second in other fonts that matplotlib brings."""
     own = [f for f in mpl.font_manager.fontManager.ttflist if mpl.get_data_path() in f.fname]

@@ -4,6 +4,7 @@ pip install sliceline pysubgroup  # optional: they are timed beside it
 python -m benchmarks.slices [planted|even|million] [first seed]
 """
 
+import resource
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from cod_lib.measures.slices import find_slices
 
 ROWS, SEEDS, ALPHA = 5000, 100, 0.025  # alpha is shared between changes and breakages
+MOST_GB, MOST_SECONDS = 4, 60  # of address space and CPU time, for a million rows
 PLANTED = {  # each on about 8% of the rows
     "numeric × nominal": 'age > 61 and plan == "basic"',
     "numeric × numeric": "income > 33000 and score <= -0.52",
@@ -159,30 +161,36 @@ def pysubgroup(about, changed):
     selectors = ps.create_selectors(about, nbins=4)
     table, target = about.assign(changed=changed), ps.BinaryTarget("changed", True)
     task = ps.SubgroupDiscoveryTask(table, target, selectors, ps.StandardQF(0.5), 3, depth=2)
-    yield ps.BeamSearch().execute(task).results[0][1].covers(table)
+    yield ps.DFS(ps.BitSetRepresentation).execute(task).results[0][1].covers(table)
 
 
 def one_million(tool, seed):
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_GB << 30,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS,) * 2)
     rng = np.random.default_rng(seed)
     about = patterns(rng, 10**6).join(patterns(rng, 10**6).add_suffix("2"))
     inside = about.eval(PLANTED["numeric × nominal"]).to_numpy()
     steps = tool(about, changes(rng, inside).astype(float))
     next(steps)  # imports are not timed
     start = time.process_time()
-    selected = next(steps)
+    try:
+        result = f"{overlap(next(steps), inside):.2f}"
+    except MemoryError:
+        result = f"stopped: asked for over {MOST_GB} GB"
     seconds = time.process_time() - start
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
     name = "cod-lib" if tool is ours else f"{tool.__name__} {version(tool.__name__)}"
-    print(f"| {name} | {seconds:.1f} | {peak} | {overlap(selected, inside):.2f} |")
+    print(f"| {name} | {seconds:.1f} | {peak} | {result} |")
 
 
 def million(seeds):
     print("| A million rows of 20 columns | CPU s | Peak MB | Jaccard |", flush=True)
     for tool in TOOLS:
-        if tool == "ours" or find_spec(tool):  # a process each, for its own peak
-            subprocess.run([sys.executable, "-m", __spec__.name, tool, str(seeds[0])], check=False)
-        else:
+        command = [sys.executable, "-m", __spec__.name, tool, str(seeds[0])]  # for its own peak
+        if tool != "ours" and not find_spec(tool):
             print(f"| {tool} is not installed | | | |", flush=True)
+        elif status := subprocess.run(command, check=False).returncode:
+            print(f"| {tool} ended with status {status} | | | |", flush=True)
 
 
 TOOLS = {tool.__name__: tool for tool in (ours, sliceline, pysubgroup)}

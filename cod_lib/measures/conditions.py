@@ -96,6 +96,7 @@ def _spell(table: pd.DataFrame) -> tuple[str, pd.Series] | None:
         for conversion in _conversions(column):
             # Which names work depends on pandas' version, and so does what it raises.
             with suppress(Exception):
+                table.eval(f"{name}.isna() or {name}.isna()", engine="python")  # some work once
                 if isinstance(values := table.eval(name + conversion, engine="python"), pd.Series):
                     return name + conversion, values
     return None

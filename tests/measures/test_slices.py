@@ -35,6 +35,7 @@ KINDS = {
     "decimal": pd.Series([Decimal(int(step)) / 4 for step in STEPS]),
     "mixed": pd.Series([1, "1", None, 2.5, datetime.time(3), [1]] * 40),
 }
+needs_pandas_3 = pytest.mark.skipif(pd.__version__ < "3", reason="its queries take fewer names")
 
 
 def assert_queries_select_their_bins(about):
@@ -54,6 +55,7 @@ def test_queries_on_every_type(kind, gaps):
     assert_queries_select_their_bins(column.to_frame("a b"))
 
 
+@needs_pandas_3
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     name=st.text("ab1 `'\"#@.-()é中%\\", min_size=1, max_size=5)
@@ -146,6 +148,7 @@ def test_nothing_to_find(rows, columns, rate):
     assert list(slices) == COLUMNS
 
 
+@needs_pandas_3
 @pytest.mark.parametrize("names", [["x", "x"], [1, "1"], ["inf", "µg"]])
 def test_columns_that_no_query_can_name_are_reported(names):
     about = pd.DataFrame(np.c_[STEPS, STEPS, STEPS], columns=[*names, "y"])

@@ -9,3 +9,4 @@ from .measures import cod_matrix as cod_matrix
 from .tasks import load_task as load_task
 
 __version__: str
+from .api import diff as diff

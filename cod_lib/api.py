@@ -5,17 +5,20 @@ from __future__ import annotations
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from cod_lib import measures
+from cod_lib.advice.verdict import BEWARE, which_is_best
 from cod_lib.errors import InputError, resolve_name, warn
 from cod_lib.held_out import HeldOut
+from cod_lib.measures.changes import Diff
 from cod_lib.parameters import as_list, as_names
 from cod_lib.storage.files import folder_names
 from cod_lib.storage.importing import cut, import_predictions
@@ -23,7 +26,7 @@ from cod_lib.storage.joining import side_by_side
 from cod_lib.storage.meaning import Meaning
 from cod_lib.storage.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.storage.reading.prediction_files import read_predictions
-from cod_lib.storage.reading.prediction_frames import frame_predictions
+from cod_lib.storage.reading.prediction_frames import as_columns, frame_predictions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,12 +42,17 @@ class Comparison:
     failures: list[dict[str, Any]] = field(default_factory=list)
     metric: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.metric is not None:
+            self.metric = measures.resolve_metric(self.metric, self._first.kind)
+
     def __repr__(self) -> str:
-        return f"COD between {len(self.matrix)} models:\n{self.matrix.round(3)}"
+        distance = self._first.unit.distance
+        return f"{distance} between {len(self.matrix)} models:\n{self.matrix.round(3)}"
 
     @property
     def has_truth(self) -> bool:
-        return next(iter(self.held_out.values())).has_truth
+        return self._first.has_truth
 
     @cached_property
     def matrix(self) -> pd.DataFrame:
@@ -66,17 +74,37 @@ class Comparison:
         """A row per task, model, repeat, fold and metric."""
         return measures.fold_scores(self._with_truth(), self.positive)
 
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """A row per model and one for the baseline, best first, with 95% intervals."""
+        return self._judged[0]
+
+    @property
+    def verdict(self) -> str:
+        """Which is best and what to beware of, in words."""
+        return "\n".join(self._judged[1])
+
+    @cached_property
+    def likeness(self) -> pd.DataFrame:
+        """The pairs, the most alike first, with intervals for COD and the measures beyond chance."""
+        return measures.likeness(self.held_out).pairs
+
+    def diff(self, old: str, new: str, noise: Any = (), task: str | None = None) -> Diff:
+        """What changes from one of the models to another, on all the tasks or on one."""
+        names = self.held_out if task is None else [resolve_name(task, self.held_out, "task")]
+        return Diff({name: self.held_out[name] for name in names}, old, new, noise)
+
     def heatmap(self) -> Figure:
         from cod_lib import plots
 
-        return plots.heatmap(self.matrix)
+        return plots.heatmap(self.matrix, unit=self._first.unit)
 
     def map(self) -> Figure:
         from cod_lib import plots
 
-        return plots.map_figure(
-            {"Classical MDS": measures.classical_mds(self.matrix)}, self.families
-        )
+        maps = {"Classical MDS": measures.classical_mds(self.matrix)}
+        look = measures.colouring(self.held_out, self.metric, self.positive)
+        return plots.map_figure(maps, self.families, unit=self._first.unit, **look)
 
     def boxplots(self, task: str | None = None, whiskers: str = "extremes") -> Figure:
         """Quality over the folds of one task, by default the first."""
@@ -85,8 +113,12 @@ class Comparison:
         task = resolve_name(task or next(iter(self.held_out)), self.held_out, "task")
         scores = self.fold_scores[self.fold_scores["task"] == task]
         positive = measures.positive_classes(self.held_out, self.positive)[task]
-        title = f"{task} ({measures.averaging(self.held_out[task], positive)})"
-        return plots.score_boxplots(scores, title, whiskers)
+        own = self.held_out[task]
+        title, intervals = (
+            f"{task} ({measures.averaging(own, positive)})",
+            measures.score_intervals(own, positive),
+        )
+        return plots.score_boxplots(scores, title, whiskers, intervals=intervals, target=own.target)
 
     def disagreements(self, a: str, b: str) -> pd.DataFrame:
         """The patterns to which two models give different labels, in the first repeat."""
@@ -95,6 +127,18 @@ class Comparison:
         table = pd.concat(tables, names=["task"])
         table = table[table.iloc[:, 0] != table.iloc[:, 1]].droplevel("fold")
         return table if self.has_truth else table.droplevel("truth")
+
+    @property
+    def _first(self) -> HeldOut:
+        return next(iter(self.held_out.values()))
+
+    @cached_property
+    def _judged(self) -> tuple[pd.DataFrame, pd.Series]:
+        standing = measures.standing(self._with_truth(), self.metric, self.positive)
+        verdict = which_is_best(standing, self.held_out)
+        for caution in verdict[verdict.index == BEWARE]:
+            warn(caution)
+        return standing.table, verdict
 
     def _with_truth(self) -> Mapping[str, HeldOut]:
         if not self.has_truth:
@@ -114,26 +158,44 @@ def compare(
     seed: int = 0,
     jobs: int = -1,
     out: str | Path | None = None,
+    date: str | None = None,
+    test: Any = None,
+    cv: Any = None,
+    regression: bool = False,
+    metric: str | None = None,
+    threshold: float | None = None,
+    flag_share: float | None = None,
 ) -> Comparison:
-    """Cross-validate classifiers on shared folds, and compare their predictions.
+    """Cross-validate models on shared folds, and compare their predictions.
 
     Parameters
     ----------
     tasks : a DataFrame, a file, a bundled name, a task from `load_task`, or a list of these
-    algorithms : a dictionary of names and classifiers, or a list of classifiers and markers
+    algorithms : a dictionary of names and models, or a list of models and markers
     target, groups : columns, as for `load_task`
     positive : the class that precision and recall are of, by default the rarer
     out : a folder that keeps the predictions, so that another call fits only what is new
+    date, test, cv : your own split: a column of times, a test set, or else a column of folds or
+        whatever `cross_val_score` takes. It decides the repeats too.
+    regression : the target is a number
+    metric, threshold, flag_share : as for `compare_predictions`
     """
     from cod_lib.models import make_algorithms
     from cod_lib.run import Run
-    from cod_lib.running.experiment import check_experiment, cross_validate
+    from cod_lib.running.experiment import check_choices, check_experiment, cross_validate
     from cod_lib.tasks import load_tasks
 
-    loaded, models = load_tasks(tasks, target, groups=groups), make_algorithms(algorithms)
+    split, cv = (
+        (cv, None) if isinstance(cv, str) else (None, list(cv) if isinstance(cv, Iterator) else cv)
+    )
+    columns = {"groups": groups, "date": date, "split": split, "test": test}
+    loaded = load_tasks(tasks, target, regression=regression, **columns)
+    models = make_algorithms(algorithms, regression=regression)
+    cut = {"positive": positive, "threshold": threshold, "flag_share": flag_share}
+    check_choices(loaded, regression, metric, **cut)
     if len(models) < 2:
         raise InputError("COD compares algorithms, so give at least two.")
-    settings = {"repeats": repeats, "folds": folds, "seed": seed, "jobs": jobs}
+    settings = {"repeats": repeats, "folds": folds, "seed": seed, "jobs": jobs, "cv": cv}
     check_experiment(loaded, models, **settings)
     for task in loaded:
         if unused := {c: k for c, k in task.read_as.items() if k in NOT_LEARNED_FROM}:
@@ -146,11 +208,11 @@ def compare(
     with run.exclusively():
         run.save_tasks(loaded, target=target)
         experiment = cross_validate(loaded, models, run.store, (), **settings)
-        run.save_experiment(experiment)
+        run.save_experiment(experiment, **cut if {threshold, flag_share} != {None} else {})
         run.mark_finished()
     for line in run.failure_summary():
         warn(f"Left out: {line}")
-    return Comparison(run.held_out(), run.families, positive, experiment.failures)
+    return Comparison(run.held_out(), run.families, positive, experiment.failures, metric)
 
 
 def compare_predictions(
@@ -240,6 +302,34 @@ def load_predictions(
         read = read_predictions([str(path) for path in paths], roles, columns, drop, map, meaning)
         held_out, positive = import_predictions(read, meaning)
     return Comparison(held_out, positive=positive, metric=metric)
+
+
+def diff(
+    old: Any, new: Any, truth: Any = None, by: Any = None, noise: Any = None, **meaning: Any
+) -> Diff:
+    """What changes from an old model's predictions to a new one's, where, and for better or worse.
+
+    Parameters
+    ----------
+    old, new, truth : a value for each pattern
+    by : a DataFrame that describes the patterns, in which to look for slices
+    noise : the predictions of retrainings of the old model: a list of them, or a DataFrame
+    meaning : options of `compare_predictions`, such as probabilities, missing and regression
+    """
+    if isinstance(noise, pd.DataFrame | Mapping):
+        noise = [values for _, values in noise.items()]
+    noise = (
+        []
+        if noise is None
+        else [noise]
+        if len(noise) and np.ndim(next(iter(noise))) == 0
+        else noise
+    )
+    retrained = {f"retraining {number}": values for number, values in enumerate(noise, 1)}
+    about = None if by is None else pd.DataFrame(by)
+    table = as_columns({"old": old, "new": new, **retrained}, about)
+    comparison = compare_predictions(table, truth, by=() if about is None else about, **meaning)
+    return comparison.diff("old", "new", list(retrained))
 
 
 def _from_runs(folders: list[Path], meaning: Meaning) -> tuple[Mapping[str, HeldOut], Any]:

@@ -1,4 +1,4 @@
-"""The algorithms by their markers: the paper's Table II, and nine of today."""
+"""The algorithms by their markers: the paper's Table II, nine of today, and twelve regressors."""
 
 from __future__ import annotations
 
@@ -66,8 +66,10 @@ PAPER = {
 }
 
 
-def _sklearn(description: str, family: str, path: str, scaled: bool = False) -> Algorithm:
-    return Algorithm(description, family, f"sklearn.{path}", needs_scaling=scaled)
+def _sklearn(
+    description: str, family: str, path: str, scaled: bool = False, **settings: Any
+) -> Algorithm:
+    return Algorithm(description, family, f"sklearn.{path}", settings, needs_scaling=scaled)
 
 
 # All at scikit-learn's defaults.
@@ -91,6 +93,25 @@ MODERN = {
     ),
 }
 CATALOGUE = PAPER | MODERN
+REGRESSORS = {
+    "OLS": _sklearn("Least squares", REGRESSION, "linear_model.LinearRegression", True),
+    "Ridge": _sklearn("Ridge regression", REGRESSION, "linear_model.Ridge", True),
+    "rCART": _sklearn("CART tree", TREE, "tree.DecisionTreeRegressor"),
+    "r1NN": _sklearn(
+        "Nearest neighbour", INSTANCE, "neighbors.KNeighborsRegressor", True, n_neighbors=1
+    ),
+    "r5NN": _sklearn("Five nearest neighbours", INSTANCE, "neighbors.KNeighborsRegressor", True),
+    "linSVR": _sklearn("Support vectors, linear", SVM, "svm.LinearSVR", True),
+    "SVR": _sklearn("Support vectors, RBF kernel", SVM, "svm.SVR", True),
+    "rMLP": _sklearn("Multilayer perceptron", NETWORK, "neural_network.MLPRegressor", True),
+    "rRF": _sklearn("Random forest", ENSEMBLE, "ensemble.RandomForestRegressor"),
+    "rET": _sklearn("Extra trees", ENSEMBLE, "ensemble.ExtraTreesRegressor"),
+    "rGB": _sklearn("Gradient boosting", ENSEMBLE, "ensemble.GradientBoostingRegressor"),
+    "rHGB": _sklearn(
+        "Histogram gradient boosting", ENSEMBLE, "ensemble.HistGradientBoostingRegressor"
+    ),
+}
+KNOWN = CATALOGUE | REGRESSORS
 GROUPS = {"paper": PAPER, "modern": MODERN, "all": CATALOGUE}
 
 
@@ -102,9 +123,9 @@ def resolve_marker(typed: str) -> str:
     described = [
         m for m, a in CATALOGUE.items() if plain in a.description.casefold().replace(" ", "")
     ]
-    if len(plain) > 4 and described and plain not in map(str.casefold, CATALOGUE):
+    if len(plain) > 4 and described and plain not in map(str.casefold, KNOWN):
         raise InputError(f"Unknown algorithm {typed!r}. Did you mean {' or '.join(described)}?")
-    return resolve_name(typed, CATALOGUE, "algorithm")
+    return resolve_name(typed, KNOWN, "algorithm")
 
 
 def resolve_markers(typed: str | Iterable[str]) -> list[str]:
@@ -114,13 +135,13 @@ def resolve_markers(typed: str | Iterable[str]) -> list[str]:
 
 
 def make_algorithm(marker: str, seed: int | None = 0) -> BaseEstimator:
-    """An unfitted scikit-learn classifier that takes a task's `X` as it is."""
+    """An unfitted scikit-learn estimator that takes a task's `X` as it is."""
     return configure(resolve_marker(marker), seed)
 
 
 def configure(marker: str, seed: int | None, /, **settings: Any) -> BaseEstimator:
     """The catalogue's algorithm, with some of its settings changed."""
-    algorithm = CATALOGUE[marker]
+    algorithm = KNOWN[marker]
     module, _, name = algorithm.estimator.rpartition(".")
     estimator = getattr(import_module(module or "cod_lib.learners"), name)(**algorithm.settings)
     known = estimator.get_params()
@@ -131,6 +152,8 @@ def configure(marker: str, seed: int | None, /, **settings: Any) -> BaseEstimato
     )
     if marker in PAPER:
         return estimator
-    from cod_lib.models.preparing import with_prepared_inputs
+    from cod_lib.models.preparing import with_prepared_inputs, with_scaled_target
 
+    if marker in REGRESSORS:
+        estimator = with_scaled_target(estimator)
     return with_prepared_inputs(estimator, scale=algorithm.needs_scaling)

@@ -36,6 +36,7 @@ class HeldOut:
     about: pd.DataFrame | None = None  # what describes the patterns: inputs, or imported columns
     kind: Kind = Labels
     groups: np.ndarray | None = None  # (pattern,): those that share a number are not independent
+    target: str = "the target"  # its name
 
     @property
     def has_truth(self) -> bool:
@@ -88,6 +89,30 @@ class HeldOut:
             **{name: some(getattr(self, name)) for name in ("truth", "about", "groups")},
         )
 
+    def only(self, algorithms: list[str]) -> HeldOut:
+        rows = [self.algorithms.index(name) for name in algorithms]
+        return replace(self, algorithms=algorithms, predicted=self.predicted[:, rows])
+
+    def scaled(self) -> HeldOut:
+        """With numbers in the unit of the distances, in which tasks can be compared."""
+        if self.scale == 1:
+            return self
+        return replace(self, predicted=self.predicted / self.scale, truth=self.truth / self.scale)
+
+    def weights(self) -> np.ndarray:
+        """Each pattern's share in a distance, for what `repeat` gives."""
+        fold = np.zeros_like(self.fold[0]) if self.kind.pools_folds else self.fold[0]
+        sizes = np.bincount(fold)
+        return 1 / (sizes[fold] * np.count_nonzero(sizes))
+
+    def spelt(self, predicted: np.ndarray) -> np.ndarray:
+        """Labels by their names. Numbers are as they are."""
+        return np.array([*self.classes, None])[predicted] if self.classes else predicted
+
+    def pooled(self) -> HeldOut:
+        """With each repeat's folds as one."""
+        return replace(self, fold=self.fold.clip(max=0))
+
     def probabilities(self, algorithm: str, repeat: int = 0) -> np.ndarray | None:
         """Its scores, if that is what they are."""
         scores = self.scores(algorithm, repeat)
@@ -96,10 +121,8 @@ class HeldOut:
 
     def table(self, repeat: int = 0) -> pd.DataFrame:
         """One repeat for reading: a column per algorithm, with fold and truth in the index."""
-        one, classes = self.repeat(repeat), np.array([*self.classes, None])  # None is at UNKNOWN
-        truth, predicted = (
-            classes[x] if self.classes else x for x in (one.truth, one.predicted[0])
-        )
+        one = self.repeat(repeat)
+        truth, predicted = self.spelt(one.truth), self.spelt(one.predicted[0])
         names = ["pattern", "fold", "truth"]
         index = pd.MultiIndex.from_arrays([one.patterns, one.fold[0], truth], names=names)
         return pd.DataFrame(predicted.T, index, self.algorithms)

@@ -1,14 +1,17 @@
 """The little that every notebook needs: a start, its needs, and prose with computed numbers."""
 
+import html
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import Markdown, display
 
 from cod_lib.catalogue import PAPER
-from cod_lib.errors import InputWarning, resolve_name, show_warnings_with
+from cod_lib.errors import InputWarning, resolve_name, show_warnings_with, warn
+from cod_lib.outputs import plain
 from cod_lib.paper import duplicates
 from cod_lib.paper.published import beside_published
 from cod_lib.parameters import refuse_unknown_parameters
@@ -19,7 +22,10 @@ from cod_lib.tasks import PAPER_TASKS
 NEEDS: dict[str, Callable[[Run], bool]] = {
     "two models": lambda run: len(run.analysed()[1]) >= 2,
     "five models": lambda run: len(run.analysed()[1]) >= 5,
-    "true classes": lambda run: all(t.get("has_truth", True) for t in run.record["tasks"].values()),
+    "the truth": lambda run: all(t.get("has_truth", True) for t in run.record["tasks"].values()),
+    "classes": lambda run: not run.is_regression,
+    "true classes": lambda run: not _lacking(run, ["the truth", "classes"]),
+    "describing columns": lambda run: run.held_out(at_least=1)[run.detail()].about is not None,
     "three tasks": lambda run: _distinct_tasks(run) >= 3,
     "five tasks": lambda run: _distinct_tasks(run) >= 5,
     "tasks from the paper": lambda run: all(_is_papers(run, task) for task in run.record["tasks"]),
@@ -69,6 +75,33 @@ def is_live() -> bool:
 def say(*sentences: str) -> None:
     """Show a paragraph of Markdown."""
     display(Markdown(" ".join(filter(None, sentences))))
+
+
+def tell(verdict: pd.Series) -> None:
+    """Show plain sentences. Those under "beware" are warnings, which `cod` repeats."""
+    for topic, sentence in verdict.items():
+        if topic == "beware":
+            warn(sentence)
+        else:
+            shown = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(sentence)}</p>'
+            display({"text/html": shown, "text/plain": sentence}, raw=True)
+
+
+def check(by_hand: Any, library: Any) -> None:
+    """Say whether a result that was worked by hand is the library's."""
+    ours, theirs = np.ravel(by_hand), np.ravel(library)
+    if ours.dtype.kind in "iuf":
+        scale = np.abs(np.nan_to_num(theirs)).max()
+        is_same = np.allclose(ours, theirs, rtol=0, atol=1e-6 * scale + 1e-30, equal_nan=True)
+        shown = [", ".join(map(plain, own[:6])) for own in (ours, theirs)]
+    else:
+        is_same = np.array_equal(ours, theirs)
+        shown = [names(own[:6]) for own in (ours, theirs)]
+    more = f" and {len(ours) - 6:,} more" * (len(ours) > 6)
+    if is_same:
+        say(f"✓ By hand and by the library alike: {shown[0]}{more}.")
+    else:
+        say(f"**✗ They differ.** By hand: {shown[0]}{more}. The library: {shown[1]}{more}.")
 
 
 def names(items: Any) -> str:

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.metrics import LabelMetrics, NumberMetrics
+from cod_lib.words import plain
 
 _SMALL = 1_000_000  # comparisons that are quickest made all at once
 _BLOCK = 2**14  # patterns at a time, so that the work stays in the cache
+_NO_ANSWER = "(no answer from "
 
 
 class Unit(NamedTuple):
@@ -24,16 +26,20 @@ class Unit(NamedTuple):
     def text(self, value: float) -> str:
         return f"{value:.1%}" if self.name == "%" else f"{plain(value)} {self.name}"
 
+    def table(self, values: Any) -> Any:
+        return (100 * values).round(1) if self.name == "%" else values.map(plain)
+
 
 PERCENT = Unit("COD", "%", 100)
 
 
-def plain(value: float, digits: int = 3) -> str:
-    """A number as people write it: 25,600 and 0.0312."""
-    if not np.isfinite(value) or not value:
-        return "undefined" if np.isnan(value) else f"{value:zg}"
-    decimals = digits - 1 - int(np.floor(np.log10(abs(value))))
-    return f"{round(value, decimals):,.{max(decimals, 0)}f}"
+def no_answer(model: str) -> str:
+    """The label of a model's missing answers. Being its own, it matches no other answer."""
+    return f"{_NO_ANSWER}{model})"
+
+
+def is_no_answer(label: object) -> bool:
+    return isinstance(label, str) and label.startswith(_NO_ANSWER)
 
 
 class Labels:
@@ -46,6 +52,12 @@ class Labels:
     }
     unknown: ClassVar = -1  # every truth, for predictions that came without it
     pools_folds: ClassVar = False  # the paper takes COD on each fold, then averages
+    power: ClassVar = 1  # a distance is this root of the mean of the `gaps` to this power
+
+    @staticmethod
+    def gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """How far apart two hypotheses are on each pattern."""
+        return a != b
 
     @staticmethod
     def distances(labels: np.ndarray) -> np.ndarray:
@@ -91,6 +103,11 @@ class Numbers:
     metrics: ClassVar = {"rmse": False, "mae": False, "r2": True}
     unknown: ClassVar = np.nan
     pools_folds: ClassVar = True  # a mean of roots would depend on the size of the folds
+    power: ClassVar = 2
+
+    @staticmethod
+    def gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.abs(a - b)
 
     @staticmethod
     def distances(values: np.ndarray) -> np.ndarray:

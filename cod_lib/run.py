@@ -7,15 +7,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cod_lib.catalogue import PAPER
-from cod_lib.errors import DeletionWarning, InputError, warn
+from cod_lib.errors import DeletionWarning, InputError, resolve_name, warn
 from cod_lib.held_out import HeldOut
+from cod_lib.measures.thresholds import relabelled
 from cod_lib.parameters import as_names
 from cod_lib.storage.files import distinct_names
 from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS, OutputFolder, table_file, versions
-from cod_lib.storage.store import Store, result_key
+from cod_lib.storage.store import FORMAT_VERSION, Store, result_key
 from cod_lib.tasks import PAPER_TASKS, Task, describe_tasks
-from cod_lib.tasks.stored import IMPORTED, as_task, pack, unpack
+from cod_lib.tasks.stored import as_task, pack, unpack
 
 if TYPE_CHECKING:
     from cod_lib.running import Experiment
@@ -69,7 +72,8 @@ class Run(OutputFolder):
             raise InputError(
                 "The tasks have changed since these were loaded. Run this notebook from the top."
             )
-        self._record_results({**parameters, **facts.pop("settings")}, facts)
+        uncut = {"threshold": None, "flag_share": None}
+        self._record_results({**uncut, **parameters, **facts.pop("settings")}, facts)
 
     def basis(self) -> list[Any]:
         """All that the analysis follows from."""
@@ -78,7 +82,11 @@ class Run(OutputFolder):
             record.get("parameters", {}).get(key)
             for key in ("tasks", "algorithms", "repeats", "detail")
         ]
-        return [*chosen, *map(record.get, ["tasks", "fingerprints", "failures", "training_scores"])]
+        return [
+            *chosen,
+            self._cut(),
+            *map(record.get, ["tasks", "fingerprints", "failures", "training_scores"]),
+        ]
 
     def held_out(self, at_least: int = 2) -> dict[str, HeldOut]:
         """The predictions for each task, all of the same algorithms: see `left_out`."""
@@ -96,10 +104,18 @@ class Run(OutputFolder):
                 for a in algorithms
             }
             task = unpack(self.folder, name, about)
-            described = task.X if task.origin == IMPORTED and task.X.shape[1] else None
-            return replace(self.store.held_out(keys), ids=task.y.index, about=described)
+            whole = replace(
+                self.store.held_out(keys),
+                ids=task.y.index,
+                about=task.X if task.X.shape[1] else None,
+                kind=task.kind,
+                target=str(task.y.name),
+                groups=None if task.groups is None else task.groups.factorize()[0],
+            )
+            is_tested = (whole.fold >= 0).any(axis=0)
+            return whole if is_tested.all() else whole.take(np.flatnonzero(is_tested))
 
-        return {name: read(name) for name in tasks}
+        return relabelled({name: read(name) for name in tasks}, **self._cut())
 
     def stored(self, task: str, field: str) -> dict[str, Any]:
         """For each algorithm, one field of its result on the task's first repeat."""
@@ -135,6 +151,21 @@ class Run(OutputFolder):
         tasks = [name for name in parameters["tasks"] if name not in lost_tasks]
         return tasks, [name for name in parameters["algorithms"] if name not in lost_algorithms]
 
+    def described_alike(self, detail: str | None = None) -> dict[str, HeldOut]:
+        """The tasks that one rule can slice: all of an import's, or else the `detail` task."""
+        held_out = self.held_out()
+        is_import = self.record["parameters"].get("command") == "distance" and detail is None
+        return held_out if is_import else {(name := self.detail(detail)): held_out[name]}
+
+    def detail(self, name: str | None = None) -> str:
+        """The task to show in detail: the one named, else notebook 02's choice, else the first."""
+        tasks, chosen = self.analysed()[0], self.record["parameters"].get("detail")
+        return resolve_name(str(name or (chosen if chosen in tasks else tasks[0])), tasks, "task")
+
+    @property
+    def is_regression(self) -> bool:
+        return any(own.get("regression") for own in self._part("tasks", "01_fetch_tasks").values())
+
     @property
     def families(self) -> dict[str, str]:
         """The family of each algorithm that has one."""
@@ -153,6 +184,13 @@ class Run(OutputFolder):
     @property
     def has_papers_tasks(self) -> bool:
         return set(self.analysed()[0]) == set(PAPER_TASKS)
+
+    def _cut(self) -> dict[str, Any]:
+        """How labels are to be taken from the stored scores. An import's were, before storing."""
+        given = self.record.get("parameters", {})
+        cut = {key: given[key] for key in ("threshold", "flag_share") if given.get(key) is not None}
+        is_due = cut and given.get("command", "run") == "run"
+        return {**cut, "positive": given.get("positive")} if is_due else {}
 
     def _part(self, name: str, made_by: str) -> Any:
         record = self.record
@@ -190,7 +228,9 @@ class Run(OutputFolder):
     def _record_results(self, parameters: dict[str, Any], facts: dict[str, Any]) -> None:
         before, algorithms = self.basis(), list(next(iter(facts["fingerprints"].values())))
         parameters = {**self.record["parameters"], "algorithms": algorithms, **parameters}
-        self._update(parameters=parameters, versions=versions(), **facts)
+        self._update(
+            format_version=FORMAT_VERSION, parameters=parameters, versions=versions(), **facts
+        )
         if self.basis() != before:
             self._forget_analysis("predictions", unless=("tasks/", "tables/tasks.csv"))
 

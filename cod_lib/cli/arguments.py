@@ -8,7 +8,7 @@ from cod_lib import __version__
 from cod_lib.errors import InputError, did_you_mean
 
 _LATER = {"--date", "--test", "--split", "--threshold", "--flag-share", "--metric", "--regression"}
-_LATER |= {"--probabilities", "--model", "--prediction", "--missing"}
+_LATER |= {"--probabilities", "--model", "--prediction", "--missing", "--no-rows"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,7 +31,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def make_parser() -> _Parser:
-    parser = _Parser(prog="cod", description="See how classifiers differ.")
+    parser = _Parser(prog="cod", description="See how models differ.")
     parser.add_argument("--version", action="version", version=f"cod-lib {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -40,9 +40,10 @@ def make_parser() -> _Parser:
 
     _run_arguments(command("run", "Execute the notebooks in order. By default, run the paper."))
     _distance_arguments(command("distance", "Print the COD matrix of predictions made anywhere."))
+    _diff_arguments(command("diff", "Say what changes from an old model to a new one, and where."))
     _scores_arguments(command("scores", "Draw boxplots from other tools' per-fold tables."))
     _next_arguments(command("next", "Say which algorithm to try next, and why."))
-    command("report", "Build the page for a run's folder.")("folder", metavar="DIR")
+    _report_arguments(command("report", "Build the page for a run's folder."))
     command("init", "Copy the notebooks out for editing.")("folder", metavar="DIR")
     return parser
 
@@ -68,7 +69,7 @@ def _run_arguments(add: Callable[..., Any]) -> None:
     add("--numeric", **_some("COLUMN"), help="read these as numbers, and other text as missing")
     add("--date", metavar="COLUMN", help="train on the past, and test on the next block of time")
     add("--test", metavar="FILE", help="train on the task, and test on this table")
-    add("--split", metavar="COLUMN", dest="cv", help="your own folds, or train and test")
+    add("--split", metavar="COLUMN", help="your own folds, or train and test")
     add("--regression", action="store_true", default=None, help="the target is a number")
     add("--source", choices=["bundled", "openml"], help="where the paper's tasks come from")
     add("--repeats", type=int, metavar="N", help="repeats of the cross-validation (default: 10)")
@@ -88,6 +89,7 @@ def _run_arguments(add: Callable[..., Any]) -> None:
     _positive_argument(add)
     _threshold_arguments(add)
     _whiskers_argument(add, default=None)
+    _rows_argument(add)
 
 
 def _distance_arguments(add: Callable[..., Any]) -> None:
@@ -102,6 +104,28 @@ def _distance_arguments(add: Callable[..., Any]) -> None:
     _reading_arguments(add)
     _metric_argument(add)
     _whiskers_argument(add)
+    _rows_argument(add)
+
+
+def _diff_arguments(add: Callable[..., Any]) -> None:
+    add("files", nargs="+", metavar="FILE", help="whatever cod distance reads")
+    add("--old", required=True, metavar="MODEL")
+    add("--new", required=True, metavar="MODEL")
+    add("--noise", **_some("MODEL"), default=[], help="retrainings of the old model")
+    add("--fail-above", **_some("MEASURE=LIMIT"), default=[], help="exit 3, as for broken=0.02")
+    add("--json", action="store_true", dest="as_json", help="print the numbers for a script")
+    add("--out", metavar="DIR", help="also save the tables and a report, as cod distance does")
+    _reading_arguments(add)
+    _rows_argument(add)
+
+
+def _report_arguments(add: Callable[..., Any]) -> None:
+    add("folder", metavar="DIR")
+    _rows_argument(add)
+
+
+def _rows_argument(add: Callable[..., Any]) -> None:
+    add("--no-rows", action="store_true", help="keep the rows of your data out of the report")
 
 
 def _reading_arguments(add: Callable[..., Any]) -> None:

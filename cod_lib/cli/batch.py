@@ -22,7 +22,11 @@ def require_room(run: Run, command: str, steps: list[Path], inputs: Iterable[str
 
 
 def run_notebooks(
-    run: Run, steps: list[Path], parameters: Mapping[str, Any], in_order: bool = False
+    run: Run,
+    steps: list[Path],
+    parameters: Mapping[str, Any],
+    in_order: bool = False,
+    with_rows: bool = True,
 ) -> None:
     """Ours only read the store once it is filled. A user's copies may build on each other."""
     from cod_lib.cli.executing import execute
@@ -52,7 +56,7 @@ def run_notebooks(
             if failures := run.failure_summary():  # the likely cause
                 raise NotebookError("\ncod: ".join([*failures, str(error)])) from None
             raise
-        write_report(run)
+        write_report(run, with_rows)
         run.mark_finished()
     if gone := sorted(
         n for n in earlier.keys() - _versions(run).keys() if not n.startswith("tasks/")

@@ -8,7 +8,6 @@ from cod_lib.advice import suggest
 from cod_lib.catalogue import resolve_marker
 from cod_lib.errors import InputError, require_whole_number, resolve_name
 from cod_lib.measures import error_rates
-from cod_lib.outputs import Numbers
 from cod_lib.run import Run
 from cod_lib.tasks import load_task
 
@@ -88,6 +87,11 @@ def _from_run(folder: str, task: str | None) -> tuple[dict[str, float], float]:
 
 
 def _accuracies(run: Run, task: str) -> tuple[dict[str, float], float]:
+    if run.is_regression:
+        raise InputError(
+            f"{task} is a regression task, and the advice knows only classifiers and their "
+            "accuracies. Give a run that predicts classes."
+        )
     try:
         held_out = run.held_out(at_least=1)[task]
     except InputError:
@@ -95,11 +99,6 @@ def _accuracies(run: Run, task: str) -> tuple[dict[str, float], float]:
         if (errors := run.read_table("error_rates")) is None:
             raise
         return (1 - errors.loc[task]).to_dict(), _baseline_without_predictions(run, task)
-    if held_out.kind is Numbers:
-        raise InputError(
-            f"{task} is a regression task, and the advice knows only classifiers and their "
-            "accuracies. Give a run that predicts classes."
-        )
     if not held_out.has_truth:
         return {}, 0.0
     truth = held_out.repeat(0).truth

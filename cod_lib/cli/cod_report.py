@@ -5,14 +5,14 @@ from cod_lib.errors import InputError
 from cod_lib.run import Run
 
 
-def main(folder: str) -> int:
+def main(folder: str, no_rows: bool) -> int:
     run = Run(folder)
     if "parameters" not in run.record:
         raise InputError(f"{folder} holds no run. Give the folder that the notebooks had as out.")
     if not (run.read("tables/cod_matrix.csv") or run.read("tables/score_summary.csv")):
         raise InputError(f"There is nothing to report yet. Run 03_compute_cod with out={folder!r}.")
     with run.exclusively():
-        write_report(run)
+        write_report(run, with_rows=not no_rows)
         run.mark_finished()
     print(f"The report is {run.folder / 'report.html'}")
     return 0

@@ -7,12 +7,12 @@ from typing import Any
 
 from cod_lib.cli.batch import require_room, run_notebooks
 from cod_lib.cli.steps import declared_parameters, numbered_notebooks, packaged_notebooks
-from cod_lib.errors import InputError, NotebookError, resolve_name
-from cod_lib.measures.quality import resolve_class
+from cod_lib.errors import InputError, NotebookError, resolve_name, warn
 from cod_lib.models import make_algorithms
+from cod_lib.outputs import Labels, plain
 from cod_lib.run import Run
 from cod_lib.running.engine.cluster import connect
-from cod_lib.running.experiment import Settings, check_experiment
+from cod_lib.running.experiment import Settings, check_choices, check_experiment
 from cod_lib.storage.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
 from cod_lib.tasks.loading import is_on_openml
@@ -22,18 +22,31 @@ QUICK = {
     "tasks": ["breastw", "ecoli", "glass", "iris", "lymph", "sthear", "vowel", "wine"],
     "repeats": 1,
 }
+_QUICK_REGRESSION = {"tasks": ["autompg", "autoprice", "cpu", "servo", "yacht"]}
+_FOR_TASKS = (
+    "target",
+    "groups",
+    "drop",
+    "nominal",
+    "numeric",
+    "date",
+    "split",
+    "test",
+    "regression",
+)
 
 
-def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> int:
+def main(out: str, quick: bool, notebooks: str | None, no_rows: bool, **flags: Any) -> int:
     given = {name: value for name, value in flags.items() if value is not None}
-    parameters = {**(QUICK if quick else {}), **given, "out": out}
+    first_look = QUICK | (_QUICK_REGRESSION if given.get("regression") else {})
+    parameters = {**(first_look if quick else {}), **given, "out": out}
     steps = numbered_notebooks(Path(notebooks) if notebooks else packaged_notebooks())
     run = Run(out)
-    require_room(run, "run", steps, parameters.get("tasks", []))
+    require_room(run, "run", steps, [*parameters.get("tasks", []), *filter(None, [flags["test"]])])
     if unheard := parameters.keys() - set().union(*map(declared_parameters, steps)):
         raise InputError(f"No notebook has the parameter {min(unheard)}, so it would be ignored.")
     _check(parameters)
-    run_notebooks(run, steps, parameters, in_order=bool(notebooks))
+    run_notebooks(run, steps, parameters, in_order=bool(notebooks), with_rows=not no_rows)
     record = run.record
     print(
         f"{record.get('fits_computed', 0):,} fits computed and {record.get('fits_reused', 0):,} "
@@ -46,15 +59,13 @@ def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> int:
 
 def _check(parameters: dict[str, Any]) -> None:
     """Find mistakes before a kernel starts or an earlier run is touched."""
-    algorithms = make_algorithms(parameters.get("algorithms", "paper"), parameters.get("sweep"))
+    algorithms = make_algorithms(
+        parameters.get("algorithms", "paper"), parameters.get("sweep"), "regression" in parameters
+    )
     # Nothing is downloaded for this. The bundled copies have the shapes of OpenML's.
     names = parameters.get("tasks", ["paper"])
     local = [name for name in names if not is_on_openml(name)]
-    options = {
-        k: v
-        for k, v in parameters.items()
-        if k in ("target", "groups", "drop", "nominal", "numeric")
-    }
+    options = {key: parameters[key] for key in _FOR_TASKS if key in parameters}
     if local != names:
         local = [name for name in local if name not in ("paper", *PAPER_TASKS)]
     tasks = load_tasks(local, **options) if local else []
@@ -64,9 +75,12 @@ def _check(parameters: dict[str, Any]) -> None:
         raise InputError("COD compares algorithms, so name at least two, such as: wJ48 NB")
     if local == names and "detail" in parameters:
         resolve_name(parameters["detail"], [task.name for task in tasks], "task for --detail:")
-    if local == names and "positive" in parameters:
-        classes = {str(label): None for task in tasks for label in task.y.cat.categories}
-        resolve_class(parameters["positive"], classes)
+    choices = {
+        key: parameters.get(key) for key in ("metric", "positive", "threshold", "flag_share")
+    }
+    check_choices(tasks if local == names else [], "regression" in parameters, **choices)
+    if parameters.keys() & {"date", "split", "test"} and parameters.get("repeats", 1) > 1:
+        warn("Your own split is used once, whatever --repeats says.")
     if scheduler := parameters.get("scheduler"):
         connect(scheduler).close()
     for task in tasks:
@@ -80,10 +94,12 @@ def _say_how_it_was_read(task: Task) -> None:
     unused += [f"rows with no class ({task.rows_without_class:,})"] * bool(task.rows_without_class)
     # The rarest, since that is where a misspelt class shows.
     rarest = [f"{label} ({rows:,})" for label, rows in task.y.value_counts().tail(6).items()]
+    more = "..., " * (task.y.nunique() > len(rarest))
     print(
-        f"{task.name}: {len(task.y):,} rows, {task.X.shape[1]} inputs,",
-        f"and {task.y.nunique()} classes in {task.y.name!r}:",
-        f"{'..., ' * (task.y.nunique() > len(rarest))}{', '.join(rarest)}.",
+        f"{task.name}: {len(task.y):,} rows, {task.X.shape[1]} inputs, and",
+        f"{task.y.nunique()} classes in {task.y.name!r}: {more}{', '.join(rarest)}."
+        if task.kind is Labels
+        else f"{task.y.name!r} from {plain(task.y.min())} to {plain(task.y.max())}.",
         f"Left out: {', '.join(unused)}." if unused else "",
         file=sys.stderr,
     )

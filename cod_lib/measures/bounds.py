@@ -11,7 +11,7 @@ import pandas as pd
 from cod_lib.errors import warn
 from cod_lib.held_out import HeldOut
 
-ROUNDING = 1e-12  # far less than one pattern's share of any fold
+ROUNDING = 1e-9  # far less than one pattern's share of any fold
 _MOST_CASES = 3_000_000  # for one bound. They grow with the square or the cube of the algorithms.
 _MOST_FOR_ALL_TRIPLES = 100
 
@@ -30,20 +30,21 @@ class Bound:
     def violations(self) -> int:
         excess = self.left - self.right
         wrong_by = {"=": np.abs(excess), "≤": excess, "≥": -excess}[self.relation]
-        return int(np.count_nonzero(~(wrong_by <= ROUNDING)))  # so that NaN is a violation
+        is_met = wrong_by <= ROUNDING * np.maximum(1, self.right)  # so that NaN is a violation
+        return int(np.count_nonzero(~is_met))
 
 
 def fold_bounds(tasks: Mapping[str, HeldOut]) -> list[Bound]:
     """The bounds for every algorithm, pair and triple on every fold, up to `_MOST_CASES`."""
     first_task = next(iter(tasks.values()))
     kind, size = first_task.kind, len(first_task.algorithms)
-    every_fold = (fold for held_out in tasks.values() for fold in held_out.folds())
+    every_fold = ((*fold, task.scale) for task in tasks.values() for fold in task.folds())
     folds = list(islice(every_fold, _MOST_CASES // max(1, comb(size, 2))))
     if next(every_fold, None):
         warn(f"With {size} algorithms, the bounds are checked on the first {len(folds):,} folds.")
     # The truth is the output of h0, the perfect classifier, so it joins in as one more row.
-    cod = np.array([kind.distances(np.vstack([labels, truth])) for labels, truth in folds])
-    errors = np.array([kind.errors(labels, truth) for labels, truth in folds])
+    cod = np.array([kind.distances(np.vstack([own, truth])) / scale for own, truth, scale in folds])
+    errors = np.array([kind.errors(own, truth) / scale for own, truth, scale in folds])
     a, b = np.triu_indices(errors.shape[1], k=1)
     between, first, second = cod[:, a, b], errors[:, a], errors[:, b]
     affordable = _MOST_CASES // max(1, comb(size, 3 if size <= _MOST_FOR_ALL_TRIPLES else 2))

@@ -15,6 +15,9 @@ def threshold_curves(task: HeldOut, positive: str) -> dict[str, pd.DataFrame]:
     """
     from sklearn.metrics import roc_curve
 
+    if not task.classes:
+        return {}
+    task = task.repeat(0)
     k = task.classes.index(positive)
     is_positive = task.truth == k
     positives, negatives = is_positive.sum(), (~is_positive).sum()
@@ -37,4 +40,20 @@ def threshold_curves(task: HeldOut, positive: str) -> dict[str, pd.DataFrame]:
             "f_score": 2 * hits / (hits + false_alarms + positives),
         }
         curves[name] = pd.DataFrame(columns, pd.Index(threshold, name="threshold"))
+    return curves
+
+
+def calibration_curves(task: HeldOut, positive: str, bins: int = 10) -> dict[str, pd.DataFrame]:
+    """For each model with probabilities: how often `positive` is true, by how likely it is called.
+
+    The first repeat's patterns go into bins of equal size, as far as equal probabilities allow.
+    """
+    task, curves = task.repeat(0), {}
+    for name in task.algorithms:
+        if (probabilities := task.probabilities(name)) is not None:
+            said = probabilities[:, k := task.classes.index(positive)]
+            edges = np.quantile(said, np.linspace(0, 1, bins + 1))[1:-1]
+            table = pd.DataFrame({"predicted": said, "observed": task.truth == k})
+            binned = table.groupby(np.searchsorted(edges, said))
+            curves[name] = binned.mean().assign(patterns=binned.size())
     return curves

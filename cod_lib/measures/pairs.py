@@ -3,18 +3,20 @@
 The paper describes the angle, expected COD and mimicry in words only. The formulas are our reading.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cod_lib.held_out import HeldOut
-from cod_lib.measures.averages import by_pair, over_folds
+from cod_lib.measures.averages import by_pair, error_rates, over_folds, over_repeats, task_cod
+from cod_lib.measures.chance import expected_cod, expected_distance, mimicry_error, soft_shares
 from cod_lib.outputs import Labels
 
 PARTITIONS = ["CC", "CI", "IC", "IS", "IX"]
-_CELLS_AT_ONCE = 200_000
+_CAPA = ["soft_cod", "agreement", "chance_agreement"]
 
 
 def partitions(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -32,45 +34,6 @@ def partitions(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.array([cc, ci, ic, len(truth) - differ - cc, differ - ci - ic]) / len(truth)
 
 
-def expected_cod(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """COD if two were independent given the class: 1 − Σy P(y) Σk P(h1 = k | y) P(h2 = k | y)."""
-    from scipy.sparse import csr_array
-
-    # A row per hypothesis, with its confusion matrix laid flat: only the cells that occur.
-    size = int(labels.max()) + 1
-    offsets = truth.astype(np.int64) * size
-    cells, counts = zip(
-        *(np.unique(offsets + row, return_counts=True) for row in labels), strict=True
-    )
-    occurring, columns = np.unique(np.concatenate(cells), return_inverse=True)
-    confusions = csr_array((np.concatenate(counts), columns, np.cumsum([0, *map(len, cells)])))
-    given_class = confusions.multiply(1 / np.bincount(truth)[occurring // size])
-    agreeing = (given_class @ confusions.T).toarray()
-    return (1 - agreeing / len(truth)).round(14).clip(min=0)  # so that none is exactly 0
-
-
-def mimicry_error(labels: np.ndarray) -> np.ndarray:
-    """At [a, b], the error of the best relabelling of a as b.
-
-    The best one sends each label of a to the label that b most often gives those patterns.
-    """
-    blocks = np.array_split(labels, min(len(labels), labels.size // _CELLS_AT_ONCE + 1))
-    size = int(labels.max()) + 1
-    matched = [np.concatenate([_matched(a, block, size) for block in blocks]) for a in labels]
-    return 1 - np.array(matched) / labels.shape[1]
-
-
-def _matched(a: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
-    """For each of the others, the patterns that the best relabelling of `a` gets right."""
-    cells = (np.arange(len(others))[:, None] * size + a) * size + others
-    if size**2 <= 10 * len(a):  # a whole table of counts is quicker, while it is small
-        counts = np.bincount(cells.ravel(), minlength=len(others) * size**2)
-        return counts.reshape(-1, size, size).max(axis=2).sum(axis=1)
-    cells, counts = np.unique(cells, return_counts=True)
-    starts = np.flatnonzero(np.diff(cells // size, prepend=-1))
-    return np.bincount(cells[starts] // size**2, np.maximum.reduceat(counts, starts))
-
-
 def cod_angle(error_a: Any, error_b: Any, cod: Any) -> Any:
     """The angle at h0 in degrees, by the law of cosines. Undefined if either makes no error."""
     cosine = ratio(error_a**2 + error_b**2 - cod**2, 2 * error_a * error_b)
@@ -82,43 +45,102 @@ def ratio(numerator: Any, denominator: Any) -> Any:
     return numerator / np.where(denominator > 0, denominator, np.nan)
 
 
-def pair_shares(held_out: HeldOut) -> pd.DataFrame:
-    """A row per pair, with the measures that are shares of the patterns, on one task."""
+def pair_shares(held_out: HeldOut, quick: bool = False) -> pd.DataFrame:
+    """A row per pair, with the measures that can be averaged over tasks, on one task.
 
-    def measure(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        mimicry = mimicry_error(labels)
-        if held_out.has_truth:
-            with_truth = [*partitions(labels, truth), expected_cod(labels, truth)]
-        else:
-            with_truth = [np.full_like(mimicry, np.nan)] * (len(PARTITIONS) + 1)
-        return np.array([Labels.distances(labels), *with_truth, mimicry, mimicry.T])
+    `quick` leaves mimicry and `soft_cod` empty. Numbers have only the distances and dominance.
+    """
+    cod = task_cod(held_out).to_numpy()
+    others = _of_labels(held_out, cod, quick) if held_out.classes else _of_numbers(held_out)
+    a, b = np.triu_indices(len(cod), k=1)
+    columns = {
+        name: np.broadcast_to(m, cod.shape)[a, b] for name, m in {"cod": cod, **others}.items()
+    }
+    return pd.DataFrame(columns, by_pair(pd.DataFrame(cod, *[held_out.algorithms] * 2)).index)
 
-    names = ["cod", *PARTITIONS, "ecod", "mimicry_ab", "mimicry_ba"]
-    matrices = zip(names, over_folds(held_out, measure), strict=True)
-    algorithms = held_out.algorithms
-    return pd.DataFrame({n: by_pair(pd.DataFrame(m, algorithms, algorithms)) for n, m in matrices})
+
+def _of_labels(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, Any]:
+    found = dict.fromkeys([*PARTITIONS, "ecod", "mimicry_ab", "mimicry_ba", *_CAPA], np.nan * cod)
+    # ECOD and mimicry are fitted to the patterns, and a single fold has too few for that.
+    if not quick:
+        found["mimicry_ab"] = over_repeats(task, lambda labels, _: mimicry_error(labels))
+        found["mimicry_ba"] = found["mimicry_ab"].T
+    if task.has_truth:
+        found |= zip(PARTITIONS, over_folds(task, partitions), strict=True)
+        found["ecod"] = over_repeats(task, expected_cod)
+    hard, repeats = np.array([cod, 1 - cod, found["CC"] + found["CI"]]), range(len(task.fold))
+    each = (soft_shares(task.repeat(repeat), not quick) for repeat in repeats)
+    soft, agreement, a = np.divide(sum(hard if own is None else own for own in each), len(repeats))
+    wrong_classes = max(1, len(np.unique(task.truth)) - 1) if task.has_truth else np.nan
+    chance = a * a.T + (1 - a) * (1 - a.T) / wrong_classes
+    return found | dict(zip(_CAPA, [np.nan if quick else soft, agreement, chance], strict=True))
+
+
+def _of_numbers(task: HeldOut) -> dict[str, Any]:
+    errors = error_rates({"": task}).to_numpy()
+    expected = over_repeats(task, expected_distance) / task.scale
+    nearer = over_repeats(task, _nearer)
+    found = {"error_a": errors.T, "error_b": errors, "ecod": expected}
+    return found | {"dominance_ab": nearer, "dominance_ba": nearer.T}
+
+
+def _nearer(values: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """At [a, b], the share of the patterns on which a is nearer to the truth."""
+    misses = np.abs(values - truth)
+    return np.array([np.count_nonzero(row < misses, axis=1) for row in misses]) / len(truth)
 
 
 def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
     """Add all that follows from the shares. Average the shares first, never the ratios."""
+    cod, relative = shares["cod"], ratio(shares["cod"], shares["ecod"])
+    if "CC" not in shares:
+        angle = cod_angle(shares["error_a"], shares["error_b"], cod)
+        return shares.assign(angle=angle, relative_cod=relative)
     cc, ci, ic = shares["CC"], shares["CI"], shares["IC"]
     both_wrong = shares["IS"] + shares["IX"]
-    cod, error_a, error_b = shares["cod"], ic + both_wrong, ci + both_wrong
+    error_a, error_b = ic + both_wrong, ci + both_wrong
     together, apart = cc * both_wrong, ci * ic
     spread = np.sqrt(error_a * (cc + ci) * error_b * (cc + ic))
+    soft, agreement, chance = (shares.get(name, np.nan * cod) for name in _CAPA)
     derived = {
         "error_a": error_a,
         "error_b": error_b,
         "dominance_ab": ratio(ci, cod),
         "dominance_ba": ratio(ic, cod),
         "angle": cod_angle(error_a, error_b, cod),
-        "relative_cod": ratio(cod, shares["ecod"]),
+        "relative_cod": relative,
         "q_statistic": ratio(together - apart, together + apart),
         "correlation": ratio(together - apart, spread),
         "disagreement": ci + ic,
         "double_fault": both_wrong,
+        "soft_cod": soft,
+        "error_consistency": kappa(cc + both_wrong, (cc + ci) * (cc + ic) + error_a * error_b),
+        "capa": kappa(agreement, chance),
+        "same_mistake": ratio(shares["IS"], both_wrong),
     }
-    return pd.concat([shares, pd.DataFrame(derived)], axis=1)
+    return pd.concat([shares.drop(columns=_CAPA, errors="ignore"), pd.DataFrame(derived)], axis=1)
+
+
+def kappa(observed: Any, by_chance: Any) -> Any:
+    """How much of the way from chance to full agreement is covered."""
+    return ratio(observed - by_chance, np.round(1 - by_chance, 14))
+
+
+def measure_pairs(
+    tasks: Mapping[str, HeldOut],
+    measure: Callable[[np.ndarray, np.ndarray, np.ndarray], float],
+    algorithms: Sequence[str] | None = None,
+) -> pd.Series:
+    """Any `measure(a, b, truth)` for every pair of the `algorithms`, averaged as COD is."""
+    every = next(iter(tasks.values())).algorithms
+    pairs = list(combinations([n for n in every if algorithms is None or n in algorithms], 2))
+    rows = [(every.index(a), every.index(b)) for a, b in pairs]
+
+    def on_fold(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return np.array([measure(labels[a], labels[b], truth) for a, b in rows])
+
+    means = np.mean([over_folds(task, on_fold) for task in tasks.values()], axis=0)
+    return pd.Series(means, pd.MultiIndex.from_tuples(pairs, names=["a", "b"]))
 
 
 def pair_table(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:

@@ -12,10 +12,11 @@ def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFr
     """The patterns for which at least `share` of all predictions are wrong, the hardest first."""
     tables = {}
     for name, task in tasks.items():
-        votes = task.predicted.reshape(-1, len(task.truth))
-        wrong = np.mean(votes != task.truth, axis=0)
-        rows = np.flatnonzero(wrong >= share)
-        mistakes = [votes[votes[:, row] != task.truth[row], row] for row in rows]
+        is_tested = task.fold >= 0
+        is_wrong = (task.predicted != task.truth) & is_tested[:, None]
+        wrong = is_wrong.sum(axis=(0, 1)) / (is_tested.sum(axis=0) * len(task.algorithms))
+        rows = np.flatnonzero((wrong >= share) & (task.has_truth and bool(task.classes)))
+        mistakes = [task.predicted[..., row][is_wrong[..., row]] for row in rows]
         columns = {
             "class": [task.classes[k] for k in task.truth[rows]],
             "taken_for": [
@@ -31,11 +32,13 @@ def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFr
 def self_distance(tasks: Mapping[str, HeldOut]) -> pd.Series:
     """Each algorithm's COD from itself in another repeat, and so on other training folds.
 
-    Undefined with one repeat.
+    Undefined unless several repeats test every pattern.
     """
     means = []
     for task in tasks.values():
-        pairs = len(task.fold) * (len(task.fold) - 1) or np.nan
+        if task.fold.min() < 0:  # the repeats test different patterns
+            return pd.Series(np.nan, task.algorithms, name="self_distance")
+        pairs = (len(task.fold) * (len(task.fold) - 1) or np.nan) * task.scale
         means.append(
             [task.kind.distances(own).sum() / pairs for own in task.predicted.swapaxes(0, 1)]
         )

@@ -1,8 +1,7 @@
-"""Which differences in accuracy are more than chance."""
+"""Which differences in quality are more than chance."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,8 @@ import pandas as pd
 
 from cod_lib.held_out import HeldOut
 from cod_lib.measures.averages import by_pair
+from cod_lib.measures.estimates import Estimate, combined, estimate, needs_resampling
+from cod_lib.measures.quality import positive_classes
 
 ALPHA = 0.05
 
@@ -19,38 +20,38 @@ def mcnemar(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
 
     It takes the first repeat only: the others reuse the same patterns, and add no evidence.
     """
-    from scipy.stats import binom
-
     tables = {}
     for name, task in tasks.items():
-        right = task.predicted[0] == task.truth
+        one = task.repeat(0)
+        right = one.predicted[0] == one.truth
         counts = [np.count_nonzero(row & ~right, axis=1) for row in right]
         alone = pd.DataFrame(counts, task.algorithms, task.algorithms)
         tables[name] = pd.DataFrame(
             {"only_a_right": by_pair(alone), "only_b_right": by_pair(alone.T)}
         )
     table = pd.concat(tables, names=["task"])
-    return table.assign(p=np.minimum(1, 2 * binom.cdf(table.min(axis=1), table.sum(axis=1), 0.5)))
+    return table.assign(p=sign_test(table["only_a_right"], table["only_b_right"]))
 
 
-def corrected_t_test(differences: Any, folds: int) -> tuple[float, float]:
-    """t and two-sided p for the differences between two models on the same folds.
+def sign_test(wins: Any, losses: Any) -> Any:
+    """The exact two-sided p for a fair coin."""
+    from scipy.special import bdtr
 
-    Training folds overlap, so the variance of the mean is not s²/n. Nadeau and Bengio add the
-    ratio of test to training size to 1/n, which in cross-validation is 1 / (folds − 1).
-    """
-    from scipy.special import stdtr
+    return np.minimum(1, 2 * bdtr(np.minimum(wins, losses), wins + losses, 0.5))
 
-    differences = np.asarray(differences, dtype=float)
-    differences = differences[~np.isnan(differences)]
-    if len(differences) < 2 or folds < 2:  # with one fold, the size of training is unknown
-        return np.nan, np.nan
-    mean = differences.mean()
-    variance = differences.var(ddof=1) * (1 / len(differences) + 1 / (folds - 1))
-    if variance < 1e-24:  # the same difference on every fold
-        return (0.0, 1.0) if abs(mean) < 1e-12 else (float(np.copysign(np.inf, mean)), 0.0)
-    t = mean / np.sqrt(variance)
-    return float(t), float(2 * stdtr(len(differences) - 1, -abs(t)))
+
+def tests_against(
+    model: str, tasks: Sequence[HeldOut], estimates: Sequence[Estimate], metric: str
+) -> pd.DataFrame:
+    """Each model's difference from `model`, paired on folds or on patterns."""
+    table = combined(estimates, less=model)
+    if metric == "accuracy" and len(tasks) == 1 and estimates[0].is_resampled:
+        # Resampling is too bold where only a handful of patterns tell two models apart.
+        right = tasks[0].predicted[0] == tasks[0].truth
+        its = right[tasks[0].algorithms.index(model)]
+        exact = sign_test(*(np.count_nonzero(own, axis=1) for own in (right & ~its, its & ~right)))
+        table["p"] = np.maximum(table["p"], exact)
+    return table
 
 
 def holm(p: pd.Series) -> pd.Series:
@@ -59,21 +60,33 @@ def holm(p: pd.Series) -> pd.Series:
     return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1).reindex(p.index)
 
 
-def paired_tests(scores: pd.DataFrame, metric: str = "accuracy") -> pd.DataFrame:
-    """From `fold_scores`: the corrected t-test for every pair, with Holm's within each task."""
-    tables = {}
-    for task, rows in scores[scores["metric"] == metric].groupby("task", sort=False):
-        wide = rows.pivot(index=["repeat", "fold"], columns="algorithm", values="value")
-        values = {name: wide[name].to_numpy() for name in rows["algorithm"].unique()}
-        folds = rows.groupby("repeat")["fold"].nunique().max()
-        tests = {
-            (a, b): corrected_t_test(values[a] - values[b], folds)
-            for a, b in combinations(values, 2)
-        }
-        table = pd.DataFrame(tests.values(), pd.MultiIndex.from_tuples(tests), ["t", "p"])
-        means = wide.mean().to_dict()
-        table.insert(0, "difference", [means[a] - means[b] for a, b in tests])
-        tables[task] = table.assign(p_holm=holm(table["p"]))
+def paired_tests(
+    scores: pd.DataFrame,
+    metric: str = "accuracy",
+    tasks: Mapping[str, HeldOut] | None = None,
+    positive: Any = None,
+) -> pd.DataFrame:
+    """From `fold_scores`: the corrected t-test for every pair, with Holm's within each task.
+
+    Given the `tasks` too, a single test set is tested by resampling its patterns.
+    """
+    tables, labels = {}, positive_classes(tasks, positive) if tasks else {}
+    for name, rows in scores[scores["metric"] == metric].groupby("task", sort=False):
+        models, folds = (
+            list(rows["algorithm"].unique()),
+            rows.groupby("repeat")["fold"].nunique().max(),
+        )
+        if tasks and (folds == 1 or needs_resampling(tasks[name])):
+            given, own = [tasks[name]], estimate(tasks[name], [metric], labels[name])[metric]
+        else:
+            wide = rows.pivot(index=["repeat", "fold"], columns="algorithm", values="value")
+            given, own = [], Estimate.of_folds(wide[models], 1 / (folds - 1 or np.nan))
+        tests = [tests_against(a, given, [own], metric)[n + 1 :] for n, a in enumerate(models)]
+        table = pd.concat(tests, keys=models)
+        table = pd.DataFrame(
+            {"difference": 0 - table["mean"], "t": 0 - table["t"], "p": table["p"]}
+        )
+        tables[name] = table.assign(p_holm=holm(table["p"]), metric=metric)
     return pd.concat(tables, names=["task", "a", "b"])
 
 

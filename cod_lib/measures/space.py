@@ -66,12 +66,12 @@ def linkage(matrix: pd.DataFrame) -> np.ndarray:
     return hierarchy.linkage(by_pair(matrix), "average", optimal_ordering=True)
 
 
-def representatives(matrix: pd.DataFrame, cut: float) -> pd.Series:
+def representatives(matrix: pd.DataFrame, cut: float, most: float = 1) -> pd.Series:
     """For each algorithm, the most central member of its cluster at the distance `cut`."""
     from scipy.cluster import hierarchy
 
-    if not isinstance(cut, int | float) or not 0 <= cut <= 1:
-        raise InputError(f"cut must be a COD between 0 and 1, such as 0.15, not {cut!r}.")
+    if not isinstance(cut, int | float) or not 0 <= cut <= most:
+        raise InputError(f"cut must be a distance from 0 to {most:g}, such as 0.15, not {cut!r}.")
     clusters = pd.Series(matrix.index, matrix.index, name="representative").groupby(
         hierarchy.fcluster(linkage(matrix), cut, "distance")
     )

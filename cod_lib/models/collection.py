@@ -5,13 +5,15 @@ from typing import Any
 
 import joblib
 import pandas as pd
-from sklearn.base import is_regressor
+from sklearn.base import is_classifier, is_regressor
+from sklearn.compose import TransformedTargetRegressor
 
 from cod_lib.catalogue import (
-    CATALOGUE,
     GROUPS,
     INSTANCE,
+    KNOWN,
     PAPER,
+    REGRESSORS,
     RULE,
     SVM,
     make_algorithm,
@@ -22,17 +24,19 @@ from cod_lib.models.specs import from_spec, from_sweep
 from cod_lib.parameters import as_names
 
 
-def make_algorithms(algorithms: Any = "paper", sweep: Any = None) -> dict[str, Any]:
-    """Classifiers by name, from a list or a dictionary of markers, import paths and objects.
+def make_algorithms(
+    algorithms: Any = "paper", sweep: Any = None, regression: bool = False
+) -> dict[str, Any]:
+    """Models by name, from a list or a dictionary of markers, import paths and objects.
 
-    "paper", "modern" and "all" stand for parts of the catalogue. A `sweep` such as
-    "w5NN(n_neighbors=[1, 3, 9])" adds a model for each setting.
+    "paper", "modern" and "all" stand for parts of the catalogue, and with `regression` for its
+    regressors. A `sweep` such as "w5NN(n_neighbors=[1, 3, 9])" adds a model for each setting.
     """
-    named = list(_named(algorithms))
+    named = list(_named(algorithms, regression))
     named += [pair for text in as_names(sweep or ()) for pair in from_sweep(text).items()]
     models: dict[str, Any] = {}
     for name, model in named:
-        require_classifier(name, model)
+        require_suited(name, model, regression)
         earlier = models.setdefault(name, model)
         if earlier is not model and not _alike(earlier, model):
             raise InputError(f"Two different models are called {name!r}. Name them: NAME=MODEL.")
@@ -42,16 +46,26 @@ def make_algorithms(algorithms: Any = "paper", sweep: Any = None) -> dict[str, A
     return models
 
 
-def require_classifier(name: str, model: Any) -> None:
+def require_suited(name: str, model: Any, regression: bool) -> None:
     # A stack or a search may have `predict` only once it is fitted, but its class has it.
     kinds = (model, type(final_step(model)))
     can_learn = all(
         any(hasattr(k, name) for k in kinds) for name in ("fit", "predict", "get_params")
     )
     if isinstance(model, type) or not can_learn:
-        raise InputError(f"{name!r} must be a scikit-learn classifier object, such as SVC().")
-    if hasattr(model, "__sklearn_tags__") and is_regressor(model):
-        raise InputError(f"{name!r} is a regressor, and COD compares classifiers.")
+        kind, example = ("regressor", "SVR()") if regression else ("classifier", "SVC()")
+        raise InputError(f"{name!r} must be a scikit-learn {kind} object, such as {example}.")
+    if not hasattr(model, "__sklearn_tags__"):
+        return
+    if is_regressor(model) and not regression:
+        raise InputError(
+            f"{name!r} is a regressor. For numbers, pass --regression (regression=True)."
+        )
+    if is_classifier(model) and regression:
+        raise InputError(
+            f"{name!r} is a classifier, but with --regression the target is a number. "
+            f"The regressors are {', '.join(REGRESSORS)}, or any by its import path."
+        )
 
 
 def describe_algorithms(models: Mapping[str, Any]) -> pd.DataFrame:
@@ -59,7 +73,7 @@ def describe_algorithms(models: Mapping[str, Any]) -> pd.DataFrame:
     rows = {}
     for name, model in models.items():
         if is_catalogued(name, model):
-            known = CATALOGUE[name]
+            known = KNOWN[name]
             weka = f"Weka's {known.weka_class}" if known.weka_class else "our reconstruction"
             rows[name] = (
                 known.description,
@@ -74,13 +88,13 @@ def describe_algorithms(models: Mapping[str, Any]) -> pd.DataFrame:
 
 def is_catalogued(name: str, model: Any) -> bool:
     """Whether it is what the catalogue means by that name. Users call their own models MLP too."""
-    if name not in CATALOGUE:
+    if name not in KNOWN:
         return False
     return any(_alike(model, make_algorithm(name, seed)) for seed in (None, 0))
 
 
 def family_of(model: Any) -> str | None:
-    families = {known.estimator.rpartition(".")[2]: known.family for known in CATALOGUE.values()}
+    families = {known.estimator.rpartition(".")[2]: known.family for known in KNOWN.values()}
     return families.get(type(final_step(model)).__name__)
 
 
@@ -90,7 +104,7 @@ def is_quadratic(model: Any) -> bool:
     return is_dtr or family_of(model) in (INSTANCE, SVM, RULE)
 
 
-def _named(algorithms: Any) -> Iterator[tuple[str, Any]]:
+def _named(algorithms: Any, regression: bool) -> Iterator[tuple[str, Any]]:
     if isinstance(algorithms, Mapping):
         for name, model in algorithms.items():
             yield str(name), from_spec(model)[1] if isinstance(model, str) else model
@@ -102,14 +116,16 @@ def _named(algorithms: Any) -> Iterator[tuple[str, Any]]:
             yield getattr(item, "__name__", type(final_step(item)).__name__), item
         elif item.casefold() in GROUPS or item.isalnum():
             # No seed: the run then gives each fit its own.
-            yield from (
-                (marker, make_algorithm(marker, None)) for marker in resolve_markers([item])
-            )
+            is_all = regression and item.casefold() in GROUPS
+            for marker in list(REGRESSORS) if is_all else resolve_markers([item]):
+                yield marker, make_algorithm(marker, None)
         else:
             yield from_spec(item)
 
 
 def final_step(model: Any) -> Any:
+    if isinstance(model, TransformedTargetRegressor) and model.regressor is not None:
+        return final_step(model.regressor)
     return final_step(model.steps[-1][1]) if hasattr(model, "steps") else model
 
 

@@ -1,4 +1,4 @@
-"""Give a classifier that takes only numbers the inputs that it needs, fitted with it."""
+"""Give a model that takes only numbers the inputs that it needs, fitted with it."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
@@ -34,6 +34,13 @@ def with_prepared_inputs(estimator: Any, impute: bool = True, scale: bool = Fals
     numbers = make_pipeline(*steps) if steps else "passthrough"
     inputs = ColumnTransformer([("nominal", one_hot, _nominal_columns)], remainder=numbers)
     return Pipeline([("inputs", inputs), ("model", estimator)])
+
+
+def with_scaled_target(estimator: Any) -> TransformedTargetRegressor:
+    """Even trees need it, at 1e-9. Rounding keeps the unit from deciding between equal splits."""
+    rounded = FunctionTransformer(np.round, kw_args={"decimals": 6})
+    scaler = make_pipeline(StandardScaler(), rounded)
+    return TransformedTargetRegressor(estimator, transformer=scaler, check_inverse=False)
 
 
 def _nominal_columns(X: Any) -> list[int]:
@@ -137,7 +144,8 @@ def _with_plain_names(X: pd.DataFrame) -> pd.DataFrame:
 
 def _probe_rows(X: pd.DataFrame, y: pd.Series) -> np.ndarray:
     """Some rows of every class, and one with a gap for every input that has gaps."""
-    early = y.groupby(y, observed=True).cumcount().to_numpy() < _PROBE_ROWS_PER_CLASS
+    strata = y if y.dtype == "category" else np.arange(len(y)) % 10
+    early = y.groupby(strata, observed=True).cumcount().to_numpy() < _PROBE_ROWS_PER_CLASS
     return np.union1d(np.flatnonzero(early), X.isna().to_numpy().argmax(axis=0))
 
 

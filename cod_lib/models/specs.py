@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import make_pipeline
 
-from cod_lib.catalogue import CATALOGUE, configure, resolve_marker
+from cod_lib.catalogue import KNOWN, configure, resolve_marker
 from cod_lib.errors import MOST_MODELS, InputError, require_at_most
 
 _EXAMPLE = "'sklearn.svm.SVC(C=10)' or 'w5NN(n_neighbors=3)'"
@@ -109,6 +109,6 @@ def _import(path: str) -> Any:
 
 def _name(path: str, settings: dict[str, Any]) -> str:
     base = path.rpartition(".")[2]
-    base = next((marker for marker in CATALOGUE if marker.casefold() == path.casefold()), base)
+    base = next((marker for marker in KNOWN if marker.casefold() == path.casefold()), base)
     shown = ", ".join(f"{key}={' '.join(str(value).split())}" for key, value in settings.items())
     return f"{base}({shown})" if settings else base

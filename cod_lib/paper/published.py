@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from cod_lib.advice.suggesting import ACCURACIES, DISTANCES
 from cod_lib.catalogue import CATALOGUE, PAPER
@@ -18,8 +19,16 @@ from cod_lib.measures import error_rates, overall_cod
 from cod_lib.run import Run
 from cod_lib.storage.files import write_atomically
 from cod_lib.storage.tables import to_csv
+from cod_lib.tasks import load_task
 
 LABELS = Path(__file__).parent / "data" / "published_labels.npz"
+
+
+def published_labels(task: str) -> pd.DataFrame:
+    """The labels of the published run's first repeat on one of the 30: a column per algorithm."""
+    with np.load(LABELS) as published:
+        labels = published[f"{task}.labels"].T
+    return pd.DataFrame(np.array(load_task(task).y.cat.categories)[labels], columns=list(PAPER))
 
 
 def beside_published(run: Run) -> dict[str, HeldOut]:

@@ -1,11 +1,12 @@
 """Every algorithm on every task, computing only what the store lacks."""
 
 import math
+import re
 import sys
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cloudpickle
@@ -20,15 +21,18 @@ from cod_lib.errors import (
     require_whole_number,
     warn,
 )
-from cod_lib.models.collection import family_of, is_catalogued, is_quadratic, require_classifier
+from cod_lib.measures.quality import resolve_class, resolve_metric
+from cod_lib.measures.thresholds import check_cut, require_two_classes
+from cod_lib.models.collection import family_of, is_catalogued, is_quadratic, require_suited
 from cod_lib.models.preparing import parts
+from cod_lib.outputs import Labels, Numbers
 from cod_lib.running.engine.cluster import work_on_cluster
 from cod_lib.running.engine.fingerprint import digest, fingerprint, is_users, way_of_fitting
 from cod_lib.running.engine.installed import is_editable
 from cod_lib.running.engine.progress import Progress, announce
 from cod_lib.running.engine.workers import work_locally
 from cod_lib.running.fitting import Job
-from cod_lib.running.folds import assign_folds
+from cod_lib.running.splits import Split, split_cautions, split_task
 from cod_lib.running.ways import is_ours, picks_columns
 from cod_lib.storage.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.storage.store import Result, Store, result_key
@@ -47,6 +51,7 @@ class Settings:
     jobs: int = -1  # worker processes, or -1 for one per core
     timeout: float | None = None  # seconds for one algorithm on one repeat of a task
     scheduler: str | None = None  # the address of a Dask cluster to use instead of local workers
+    cv: Any = None  # a scikit-learn splitter, in place of our folds
 
     def check(self, tasks: Sequence[Task]) -> None:
         require_whole_number("repeats", self.repeats, least=1)
@@ -60,7 +65,7 @@ class Settings:
                     "Dask cannot stop a running job. Use timeout or scheduler, not both."
                 )
         for task in tasks:
-            assign_folds(task, self.folds, seed=self.seed)
+            split_task(task, 1, self.folds, self.seed, self.cv)
 
 
 @dataclass
@@ -78,6 +83,7 @@ class Experiment:
     fits_reused: int = 0
     seconds: float = 0.0
     identities: dict[str, str] = field(default_factory=dict, repr=False)  # of the tasks
+    cautions: list[str] = field(default_factory=list)  # about the splits
 
 
 def check_experiment(
@@ -87,7 +93,8 @@ def check_experiment(
     how = Settings(**settings)
     how.check(tasks)
     for name, estimator in algorithms.items():
-        require_classifier(name, estimator)
+        for kind in {task.kind for task in tasks}:
+            require_suited(name, estimator, kind is Numbers)
         _pickled(name, estimator, bool(how.scheduler))
         for task in tasks if picks_columns(estimator) else []:
             if extra := [c for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM]:
@@ -98,6 +105,26 @@ def check_experiment(
     return how
 
 
+def check_choices(
+    tasks: Sequence[Task],
+    regression: bool,
+    metric: Any,
+    positive: Any,
+    threshold: Any,
+    flag_share: Any,
+) -> None:
+    """Find the mistakes that would otherwise show only after the fitting."""
+    resolve_metric(metric, Numbers if regression else Labels)
+    check_cut(threshold, flag_share)
+    cuts = threshold is not None or flag_share is not None
+    if regression and (cuts or positive is not None):
+        raise InputError("--positive, --threshold and --flag-share are for classes, not numbers.")
+    for task in tasks if cuts else []:
+        require_two_classes(task.name, task.y.nunique())
+    if tasks and positive is not None:
+        resolve_class(positive, {str(label): None for task in tasks for label in task.y.unique()})
+
+
 def cross_validate(
     tasks: Sequence[Task],
     algorithms: Mapping[str, Any],
@@ -105,22 +132,35 @@ def cross_validate(
     training_scores: Collection[str] = (),
     **settings: Any,
 ) -> Experiment:
-    """Fill the store with held-out predictions. `algorithms` maps names to classifiers.
+    """Fill the store with held-out predictions. `algorithms` maps names to models.
 
-    `settings` are repeats, folds, seed, jobs, timeout and scheduler. For the tasks named in
+    `settings` are repeats, folds, seed, jobs, timeout, scheduler and cv. For the tasks named in
     `training_scores`, the first repeat also predicts its training folds. A learner that raises,
     crashes or runs out of time is listed in the result's `failures`, and the rest goes on.
     """
     start, how = time.monotonic(), check_experiment(tasks, algorithms, **settings)
+    splits = {
+        task.name: split_task(task, how.repeats, how.folds, how.seed, how.cv) for task in tasks
+    }
+    if len(repeats := set(map(len, splits.values()))) > 1:
+        raise InputError("Give every task a split of its own, or none of them.")
+    folds = max(own[0].folds for own in splits.values())
+    cv = None if how.cv is None else "given splits" if isinstance(how.cv, list) else repr(how.cv)
     experiment = Experiment(
-        how,
+        replace(
+            how, repeats=repeats.pop(), folds=folds, cv=cv and re.sub(r" at 0x\w+|\n ", "", cv)
+        ),
         {name: family for name, model in algorithms.items() if (family := family_of(model))},
         [name for name, model in algorithms.items() if is_catalogued(name, model)],
         list(training_scores),
     )
-    planned = list(_plan(tasks, algorithms, experiment))
+    for task in tasks:
+        for caution in split_cautions(task, splits[task.name], how.cv):
+            warn(caution)
+            experiment.cautions.append(caution)
+    planned = list(_plan(tasks, splits, algorithms, experiment))
     missing = [job for job in planned if not store.has(job.key, job.scores_training)]
-    experiment.fits_reused = (len(planned) - len(missing)) * how.folds
+    experiment.fits_reused = _fits(planned) - _fits(missing)
     if missing:
         by_name = {task.name: task for task in tasks}
         large = (job.algorithm for job in missing if len(by_name[job.task].y) > _MANY_ROWS)
@@ -135,7 +175,12 @@ def cross_validate(
     return experiment
 
 
-def _plan(tasks: Sequence[Task], algorithms: Mapping[str, Any], plan: Experiment) -> Iterator[Job]:
+def _plan(
+    tasks: Sequence[Task],
+    splits: Mapping[str, list[Split]],
+    algorithms: Mapping[str, Any],
+    plan: Experiment,
+) -> Iterator[Job]:
     """All the jobs, with their fingerprints noted in `plan`."""
     how = plan.settings
     pickles = {
@@ -146,8 +191,9 @@ def _plan(tasks: Sequence[Task], algorithms: Mapping[str, Any], plan: Experiment
     fitting, configuration = way_of_fitting(), {key: get_config()[key] for key in _CONFIGURED}
     for task in tasks:
         checksum, given = task.checksum(), task.as_given()
-        folds = [assign_folds(task, how.folds, repeat, how.seed) for repeat in range(how.repeats)]
-        setting = digest(checksum, folds[0].tolist(), _grouping(task), fitting)
+        # Our own later repeats follow from the seed, and adding some must change nothing.
+        deciding = splits[task.name][: None if how.cv else 1]
+        setting = digest(checksum, list(map(_digest_of, deciding)), _grouping(task), fitting)
         for_others = [given and given.checksum(), configuration]
         plan.identities[task.name], plan.fingerprints[task.name] = task.identity(), {}
         for name, estimator in algorithms.items():
@@ -158,12 +204,28 @@ def _plan(tasks: Sequence[Task], algorithms: Mapping[str, Any], plan: Experiment
             seen = None if is_ours(estimator) else for_others
             own = digest(setting, seeds[0], name, versions[name], seen)[:16]
             plan.fingerprints[task.name][name] = own
-            for repeat, (fold, seed) in enumerate(zip(folds, seeds, strict=True)):
+            for repeat, (split, seed) in enumerate(zip(splits[task.name], seeds, strict=True)):
                 key = result_key(task.name, name, repeat, own)
                 training = repeat == 0 and task.name in plan.training_scores
                 yield Job(
-                    task.name, name, pickles[name], repeat, fold, seed, key, training, configuration
+                    task.name,
+                    name,
+                    pickles[name],
+                    repeat,
+                    split,
+                    seed,
+                    key,
+                    training,
+                    configuration,
                 )
+
+
+def _digest_of(split: Split) -> list[str]:
+    return [digest(rows.tolist()) for rows in [split.fold, *(split.training or [])]]
+
+
+def _fits(jobs: Sequence[Job]) -> int:
+    return sum(job.split.folds for job in jobs)
 
 
 def _grouping(task: Task) -> list[int] | None:
@@ -193,7 +255,7 @@ def _work(jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: 
     # Large tasks first, so that no core idles at the end; and a repeat at a time, so that
     # the pace so far predicts the rest.
     jobs.sort(key=lambda job: (job.repeat, -sizes[job.task]))
-    progress = Progress(len(jobs) * how.folds, sum(sizes[job.task] for job in jobs))
+    progress = Progress(_fits(jobs), sum(sizes[job.task] for job in jobs))
     if how.scheduler:
         outcomes = work_on_cluster(jobs, tasks, how.scheduler)
     else:
@@ -202,8 +264,8 @@ def _work(jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: 
         for job, outcome in outcomes:
             if isinstance(outcome, Result):
                 store.write(job.key, outcome)
-                experiment.fits_computed += how.folds
+                experiment.fits_computed += job.split.folds
             else:
                 where = {"task": job.task, "algorithm": job.algorithm, "repeat": job.repeat}
                 experiment.failures.append({**where, "error": outcome})
-            progress.advance(how.folds, sizes[job.task])
+            progress.advance(job.split.folds, sizes[job.task])

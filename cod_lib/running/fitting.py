@@ -7,13 +7,14 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-import pandas as pd
 from sklearn import config_context, get_config
 from sklearn.base import clone
 
 from cod_lib.models.collection import final_step
 from cod_lib.models.preparing import NumberedClasses, parts
+from cod_lib.running.answers import ANSWERS
 from cod_lib.running.engine.fingerprint import digest
+from cod_lib.running.splits import Split
 from cod_lib.running.ways import Way, is_ours, ways
 from cod_lib.storage.store import Result
 from cod_lib.tasks import Task
@@ -30,7 +31,7 @@ class Job:
     algorithm: str
     estimator: bytes  # pickled, so that a worker that cannot load it fails this job alone
     repeat: int
-    fold: np.ndarray  # each pattern's test fold
+    split: Split
     seed: str  # what the learner's seeds are drawn from
     key: str  # the result's place in the store
     scores_training: bool  # whether to predict the training folds too
@@ -65,34 +66,23 @@ def _first_way_that_works(job: Job, task: Task) -> Result:
 
 
 def _predict_held_out(job: Job, task: Task, way: Way) -> Result:
-    y = task.y.astype("category").array
-    present, first = np.unique(y.codes, return_index=True)
-    spelt = pd.Index(np.asarray(way.y)[first])  # the classes as this model knows them
-    predicted = np.empty(len(y), dtype=y.codes.dtype)
-    scores: np.ndarray | None = np.empty((len(y), len(y.categories)))
-    training_accuracy = []
-
-    def positions(labels: Any, expected: int) -> np.ndarray:
-        return present[_positions(labels, spelt, expected)]
-
-    for number in np.unique(job.fold):
-        train, test = np.flatnonzero(job.fold != number), np.flatnonzero(job.fold == number)
-        hypothesis = _seeded(way.estimator, int(digest(job.seed, int(number))[:7], 16))
+    answers, training = ANSWERS[task.kind](task.y, way.y), []
+    for number, (train, test) in enumerate(job.split.rows()):
+        hypothesis = _seeded(way.estimator, int(digest(job.seed, number)[:7], 16))
         hypothesis.fit(way.X.take(train), way.y.take(train), **_groups(hypothesis, task, train))
         _refuse_blind_search(hypothesis)
-        answers, own, least = _predict(hypothesis, way.X.take(test))
-        predicted[test] = positions(answers, len(test))
-        if scores is None or own is None:
-            scores = None
-        else:
-            scores[test] = least
-            scores[np.ix_(test, positions(hypothesis.classes_, own.shape[1]))] = own
+        answers.keep(hypothesis, way.X.take(test), test)
         if job.scores_training:
-            answers = positions(hypothesis.predict(way.X.take(train)), len(train))
-            training_accuracy.append(np.mean(answers == y.codes[train]))
-    training = np.array(training_accuracy) if job.scores_training else None
-    classes = list(map(str, y.categories))
-    return Result(classes, y.codes, job.fold, predicted, scores, training, way.words)
+            training.append(answers.quality(hypothesis, way.X.take(train), train))
+    return Result(
+        answers.classes,
+        answers.truth,
+        job.split.fold,
+        answers.predicted,
+        answers.scores,
+        np.array(training) if training else None,
+        way.words,
+    )
 
 
 def _groups(hypothesis: Any, task: Task, train: np.ndarray) -> dict[str, Any]:
@@ -133,28 +123,3 @@ def _seeded(estimator: Any, seed: int) -> Any:
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
     return copy
-
-
-def _predict(hypothesis: Any, X: Any) -> tuple[np.ndarray, np.ndarray | None, float]:
-    """Labels, scores in the order of `classes_`, and the score of a class that training lacked."""
-    least, known = 0.0, getattr(hypothesis, "classes_", None)
-    if is_ours(hypothesis):
-        labels, own = hypothesis._predict_with_scores(X)
-    elif known is not None and hasattr(hypothesis, "predict_proba"):
-        labels, own = hypothesis.predict(X), hypothesis.predict_proba(X)
-    elif known is not None and hasattr(hypothesis, "decision_function"):
-        labels, own, least = hypothesis.predict(X), hypothesis.decision_function(X), -np.inf
-        own = np.column_stack([-own, own]) if own.ndim == 1 else own
-    else:
-        return hypothesis.predict(X), None, least
-    is_by_class = np.shape(own) == (len(labels), len(hypothesis.classes_))  # not one against one
-    return labels, own if is_by_class else None, least
-
-
-def _positions(labels: np.ndarray, classes: pd.Index, expected: int) -> np.ndarray:
-    positions = classes.get_indexer(np.ravel(labels))
-    if len(positions) != expected:
-        raise ValueError(f"predicted {len(positions)} labels for {expected} patterns")
-    if (positions < 0).any():
-        raise ValueError(f"predicted {np.ravel(labels)[positions.argmin()]}, which is not a class")
-    return positions

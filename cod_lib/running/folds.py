@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.errors import InputError, require_whole_number
-from cod_lib.outputs import Labels
 from cod_lib.tasks import Task
 
 _CLOSE_ENOUGH = 0.01  # of a fold's rows
@@ -15,13 +14,14 @@ _CLOSE_ENOUGH = 0.01  # of a fold's rows
 def assign_folds(task: Task, folds: int = 10, repeat: int = 0, seed: int = 0) -> np.ndarray:
     """Each pattern's test fold: the patterns are shuffled, grouped by class and dealt like cards.
 
+    Numbers are grouped by their size.
     If the task has groups, whole groups are dealt, each counting as of its commonest class,
     and then traded between folds to even out their sizes.
     Unlike scikit-learn's splitters, this accepts classes with fewer rows than folds.
     """
     require_whole_number("folds", folds, least=2)
     require_whole_number("seed", seed, least=0)
-    classes = Labels.strata(task.y)
+    classes = task.kind.strata(task.y)
     card, unit = np.arange(len(classes)), "rows"
     if task.groups is not None:
         card, unit = pd.factorize(task.groups)[0], "groups"

@@ -11,6 +11,7 @@ from cod_lib.learners._base import TabularClassifier
 from cod_lib.learners._inputs import encode
 from cod_lib.models import preparing
 from cod_lib.models.preparing import AS_IT_IS, NumberedClasses
+from cod_lib.outputs import Labels
 from cod_lib.tasks import Task
 
 
@@ -24,7 +25,13 @@ class Way(NamedTuple):
 
 def ways(estimator: Any, task: Task) -> Iterator[Way]:
     """To be tried in turn, as estimators do not reliably say what they accept."""
-    y = task.y.astype("category")
+    if task.kind is Labels:
+        return _ways(estimator, task, task.y.astype("category"))
+    every = _ways(estimator, task, task.y)
+    return (way for way in every if not isinstance(way.estimator, NumberedClasses))
+
+
+def _ways(estimator: Any, task: Task, y: pd.Series) -> Iterator[Way]:
     if is_ours(estimator):  # these accept inputs that were encoded once for all the folds
         yield Way(estimator, encode(task.X), y.array)
         return

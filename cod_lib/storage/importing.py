@@ -13,8 +13,8 @@ from cod_lib.errors import MOST_MODELS, InputError, require_at_most, warn
 from cod_lib.held_out import HeldOut
 from cod_lib.measures.labels import number_labels
 from cod_lib.measures.thresholds import relabelled
-from cod_lib.outputs import Kind, Labels, Numbers
-from cod_lib.storage.meaning import Meaning, is_no_answer, no_answer
+from cod_lib.outputs import Kind, Labels, Numbers, is_no_answer, no_answer
+from cod_lib.storage.meaning import Meaning
 from cod_lib.storage.probabilities import Probabilities, read_probabilities
 from cod_lib.storage.reading.prediction_files import Predictions
 
@@ -76,13 +76,7 @@ def cut(tasks: Mapping[str, HeldOut], meaning: Meaning) -> dict[str, HeldOut]:
         return dict(tasks)
     if meaning.positive is None and any(t.classes and not t.has_truth for t in tasks.values()):
         raise InputError("With no truth, say which class to flag: --positive CLASS.")
-    # Without a truth, every label would count as a class. Those of missing answers come last.
-    real = {
-        name: replace(task, classes=[label for label in task.classes if not is_no_answer(label)])
-        for name, task in tasks.items()
-    }
-    done = relabelled(real, meaning.positive, meaning.threshold, meaning.flag_share)
-    return {name: replace(task, predicted=done[name].predicted) for name, task in tasks.items()}
+    return relabelled(tasks, meaning.positive, meaning.threshold, meaning.flag_share)
 
 
 def _check_missing(table: pd.DataFrame, is_missing: np.ndarray, meaning: Meaning, gap: str) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cod_lib.errors import MOST_MODELS, InputError, require_at_most, warn
 from cod_lib.held_out import UNTESTED, HeldOut
-from cod_lib.storage.meaning import is_no_answer, no_answer
+from cod_lib.outputs import is_no_answer, no_answer
 
 
 def side_by_side(runs: Mapping[str, Mapping[str, HeldOut]]) -> dict[str, HeldOut]:

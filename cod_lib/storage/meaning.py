@@ -6,17 +6,6 @@ from typing import Any
 from cod_lib.errors import InputError
 from cod_lib.measures.thresholds import check_cut
 
-_NO_ANSWER = "(no answer from "
-
-
-def no_answer(model: str) -> str:
-    """The label of a model's missing answers. Being its own, it matches no other answer."""
-    return f"{_NO_ANSWER}{model})"
-
-
-def is_no_answer(label: object) -> bool:
-    return isinstance(label, str) and label.startswith(_NO_ANSWER)
-
 
 @dataclass(frozen=True)
 class Meaning:

@@ -14,7 +14,7 @@ from cod_lib.errors import InputError
 from cod_lib.held_out import HeldOut
 from cod_lib.storage.files import read_versioned_json, safe_name, write_atomically, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, ValueError, EOFError, NotImplementedError)
 
 

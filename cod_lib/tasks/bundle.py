@@ -1,16 +1,27 @@
-"""The paper's thirty tasks, as they ship in the package."""
+"""The paper's thirty tasks and twelve for regression, as they ship in the package."""
 
 import gzip
 from pathlib import Path
 
+import pandas as pd
+
+from cod_lib.outputs import Numbers
 from cod_lib.storage.reading.arff_files import parse_arff
 from cod_lib.tasks.task import Task
 
 BUNDLE = Path(__file__).parent / "data"
 PAPER_TASKS = sorted(path.name.split(".")[0] for path in BUNDLE.glob("*.arff.gz"))
+REGRESSION_TASKS = sorted(path.name.split(".")[0] for path in BUNDLE.glob("regression/*.csv.gz"))
+BUNDLED = [*PAPER_TASKS, *REGRESSION_TASKS]
 
 
 def load_bundled(name: str, origin: str = "bundled") -> Task:
+    if name in REGRESSION_TASKS:
+        table = pd.read_csv(BUNDLE / "regression" / f"{name}.csv.gz", na_values="?")
+        table = table.astype(
+            {c: "category" if t.kind == "O" else float for c, t in table.dtypes.items()}
+        )
+        return Task(name, table.iloc[:, :-1], table.iloc[:, -1], origin, kind=Numbers)
     text = gzip.decompress((BUNDLE / f"{name}.arff.gz").read_bytes()).decode()
     table = parse_arff(text, name).frame.reset_index(drop=True)
     return Task(name, table.drop(columns="class"), table["class"], origin)

@@ -16,9 +16,11 @@ from cod_lib.errors import (
     require_at_most,
     warn,
 )
+from cod_lib.outputs import Kind, Labels, Numbers
 from cod_lib.storage.reading.kinds import NOMINAL, NOT_LEARNED_FROM, NUMERIC, kind_of
 from cod_lib.storage.reading.table import Table
 from cod_lib.tasks.given import Given
+from cod_lib.tasks.own_split import read_folds, read_times
 from cod_lib.tasks.task import Task
 
 _DAYS = (32_874, 51_136)  # 1990 and 2040, as a spreadsheet stores them
@@ -33,6 +35,9 @@ class Columns:
     drop: Sequence[str] = ()
     nominal: Sequence[str] = ()
     numeric: Sequence[str] = ()
+    date: str | None = None
+    split: str | None = None
+    regression: bool = False
 
 
 def task_from_table(
@@ -43,7 +48,11 @@ def task_from_table(
     require_at_most(table.frame.shape[1] - 1, MOST_INPUTS, "inputs", table.name)
     kinds = _given_kinds(table, columns)
     target = next(column for column, kind in kinds.items() if kind == "class")
-    y = _classes(table, target, forced=target in map(table.column, columns.nominal))
+    output: Kind = Numbers if columns.regression else Labels
+    if columns.regression:
+        y, kinds[target] = _quantities(table, target), "target"
+    else:
+        y = _classes(table, target, forced=target in map(table.column, columns.nominal))
     has_class = y.notna().to_numpy()
     table, y = replace(table, frame=table.frame[has_class]), y[has_class].reset_index(drop=True)
     kinds = {column: kinds.get(column) or kind_of(table, column) for column in table.frame}
@@ -62,12 +71,17 @@ def task_from_table(
         column = table.column(columns.groups)
         labels = table.labels(column, if_missing="is empty. Every row needs a group.")
         groups = pd.Series(labels, y.index, name=column)
+    split = None
+    if typed := columns.date or columns.split:
+        read, column = read_times if columns.date else read_folds, table.column(typed)
+        split = pd.Series(read(table, column), y.index, name=column)
     overruled = [table.column(column) for column in [*columns.nominal, *columns.numeric]]
     given = _as_pandas_holds_it(table, kinds, overruled, X, y)
     if source is not None:  # whose names need not be text
         names = {str(name): name for name in source.columns}
         given = replace(given, X=given.X.rename(columns=names))
-    return Task(name, X, y, origin, groups, kinds, int((~has_class).sum()), given)
+    task = Task(name, X, y, origin, groups, kinds, int((~has_class).sum()), given)
+    return replace(task, kind=output, split=split, is_forward=bool(columns.date))
 
 
 def _as_pandas_holds_it(
@@ -86,7 +100,7 @@ def _as_pandas_holds_it(
             cells = X.get(name, cells)
         columns[name] = cells.set_axis(y.index)
     classes = pd.Series(np.asarray(y), y.index, name=y.name)
-    if table.typed:  # each class as the user first wrote it
+    if table.typed and y.dtype == "category":  # each class as the user first wrote it
         first = y.cat.codes.reset_index(drop=True).drop_duplicates().sort_values().index
         classes = table.frame[y.name].iloc[first[y.cat.codes]].set_axis(y.index)
     return Given.beside(X, y, pd.DataFrame(columns, copy=False), classes, typed)
@@ -109,13 +123,16 @@ def _given_kinds(table: Table, columns: Columns) -> dict[str, str]:
     kinds = {target: "class"}
     for kind, names in [
         ("groups", [columns.groups] if columns.groups else []),
+        ("time", [columns.date] if columns.date else []),
+        ("folds", [columns.split] if columns.split else []),
         ("dropped", columns.drop),
         (NOMINAL, columns.nominal),
         (NUMERIC, columns.numeric),
     ]:
         for column in map(table.column, names):
             earlier = kinds.setdefault(column, kind)
-            if earlier != kind and (earlier, kind) != ("class", NOMINAL):
+            allowed = [("class", NUMERIC if columns.regression else NOMINAL), ("groups", "folds")]
+            if earlier != kind and (earlier, kind) not in allowed:
                 raise InputError(f"Column {column!r} cannot be both {earlier} and {kind}.")
     return kinds
 
@@ -138,9 +155,10 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
     too_many = classes > (30 if is_numeric else max(30, rows / 5)) or classes > max(5, rows / 2)
     if not forced and (fractional or too_many):
         what = "a continuous quantity" if is_numeric else "an identifier or free text"
+        predict = "To predict a number, pass --regression (regression=True). " * is_numeric
         raise InputError(
             f"{table.name}: the target {target!r} has {classes:,} values, and looks like {what}. "
-            "COD needs classes: name them with --target, or insist with --nominal."
+            f"{predict}For classes, name them with --target, or insist with --nominal."
         )
     require_at_most(classes, MOST_CLASSES, "classes", table.name)
     sizes = y.value_counts()
@@ -148,6 +166,18 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
     if len(alike):
         listed = ", ".join(f"{label} ({rows:,})" for label, rows in alike.head(6).items())
         warn(f"{table.name}: these differ only by case, yet count as separate classes: {listed}.")
+    return y
+
+
+def _quantities(table: Table, target: str) -> pd.Series:
+    numbers, is_word = table.numbers(target)
+    if is_word.any():
+        remedy = "Mend it, choose another --target, or for classes leave out --regression."
+        raise InputError(f"{table.not_a_number(target, is_word)}. {remedy}")
+    if np.isinf(numbers).any():
+        raise InputError(f"{table.place(target, np.isinf(numbers))} is infinite. Leave it empty.")
+    if (y := pd.Series(numbers, name=target)).nunique() < 2:
+        raise InputError(f"{table.name}: the target {target!r} is constant. See --target.")
     return y
 
 
@@ -164,7 +194,10 @@ def _numeric(table: Table, column: str) -> np.ndarray:
         and _DAYS[0] < np.fmin.reduce(numbers)
         and np.fmax.reduce(numbers) < _DAYS[1]
     ):
-        warn(f"{table.name}: if {column!r} holds dates, as a spreadsheet counts days, --drop it.")
+        warn(
+            f"{table.name}: if {column!r} holds dates, as a spreadsheet counts days, --drop it "
+            "or give it to --date."
+        )
     return numbers
 
 

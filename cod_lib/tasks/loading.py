@@ -9,12 +9,14 @@ from typing import Any
 import pandas as pd
 
 from cod_lib.errors import InputError, require_positive, resolve_name
-from cod_lib.parameters import as_list, as_names
+from cod_lib.outputs import Numbers
+from cod_lib.parameters import as_list, as_names, as_switch
 from cod_lib.storage.files import file_stem
 from cod_lib.storage.reading.formats import as_table
 from cod_lib.tasks import openml_source
-from cod_lib.tasks.bundle import PAPER_TASKS, load_bundled
+from cod_lib.tasks.bundle import BUNDLED, PAPER_TASKS, REGRESSION_TASKS, load_bundled
 from cod_lib.tasks.from_table import Columns, task_from_table
+from cod_lib.tasks.own_split import TEST_SET, with_test_set
 from cod_lib.tasks.task import Task
 
 SOURCES = ("bundled", "openml")
@@ -31,8 +33,12 @@ def load_task(
     numeric: str | Iterable[str] = (),
     source: str = "bundled",
     deadline: float = DEADLINE,
+    date: str | None = None,
+    split: str | None = None,
+    test: str | Path | pd.DataFrame | None = None,
+    regression: bool = False,
 ) -> Task:
-    """One of the paper's tasks by name, `openml:ID`, a file or a DataFrame.
+    """A bundled task by name, `openml:ID`, a file or a DataFrame.
 
     Parameters
     ----------
@@ -41,35 +47,56 @@ def load_task(
     drop, nominal, numeric : columns to leave out, or to read as that kind whatever they look like
     source : where the paper's tasks come from, "bundled" or "openml"
     deadline : the seconds that a download from OpenML may take
+    date, split, test : your own split, by a column of times, a column of folds, or a test set
+    regression : whether the target is a quantity
     """
     source = resolve_name(str(source), SOURCES, "source")
     require_positive("deadline", deadline)
     # papermill turns the name of a column called 0 into a number.
-    target, groups = (None if name is None else str(name) for name in (target, groups))
-    columns = Columns(target, groups, as_list(drop), as_list(nominal), as_list(numeric))
-    if isinstance(name_or_path, pd.DataFrame):
-        table = as_table(name_or_path)
-        return task_from_table("data", table, columns, "a DataFrame", name_or_path)
-    if str(name_or_path).startswith("openml:"):
-        return openml_source.load_dataset(str(name_or_path), columns, deadline)
-    if str(name_or_path).startswith("openml-suite:"):
-        raise InputError(f"{name_or_path} is many tasks. Load it with cod_lib.tasks.load_tasks.")
-    if not _is_bundled_name(name_or_path):
-        table = as_table(name_or_path)
-        task = task_from_table(file_stem(name_or_path), table, columns, f"file {table.name}")
-        return replace(task, file=Path(name_or_path).expanduser().absolute())
-    name = resolve_name(str(name_or_path).strip(), PAPER_TASKS, "task")
-    if (
-        target not in (None, "class")
-        or groups
-        or columns.drop
-        or columns.nominal
-        or columns.numeric
-    ):
-        raise InputError(f"Task {name} has its own class and inputs. Column options are for files.")
-    return (
-        load_bundled(name) if source == "bundled" else openml_source.load_paper_task(name, deadline)
+    target, groups, date, split = (
+        None if name is None else str(name) for name in (target, groups, date, split)
     )
+    if sum(way is not None for way in (date, split, test)) > 1:
+        raise InputError("Choose one way to split: --date, --test or --split.")
+    lists = as_list(drop), as_list(nominal), as_list(numeric)
+    columns = Columns(target, groups, *lists, date, split, as_switch("regression", regression))
+    is_frame, typed = isinstance(name_or_path, pd.DataFrame), str(name_or_path)
+    if is_frame or not (is_on_openml(typed) or _is_bundled_name(name_or_path)):
+        return _from_users_table(name_or_path, test, columns)
+    if test is not None:
+        raise InputError(f"--test goes with a table of your own, not with {typed}.")
+    if typed.startswith("openml:"):
+        return openml_source.load_dataset(typed, columns, deadline)
+    if typed.startswith("openml-suite:"):
+        raise InputError(f"{typed} is many tasks. Load it with cod_lib.tasks.load_tasks.")
+    name = resolve_name(typed.strip(), BUNDLED, "task")
+    if source == "bundled" or name in REGRESSION_TASKS:
+        task = load_bundled(name)
+    else:
+        task = openml_source.load_paper_task(name, deadline)
+    if target not in (None, "class", task.y.name) or any([groups, date, split, *lists]):
+        raise InputError(f"Task {name} has its own class and inputs. Column options are for files.")
+    if regression:
+        _require_kind(task, regression)
+    return task
+
+
+def _from_users_table(given: Any, test: Any, columns: Columns) -> Task:
+    table, is_frame = as_table(given), isinstance(given, pd.DataFrame)
+    name, origin = ("data", "a DataFrame") if is_frame else (file_stem(given), f"file {table.name}")
+    source = given if is_frame else None
+    if test is not None:
+        target, tested = columns.target or table.frame.columns[-1], as_table(test)
+        ids = [
+            own.index if isinstance(own, pd.DataFrame) else pd.RangeIndex(len(read.frame))
+            for own, read in [(given, table), (test, tested)]
+        ]
+        source = pd.DataFrame(index=ids[0].append(ids[1]), columns=getattr(source, "columns", []))
+        table = with_test_set(table, tested, list(map(table.column, columns.drop)))
+        columns = replace(columns, target=target, split=TEST_SET)
+        origin += f", tested on {tested.name}"
+    task = task_from_table(name, table, columns, origin, source)
+    return task if is_frame else replace(task, file=Path(given).expanduser().absolute())
 
 
 def load_tasks(
@@ -78,16 +105,21 @@ def load_tasks(
     *,
     source: str = "bundled",
     deadline: float = DEADLINE,
+    regression: bool = False,
     **columns: Any,
 ) -> list[Task]:
     """Several tasks, each once. The options are those of `load_task`.
 
-    "paper" stands for the paper's thirty, and `openml-suite:ID` for a suite's data sets.
+    "paper" stands for the paper's thirty, or with `regression` for our twelve, and
+    `openml-suite:ID` for a suite's data sets.
     """
     if isinstance(names, pd.DataFrame | Task):
         names = [names]
     listed = names if isinstance(names, list | tuple) else as_names(names)
-    wanted = [task for name in listed for task in _expand(name)]
+    regression = as_switch("regression", regression)
+    wanted = [task for name in listed for task in _expand(name, regression)]
+    if columns.get("test") is not None and len(wanted) > 1:
+        raise InputError("--test is the test set of one task, so name only one.")
     if not wanted:
         raise InputError("Name at least one task, such as: iris")
     only_bundled = all(map(_is_bundled_name, wanted))
@@ -97,7 +129,9 @@ def load_tasks(
             # Among files, the paper's tasks are not meant by options that name columns.
             meant = only_bundled or not _is_bundled_name(task)
             options = {"target": target, **columns} if meant else {}
-            return load_task(task, source=source, deadline=deadline, **options)
+            return load_task(
+                task, source=source, deadline=deadline, regression=regression, **options
+            )
         if target not in (None, task.y.name) or any(map(as_list, columns.values())):
             raise InputError(f"Task {task.name} is loaded already. Give its options to load_task.")
         return task
@@ -106,6 +140,7 @@ def load_tasks(
     for name in wanted:
         is_suite = isinstance(name, str) and name.startswith("openml-suite:")
         for task in openml_source.load_suite(name, deadline, load) if is_suite else [load(name)]:
+            _require_kind(task, regression)
             earlier = tasks.setdefault(task.name, task)
             if earlier is not task and earlier.checksum() != task.checksum():
                 raise InputError(f"Two different tasks are called {task.name!r}. Rename one.")
@@ -116,11 +151,20 @@ def is_on_openml(name: str) -> bool:
     return name.startswith(("openml:", "openml-suite:"))
 
 
-def _expand(name: Any) -> list[Any]:
+def _require_kind(task: Task, regression: bool) -> None:
+    if (task.kind is Numbers) != regression:
+        has, remedy = ("classes", "leave out") if regression else ("a continuous target", "pass")
+        raise InputError(
+            f"Task {task.name} has {has}, so {remedy} --regression (regression=True). "
+            "One run cannot mix classes and numbers."
+        )
+
+
+def _expand(name: Any, regression: bool) -> list[Any]:
     if isinstance(name, pd.DataFrame | Task | Path):
         return [name]
     (name,) = as_names([name])
-    return PAPER_TASKS if name == "paper" else [name]
+    return [name] if name != "paper" else REGRESSION_TASKS if regression else PAPER_TASKS
 
 
 def _is_bundled_name(name: Any) -> bool:

@@ -52,7 +52,14 @@ def load_dataset(typed: str, columns: Columns, deadline: float) -> Task:
         raise InputError(f"Task {typed} has several targets ({target}). Name one with --target.")
     others = (dataset.default_target_attribute or "").split(",")
     answers = others if target in others else []  # the other targets would give it away
-    wanted = {target, columns.groups, *columns.nominal, *columns.numeric}
+    wanted = {
+        target,
+        columns.groups,
+        columns.date,
+        columns.split,
+        *columns.nominal,
+        *columns.numeric,
+    }
     hidden = {dataset.row_id_attribute, *(dataset.ignore_attribute or []), *answers} - wanted
     drop = [*columns.drop, *table.frame.columns.intersection(list(hidden))]
     columns = replace(columns, target=target, drop=drop)

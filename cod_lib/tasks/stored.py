@@ -9,7 +9,9 @@ import pandas as pd
 
 from cod_lib.errors import InputError
 from cod_lib.held_out import HeldOut
+from cod_lib.outputs import Labels, Numbers
 from cod_lib.storage.files import safe_name
+from cod_lib.storage.reading.kinds import NOT_LEARNED_FROM
 from cod_lib.tasks.given import Given
 from cod_lib.tasks.task import Task
 
@@ -19,8 +21,13 @@ IMPORTED = "imported"
 def as_task(name: str, predictions: HeldOut) -> Task:
     """Imported predictions have no inputs, so their task holds the ids and what describes them."""
     X = pd.DataFrame(index=predictions.patterns) if predictions.about is None else predictions.about
-    y = pd.Categorical.from_codes(predictions.truth, predictions.classes).remove_unused_categories()
-    return Task(name, X, pd.Series(y, X.index, name="true class"), IMPORTED)
+    y = pd.Series(predictions.truth, X.index, name=predictions.target)
+    if predictions.classes:
+        classes = pd.Categorical.from_codes(y, predictions.classes).remove_unused_categories()
+        y = pd.Series(classes, X.index, name="true class")
+    groups = predictions.groups
+    named = None if groups is None else pd.Series(groups, X.index, name="(group)")
+    return Task(name, X, y, IMPORTED, named, kind=predictions.kind)
 
 
 def pack(task: Task, stem: str) -> tuple[dict[str, Any], dict[str, bytes]]:
@@ -37,6 +44,13 @@ def pack(task: Task, stem: str) -> tuple[dict[str, Any], dict[str, bytes]]:
         "file": stem,
     }
     files = {f"tasks/{stem}.feather": _to_feather(task.X.index, X, stored.y, task.groups)}
+    if task.kind is Numbers:
+        about["regression"] = True
+    if left_out := {c: kind for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM}:
+        about["left_out"] = left_out
+    if task.split is not None:
+        about["split"] = {"column": str(task.split.name), "is_forward": task.is_forward}
+        files[f"tasks/{stem}.split.feather"] = _to_feather(task.X.index, task.split)
     if given := task.as_given():
         X = given.X.rename(columns=str)
         own = {name: column for name, column in X.items() if not column.equals(task.X.get(name))}
@@ -56,9 +70,14 @@ def unpack(folder: Path, name: str, about: dict[str, Any]) -> Task:
         task = Task(name, table.iloc[:, :-1], table.iloc[:, -1], about["origin"], groups)
         if task.checksum() != about["checksum"]:
             raise ValueError
+        kind = Numbers if about.get("regression") else Labels
+        task, main = replace(task, kind=kind, read_as=about.get("left_out", {})), path
+        if "split" in about:
+            split = pd.read_feather(path := main.with_suffix(".split.feather")).iloc[:, 0]
+            task = replace(task, split=split, is_forward=about["split"]["is_forward"])
         if "given" not in about:
             return task
-        table = pd.read_feather(path := path.with_suffix(".given.feather"))
+        table = pd.read_feather(path := main.with_suffix(".given.feather"))
         table = table.astype(dict.fromkeys(about["given"]["objects"], object))
         columns = {
             c: (table if c in table else task.X)[c].reset_index(drop=True)

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.errors import resolve_name
+from cod_lib.outputs import Kind, Labels
 from cod_lib.tasks.given import Given
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Task:
-    """Inputs `X`, in which a nominal one has the category dtype, and classes `y`."""
+    """Inputs `X`, in which a nominal one has the category dtype, and classes or numbers `y`."""
 
     name: str
     X: pd.DataFrame
@@ -28,6 +29,9 @@ class Task:
     rows_without_class: int = 0  # left out of X and y
     given: Given | None = None  # for the user's own models: see `as_given`
     file: Path | None = None  # what it was read from, which no output may replace
+    kind: Kind = Labels
+    split: pd.Series | None = None  # the user's own: each row's test fold, or its place in time
+    is_forward: bool = False  # whether it is the latter
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}, {len(self.y)} patterns, {self.X.shape[1]} inputs)"
@@ -55,6 +59,7 @@ class Task:
         given, groups = self.as_given(), self.groups
         parts = [self.checksum(), given and given.checksum(), self.y.index.tolist()]
         parts.append(None if groups is None else groups.factorize()[0].tolist())
+        parts += [] if self.split is None else [self.split.tolist(), self.is_forward]
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
@@ -64,7 +69,7 @@ def describe_tasks(tasks: Iterable[Task]) -> pd.DataFrame:
     for task in tasks:
         nominal = [dtype for dtype in task.X.dtypes if isinstance(dtype, pd.CategoricalDtype)]
         rows[task.name] = {
-            "classes": task.y.nunique(),
+            "classes" if task.kind is Labels else "target_values": task.y.nunique(),
             "real_inputs": task.X.shape[1] - len(nominal),
             "enum_inputs": len(nominal),
             "enum_values": sum(len(dtype.categories) for dtype in nominal),

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cod_lib import compare_predictions, measures
+from cod_lib.measures.pairs import PARTITIONS
 from tests.builders import held_out
 
 labels = st.text("012", min_size=9, max_size=9)
@@ -30,9 +31,7 @@ def test_every_share_is_what_counting_by_hand_gives(truth, a, b):
 
     # Independence given the class: pair each pattern with a random one of its class.
     ecod = np.mean([np.mean([p != q for z, _, q in rows if z == y]) for y, p, _ in rows])
-    expected = {
-        name: sum(part(*row) == name for row in rows) / 9 for name in measures.pairs.PARTITIONS
-    }
+    expected = {name: sum(part(*row) == name for row in rows) / 9 for name in PARTITIONS}
     expected |= {
         "ecod": ecod,
         "mimicry_ab": best_relabelling(a, b),

@@ -37,7 +37,17 @@ def test_values_agree_with_scikit_learn(classes, positive):
         else:
             how, auc = {"average": "macro"}, metrics.roc_auc_score(y, scores, multi_class="ovr")
         three = metrics.precision_recall_fscore_support(y, labels, zero_division=np.nan, **how)[:3]
-        np.testing.assert_allclose(rows["value"], [metrics.accuracy_score(y, labels), *three, auc])
+        counted = [k] if positive else range(3)
+        expected = [
+            metrics.accuracy_score(y, labels),
+            *three,
+            auc,
+            metrics.balanced_accuracy_score(y, labels),
+            np.mean([metrics.average_precision_score(y == k, scores[:, k]) for k in counted]),
+            metrics.log_loss(y, scores),
+            metrics.brier_score_loss(y, scores),
+        ]
+        np.testing.assert_allclose(rows["value"], expected)
 
 
 def test_the_positive_class_is_the_rarer_unless_named():

@@ -7,8 +7,17 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.svm import SVC
 
 from cod_lib import measures
-from cod_lib.measures.significance import corrected_t_test, holm
+from cod_lib.measures.significance import holm
 from tests.builders import held_out
+
+
+def corrected_t_test(differences, folds):
+    repeat, fold = np.divmod(np.arange(len(differences)), folds)
+    a = pd.DataFrame({"task": "t", "repeat": repeat, "fold": fold, "metric": "accuracy"})
+    scores = pd.concat(
+        [a.assign(algorithm="a", value=differences), a.assign(algorithm="b", value=0)]
+    )
+    return tuple(measures.paired_tests(scores).iloc[0][["t", "p"]])
 
 
 def test_mcnemar_is_the_exact_test_on_the_first_repeat():

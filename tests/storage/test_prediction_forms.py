@@ -12,10 +12,9 @@ from cod_lib import InputError, compare_predictions, load_predictions
 from cod_lib.cli import main
 from cod_lib.errors import InputWarning
 from cod_lib.held_out import HeldOut
-from cod_lib.outputs import Numbers
+from cod_lib.outputs import Numbers, is_no_answer
 from cod_lib.run import Run
 from cod_lib.storage.joining import side_by_side
-from cod_lib.storage.meaning import is_no_answer
 from cod_lib.storage.reading.formats import as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::cod_lib.errors.InputWarning")

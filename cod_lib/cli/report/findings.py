@@ -1,46 +1,72 @@
-"""A run's results in plain words. Each sentence is there only if its table is."""
+"""The answers on the report's first screen. Each is there only if its table is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
 from cod_lib import measures, paper
+from cod_lib.advice.verdict import BEWARE, differ_by
+from cod_lib.outputs import Labels, Numbers
 from cod_lib.storage.folder import OutputFolder
+from cod_lib.words import listed, metric_words, score_words
 
 
-def findings(output: OutputFolder) -> list[str]:
-    sentences: list[str] = []
-    for name, keys, describe in [
-        ("cod_matrix", 1, _distances),
-        ("newcomers", 1, _newcomers),
-        ("score_summary", 3, _quality),
-        ("claims", 1, _claims),
-    ]:
-        if (table := output.read_table(name, keys)) is not None:
-            sentences += describe(table)
+def findings(output: OutputFolder) -> dict[str, list[str]]:
+    """Sentences by question. Without the notebook that judges, they only describe."""
+
+    def saved(table: str, *topics: str) -> list[str]:
+        return saved_sentences(output, table, *topics)
+
+    def described(table: str, describe: Callable[..., Iterator[str]], keys: int = 1) -> list[str]:
+        return [] if (own := output.read_table(table, keys)) is None else list(describe(own))
+
+    pair, record = output.read_table("diff_pair"), output.record
+    was_asked = pair is not None and pair["was_asked"].item()
+    answers = {
+        "The reproduction": [*_reproduction(output), *described("claims", _claims)],
+        "The update": saved("diff_verdict") if was_asked else [],
+        "Which is best?": saved("ranking_verdict", "best")
+        or described("score_summary", _quality, 3),
+        "Beware": [
+            *_failures(record),
+            *record.get("cautions", []),
+            *saved("ranking_verdict", BEWARE),
+        ],
+        "Which are alike?": saved("likeness_verdict", "alike")
+        or described("cod_matrix", lambda matrix: _distances(matrix, record)),
+        "Which stands apart?": saved("likeness_verdict", "apart"),
+        "Is it new?": described("newcomers", _newcomers),
+        "Is a blend worth it?": saved("blend_verdict")[:1],
+    }
+    return {question: sentences for question, sentences in answers.items() if sentences}
+
+
+def saved_sentences(output: OutputFolder, table: str, *topics: str) -> list[str]:
+    rows = [] if (own := output.read_table(table, keys=2)) is None else own.index
+    return [sentence for topic, sentence in rows if topic in topics or not topics]
+
+
+def _reproduction(output: OutputFolder) -> Iterator[str]:
     beside = output.read_table("cod_beside_paper", keys=2)
-    if (
-        beside is not None
-        and len(beside)
-        and set(output.record["tasks"]) == set(paper.printed_tasks().index)
-    ):
-        sentences.append(f"The distances differ from the paper's by {paper.agreement(beside)}.")
-    return sentences
+    is_the_papers = set(output.record.get("tasks", {})) == set(paper.printed_tasks().index)
+    if beside is not None and len(beside) and is_the_papers:
+        yield f"The distances differ from the paper's by {paper.agreement(beside)}."
 
 
-def _distances(matrix: pd.DataFrame) -> Iterator[str]:
-    pairs = measures.by_pair(matrix)
-    if len(pairs) == 1:
-        yield f"{' and '.join(matrix.index)} disagree on {pairs.iloc[0]:.1%} of the cases."
-    elif not pairs.any():
-        yield f"All {len(matrix)} models give the same answer in every case."
-    else:
-        yield f"A typical pair of the models disagrees on {pairs.median():.1%} of the cases."
-        yield (
-            f"The most alike are {' and '.join(pairs.idxmin())}, at {pairs.min():.1%}. "
-            f"The least alike are {' and '.join(pairs.idxmax())}, at {pairs.max():.1%}."
-        )
-        yield f"{measures.mean_distance(matrix).idxmin()} is the closest to all the others."
+def _failures(record: dict) -> Iterator[str]:
+    failures = pd.DataFrame(record.get("failures", []), columns=["algorithm", "task", "error"])
+    for name, own in failures.groupby("algorithm"):
+        yield f"{name} failed on {listed(own['task'].unique())}: {own['error'].iloc[0]}"
+    if len(failures):
+        yield "A model that failed is left out of this page, and so is a task on which all did."
+
+
+def _distances(matrix: pd.DataFrame, record: dict) -> Iterator[str]:
+    pairs, task = measures.by_pair(matrix), next(iter(record["tasks"].values()))
+    unit = (Numbers if task.get("regression") else Labels).unit(task.get("has_truth", True))
+    yield f"{' and '.join(pairs.idxmin())} {differ_by(pairs.min(), unit)}."
+    if len(pairs) > 1:
+        yield f"No pair is closer. Typically, two of the models {differ_by(pairs.median(), unit)}."
 
 
 def _newcomers(distances: pd.DataFrame) -> Iterator[str]:
@@ -56,17 +82,12 @@ def _quality(summary: pd.DataFrame) -> Iterator[str]:
         yield "The models were not all scored on the same tasks, so they are not ranked."
         return
     mean = means.mean()
-    show = "{:.1%}".format if metric == "accuracy" else "{:.3g}".format
+    lowest, highest = (listed(mean.index[mean == end]) for end in (mean.min(), mean.max()))
+    least, most = score_words(mean.min(), metric), score_words(mean.max(), metric)
     if mean.nunique() == 1:
-        yield f"Mean {metric} is {show(mean.iloc[0])}."
+        yield f"Mean {metric_words(metric)} is {least}."
     else:
-        lowest, highest = (
-            " and ".join(mean.index[mean == end]) for end in (mean.min(), mean.max())
-        )
-        yield (
-            f"Mean {metric} runs from {show(mean.min())} for {lowest} "
-            f"to {show(mean.max())} for {highest}."
-        )
+        yield f"Mean {metric_words(metric)} runs from {least} for {lowest} to {most} for {highest}."
 
 
 def _claims(claims: pd.DataFrame) -> Iterator[str]:

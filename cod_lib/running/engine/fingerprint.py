@@ -18,7 +18,8 @@ from sklearn.frozen import FrozenEstimator
 
 from cod_lib.running.engine.installed import find, is_editable, is_library, library_version
 
-_FITTING = ["running/folds.py", "running/ways.py", "running/fitting.py", "models/preparing.py"]
+_FITTING = [f"running/{name}.py" for name in ("folds", "splits", "ways", "fitting", "answers")]
+_FITTING += ["models/preparing.py"]
 
 # What Python and scikit-learn add to a class by themselves.
 _INCIDENTAL = (

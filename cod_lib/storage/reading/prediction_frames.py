@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cod_lib.errors import InputError, resolve_name, warn
@@ -27,7 +28,9 @@ def frame_predictions(
     described = by.items() if isinstance(by, pd.DataFrame) else ((n, n) for n in as_list(by))
     given = {**given, **{f"by {name}": values for name, values in described}}
     is_long = given["model"] is not None
-    roles, used = {}, list(map(str, by)) if isinstance(by, pd.DataFrame) else []
+    # Describing columns that are in the table too are no models.
+    own = by.rename(columns=str).items() if isinstance(by, pd.DataFrame) else []
+    roles, used = {}, [n for n, cells in own if n in table and table[n].array.equals(cells.array)]
     for role, values in given.items():
         is_found_by_name = role != "model" and (is_long or role != "id")
         values = role if values is None and is_found_by_name and role in table else values
@@ -92,3 +95,28 @@ def _check_labels(table: pd.DataFrame, truth: pd.Series | None) -> None:
         users = Counter(label for own in [*used.values(), set(truth.unique())] for label in own)
         if apart := [n for n, own in used.items() if own and all(users[k] == 1 for k in own)]:
             warn(f"No other column has a label of {', '.join(map(str, apart))}. No model? See by=.")
+
+
+def as_columns(models: Mapping[str, Any], about: pd.DataFrame | None) -> pd.DataFrame:
+    """Paired by position. The first index among them names the patterns.
+
+    A model's table of probabilities becomes its columns MODEL:CLASS.
+    """
+    indexed = [
+        own for own in (*models.values(), about) if isinstance(own, pd.Series | pd.DataFrame)
+    ]
+    parts: list[pd.DataFrame] = []
+    for name, values in models.items():
+        if np.ndim(values) not in (1, 2):
+            raise InputError(f"{name} must hold predictions, one for each pattern, not {values!r}.")
+        refuse_reordered(next(iter(indexed), None), values)
+        part = pd.DataFrame(values).reset_index(drop=True)
+        if parts and len(part) != len(parts[0]):
+            raise InputError(
+                f"{name} has {len(part):,} predictions, and old has {len(parts[0]):,}."
+            )
+        parts.append(
+            part.add_prefix(f"{name}:") if part.shape[1] > 1 else part.set_axis([name], axis=1)
+        )
+    table = pd.concat(parts, axis=1)
+    return table.set_axis(indexed[0].index) if indexed and len(indexed[0]) == len(table) else table

@@ -1,0 +1,104 @@
+"""`cod diff`: what changes from an old model to a new one, and where."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cod_lib.advice.update import what_changed
+from cod_lib.api import load_predictions
+from cod_lib.cli.cod_distance import analyse
+from cod_lib.errors import InputError, resolve_name
+from cod_lib.measures.changes import Diff
+from cod_lib.outputs import is_no_answer
+
+LIMIT_PASSED = 3
+_MOST_TRANSITIONS = 8
+
+
+def main(
+    files: list[str],
+    old: str,
+    new: str,
+    noise: list[str],
+    fail_above: list[str],
+    as_json: bool,
+    out: str | None,
+    no_rows: bool,
+    **reading: Any,
+) -> int:
+    limits = dict(map(_limit, fail_above))
+    task = reading.pop("task") if any(Path(file).is_dir() for file in files) else None
+    comparison = load_predictions(files, **reading)
+    diff = comparison.diff(old, new, noise, task)
+    if "broken" in limits and not comparison.has_truth:
+        raise InputError("--fail-above broken needs the truth. Name its column with --truth.")
+    for name, limit in limits.items():
+        if limit > 1 and (name == "broken" or diff.first.classes):
+            raise InputError(f"--fail-above takes a share, such as {name}=0.02 or {name}=2%.")
+    if out:
+        pair = {"old": diff.old, "new": diff.new, "noise": diff.noise, "detail": task}
+        analyse(comparison, files, out, reading, pair, with_rows=not no_rows)
+    values = diff.summary["value"]
+    passed = [name for name, limit in limits.items() if values[name] > limit + 1e-12]
+    print(_as_json(diff, passed) if as_json else _as_text(diff))
+    for name in passed:
+        print(
+            f"cod: {name} is {values[name]:.4g}, above the limit of {limits[name]:g}.",
+            file=sys.stderr,
+        )
+    return LIMIT_PASSED if passed else 0
+
+
+def _limit(typed: str) -> tuple[str, float]:
+    name, _, number = typed.partition("=")
+    try:
+        limit = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        limit = -1
+    if not limit >= 0:
+        raise InputError(f"--fail-above takes limits such as broken=0.02, not {typed!r}.")
+    return resolve_name(name, ["changed", "broken"], "measure for --fail-above:"), limit
+
+
+def _as_text(diff: Diff) -> str:
+    """The sentences, then the tables behind them."""
+    shown = {"Summary, with 95% intervals": diff.summary.reset_index()}
+    if len(moves := diff.transitions):
+        moves = moves.map(lambda cell: "(no answer)" if is_no_answer(cell) else cell)
+        title = (
+            f"Labels that change ({min(len(moves), _MOST_TRANSITIONS)} commonest of {len(moves):,})"
+        )
+        shown[title] = moves.head(_MOST_TRANSITIONS)
+    if len(slices := diff.slices):
+        title = "Slices, measured on rows that did not choose them"
+        shown[title] = slices[["measure", "size", "rate", "low", "high", "rule"]]
+    tables = (f"{title}\n{_aligned(table)}" for title, table in shown.items())
+    return "\n\n".join(["\n".join(what_changed(diff)), *tables])
+
+
+def _aligned(table: pd.DataFrame) -> str:
+    columns = []
+    for name, cells in table.items():
+        form = {"f": "z,.4f", "i": ","}.get(cells.dtype.kind, "")
+        texts = [str(name), *(format(cell, form) for cell in cells)]
+        pad = str.rjust if form else str.ljust
+        columns.append([pad(text, max(map(len, texts))) for text in texts])
+    return "\n".join(f"  {'  '.join(row)}".rstrip() for row in zip(*columns, strict=True))
+
+
+def _as_json(diff: Diff, passed: list[str]) -> str:
+    content = {
+        "old": diff.old,
+        "new": diff.new,
+        "unit": "share" if diff.first.classes else diff.first.unit.name,
+        "summary": diff.summary.to_dict("index"),
+        "soft_cod": None if pd.isna(diff.soft_cod) else diff.soft_cod,
+        "noise": diff.beyond_noise.to_dict("index"),
+        "transitions": diff.transitions.to_dict("records"),
+        "slices": diff.slices.to_dict("records"),
+        "limits_passed": passed,
+    }
+    return json.dumps(content, indent=2)

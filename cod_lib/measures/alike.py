@@ -1,0 +1,104 @@
+"""How sure we can be of which models are alike, and of which stands apart."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.held_out import HeldOut
+from cod_lib.measures.bootstrap import task_weights
+from cod_lib.measures.pairs import pair_shares, with_ratios
+from cod_lib.measures.resampling import Resampler
+
+_DRAWS, _ENOUGH_TASKS = 100, 5
+# The measures that get an interval, each with the least and the most that it can be.
+_RANGES = {
+    "cod": (0, None),
+    "relative_cod": (0, None),
+    "error_consistency": (-1, 1),
+    "capa": (None, 1),
+    "same_mistake": (0, 1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """By `measure`: relative_cod, or without the truth plain cod."""
+
+    measure: str
+    pairs: pd.DataFrame  # the most alike first; each measure, with NAME_low and NAME_high
+    models: pd.DataFrame  # the most central first: mean, low, high, tied_first, tied_last
+    resampled: str  # "tasks", "groups" or "patterns"
+
+
+def likeness(
+    tasks: Mapping[str, HeldOut],
+    shares: Mapping[str, pd.DataFrame] | None = None,
+    same_as: Mapping[str, str] | None = None,
+) -> Likeness:
+    """95% intervals, from drawing the tasks again if there are five, and else their patterns.
+
+    `shares` saves computing each task's `pair_shares`. For `same_as`, see `task_weights`.
+    """
+    from scipy.special import stdtrit
+
+    shares = shares or {name: pair_shares(task, quick=True) for name, task in tasks.items()}
+    table = with_ratios(sum(shares.values()) / len(shares))
+    table = table[[name for name in _RANGES if name in table]]
+    measure = "relative_cod" if table["relative_cod"].notna().any() else "cod"
+    if (units := len(tasks) - len(same_as or {})) >= _ENOUGH_TASKS:
+        samples, resampled = _of_tasks(shares, same_as or {}), "tasks"
+    else:
+        resamplers = [Resampler.of(task.repeat(0)) for task in tasks.values()]
+        samples, units = _of_patterns(resamplers), sum(own.units for own in resamplers)
+        resampled = "patterns" if resamplers[0].part.groups is None else "groups"
+    sums, centres = np.zeros((3, *table.shape)), []
+    for sample in map(with_ratios, samples):
+        gap = sample[table.columns].to_numpy() - table.to_numpy()
+        sums += np.nan_to_num([np.isfinite(gap), gap, gap**2])
+        centres.append(_mean_by_model(sample[measure]))
+    first, second = sums[1:] / np.where(sums[0] > 1, sums[0], np.nan)
+    freedom = max(1, min(units, _DRAWS) - 1)
+    t = stdtrit(freedom, 0.975) * np.sqrt(1 + 1 / freedom)
+    reach = pd.DataFrame(t * np.sqrt((second - first**2).clip(0)), table.index, table.columns)
+    columns: dict[str, pd.Series] = {}
+    for name, value in table.items():
+        ends = {f"{name}_low": value - reach[name], f"{name}_high": value + reach[name]}
+        columns |= {name: value, **{end: own.clip(*_RANGES[name]) for end, own in ends.items()}}
+    pairs = pd.DataFrame(columns).sort_values(measure, kind="stable")
+    models = _models(_mean_by_model(table[measure]).dropna(), pd.DataFrame(centres), t)
+    return Likeness(measure, pairs, models, resampled)
+
+
+def _of_tasks(shares: Mapping[str, pd.DataFrame], same_as: Mapping) -> Iterator[pd.DataFrame]:
+    stack, first = np.array(list(shares.values())), next(iter(shares.values()))
+    for times in task_weights(shares, same_as, _DRAWS):
+        yield pd.DataFrame(np.tensordot(times / times.sum(), stack, 1), first.index, first.columns)
+
+
+def _of_patterns(resamplers: list[Resampler]) -> Iterator[pd.DataFrame]:
+    def shrunk(seed: int, own: Resampler) -> Iterator[pd.DataFrame]:
+        centre = pair_shares(own.part, quick=True)
+        for sample in own.samples(_DRAWS, seed):
+            yield centre + np.sqrt(own.share) * (pair_shares(sample, quick=True) - centre)
+
+    for draw in zip(*(shrunk(*own) for own in enumerate(resamplers)), strict=True):
+        yield sum(draw) / len(draw)
+
+
+def _mean_by_model(by_pair: pd.Series) -> pd.Series:
+    both = pd.concat([by_pair.droplevel(side) for side in "ba"])
+    return both.groupby(level=0, sort=False).mean()
+
+
+def _models(mean: pd.Series, samples: pd.DataFrame, t: float) -> pd.DataFrame:
+    mean = mean.sort_values(kind="stable")
+    table = pd.DataFrame(
+        {"mean": mean, "low": mean - t * samples.std(), "high": mean + t * samples.std()},
+        mean.index,
+    ).clip(lower=0)
+    for column, end in {"tied_first": mean.index[0], "tied_last": mean.index[-1]}.items():
+        reach = t * samples.sub(samples[end], axis=0).std()[mean.index]
+        table[column] = ~((mean - mean[end]).abs() > reach + 1e-12 * mean.max())
+    return table.rename_axis("algorithm")

@@ -86,7 +86,7 @@ class Comparison:
 
     @cached_property
     def likeness(self) -> pd.DataFrame:
-        """The pairs, the most alike first, with intervals for COD and the measures beyond chance."""
+        """The pairs, the most alike first, with intervals."""
         return measures.likeness(self.held_out).pairs
 
     def diff(self, old: str, new: str, noise: Any = (), task: str | None = None) -> Diff:

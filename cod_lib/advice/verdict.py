@@ -54,7 +54,7 @@ def _best(ranked: Standing, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
             "but that lead could be chance."
         )
     elif len(models) > 1:
-        p = models["p_vs_best"].max()
+        p = models["p_vs_best"].iloc[1]
         yield (
             f"{leader} is best, with {score}. Its lead over {models.index[1]}, at "
             f"{shown(models['mean'].iloc[1])}, is more than chance "
@@ -135,7 +135,7 @@ def _alike(likeness: Likeness, unit: Unit) -> Iterator[str]:
     if not pairs["cod"].any():
         yield "The models give the same answer in every case."
         return
-    allowing = ", allowing for how often they err," * (by != "cod")
+    allowing = ", allowing for their errors," * (by != "cod")
     lead = names if len(pairs) == 1 else f"The most alike{allowing} are {names}. They"
     if by == "cod":
         ends = f"{unit.text(low)} to {unit.text(high)}"

@@ -60,14 +60,17 @@ def likeness(
         centres.append(_mean_by_model(sample[measure]))
     first, second = sums[1:] / np.where(sums[0] > 1, sums[0], np.nan)
     freedom = max(1, min(units, _DRAWS) - 1)
-    t = stdtrit(freedom, 0.975) * np.sqrt(1 + 1 / freedom)
+    # The first and the last are picked from all the models, so ties with them allow for that.
+    t, t_for_ties = stdtrit(freedom, 1 - 0.025 / np.array([1, len(centres[0]) - 1])) * np.sqrt(
+        1 + 1 / freedom
+    )
     reach = pd.DataFrame(t * np.sqrt((second - first**2).clip(0)), table.index, table.columns)
     columns: dict[str, pd.Series] = {}
     for name, value in table.items():
         ends = {f"{name}_low": value - reach[name], f"{name}_high": value + reach[name]}
         columns |= {name: value, **{end: own.clip(*_RANGES[name]) for end, own in ends.items()}}
     pairs = pd.DataFrame(columns).sort_values(measure, kind="stable")
-    models = _models(_mean_by_model(table[measure]).dropna(), pd.DataFrame(centres), t)
+    models = _models(_mean_by_model(table[measure]).dropna(), pd.DataFrame(centres), t, t_for_ties)
     return Likeness(measure, pairs, models, resampled)
 
 
@@ -92,13 +95,13 @@ def _mean_by_model(by_pair: pd.Series) -> pd.Series:
     return both.groupby(level=0, sort=False).mean()
 
 
-def _models(mean: pd.Series, samples: pd.DataFrame, t: float) -> pd.DataFrame:
+def _models(mean: pd.Series, samples: pd.DataFrame, t: float, t_for_ties: float) -> pd.DataFrame:
     mean = mean.sort_values(kind="stable")
     table = pd.DataFrame(
         {"mean": mean, "low": mean - t * samples.std(), "high": mean + t * samples.std()},
         mean.index,
     ).clip(lower=0)
     for column, end in {"tied_first": mean.index[0], "tied_last": mean.index[-1]}.items():
-        reach = t * samples.sub(samples[end], axis=0).std()[mean.index]
+        reach = t_for_ties * samples.sub(samples[end], axis=0).std()[mean.index]
         table[column] = ~((mean - mean[end]).abs() > reach + 1e-12 * mean.max())
     return table.rename_axis("algorithm")

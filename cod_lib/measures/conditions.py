@@ -1,7 +1,6 @@
 """A column cut into bins, and sets of those bins written as conditions for `DataFrame.query`."""
 
 import json
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from cod_lib.errors import warn
 
 FEWEST_ROWS = 10  # in a slice, and with a value that a rule may name
 _MOST_NAMED = 6  # values in one list
@@ -82,7 +83,7 @@ def binned_columns(about: pd.DataFrame, rows: np.ndarray) -> Iterator[Ordered | 
     for place, label in enumerate(about):
         spelt = None if hidden[place] else _spell(about.iloc[:, [place]])
         if spelt is None:
-            warnings.warn(f"No rule can name the column {label!r}: rename it.", stacklevel=3)
+            warn(f"No rule can name the column {label!r}: rename it.")
             continue
         name, column = spelt[0], spelt[1].iloc[rows]
         yield _ordered(name, column) if column.dtype.kind in "iufM" else _nominal(name, column)

@@ -16,7 +16,7 @@ from cod_lib.errors import InputError, resolve_name
 from cod_lib.held_out import HeldOut
 from cod_lib.outputs import Kind, Labels, is_no_answer
 
-METRICS = list(Labels.metrics)
+METRICS = ["accuracy", "precision", "recall", "f_score", "auc"]  # those that most tools report
 _FEWEST_FOR_CURVES = 20
 _FROM_SCORES = {"auc", "average_precision", "log_loss", "brier"}
 _OTHER_NAMES = {

@@ -21,6 +21,7 @@ from cod_lib.catalogue import FAMILIES
 from cod_lib.errors import InputError
 from cod_lib.outputs import Labels, Numbers
 from cod_lib.plots.text import LETTER, SMALLEST, find_fonts, rescale, tidy
+from cod_lib.words import metric_words
 
 # Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
 # Their yellow is too faint on white, so an indigo takes its place.
@@ -49,15 +50,6 @@ _LOOK = {
 _FEW_PANELS = 3
 _MOST_PIXELS, _LONGEST_SIDE = 12e6, 30_000  # reached only with hundreds of models
 
-_SPELLINGS = {
-    "f_score": "F-score",
-    "auc": "AUC",
-    "brier": "Brier score",
-    "mae": "MAE",
-    "mse": "MSE",
-    "rmse": "RMSE",
-    "r2": "R²",
-}
 HIGHER_IS_BETTER = {**Labels.metrics, **Numbers.metrics, "mse": False}
 
 Arguments = ParamSpec("Arguments")
@@ -236,8 +228,8 @@ def diagonal(ax: Axes, most: float) -> None:
 
 
 def metric_name(metric: str, capital: bool = True, target: str = "") -> str:
-    words = metric.replace("_", " ")
-    name = _SPELLINGS.get(metric, words.capitalize() if capital else words)
+    words = metric_words(metric)
+    name = words[:1].upper() + words[1:] if capital else words
     return f"{name} ({target})" if target and metric in ("rmse", "mae") else name
 
 

@@ -6,10 +6,12 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cache
 from importlib import import_module
 
 from cod_lib.cli.arguments import make_parser
+from cod_lib.cli.forking import serving
 from cod_lib.errors import InputError, NotebookError, show_warnings_with
 
 
@@ -22,8 +24,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             tell_once = cache(_tell)
             show_warnings_with(lambda warning: tell_once(str(warning)))
             arguments = vars(make_parser().parse_args(argv))
-            command = import_module(f"cod_lib.cli.cod_{arguments.pop('command')}")
-            status = command.main(**arguments)
+            name = arguments.pop("command")
+            has_notebooks = name in ("run", "distance", "diff") and arguments["out"]
+            with serving() if has_notebooks else nullcontext():
+                status = import_module(f"cod_lib.cli.cod_{name}").main(**arguments)
         sys.stdout.flush()
         return status
     except InputError as error:

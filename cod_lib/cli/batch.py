@@ -1,6 +1,7 @@
 """Fill a run folder, execute the notebooks that have something to say about it, and report."""
 
 import glob
+import sys
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
@@ -29,6 +30,8 @@ def run_notebooks(
     with_rows: bool = True,
 ) -> None:
     """Ours only read the store once it is filled. A user's copies may build on each other."""
+    # jsonschema, which nbformat imports, would spend over a second on this unused grammar.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     from cod_lib.cli.executing import execute
     from cod_lib.notebook import has_use_for
 

@@ -1,7 +1,6 @@
 """Execute notebooks through papermill."""
 
 import logging
-import os
 import sys
 import tempfile
 import threading
@@ -15,23 +14,12 @@ from typing import Any
 import nbformat
 import papermill
 import psutil
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
-from traitlets import default
-from traitlets.config import Config
 
+from cod_lib.cli.kernels import ThisPython, kernel_config
 from cod_lib.cli.steps import declared_parameters
 from cod_lib.errors import InputError, InputWarning, NotebookError, warn
 from cod_lib.storage.folder import OutputFolder
-
-
-class _ThisPython(AsyncKernelManager):
-    """Runs the current interpreter, whichever one the user's `python3` kernelspec names."""
-
-    @default("kernel_spec_manager")
-    def _without_kernelspecs(self) -> KernelSpecManager:
-        return KernelSpecManager(kernel_dirs=[])
 
 
 def execute(
@@ -93,10 +81,10 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder
                 kernel_name="python3",
                 progress_bar=False,
                 request_save_on_cell_execute=False,
-                kernel_manager_class=_ThisPython,
+                kernel_manager_class=ThisPython,
                 # The client interrupts a kernel to shut it down, which the kernel may log.
                 extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
-                config=_kernel_config(scratch),
+                config=kernel_config(scratch),
             )
         except DeadKernelError:
             raise NotebookError(f"{notebook.stem} died, perhaps for lack of memory.") from None
@@ -118,13 +106,6 @@ def _repeat_warnings(executed: Path) -> None:
             about = shown.get("metadata", {}).get("cod_lib", {})
             if about.get("kind") == InputWarning.__name__:
                 warn(about["message"])
-
-
-def _kernel_config(scratch: str) -> Config:
-    """Local sockets in place of unencrypted TCP, where the system has them."""
-    sockets = str(Path(scratch, "k"))
-    usable = os.name == "posix" and len(sockets) < 100  # a socket's path is limited
-    return Config({"KernelManager": {"transport": "ipc", "ip": sockets}} if usable else {})
 
 
 def _without_incidentals(path: Path) -> bytes:

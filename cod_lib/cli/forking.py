@@ -1,0 +1,96 @@
+"""A process that imports what notebooks need, once, and forks a fresh kernel for each.
+
+Importing is most of a small notebook's time. No notebook ever runs here, so none can leave
+anything behind for the next.
+"""
+
+import gc
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+
+_FOR_ALL = ["ipykernel.kernelapp", "ipykernel.debugger", "cod_lib.notebook", "pyarrow.feather"]
+# Loaded while the first notebook runs.
+_FOR_THE_REST = ["cod_lib.plots", "cod_lib.api", "cod_lib.running", "scipy.cluster.hierarchy"]
+_FOR_THE_REST += ["matplotlib.backends.backend_svg", "networkx", "plotly.graph_objects"]
+
+servers: list[subprocess.Popen] = []  # one while `serving`, where there can be one
+_one_at_a_time = threading.Lock()
+
+
+@contextmanager
+def serving() -> Iterator[None]:
+    """Enter early, so that it imports meanwhile. Only on Linux is forking both there and safe."""
+    if sys.platform != "linux":
+        yield
+        return
+    pipe, command = subprocess.PIPE, [sys.executable, "-P", __file__]
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True) as server:
+        servers.append(server)
+        try:
+            yield
+        finally:
+            servers.pop().kill()
+
+
+def fork_kernel(arguments: list[str], environment: dict[str, str]) -> int:
+    """The new kernel's process id."""
+    requests, replies = servers[-1].stdin, servers[-1].stdout
+    if requests is None or replies is None:
+        raise RuntimeError("The kernels' server has no pipes.")
+    with _one_at_a_time:
+        requests.write(f"{json.dumps([arguments, environment])}\n".encode())
+        requests.flush()
+        return int(replies.readline())
+
+
+def _serve() -> None:
+    """Until its input closes, as it does however the command ends."""
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    sys.path.append(str(Path(__file__).parents[2]))
+    # A kernel sets this as it starts, which for us is too late.
+    os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
+    os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")  # a remark for debugging only
+    for name in _FOR_ALL:
+        import_module(name)
+    signal.signal(signal.SIGCHLD, _reap)
+    for request in sys.stdin:
+        gc.freeze()  # or the collector would copy all this memory into each kernel
+        if not (pid := os.fork()):
+            replies.close()
+            _become_kernel(*json.loads(request))
+        print(pid, file=replies, flush=True)
+        for name in _FOR_THE_REST:
+            import_module(name)
+
+
+def _reap(*_: object) -> None:
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
+def _become_kernel(arguments: list[str], environment: dict[str, str]) -> None:
+    import numpy as np
+    from ipykernel.kernelapp import IPKernelApp
+
+    os.setsid()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    os.environ.update(environment)
+    np.random.seed()  # noqa: NPY002
+    sys.argv = ["ipykernel_launcher", *arguments]
+    IPKernelApp.launch_instance(parent_handle=os.getppid())
+    sys.exit()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from cod_lib import measures
+from cod_lib.advice.blending import Blend, blend
 from cod_lib.advice.verdict import BEWARE, which_is_best
 from cod_lib.errors import InputError, resolve_name, warn
 from cod_lib.held_out import HeldOut
@@ -93,6 +94,14 @@ class Comparison:
         """What changes from one of the models to another, on all the tasks or on one."""
         names = self.held_out if task is None else [resolve_name(task, self.held_out, "task")]
         return Diff({name: self.held_out[name] for name in names}, old, new, noise)
+
+    def blend(self, task: str | None = None) -> Blend:
+        """The best weighted average of the models on one task, and whether it is worth having."""
+        if task is None and len(self.held_out) > 1:
+            raise InputError(f"A blend is for one task. Name it: {', '.join(self.held_out)}.")
+        task = resolve_name(task or next(iter(self.held_out)), self._with_truth(), "task")
+        positive = measures.positive_classes(self.held_out, self.positive)[task]
+        return blend(self.held_out[task], self.metric, positive or None)
 
     def heatmap(self) -> Figure:
         from cod_lib import plots

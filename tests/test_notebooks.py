@@ -63,6 +63,7 @@ def test_every_notebook_runs_without_a_warning_or_a_local_path(small_run):
         executed = out / "notebooks" / path.name
         assert {o.output_type for o in outputs(executed)} <= {"display_data", "execute_result"}
         assert str(out.parent) not in executed.read_text()
+        assert "They differ.**" not in executed.read_text()  # by hand and by the library
         assert str(packaged_notebooks().parent) not in executed.read_text()
 
 
@@ -123,7 +124,7 @@ def test_the_least_run_one_task_and_two_algorithms_that_never_differ(command, tm
     out = tmp_path / "results" / "latest"
     assert not pd.read_csv(out / "tables" / "cod_matrix.csv", index_col=0).to_numpy().any()
     numbers = sorted(path.name[:2] for path in (out / "notebooks").iterdir())
-    assert numbers == ["01", "02", "03", "04", "05", "06", "07", "08"]
+    assert numbers == ["01", "02", "03", "04", "05", "06", "07", "08", "11", "12"]
     assert not [*out.glob("figures/lesson*"), *out.glob("tables/claims*"), *out.glob("*/*paper*")]
     for executed in (out / "notebooks").iterdir():
         for output in outputs(executed):
@@ -161,7 +162,7 @@ def test_a_notebook_opened_without_its_needs_says_so_in_one_line(command, tmp_pa
     done = command("papermill", notebook("08"), "x.ipynb", "-p", "out", tmp_path, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     (shown,) = outputs(tmp_path / "x.ipynb")
-    assert shown.traceback == ["This notebook needs true classes, which this run lacks."]
+    assert shown.traceback == ["This notebook needs the truth, which this run lacks."]
 
 
 def test_released_notebooks_declare_nothing_yet_one_algorithm_skips_those_that_compare():

@@ -1,15 +1,5 @@
-"""Which algorithm to try next, and the evidence that the advice works."""
+"""Answers to a user's questions: which is best, what changed, whether to blend, what to try."""
 
-from cod_lib.advice.evaluation import STRATEGIES, coverage, leave_out, regrets, summarise_regrets
-from cod_lib.advice.model import Experience
-from cod_lib.advice.suggesting import suggest
+import lazy_loader
 
-__all__ = [
-    "STRATEGIES",
-    "Experience",
-    "coverage",
-    "leave_out",
-    "regrets",
-    "suggest",
-    "summarise_regrets",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -18,7 +18,7 @@ from cod_lib.outputs import Kind, Labels, is_no_answer
 
 METRICS = ["accuracy", "precision", "recall", "f_score", "auc"]  # those that most tools report
 _FEWEST_FOR_CURVES = 20
-_FROM_SCORES = {"auc", "average_precision", "log_loss", "brier"}
+FROM_SCORES = {"auc", "average_precision", "log_loss", "brier"}
 _OTHER_NAMES = {
     "f1": "f_score",
     "roc_auc": "auc",
@@ -116,7 +116,7 @@ def fold_values(
     for one in map(task.repeat, range(len(task.fold))):
         tests = [np.flatnonzero(one.fold[0] == n) for n in np.unique(one.fold)]
         for name, labels, own in zip(one.algorithms, one.predicted[0], values, strict=True):
-            scores = one.scores(name, 0) if _FROM_SCORES.intersection(metrics) else None
+            scores = one.scores(name, 0) if FROM_SCORES.intersection(metrics) else None
             folds = (
                 (labels[t], one.truth[t], None if scores is None else scores[t]) for t in tests
             )

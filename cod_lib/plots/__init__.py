@@ -4,6 +4,7 @@ A plot of one panel also takes `ax`, and then draws on those axes and returns th
 """
 
 from cod_lib.plots.advice import regret_figure
+from cod_lib.plots.blending import blend_figure
 from cod_lib.plots.bounds import bounds_figure
 from cod_lib.plots.curves import curve_figure, threshold_figure
 from cod_lib.plots.fits import calibration_figure, fit_figure
@@ -31,6 +32,7 @@ from cod_lib.plots.trust import centre_figure, dot_chart, interval_figure
 __all__ = [
     "agreement_chart",
     "angle_figure",
+    "blend_figure",
     "bounds_figure",
     "calibration_figure",
     "centre_figure",

@@ -1,6 +1,5 @@
 """Every algorithm on every task, computing only what the store lacks."""
 
-import math
 import re
 import sys
 import time
@@ -27,6 +26,7 @@ from cod_lib.models.collection import family_of, is_catalogued, is_quadratic, re
 from cod_lib.models.preparing import parts
 from cod_lib.outputs import Labels, Numbers
 from cod_lib.running.engine.cluster import work_on_cluster
+from cod_lib.running.engine.compiling import uncompiled
 from cod_lib.running.engine.fingerprint import digest, fingerprint, is_users, way_of_fitting
 from cod_lib.running.engine.installed import is_editable
 from cod_lib.running.engine.progress import Progress, announce
@@ -84,6 +84,7 @@ class Experiment:
     seconds: float = 0.0
     identities: dict[str, str] = field(default_factory=dict, repr=False)  # of the tasks
     cautions: list[str] = field(default_factory=list)  # about the splits
+    warnings: list[dict[str, Any]] = field(default_factory=list)  # the learners' own, by kind
 
 
 def check_experiment(
@@ -159,7 +160,15 @@ def cross_validate(
             warn(caution)
             experiment.cautions.append(caution)
     planned = list(_plan(tasks, splits, algorithms, experiment))
-    missing = [job for job in planned if not store.has(job.key, job.scores_training)]
+    missing, raised = [], []
+    for job in planned:
+        fields = store.fields(job.key)
+        if ("training_accuracy" if job.scores_training else "predicted") not in fields:
+            missing.append(job)
+        elif "warnings" in fields:
+            raised += [
+                (job.algorithm, line) for line in store.read(job.key, "warnings")[0].tolist()
+            ]
     experiment.fits_reused = _fits(planned) - _fits(missing)
     if missing:
         by_name = {task.name: task for task in tasks}
@@ -169,7 +178,12 @@ def cross_validate(
                 f"This may take hours, mostly for {', '.join(slow)}, whose time grows with the "
                 "square of the rows. Ctrl-C keeps what has finished."
             )
-        _work(missing, by_name, store, experiment)
+        kernels = {name: uncompiled(model) for name, model in algorithms.items()}
+        missing = [replace(job, compiles=kernels[job.algorithm]) for job in missing]
+        if first_use := dict.fromkeys(job.algorithm for job in missing if job.compiles):
+            announce(f"Compiling {', '.join(first_use)} on first use. Later runs skip this.")
+        raised += _work(missing, by_name, store, experiment)
+    experiment.warnings = _by_kind(raised)
     experiment.failures.sort(key=lambda failure: list(failure.values()))
     experiment.seconds = round(time.monotonic() - start, 1)
     return experiment
@@ -248,14 +262,17 @@ def _pickled(name: str, estimator: Any, with_code: bool) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _work(jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: Experiment) -> None:
+def _work(
+    jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: Experiment
+) -> list[tuple[str, str]]:
+    """Fill the store. Gives the warnings that were raised, each with its algorithm."""
+    raised: list[tuple[str, str]] = []
     how = experiment.settings
-    # A job's cost, very roughly: a small task has more overhead for its size.
-    sizes = {name: math.isqrt(task.X.size) for name, task in tasks.items()}
+    sizes = {name: _size(task) for name, task in tasks.items()}
     # Large tasks first, so that no core idles at the end; and a repeat at a time, so that
     # the pace so far predicts the rest.
     jobs.sort(key=lambda job: (job.repeat, -sizes[job.task]))
-    progress = Progress(_fits(jobs), sum(sizes[job.task] for job in jobs))
+    progress = Progress(_fits(jobs), [(job.algorithm, job.task) for job in jobs], sizes)
     if how.scheduler:
         outcomes = work_on_cluster(jobs, tasks, how.scheduler)
     else:
@@ -264,8 +281,25 @@ def _work(jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: 
         for job, outcome in outcomes:
             if isinstance(outcome, Result):
                 store.write(job.key, outcome)
+                raised += [(job.algorithm, line) for line in outcome.warnings or []]
                 experiment.fits_computed += job.split.folds
             else:
                 where = {"task": job.task, "algorithm": job.algorithm, "repeat": job.repeat}
                 experiment.failures.append({**where, "error": outcome})
-            progress.advance(job.split.folds, sizes[job.task])
+            seconds = outcome.seconds if isinstance(outcome, Result) else None
+            progress.advance(job.split.folds, job.algorithm, job.task, seconds or [0.0])
+    return raised
+
+
+def _size(task: Task) -> float:
+    """About what it costs to learn, beside other tasks. The constant is each fit's overhead."""
+    return 10_000 + len(task.y) * (task.X.shape[1] + 5) * min(task.y.nunique(), 10) / 2
+
+
+def _by_kind(raised: list[tuple[str, str]]) -> list[dict[str, Any]]:
+    """Warnings that differ only in their numbers are of one kind."""
+    kinds: dict[tuple[str, str], dict[str, Any]] = {}
+    for algorithm, line in sorted(raised):
+        first = {"algorithm": algorithm, "warning": line, "fits": 0}
+        kinds.setdefault((algorithm, re.sub(r"[-\d.e+]*\d", "", line)), first)["fits"] += 1
+    return list(kinds.values())

@@ -1,6 +1,7 @@
 """One job: an algorithm on all the folds of one repeat of a task."""
 
 import random
+import time
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,6 +37,7 @@ class Job:
     key: str  # the result's place in the store
     scores_training: bool  # whether to predict the training folds too
     configuration: dict[str, Any] = field(default_factory=dict)  # from sklearn.set_config
+    compiles: str | None = None  # names the kernels that it needs, if they are yet to be compiled
 
 
 class _BlindSearchError(ValueError):
@@ -44,13 +46,12 @@ class _BlindSearchError(ValueError):
 
 def attempt(job: Job, task: Task) -> Outcome:
     try:
-        with warnings.catch_warnings(), config_context(**job.configuration):
-            # Here and not in the notebook, whose filters do not reach the workers.
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"), config_context(**job.configuration):
             return _first_way_that_works(job, task)
     except (Exception, SystemExit) as error:
-        kind = "ValueError" if isinstance(error, _BlindSearchError) else type(error).__name__
-        return f"{kind}: {' '.join(str(error).split())[:300]}"
+        return _in_a_line(
+            ValueError if isinstance(error, _BlindSearchError) else type(error), error
+        )
 
 
 def _first_way_that_works(job: Job, task: Task) -> Result:
@@ -66,14 +67,21 @@ def _first_way_that_works(job: Job, task: Task) -> Result:
 
 
 def _predict_held_out(job: Job, task: Task, way: Way) -> Result:
-    answers, training = ANSWERS[task.kind](task.y, way.y), []
+    answers = ANSWERS[task.kind](task.y, way.y)
+    training, raised, seconds = [], list[str](), []
     for number, (train, test) in enumerate(job.split.rows()):
-        hypothesis = _seeded(way.estimator, int(digest(job.seed, number)[:7], 16))
-        hypothesis.fit(way.X.take(train), way.y.take(train), **_groups(hypothesis, task, train))
-        _refuse_blind_search(hypothesis)
-        answers.keep(hypothesis, way.X.take(test), test)
+        start = time.monotonic()
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            hypothesis = _seeded(way.estimator, int(digest(job.seed, number)[:7], 16))
+            hypothesis.fit(way.X.take(train), way.y.take(train), **_groups(hypothesis, task, train))
+            _refuse_blind_search(hypothesis)
+            answers.keep(hypothesis, way.X.take(test), test)
         if job.scores_training:
             training.append(answers.quality(hypothesis, way.X.take(train), train))
+        raised += dict.fromkeys(
+            _in_a_line(w.category, w.message) for w in caught if _is_for_users(w)
+        )
+        seconds.append(time.monotonic() - start)
     return Result(
         answers.classes,
         answers.truth,
@@ -82,7 +90,19 @@ def _predict_held_out(job: Job, task: Task, way: Way) -> Result:
         answers.scores,
         np.array(training) if training else None,
         way.words,
+        raised or None,
+        seconds,
     )
+
+
+def _in_a_line(kind: type, message: object) -> str:
+    return f"{kind.__name__}: {' '.join(str(message).split())[:300]}"
+
+
+def _is_for_users(warning: warnings.WarningMessage) -> bool:
+    """Python hides these too: they are for those who maintain the code."""
+    hidden = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+    return not issubclass(warning.category, hidden)
 
 
 def _groups(hypothesis: Any, task: Task, train: np.ndarray) -> dict[str, Any]:

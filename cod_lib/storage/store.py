@@ -28,6 +28,10 @@ class Result(NamedTuple):
     scores: np.ndarray | None  # a column per class, if the algorithm gives scores
     training_accuracy: np.ndarray | None  # a value per fold, if it was asked for
     preparation: str  # what was done to the inputs so that the algorithm could take them
+    warnings: list[str] | None = None  # each time that the learner raised one
+    seconds: list[float] | None = (
+        None  # for each fold; never stored, so equal runs give equal files
+    )
 
 
 def result_key(task: str, algorithm: str, repeat: int, fingerprint: str) -> str:
@@ -42,19 +46,19 @@ class Store:
         if self._marker.exists():
             read_versioned_json(self._marker, FORMAT_VERSION)
 
-    def has(self, key: str, training_accuracy: bool = False) -> bool:
-        """Whether the result is there, and passes its checksums."""
+    def fields(self, key: str) -> list[str]:
+        """Those that a result has. None, unless it is there and passes its checksums."""
         try:
             with zipfile.ZipFile(self.folder / key) as file:
-                is_enough = not training_accuracy or "training_accuracy.npy" in file.namelist()
-                return is_enough and file.testzip() is None
+                return [] if file.testzip() else [n.removesuffix(".npy") for n in file.namelist()]
         except _UNREADABLE:
-            return False
+            return []
 
     def write(self, key: str, result: Result) -> None:
         if not self._marker.exists():
             write_json(self._marker, {"format_version": FORMAT_VERSION})
         arrays: dict = {name: v for name, v in result._asdict().items() if v is not None}
+        arrays.pop("seconds", None)
         buffer = io.BytesIO()
         np.savez_compressed(buffer, **arrays)
         write_atomically(self.folder / key, buffer.getvalue())
@@ -84,7 +88,7 @@ class Store:
                 digest.update(np.asarray(array, float).tobytes())
             fingerprints[name] = digest.hexdigest()[:16]
             for repeat, result in enumerate(results):
-                if not self.has(key := result_key(task, name, repeat, fingerprints[name])):
+                if not self.fields(key := result_key(task, name, repeat, fingerprints[name])):
                     self.write(key, result)
         return fingerprints
 

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -6,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
@@ -14,6 +17,8 @@ from cod_lib import InputError, load_task, make_algorithm
 from cod_lib.models import make_algorithms
 from cod_lib.run import Run
 from cod_lib.running import cross_validate, experiment
+from cod_lib.running.engine import progress
+from cod_lib.running.engine.compiling import uncompiled
 from tests.builders import toy_task
 
 
@@ -156,3 +161,37 @@ def test_a_run_of_hours_says_so_before_it_starts(tmp_path, monkeypatch, capfd):
         with pytest.raises(KeyboardInterrupt):
             run_in(tmp_path, [task], algorithms, repeats=10, folds=10)
         assert ("mostly for wKStar," in capfd.readouterr().err) == warned
+
+
+def test_a_learners_warnings_are_counted_by_kind_and_kept_with_its_results(
+    tmp_path, iris, in_process
+):
+    models = {"hasty": LogisticRegression(max_iter=2), "NB": "NB"}
+    for fits in (12, 0):
+        _, done = run_in(tmp_path, [iris], models, repeats=2)
+        (kind,) = done.warnings
+        assert (done.fits_computed, kind["algorithm"], kind["fits"]) == (fits, "hasty", 6)
+        assert kind["warning"].startswith("ConvergenceWarning: lbfgs failed to converge")
+
+
+def test_the_time_remaining_leaves_compiling_out_and_follows_each_algorithms_pace(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(progress.time, "monotonic", lambda: clock[0])
+    jobs = [(algorithm, task) for task in "LSSS" for algorithm in ("slow", "quick")]
+    bar = progress.Progress(16, jobs, {"L": 2, "S": 1})
+    for algorithm, seconds in {"slow": [50.0, 10.0], "quick": [1.0, 1.0]}.items():
+        clock[0] += sum(seconds)
+        bar.advance(2, algorithm, "L", seconds)
+    assert bar._text() == " 40%|######          | 4 of 16 fits in 01:02, 00:33 remaining"
+
+
+def test_only_a_learner_that_numbas_cache_lacks_is_said_to_compile(iris, tmp_path):
+    make_algorithm("w1NN").fit(iris.X, iris.y).predict(iris.X)
+    assert [uncompiled(make_algorithm(marker)) for marker in ("w1NN", "RF")] == [None, None]
+    code = "from cod_lib import make_algorithm as m; from cod_lib.running.engine import compiling"
+    code += "; assert compiling.uncompiled(m('w1NN'))"
+    subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        check=True,
+    )

@@ -36,7 +36,7 @@ def findings(output: OutputFolder) -> dict[str, list[str]]:
         or described("cod_matrix", lambda matrix: _distances(matrix, record)),
         "Which stands apart?": saved("likeness_verdict", "apart"),
         "Is it new?": described("newcomers", _newcomers),
-        "Is a blend worth it?": saved("blend_verdict")[:1],
+        "Is a blend worth it?": saved("blend_verdict", "verdict", "tasks"),
     }
     return {question: sentences for question, sentences in answers.items() if sentences}
 

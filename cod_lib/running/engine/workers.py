@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
@@ -69,11 +70,14 @@ def work_locally(
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Each job with its outcome, as it finishes. New workers each time load the newest code."""
     workers = [Worker() for _ in range(min(len(jobs), processes))]
-    waiting = iter(jobs)
+    waiting, compiled = deque(jobs), set[str | None]([None])
     running: dict[Future, tuple[Worker, Job]] = {}
 
     def feed(worker: Worker) -> None:
-        if job := next(waiting, None):
+        # Workers that compile the same kernels at once would each pay for it.
+        underway = {job.compiles for _, job in running.values()} - compiled
+        if job := next((job for job in waiting if job.compiles not in underway), None):
+            waiting.remove(job)
             running[worker.start(job, tasks[job.task], timeout)] = worker, job
 
     try:
@@ -87,7 +91,10 @@ def work_locally(
                 if future.done() or time.monotonic() > worker.deadline:
                     del running[future]
                     outcome = worker.outcome(future, timeout)
-                    feed(worker)  # first, so that it works while the result is stored
+                    compiled.add(job.compiles)
+                    busy = [worker for worker, _ in running.values()]
+                    for idle in (worker for worker in workers if worker not in busy):
+                        feed(idle)  # first, so that it works while the result is stored
                     yield job, outcome
     finally:
         for worker in workers:

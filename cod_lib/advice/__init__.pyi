@@ -1,0 +1,13 @@
+from .blend_geometry import best_weights as best_weights
+from .blend_geometry import blend_loss as blend_loss
+from .blending import blend as blend
+from .evaluation import STRATEGIES as STRATEGIES
+from .evaluation import coverage as coverage
+from .evaluation import leave_out as leave_out
+from .evaluation import regrets as regrets
+from .evaluation import summarise_regrets as summarise_regrets
+from .model import Experience as Experience
+from .suggesting import suggest as suggest
+from .update import what_changed as what_changed
+from .verdict import which_are_alike as which_are_alike
+from .verdict import which_is_best as which_is_best

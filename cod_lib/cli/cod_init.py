@@ -17,4 +17,5 @@ def main(folder: str) -> int:
     for copy, content in copies.items():
         write_atomically(copy, content)
     print(f"Copied {len(copies)} notebooks. Run them with: cod run --notebooks {folder}")
+    print(f"Or open {Path(folder, 'start_here.ipynb')} in JupyterLab.")
     return 0

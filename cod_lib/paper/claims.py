@@ -15,13 +15,16 @@ def check_claims(matrix: pd.DataFrame) -> pd.DataFrame:
     """A row per claim: its test, its value in the printed table and in `matrix`, and a verdict.
 
     The claims are about the paper's 17 algorithms. Others are ignored; with fewer, none is tested.
+    The triangle inequality is no evidence for the paper, since every COD matrix obeys it. Its
+    verdict is "theorem", and "FAILS" only for a matrix that was wrongly computed.
     """
     printed = printed_cod()
     testable = set(printed.index) <= set(matrix.index)
     rows = {}
     for claim, test, find in _CLAIMS:
         value, holds = find(matrix.loc[printed.index, printed.index]) if testable else ("", None)
-        verdict = "not tested" if holds is None else "holds" if holds else "FAILS"
+        passed = "theorem" if find is _triangles else "holds"
+        verdict = "not tested" if holds is None else passed if holds else "FAILS"
         rows[claim] = {"test": test, "printed": find(printed)[0], "ours": value, "verdict": verdict}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("claim")
 

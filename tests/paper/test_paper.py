@@ -3,6 +3,7 @@ import pytest
 
 from cod_lib import measures, paper
 from cod_lib.catalogue import resolve_markers
+from cod_lib.paper.claims import check_claims
 
 
 def test_the_repaired_table_is_a_metric_that_gives_the_printed_averages():
@@ -21,3 +22,11 @@ def test_agreement_matches_pairs_by_name():
     pairs = paper.beside_printed(ours)
     assert paper.agreement(pairs).mean_difference == pytest.approx(0.05 * 15 / 120)
     assert str(paper.agreement(pairs, "NBs")) == "0.00 points on average over 105 pairs (r = 1.000)"
+
+
+def test_the_triangle_inequality_is_counted_apart_unless_it_is_violated():
+    matrix = paper.printed_cod().copy()
+    verdicts = check_claims(matrix)["verdict"]
+    assert verdicts.value_counts().to_dict() == {"holds": 13, "theorem": 1}
+    matrix.loc["NB", "MLP"] = matrix.loc["MLP", "NB"] = 0.9
+    assert check_claims(matrix)["verdict"][verdicts == "theorem"].item() == "FAILS"

@@ -1,0 +1,238 @@
+"""The lesson in a class: exercises that answer back, and a folder that may be busy.
+
+An exercise is a function of the student's answers. It raises `_WrongError` with a hint, or
+returns what there is to learn from being right. An answer that is still `...` is not marked.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cod_lib import cod, compare_predictions
+from cod_lib.errors import InputError, warn
+from cod_lib.notebook import is_live, say
+from cod_lib.storage.folder import OutputFolder
+
+_HARMED = "device == 'phone' and age >= 60"
+
+
+class LessonFolder(OutputFolder):
+    """The lesson reads nothing from `out`, so it need not stop while a run holds the folder."""
+
+    _is_shut = False
+
+    def save_all(self, files: Mapping[str, bytes]) -> None:
+        try:
+            if not self._is_shut:
+                super().save_all(files)
+        except InputError as error:
+            self._is_shut = True  # or every figure would wait for the lock, and say so again
+            warn(f"The figures are shown, but not saved until you run from the top. {error}")
+
+
+class _WrongError(Exception):
+    """Its message is the hint."""
+
+
+def _exercise(mark: Callable[..., str]) -> Callable[..., None]:
+    @wraps(mark)
+    def reply(*answers: Any, **given: Any) -> None:
+        if any(answer is ... for answer in answers):
+            if is_live():
+                say("Put your answer in place of each `...`, and run the cell again.")
+            return
+        try:
+            say("✓ **Right.**", mark(*answers, **given))
+        except _WrongError as hint:
+            say("✗ **Not yet.**", str(hint))
+
+    return reply
+
+
+@_exercise
+def bounds(nearest: Any, farthest: Any, *, better: Any) -> str:
+    for name, answer, end, hint in [
+        ("nearest", nearest, 0.2, "Let it make the very mistake that `better` makes."),
+        ("farthest", farthest, 0.4, "Let it be right where `better` is wrong."),
+    ]:
+        labels = _labels(name, answer, len(better))
+        mistakes, distance = np.count_nonzero(labels), cod(better, labels)
+        _require(mistakes == 3, f"`{name}` needs 3 labels that are not 0, and has {mistakes}.")
+        _require(np.isclose(distance, end), f"`{name}` is at {distance:.0%}. {hint}")
+    return "The ends are the difference of the error rates and their sum."
+
+
+@_exercise
+def new_patterns(seen: Any, unseen: Any, *, hypotheses: Any, inputs: Any) -> str:
+    old, new = (cod(*(h.predict(X) for h in hypotheses)) for X in inputs)
+    _share("seen", seen, old, "Give `cod` the labels that the two predict for `X`.")
+    hint = "Compare the two with each other, not with the truth, and on `X_test`."
+    _share("unseen", unseen, new, hint, {old: "That is their COD on `X`. Now take `X_test`."})
+    if new == 0:
+        return "These classes lie so far apart that new patterns agree too. Try a larger `spread`."
+    return f"They look like twins on what they memorised, yet differ on {new:.2%} of the rest."
+
+
+@_exercise
+def two_classes(empty: Any) -> str:
+    name = str(empty).strip().upper()
+    _require(name in ("CC", "CI", "IC", "IS", "IX"), 'Name one of the five in quotes, as in "CC".')
+    _require(name != "IS", "Both can still make the same mistake. Can they make different ones?")
+    _require(name == "IX", "Either can still be right. How many ways are there to be wrong?")
+    return "With one way to be wrong, COD is just CI + IC."
+
+
+@_exercise
+def disguise(disguised: Any, *, original: Any) -> str:
+    labels = _labels("disguised", disguised, len(original))
+    same = np.mean(labels == original)
+    _require(same == 0, f"It still agrees with `h1` on {same:.1%}. Let no class keep its name.")
+    pairings = len(set(zip(original, labels, strict=True)))
+    is_renaming = pairings == len(set(original)) == len(set(labels))
+    _require(
+        is_renaming, "Its COD is 1, but it knows something else. Give each class one new name."
+    )
+    return "COD sees the names of the answers, and not what could be worked out from them."
+
+
+@_exercise
+def overlap(they_move: Any) -> str:
+    word = str(they_move).strip().lower()
+    _require(word in ("together", "apart"), 'Answer "together" or "apart", in quotes.')
+    _require(word == "apart", "Both get worse, but in the same way? Which can follow the noise?")
+    return "The noisier the task, the more the choice of algorithm matters."
+
+
+@_exercise
+def chance(by_chance: Any) -> str:
+    slips = {
+        0.2: "That is the most it can be. Now and then both are wrong, and then they agree.",
+        0.19: "That is how often at least one is wrong. When both are, they agree.",
+        0.09: "That is one of two ways to differ: either may be the one that is wrong.",
+        0.01: "That is how often both are wrong, and then they agree.",
+        0.82: "That is how often they agree.",
+    }
+    _share("by_chance", by_chance, 0.18, "They differ when exactly one is wrong.", slips)
+    return "Strangers agree on 82% of the patterns, merely by being good."
+
+
+def suspects() -> pd.DataFrame:
+    """The truth and four classifiers' labels. Two of them are related."""
+    random, size = np.random.default_rng(0), 4000
+    truth = random.integers(2, size=size)
+    labels = {
+        name: truth ^ (random.random(size) < error)
+        for name, error in {"A": 0.05, "B": 0.3, "C": 0.05, "D": 0.3}.items()
+    }
+    labels["D"] = np.where(random.random(size) < 0.6, labels["B"], labels["D"])
+    return pd.DataFrame({"truth": truth, **labels})
+
+
+@_exercise
+def relatives(related: Any, consistency: Any) -> str:
+    pairs = compare_predictions(suspects()).pairs
+    pair = tuple(sorted(re.findall(r"\b[A-D]\b", str(related).upper())))
+    _require(pair in list(pairs.index), 'Name two of the four, as in ("A", "B").')
+    row = pairs.loc[pair]
+    _require(
+        pair == pairs["relative_cod"].idxmin(),
+        f"Their COD of {row['cod']:.1%} is about what chance gives at their accuracies. "
+        "Look for a `relative_cod` well below 1.",
+    )
+    slips = {row[other]: f"That is their `{other}`." for other in ("cod", "relative_cod")}
+    hint = "Read `error_consistency` from the same row of `.pairs`."
+    _share("consistency", consistency, row["error_consistency"], hint, slips, within=0.01)
+    return (
+        f"At {row['cod']:.1%} they are not the nearest pair, but only they are nearer than chance."
+    )
+
+
+def update() -> pd.DataFrame:
+    """Made-up users, and the labels from before and after an update that harms some of them."""
+    random, size = np.random.default_rng(0), 6000
+    users = pd.DataFrame(
+        {
+            "age": random.integers(2, 8, size) * 10,
+            "device": random.choice(["desktop", "phone", "tablet"], size),
+            "region": random.choice(["east", "north", "south", "west"], size),
+            "truth": random.integers(2, size=size),
+        }
+    )
+    # Most of the change is a repair in the north, which hides the harm in the total.
+    old_error = np.where(users["region"] == "north", 0.5, 0.03)
+    new_error = np.where(users.eval(_HARMED), 0.5, 0.03)
+    old, new = (users["truth"] ^ (random.random(size) < error) for error in (old_error, new_error))
+    return users.assign(old=old, new=new)
+
+
+@_exercise
+def breakage(broken: Any) -> str:
+    users = update()
+    was, now = users["old"] == users["truth"], users["new"] == users["truth"]
+    gain, right = now.mean() - was.mean(), (was & ~now).mean()
+    slips = {
+        (was != now).mean(): "That is all that changed, for better or worse.",
+        (now & ~was).mean(): "That is the share that was fixed. Are old and new swapped?",
+        gain: "That is the gain: what was fixed less what was broken.",
+        1 - now.mean(): "That is the new error rate, and some of those were wrong before.",
+    }
+    _share("broken", broken, right, "Count where `old` is right and `new` is not.", slips)
+    return f"Accuracy rises by {100 * gain:.1f} points, and yet {right:.1%} of the answers break."
+
+
+@_exercise
+def harmed(rule: Any) -> str:
+    users = update()
+    try:
+        chosen = users[["age", "device", "region"]].query(rule).index
+    except Exception:  # pandas has many ways to refuse a query
+        raise _WrongError(
+            """Give a query on `age`, `device` or `region`, as in `"region == 'east'"`."""
+        ) from None
+    planted = users.query(_HARMED)
+    found = len(chosen.intersection(planted.index))
+    hint = "Look for the slice whose `measure` is `broken`: a change may be a repair."
+    _require(found >= 0.9 * len(planted), f"That misses many of those who are harmed. {hint}")
+    _require(found >= 0.9 * len(chosen), "They are among those, with many others. Add a condition.")
+    old, new = ((planted[name] == planted["truth"]).mean() for name in ("old", "new"))
+    return f"For these {len(planted)} users, accuracy falls from {old:.0%} to {new:.0%}."
+
+
+def _require(is_right: Any, hint: str) -> None:
+    if not is_right:
+        raise _WrongError(hint)
+
+
+def _labels(name: str, answer: Any, size: int) -> np.ndarray:
+    hint = f"`{name}` should be a list or an array of {size:,} labels, each a whole number."
+    try:
+        labels = np.asarray(answer, dtype=float)
+    except (TypeError, ValueError):
+        raise _WrongError(hint) from None
+    _require(labels.shape == (size,) and np.isfinite(labels).all(), hint)
+    _require((labels == labels.round()).all(), hint)
+    return labels.astype(int)
+
+
+def _share(
+    name: str,
+    answer: Any,
+    right: float,
+    hint: str,
+    slips: Mapping[float, str] | None = None,
+    within: float = 0.001,
+) -> None:
+    """Accept a fraction near `right`. `slips` has a hint for each likely wrong value."""
+    try:
+        value = np.asarray(answer, dtype=float).item()
+    except (TypeError, ValueError):
+        raise _WrongError(f"`{name}` should be one number, such as 0.25.") from None
+    if abs(value - right) <= within:
+        return
+    _require(abs(value / 100 - right) > within or value < 1, f"Give `{name}` as a fraction of 1.")
+    known = (words for slip, words in (slips or {}).items() if abs(value - slip) <= within)
+    raise _WrongError(f"`{name}` is not {value:.3g}. {next(known, hint)}")

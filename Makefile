@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run extended test lab fidelity speed pins
+.PHONY: run extended regression llms test lab fidelity speed pins
 
 run: $(READY)
 	$(BIN)/cod run --out results/paper
@@ -12,6 +12,14 @@ extended: $(READY)
 	$(BIN)/cod run --algorithms all --repeats 1 --out results/extended
 	$(BIN)/python -m cod_lib.paper.published results/extended
 
+regression: $(READY)
+	$(BIN)/cod run --regression --repeats 2 --out results/regression
+
+llms: $(READY)
+	$(BIN)/cod diff docs/examples/mmlu_pro_answers.csv.gz --truth truth --id question_id \
+		--by category options --missing wrong --old Meta-Llama-3-70B --new Meta-Llama-3_1-70B \
+		--out results/llms
+
 test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -19,7 +27,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks/start_here.ipynb
 
 fidelity: $(READY)
 	$(BIN)/python -m benchmarks.fidelity

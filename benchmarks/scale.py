@@ -2,6 +2,7 @@
 
 python -m benchmarks.scale learners [MARKER ...]
 python -m benchmarks.scale matrix
+python -m benchmarks.scale regressors
 python -m benchmarks.scale memory
 """
 
@@ -18,6 +19,7 @@ from scipy.spatial.distance import pdist, squareform
 from benchmarks._memory import memory
 from cod_lib import cod_matrix, make_algorithm
 from cod_lib.catalogue import resolve_markers
+from cod_lib.outputs import Numbers
 from cod_lib.running.engine.workers import ONE_THREAD
 
 ROWS = (7_000, 70_000)
@@ -55,6 +57,17 @@ def one_matrix(peer: bool) -> tuple[float, float, np.ndarray]:
     return time.process_time() - start, peak_megabytes(), matrix
 
 
+def one_matrix_of_numbers(peer: bool) -> tuple[float, float, np.ndarray]:
+    """Ten families, whose members differ in the seventh digit."""
+    random, values = np.random.default_rng(0), np.empty((MODELS, PREDICTIONS))
+    for row in range(MODELS):
+        noise = random.normal(size=PREDICTIONS)
+        values[row] = 100 + noise if row < 10 else values[row % 10] + 1e-5 * noise
+    start = time.process_time()
+    matrix = squareform(pdist(values)) / PREDICTIONS**0.5 if peer else Numbers.distances(values)
+    return time.process_time() - start, peak_megabytes(), matrix
+
+
 def peak_megabytes() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
@@ -74,20 +87,24 @@ def learners(markers: list[str]) -> None:
         print(f"| {marker} | {cells} |", flush=True)
 
 
-def matrix() -> None:
-    ours, theirs = alone(one_matrix, False), alone(one_matrix, True)
-    np.testing.assert_allclose(ours[2], theirs[2])
+def matrix(measure, name: str) -> None:
+    ours, theirs = alone(measure, False), alone(measure, True)
+    np.testing.assert_allclose(ours[2], theirs[2], rtol=1e-7)
     print("| | CPU time (s) | Peak (MB) |\n|---|--:|--:|")
-    for name, (seconds, peak, _) in {"`cod_matrix`": ours, "SciPy's `pdist`": theirs}.items():
-        print(f"| {name} | {seconds:.2f} | {peak:.0f} |")
-    print(f"\nThe matrices agree, and ours is {theirs[0] / ours[0]:.1f} times as fast.")
+    for side, (seconds, peak, _) in {name: ours, "SciPy's `pdist`": theirs}.items():
+        print(f"| {side} | {seconds:.2f} | {peak:.0f} |")
+    print(f"\nThey agree to seven digits, and ours is {theirs[0] / ours[0]:.1f} times as fast.")
 
 
 if __name__ == "__main__":
+    benchmarks = {
+        "learners": lambda: learners(arguments.markers),
+        "matrix": lambda: matrix(one_matrix, "`cod_matrix`"),
+        "regressors": lambda: matrix(one_matrix_of_numbers, "Ours"),
+        "memory": memory,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["learners", "matrix", "memory"])
+    parser.add_argument("what", choices=benchmarks)
     parser.add_argument("markers", nargs="*", default=["paper"])
     arguments = parser.parse_args()
-    {"learners": lambda: learners(arguments.markers), "matrix": matrix, "memory": memory}[
-        arguments.what
-    ]()
+    benchmarks[arguments.what]()

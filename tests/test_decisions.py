@@ -42,7 +42,7 @@ def test_on_loans_the_only_useful_model_wins(tmp_path):
 
 @pytest.fixture
 def weather():
-    """Each day has its own readings and its own weather, so there is nothing to learn but the day."""
+    """Each day has its own readings and weather, so there is nothing to learn but the day."""
     random = np.random.default_rng(0)
     readings = np.repeat(random.normal(size=(80, 2)), 24, axis=0) + random.normal(
         0, 0.02, (1920, 2)

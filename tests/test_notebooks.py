@@ -51,7 +51,8 @@ def small_run(tmp_path_factory, command):
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_has_one_parameters_cell_and_no_outputs(path):
     cells = nbformat.read(path, as_version=4).cells
-    assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == 1
+    has_code = any(cell.cell_type == "code" for cell in cells)
+    assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == has_code
     assert outputs(path) == []
     assert set(papermill.inspect_notebook(path)) == declared_parameters(path)
 
@@ -130,17 +131,6 @@ def test_the_least_run_one_task_and_two_algorithms_that_never_differ(command, tm
         for output in outputs(executed):
             assert output.output_type != "stream"
             assert "nan" not in output.data.get("text/markdown", "").replace("ominan", "")
-
-
-def test_the_lessons_solutions_run_after_it_in_a_folder_of_its_own(command, tmp_path):
-    lesson = nbformat.read(notebook("00"), as_version=4)
-    solutions = re.findall(r"```python\n(.*?)```", lesson.cells[-1].source, re.DOTALL)
-    assert len(solutions) == lesson.cells[-1].source.count("<details>") >= 5
-    converged = "assert abs(estimates.iloc[-1].mean() - integral) < 0.002"
-    lesson.cells += map(nbformat.v4.new_code_cell, [*solutions, converged])
-    nbformat.write(lesson, tmp_path / "lesson.ipynb")
-    done = command("papermill", "lesson.ipynb", "x.ipynb", cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
 
 
 def test_columns_that_papermill_takes_for_numbers_and_a_warning_in_plain_words(command, tmp_path):

@@ -40,6 +40,7 @@ from .significance import mcnemar as mcnemar
 from .significance import paired_tests as paired_tests
 from .significance import rank_algorithms as rank_algorithms
 from .space import centrality as centrality
+from .space import cohesion as cohesion
 from .space import correlation as correlation
 from .space import faithfulness as faithfulness
 from .space import graph_layout as graph_layout

@@ -1,6 +1,6 @@
 """Other views of the space: a graph layout, clusters, the tasks, and a place for h0."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from cod_lib.errors import InputError
 from cod_lib.measures.averages import by_pair
 from cod_lib.measures.maps import Map
+from cod_lib.measures.pairs import ratio
 
 
 def graph_layout(matrix: pd.DataFrame, starts: int = 10, seed: int = 0) -> Map:
@@ -102,3 +103,21 @@ def centrality(pairs: pd.DataFrame) -> pd.DataFrame:
         for own, other in ("ab", "ba")
     ]
     return pd.concat(sides).groupby(level=0, sort=False).mean()
+
+
+def cohesion(
+    matrix: pd.DataFrame, samples: Sequence[pd.DataFrame], families: Mapping[str, str]
+) -> pd.DataFrame:
+    """For each family of several: its mean distance within, over its median distance to the rest.
+
+    `low` and `high` hold that ratio in 95% of the `samples`. Below 1, the family clusters.
+    """
+    of, rows = matrix.index.map(families), {}
+    for family in of.dropna().unique():
+        inside = of == family
+        if 1 < inside.sum() < len(matrix):
+            own = np.array([table.to_numpy()[inside] for table in (matrix, *samples)])
+            within = own[:, :, inside].sum(axis=(1, 2)) / (inside.sum() * (inside.sum() - 1))
+            ratios = ratio(within, np.median(own[:, :, ~inside], axis=(1, 2)))
+            rows[family] = [within[0], ratios[0], *np.quantile(ratios[1:], [0.025, 0.975])]
+    return pd.DataFrame(rows, ["within", "ratio", "low", "high"]).T.rename_axis("family")

@@ -98,4 +98,4 @@ def _claims(claims: pd.DataFrame) -> Iterator[str]:
         listed = (
             f" Failing: {', '.join(f'“{claim}”' for claim in failing)}." if len(failing) else ""
         )
-        yield f"{len(holding)} of the paper's {len(claims)} claims hold.{listed}"
+        yield f"{len(holding)} of the paper's {len(holding) + len(failing)} testable claims hold.{listed}"

@@ -112,7 +112,7 @@ class Comparison:
         from cod_lib import plots
 
         maps = {"Classical MDS": measures.classical_mds(self.matrix)}
-        look = measures.colouring(self.held_out, self.metric, self.positive)
+        look = measures.colouring(self.held_out, self.metric, self.positive, self.families)
         return plots.map_figure(maps, self.families, unit=self._first.unit, **look)
 
     def boxplots(self, task: str | None = None, whiskers: str = "extremes") -> Figure:

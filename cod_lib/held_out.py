@@ -109,6 +109,9 @@ class HeldOut:
         """Labels by their names. Numbers are as they are."""
         return np.array([*self.classes, None])[predicted] if self.classes else predicted
 
+    def without_scores(self) -> HeldOut:
+        return replace(self, scores=lambda algorithm, repeat: None)
+
     def pooled(self) -> HeldOut:
         """With each repeat's folds as one."""
         return replace(self, fold=self.fold.clip(max=0))

@@ -42,18 +42,20 @@ class LabelMetrics:
     def auc(self) -> float:
         """How often a class's member outscores another pattern, with ties as half."""
         areas = [
-            (others.searchsorted(members) + others.searchsorted(members, "right")).sum()
-            / (2 * len(members) * len(others))
-            for members, others in self._sorted_scores
+            ((below + every.searchsorted(members, "right")).sum() - len(members) ** 2)
+            / (2 * len(members) * (len(every) - len(members)))
+            for members, every, below in self._sorted_scores
         ]
         return sum(areas) / len(areas) if areas else np.nan
 
     def average_precision(self) -> float:
         """The mean precision with the threshold at each member's score."""
-        means = []
-        for members, others in self._sorted_scores:
-            hits, alarms = (len(some) - some.searchsorted(members) for some in (members, others))
-            means.append((hits / (hits + alarms)).sum() / len(members))
+        means = [
+            (len(members) - members.searchsorted(members))
+            @ (1 / (len(every) - below))
+            / len(members)
+            for members, every, below in self._sorted_scores
+        ]
         return sum(means) / len(means) if means else np.nan
 
     def log_loss(self) -> float:
@@ -78,13 +80,18 @@ class LabelMetrics:
         return np.array([np.bincount(some, minlength=size) for some in kinds])
 
     @cached_property
-    def _sorted_scores(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Those of the members and of the others, for each counted class that has both."""
+    def _sorted_scores(self) -> list[tuple[np.ndarray, ...]]:
+        """For each counted class: its members' scores, all scores, and how many are below each."""
         if self.scores is None or np.isnan(self.scores).any():
             return []
-        sides = ((self.scores[:, k], self.truth == k) for k in self.counted)
-        both = ((np.sort(own[is_member]), np.sort(own[~is_member])) for own, is_member in sides)
-        return [(members, others) for members, others in both if len(members) and len(others)]
+        found: list[tuple[np.ndarray, ...]] = []
+        for k, every in zip(
+            self.counted.tolist(), np.sort(self.scores.T[self.counted]), strict=True
+        ):
+            if 0 < len(members := self.scores[:, k][self.truth == k]) < len(every):
+                members.sort()
+                found.append((members, every, every.searchsorted(members)))
+        return found
 
     @cached_property
     def _probabilities(self) -> np.ndarray | None:

@@ -25,7 +25,7 @@ NEEDS: dict[str, Callable[[Run], bool]] = {
     "the truth": lambda run: all(t.get("has_truth", True) for t in run.record["tasks"].values()),
     "classes": lambda run: not run.is_regression,
     "true classes": lambda run: not _lacking(run, ["the truth", "classes"]),
-    "describing columns": lambda run: run.held_out(at_least=1)[run.detail()].about is not None,
+    "describing columns": lambda run: run.task(run.detail()).X.shape[1] > 0,
     "three tasks": lambda run: _distinct_tasks(run) >= 3,
     "five tasks": lambda run: _distinct_tasks(run) >= 5,
     "tasks from the paper": lambda run: all(_is_papers(run, task) for task in run.record["tasks"]),

@@ -61,6 +61,9 @@ class Run(OutputFolder):
         self._tasks_handed_out = self._part("tasks", "01_fetch_tasks")
         return [unpack(self.folder, *entry) for entry in self._tasks_handed_out.items()]
 
+    def task(self, name: str) -> Task:
+        return unpack(self.folder, name, self._part("tasks", "01_fetch_tasks")[name])
+
     def save_experiment(self, experiment: Experiment, **parameters: Any) -> None:
         """Make these results the ones that the later notebooks analyse."""
         if not self.record:
@@ -88,8 +91,8 @@ class Run(OutputFolder):
             *map(record.get, ["tasks", "fingerprints", "failures", "training_scores"]),
         ]
 
-    def held_out(self, at_least: int = 2) -> dict[str, HeldOut]:
-        """The predictions for each task, all of the same algorithms: see `left_out`."""
+    def held_out(self, at_least: int = 2, only: str | None = None) -> dict[str, HeldOut]:
+        """The predictions for each task, or `only` one, without the algorithms `left_out`."""
         record = self.record
         fingerprints = self._part("fingerprints", "02_cross_validate")
         tasks, algorithms = self.analysed()
@@ -115,7 +118,9 @@ class Run(OutputFolder):
             is_tested = (whole.fold >= 0).any(axis=0)
             return whole if is_tested.all() else whole.take(np.flatnonzero(is_tested))
 
-        return relabelled({name: read(name) for name in tasks}, **self._cut())
+        return relabelled(
+            {name: read(name) for name in tasks if only in (None, name)}, **self._cut()
+        )
 
     def stored(self, task: str, field: str) -> dict[str, Any]:
         """For each algorithm, one field of its result on the task's first repeat."""
@@ -153,9 +158,8 @@ class Run(OutputFolder):
 
     def described_alike(self, detail: str | None = None) -> dict[str, HeldOut]:
         """The tasks that one rule can slice: all of an import's, or else the `detail` task."""
-        held_out = self.held_out()
         is_import = self.record["parameters"].get("command") == "distance" and detail is None
-        return held_out if is_import else {(name := self.detail(detail)): held_out[name]}
+        return self.held_out(only=None if is_import else self.detail(detail))
 
     def detail(self, name: str | None = None) -> str:
         """The task to show in detail: the one named, else notebook 02's choice, else the first."""

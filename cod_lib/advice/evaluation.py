@@ -21,17 +21,22 @@ MEAN_RANK, OURS = "By mean rank", "cod next"
 
 
 def _best_untried(promise: np.ndarray, tried: pd.Series, past: Experience) -> str:
-    names, done = past.cod.columns.tolist(), tried.index.tolist()
-    return next(names[n] for n in np.argsort(-promise, kind="stable") if names[n] not in done)
+    done = tried.index.tolist()
+    return next(
+        name for n in np.argsort(-promise, kind="stable") if (name := past.names[n]) not in done
+    )
 
 
 def _at_random(tried: pd.Series, past: Experience) -> str:
-    random = np.random.default_rng(crc32(repr(tried.to_dict()).encode()))  # so that runs repeat
-    return _best_untried(random.random(len(past.cod)), tried, past)
+    seed = crc32(
+        repr(dict(zip(tried.index.tolist(), tried.tolist(), strict=True))).encode()
+    )  # so that runs repeat
+    return _best_untried(np.random.default_rng(seed).random(len(past.names)), tried, past)
 
 
 def _nearest_to_best(tried: pd.Series, past: Experience) -> str:
-    return _best_untried(-past.cod[tried.idxmax()].to_numpy(), tried, past)
+    best = past.names.index(tried.index[tried.to_numpy().argmax()])
+    return _best_untried(-past.distances[best], tried, past)
 
 
 def _by_mean_rank(tried: pd.Series, past: Experience) -> str:
@@ -59,10 +64,12 @@ def leave_out(
     accuracies: pd.DataFrame, by_task: Mapping[str, pd.DataFrame], same_as: Mapping[str, str]
 ) -> Iterator[Case]:
     """Each task and its accuracies, with the experience of all but it and its duplicates."""
-    names = accuracies.columns
+    names = accuracies.columns.astype(object)  # which strategies look up much faster
+    accuracies = accuracies.set_axis(names, axis=1)
     for task in accuracies.index:
         others = [t for t in accuracies.index if same_as.get(t, t) != same_as.get(task, task)]
         cod = mean_over_tasks({t: by_task[t] for t in others}).loc[names, names]
+        cod = pd.DataFrame(cod.to_numpy(), names, names)
         yield task, accuracies.loc[task].to_numpy(), Experience(accuracies.loc[others], cod)
 
 
@@ -88,20 +95,17 @@ def _search(
     strategy: Strategy, truth: np.ndarray, past: Experience, start: int, tries: int
 ) -> list[float]:
     """The best accuracy found after each further try."""
-    names, at, best = past.cod.columns, [start], []
+    names, at, best = past.names, [start], []
     for _ in range(tries):
         if len(at) < len(names):
-            choice = strategy(pd.Series(truth[at], names.take(at)), past)
-            if (
-                not isinstance(choice, Hashable)
-                or choice not in names
-                or names.get_loc(choice) in at
-            ):
+            tried = [names[n] for n in at]
+            choice = strategy(pd.Series(truth[at], pd.Index(tried, dtype=object), copy=False), past)
+            if not isinstance(choice, Hashable) or choice not in names or choice in tried:
                 raise InputError(
                     f"A strategy must return the name of one untried algorithm. After "
-                    f"{list(names[at])}, one returned {choice!r:.60}."
+                    f"{tried}, one returned {choice!r:.60}."
                 )
-            at.append(names.get_loc(choice))
+            at.append(names.index(choice))
         best.append(truth[at].max())
     return best
 

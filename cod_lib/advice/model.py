@@ -22,6 +22,14 @@ class Experience:
     cod: pd.DataFrame  # with the algorithms in the same order
 
     @cached_property
+    def names(self) -> list:
+        return self.cod.columns.tolist()
+
+    @cached_property
+    def distances(self) -> np.ndarray:
+        return self.cod.to_numpy()
+
+    @cached_property
     def mean_rank(self) -> pd.Series:
         """1 for an algorithm that was always the best."""
         return self.accuracies.round(12).rank(axis=1, ascending=False).mean()
@@ -38,8 +46,8 @@ class Experience:
 
 def scenarios(tried: pd.Series, past: Experience, use_cod: bool = True) -> np.ndarray:
     """The scores on each past task, shifted to agree with the tries: a column per algorithm."""
-    at = [past.cod.columns.get_loc(name) for name in tried.index]
-    distances = past.cod.to_numpy() if use_cod else past.score_distances
+    at = list(map(past.names.index, tried.index.tolist()))
+    distances = past.distances if use_cod else past.score_distances
     surprises = stretch(tried.to_numpy()) - past.scores[:, at]
     return past.scores + surprises @ _weights(distances, at)
 

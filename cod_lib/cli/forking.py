@@ -18,7 +18,13 @@ from pathlib import Path
 
 _FOR_ALL = ["ipykernel.kernelapp", "ipykernel.debugger", "cod_lib.notebook", "pyarrow.feather"]
 # Loaded while the first notebook runs.
-_FOR_THE_REST = ["cod_lib.plots", "cod_lib.api", "cod_lib.running", "scipy.cluster.hierarchy"]
+_FOR_THE_REST = [
+    "cod_lib.plots",
+    "cod_lib.api",
+    "cod_lib.measures.space",
+    "cod_lib.running",
+    "scipy.cluster.hierarchy",
+]
 _FOR_THE_REST += ["matplotlib.backends.backend_svg", "networkx", "plotly.graph_objects"]
 
 servers: list[subprocess.Popen] = []  # one while `serving`, where there can be one
@@ -55,10 +61,12 @@ def _serve() -> None:
     """Until its input closes, as it does however the command ends."""
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    gc.disable()  # nothing that is imported becomes garbage
     sys.path.append(str(Path(__file__).parents[2]))
     # A kernel sets this as it starts, which for us is too late.
     os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
     os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")  # a remark for debugging only
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # kernels run side by side
     for name in _FOR_ALL:
         import_module(name)
     signal.signal(signal.SIGCHLD, _reap)
@@ -86,6 +94,8 @@ def _become_kernel(arguments: list[str], environment: dict[str, str]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.environ.update(environment)
+    gc.enable()
+    gc.set_threshold(50_000)  # drawing makes many small objects
     np.random.seed()  # noqa: NPY002
     sys.argv = ["ipykernel_launcher", *arguments]
     IPKernelApp.launch_instance(parent_handle=os.getppid())

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from cod_lib.measures.bootstrap import task_weights
 from cod_lib.measures.pairs import pair_shares, with_ratios
 from cod_lib.measures.resampling import Resampler
 
-_DRAWS, _ENOUGH_TASKS = 100, 5
+_DRAWS, _ENOUGH_TASKS, _PAIRS_AT_ONCE = 100, 5, 100_000
 # The measures that get an interval, each with the least and the most that it can be.
 _RANGES = {
     "cod": (0, None),
@@ -54,14 +56,17 @@ def likeness(
         samples, units = _of_patterns(resamplers), sum(own.units for own in resamplers)
         resampled = "patterns" if resamplers[0].part.groups is None else "groups"
     sums, centres = np.zeros((3, *table.shape)), []
-    for sample in map(with_ratios, samples):
-        gap = sample[table.columns].to_numpy() - table.to_numpy()
-        sums += np.nan_to_num([np.isfinite(gap), gap, gap**2])
-        centres.append(_mean_by_model(sample[measure]))
+    layout = next(iter(shares.values())).columns
+    while batch := list(islice(samples, max(1, _PAIRS_AT_ONCE // len(table)))):
+        drawn = with_ratios(pd.DataFrame(np.vstack(batch), columns=layout))[table.columns]
+        gaps = drawn.to_numpy().reshape(len(batch), *table.shape) - table.to_numpy()
+        sums += np.nan_to_num([np.isfinite(gaps), gaps, gaps**2]).sum(axis=1)
+        by_draw = drawn[measure].to_numpy().reshape(len(batch), -1).T
+        centres.append(_mean_by_model(pd.DataFrame(by_draw, table.index)).T)
     first, second = sums[1:] / np.where(sums[0] > 1, sums[0], np.nan)
     freedom = max(1, min(units, _DRAWS) - 1)
     # The first and the last are picked from all the models, so ties with them allow for that.
-    t, t_for_ties = stdtrit(freedom, 1 - 0.025 / np.array([1, len(centres[0]) - 1])) * np.sqrt(
+    t, t_for_ties = stdtrit(freedom, 1 - 0.025 / np.array([1, centres[0].shape[1] - 1])) * np.sqrt(
         1 + 1 / freedom
     )
     reach = pd.DataFrame(t * np.sqrt((second - first**2).clip(0)), table.index, table.columns)
@@ -70,27 +75,29 @@ def likeness(
         ends = {f"{name}_low": value - reach[name], f"{name}_high": value + reach[name]}
         columns |= {name: value, **{end: own.clip(*_RANGES[name]) for end, own in ends.items()}}
     pairs = pd.DataFrame(columns).sort_values(measure, kind="stable")
-    models = _models(_mean_by_model(table[measure]).dropna(), pd.DataFrame(centres), t, t_for_ties)
+    models = _models(_mean_by_model(table[measure]).dropna(), pd.concat(centres), t, t_for_ties)
     return Likeness(measure, pairs, models, resampled)
 
 
-def _of_tasks(shares: Mapping[str, pd.DataFrame], same_as: Mapping) -> Iterator[pd.DataFrame]:
-    stack, first = np.array(list(shares.values())), next(iter(shares.values()))
+def _of_tasks(shares: Mapping[str, pd.DataFrame], same_as: Mapping) -> Iterator[np.ndarray]:
+    stack = np.array(list(shares.values()))
     for times in task_weights(shares, same_as, _DRAWS):
-        yield pd.DataFrame(np.tensordot(times / times.sum(), stack, 1), first.index, first.columns)
+        yield np.tensordot(times / times.sum(), stack, 1)
 
 
-def _of_patterns(resamplers: list[Resampler]) -> Iterator[pd.DataFrame]:
-    def shrunk(seed: int, own: Resampler) -> Iterator[pd.DataFrame]:
-        centre = pair_shares(own.part, quick=True)
+def _of_patterns(resamplers: list[Resampler]) -> Iterator[np.ndarray]:
+    def shrunk(seed: int, own: Resampler) -> Iterator[np.ndarray]:
+        centre = pair_shares(own.part, quick=True).to_numpy()
         for sample in own.samples(_DRAWS, seed):
-            yield centre + np.sqrt(own.share) * (pair_shares(sample, quick=True) - centre)
+            yield centre + np.sqrt(own.share) * (
+                pair_shares(sample, quick=True).to_numpy() - centre
+            )
 
     for draw in zip(*(shrunk(*own) for own in enumerate(resamplers)), strict=True):
-        yield sum(draw) / len(draw)
+        yield np.mean(draw, axis=0)
 
 
-def _mean_by_model(by_pair: pd.Series) -> pd.Series:
+def _mean_by_model(by_pair: Any) -> Any:
     both = pd.concat([by_pair.droplevel(side) for side in "ba"])
     return both.groupby(level=0, sort=False).mean()
 

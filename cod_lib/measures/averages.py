@@ -4,6 +4,7 @@ The order is the paper's: over folds, over repeats, then over tasks, each task w
 """
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,18 @@ def over_repeats(
 
 def task_cod(held_out: HeldOut) -> pd.DataFrame:
     """The COD matrix of the algorithms on one task."""
-    matrix = _mean_distance(held_out, lambda predicted, _: held_out.kind.distances(predicted))
-    return pd.DataFrame(matrix, held_out.algorithms, held_out.algorithms)
+    return pd.DataFrame(mean_distances(held_out), held_out.algorithms, held_out.algorithms)
 
 
-def _mean_distance(held_out: HeldOut, distance: Callable[..., np.ndarray]) -> np.ndarray:
+def mean_distances(held_out: HeldOut) -> np.ndarray:
     over = over_repeats if held_out.kind.pools_folds else over_folds
-    return over(held_out, distance) / held_out.scale
+    return over(held_out, lambda predicted, _: held_out.kind.distances(predicted)) / held_out.scale
+
+
+def mean_errors(held_out: HeldOut) -> np.ndarray:
+    """An error is a distance from the truth, and is averaged in the same way."""
+    over = over_repeats if held_out.kind.pools_folds else over_folds
+    return over(held_out, held_out.kind.errors) / held_out.scale
 
 
 def mean_over_tasks(by_task: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -52,7 +58,7 @@ def overall_cod(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
 def error_rates(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
     """A row per task and a column per algorithm."""
     rows = {
-        name: pd.Series(_mean_distance(held_out, held_out.kind.errors), held_out.algorithms)
+        name: pd.Series(mean_errors(held_out), held_out.algorithms)
         for name, held_out in tasks.items()
     }
     return pd.DataFrame(rows).T.rename_axis("task")
@@ -66,8 +72,13 @@ def mean_distance(matrix: pd.DataFrame) -> pd.Series:
 def by_pair(matrix: pd.DataFrame) -> pd.Series:
     """A matrix as a list that has each pair (a, b) once."""
     a, b = np.triu_indices(len(matrix), k=1)
-    index = pd.MultiIndex.from_arrays([matrix.index[a], matrix.columns[b]], names=["a", "b"])
-    return pd.Series(matrix.to_numpy()[a, b], index, name="cod")
+    return pd.Series(matrix.to_numpy()[a, b], pair_index(tuple(matrix.index)).copy(), name="cod")
+
+
+@lru_cache(2)
+def pair_index(names: tuple[Any, ...]) -> pd.MultiIndex:
+    sides = [pd.Index(names)[rows] for rows in np.triu_indices(len(names), k=1)]
+    return pd.MultiIndex.from_arrays(sides, names=["a", "b"])
 
 
 def nearest_neighbours(matrix: pd.DataFrame) -> pd.Series:

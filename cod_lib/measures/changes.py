@@ -1,7 +1,7 @@
 """What changes from an old model to a new one, where, and whether it is for the better."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from cod_lib.measures.chance import soft_shares
 from cod_lib.measures.estimates import combined, estimate, needs_resampling
 from cod_lib.measures.means import Mean
 from cod_lib.measures.quality import positive_classes
-from cod_lib.measures.slices import find_slices
+from cod_lib.measures.slices import Slicer
 from cod_lib.parameters import as_list
 
 _ALPHA = 0.025  # for each of the two searches
@@ -106,22 +106,18 @@ class Diff:
 
         For numbers, `changed` is how far a prediction moves, and `broken` how much its error rises.
         """
-        parts = []
-        for task in self.tasks.values():
-            values = {"changed": task.kind.gaps(task.predicted[:, 0], task.predicted[:, 1])}
-            if task.has_truth:
-                old, new = (task.kind.gaps(task.predicted[:, row], task.truth) for row in (0, 1))
-                values["broken"] = new > old if task.classes else new - old
-            means = {name: own.mean(axis=0, where=task.fold >= 0) for name, own in values.items()}
-            parts.append(pd.DataFrame(means) / task.scale)
-        return pd.concat(parts).set_axis(self.about.index)
+        measures = {"changed": _movement} | ({"broken": _worsening} if self.first.has_truth else {})
+        columns = {
+            n: np.concatenate(list(map(own, self.tasks.values()))) for n, own in measures.items()
+        }
+        return pd.DataFrame(columns, self.about.index)
 
     @cached_property
     def slices(self) -> pd.DataFrame:
         """The strongest first. Empty if the changes are spread evenly."""
+        slicer = Slicer(self.about, _groups(self.tasks))
         found = {
-            name: find_slices(self.about, values.to_numpy(), _groups(self.tasks), alpha=_ALPHA)
-            for name, values in self.by_pattern.items()
+            name: slicer.find(own.to_numpy(), alpha=_ALPHA) for name, own in self.by_pattern.items()
         }
         table = pd.concat(found, names=["measure"]).reset_index(0).query("rate > 0")
         table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
@@ -209,14 +205,26 @@ def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
 
     A pair that was searched in vain has one row, with no rule.
     """
-    about, groups, tables = described(tasks), _groups(tasks), {}
+    about, tables = described(tasks), {}
+    slicer = Slicer(about, _groups(tasks))
     affordable = max(1, _CELLS_TO_SEARCH // (about.size + _CELLS_PER_SEARCH))
-    bare = {name: replace(task, about=None) for name, task in tasks.items()}
     for a, b in by_pair(overall_cod(tasks)).nsmallest(affordable).index:
-        changed = Diff(bare, a, b).by_pattern["changed"].to_numpy()
-        found = find_slices(about, changed, groups, alpha=_ALPHA).drop(columns="strength")
+        changed = np.concatenate([_movement(task.only([a, b])) for task in tasks.values()])
+        found = slicer.find(changed, alpha=_ALPHA).drop(columns="strength")
         tables[a, b] = found if len(found) else found.reindex([0])
     return pd.concat(tables, names=["a", "b"]).droplevel(-1)
+
+
+def _movement(task: HeldOut) -> np.ndarray:
+    gaps = task.kind.gaps(task.predicted[:, 0], task.predicted[:, 1])
+    return gaps.mean(axis=0, where=task.fold >= 0) / task.scale
+
+
+def _worsening(task: HeldOut) -> np.ndarray:
+    old, new = (task.kind.gaps(task.predicted[:, row], task.truth) for row in (0, 1))
+    return (new > old if task.classes else new - old).mean(
+        axis=0, where=task.fold >= 0
+    ) / task.scale
 
 
 def _rise(one: HeldOut, row: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A metric's mean for each model on a task, with what it takes to say how sure that is."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from cod_lib.measures.quality import fold_values
 from cod_lib.measures.resampling import Resampler
 
 _DRAWS = 200
+_COLUMNS = pd.Index(["mean", "low", "high", "t", "p"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,19 @@ class Estimate:
         factor = 1 / values.count().clip(lower=1) + test_to_training
         return cls(values.mean(), values, factor, int(values.count().max()) - 1)
 
-    def variance(self, less: str | None = None) -> pd.Series:
-        """Of each model's mean, or of its difference from the model `less` on the same patterns."""
-        if less is None:
-            return self.values.var() * self.factor
-        factor = self.factor if self.is_resampled else self.factor.clip(lower=self.factor[less])
-        return self.values.sub(self.values[less], axis=0).var() * factor
+    def spread(self, less: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each model's mean and its variance, or those of its difference from the model `less`."""
+        mean, values = self.mean.to_numpy(), self.values.to_numpy()
+        factor = np.broadcast_to(self.factor, mean.shape)
+        if less is not None:
+            at = self.mean.index.get_loc(less)
+            mean, values, factor = (
+                mean - mean[at],
+                values - values[:, [at]],
+                factor.clip(factor[at]),
+            )
+        with warnings.catch_warnings(action="ignore"):  # with under two values it is just NaN
+            return mean, np.nanvar(values, axis=0, ddof=1) * factor
 
 
 def needs_resampling(task: HeldOut) -> bool:
@@ -72,20 +81,20 @@ def combined(estimates: Sequence[Estimate], less: str | None = None) -> pd.DataF
     """The mean over these very tasks, its 95% interval, and t and two-sided p against 0."""
     from scipy.special import stdtr, stdtrit
 
-    means = [own.mean if less is None else own.mean - own.mean[less] for own in estimates]
-    variances = [own.variance(less) for own in estimates]
-    mean, variance = (
-        pd.concat(own, axis=1).sum(axis=1, skipna=False) for own in (means, variances)
-    )
-    mean, error = mean / len(means), np.sqrt(variance) / len(means)
-    # Satterthwaite's degrees of freedom, for a sum of variances.
-    squares = sum(v**2 / max(own.freedom, 1) for v, own in zip(variances, estimates, strict=True))
-    freedom = (variance**2 / squares).where(squares > 0, 1)
-    size = max(own.mean.abs().max() for own in estimates)
-    is_equal = (mean.abs() <= 1e-12 * size) & error.notna()  # but for rounding
-    t = (mean / error.where(~(error <= 1e-12 * size), 0)).mask(is_equal, 0)
-    reach, p = stdtrit(freedom, 0.975) * error, 2 * stdtr(freedom, -t.abs())
-    return pd.DataFrame({"mean": mean, "low": mean - reach, "high": mean + reach, "t": t, "p": p})
+    means, variances = np.stack([own.spread(less) for own in estimates], axis=1)
+    mean, error = means.mean(axis=0), np.sqrt(variances.sum(axis=0)) / len(means)
+    rounding = 1e-12 * max(np.fmax.reduce(np.abs(own.mean.to_numpy())) for own in estimates)
+    with np.errstate(all="ignore"):
+        # Satterthwaite's degrees of freedom, for a sum of variances.
+        weights = variances / variances.sum(axis=0)
+        freedom = np.nan_to_num(
+            1 / ([1 / max(own.freedom, 1) for own in estimates] @ weights**2), nan=1
+        )
+        t = mean / np.where(error <= rounding, 0, error)
+    t[(np.abs(mean) <= rounding) & ~np.isnan(error)] = 0
+    reach, p = stdtrit(freedom, 0.975) * error, 2 * stdtr(freedom, -np.abs(t))
+    table = np.column_stack([mean, mean - reach, mean + reach, t, p])
+    return pd.DataFrame(table, estimates[0].mean.index, _COLUMNS)
 
 
 def within_range(ends: pd.DataFrame, metric: str, task: HeldOut) -> pd.DataFrame:

@@ -11,7 +11,13 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.held_out import HeldOut
-from cod_lib.measures.averages import by_pair, error_rates, over_folds, over_repeats, task_cod
+from cod_lib.measures.averages import (
+    mean_distances,
+    mean_errors,
+    over_folds,
+    over_repeats,
+    pair_index,
+)
 from cod_lib.measures.chance import expected_cod, expected_distance, mimicry_error, soft_shares
 from cod_lib.outputs import Labels
 
@@ -50,13 +56,15 @@ def pair_shares(held_out: HeldOut, quick: bool = False) -> pd.DataFrame:
 
     `quick` leaves mimicry and `soft_cod` empty. Numbers have only the distances and dominance.
     """
-    cod = task_cod(held_out).to_numpy()
-    others = _of_labels(held_out, cod, quick) if held_out.classes else _of_numbers(held_out)
+    cod = mean_distances(held_out)
+    found = {"cod": cod} | (
+        _of_labels(held_out, cod, quick) if held_out.classes else _of_numbers(held_out)
+    )
     a, b = np.triu_indices(len(cod), k=1)
-    columns = {
-        name: np.broadcast_to(m, cod.shape)[a, b] for name, m in {"cod": cod, **others}.items()
-    }
-    return pd.DataFrame(columns, by_pair(pd.DataFrame(cod, *[held_out.algorithms] * 2)).index)
+    values = np.column_stack(
+        [np.broadcast_to(matrix, cod.shape)[a, b] for matrix in found.values()]
+    )
+    return pd.DataFrame(values, pair_index(tuple(held_out.algorithms)).copy(), list(found))
 
 
 def _of_labels(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, Any]:
@@ -77,7 +85,7 @@ def _of_labels(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, Any]:
 
 
 def _of_numbers(task: HeldOut) -> dict[str, Any]:
-    errors = error_rates({"": task}).to_numpy()
+    errors = mean_errors(task)[None]
     expected = over_repeats(task, expected_distance) / task.scale
     nearer = over_repeats(task, _nearer)
     found = {"error_a": errors.T, "error_b": errors, "ecod": expected}

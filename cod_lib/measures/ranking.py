@@ -1,6 +1,6 @@
 """Which model is best, how surely, and whether any beats not looking at the patterns at all."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -122,10 +122,14 @@ def _optimism(parts: list[np.ndarray], leader: int) -> float:
 
 
 def colouring(
-    tasks: Mapping[str, HeldOut], metric: str | None = None, positive: Any = None
+    tasks: Mapping[str, HeldOut],
+    metric: str | None = None,
+    positive: Any = None,
+    families: Collection[str] = (),
 ) -> dict[str, Any]:
-    """A map's `quality` and `higher_is_better`: the ranking's means, if the truth is known."""
-    if not (first := next(iter(tasks.values()))).has_truth:
+    """A map's `quality` and `higher_is_better`, unless all the models have `families`."""
+    first = next(iter(tasks.values()))
+    if not first.has_truth or set(first.algorithms) <= set(families):
         return {}
     metric, labels = choose_metric(tasks, metric)[0], positive_classes(tasks, positive)
     means = [

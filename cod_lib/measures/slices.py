@@ -1,6 +1,7 @@
 """Short rules for where a value is high, chosen on half of the rows and judged on the others."""
 
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,21 +33,36 @@ def find_slices(
     did not choose the rule. If the values are spread evenly, the table is empty but for a chance
     of about `alpha`. Rows of one group stay on one side, and may depend on each other.
     """
-    from scipy.stats import norm
+    known = np.isfinite(values := np.asarray(values, dtype=float))
+    return Slicer(about, groups, known).find(values, most, alpha)
 
-    values = np.asarray(values, dtype=float)
-    groups = np.arange(len(values)) if groups is None else pd.factorize(groups)[0]
-    known = np.isfinite(values)
-    found: list[tuple] = []
-    chooses = np.random.default_rng(0).permutation(len(values) and groups.max() + 1)[groups] % 2 > 0
-    choosing, judging = np.flatnonzero(known & chooses), np.flatnonzero(known & ~chooses)
-    if min(len(choosing), len(judging)) >= 2 * FEWEST_ROWS:
-        columns = list(binned_columns(about, choosing))
+
+class Slicer:
+    """The halves and the bins, which serve any number of searches in one table."""
+
+    def __init__(self, about: pd.DataFrame, groups: np.ndarray | None, known: Any = True) -> None:
+        self.groups = np.arange(len(about)) if groups is None else pd.factorize(groups)[0]
+        lots = np.random.default_rng(0).permutation(len(about) and self.groups.max() + 1)
+        chooses = lots[self.groups] % 2 > 0
+        self.halves = np.flatnonzero(known & chooses), np.flatnonzero(known & ~chooses)
+        is_enough = min(map(len, self.halves)) >= 2 * FEWEST_ROWS
+        self.columns = list(binned_columns(about, self.halves[0])) if is_enough else []
+        self.select = lru_cache(256)(
+            lambda rule: about.eval(rule).to_numpy(dtype=bool, na_value=False)
+        )
+
+    def find(self, values: np.ndarray, most: int = 3, alpha: float = 0.05) -> pd.DataFrame:
+        from scipy.special import ndtri
+
+        (choosing, judging), groups, columns = self.halves, self.groups, self.columns
+        found: list[tuple] = []
+        if not columns:
+            return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
         rules = _propose(columns, _tamed(values[choosing]), groups[choosing], most)
-        selects = {rule: about.eval(rule).to_numpy(dtype=bool, na_value=False) for rule in rules}
+        selects = {rule: self.select(rule) for rule in rules}
         inside = {rule: selected[judging] for rule, selected in selects.items()}
         values, groups = values[judging], groups[judging]
-        tamed, needed = _tamed(values), norm.isf(alpha / max(len(rules), 1))
+        tamed, needed = _tamed(values), -ndtri(alpha / max(len(rules), 1))
         strength = {rule: _z(tamed, inside[rule], groups) for rule in rules}
         left = np.ones(len(values), dtype=bool)
         for rule in sorted(rules, key=lambda rule: -strength[rule]):
@@ -59,7 +75,7 @@ def find_slices(
                 interval = _interval(values, rows, groups)
                 found.append((rule, selects[rule].sum(), *interval, strength[rule]))
                 left &= ~rows
-    return pd.DataFrame(found, columns=list(_COLUMNS)).astype(_COLUMNS)
+        return pd.DataFrame(found, columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
 def _nested(a: np.ndarray, b: np.ndarray) -> bool:
@@ -158,8 +174,7 @@ def _effective_number(groups: np.ndarray) -> float:
 
 def _z(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> float:
     """The evidence that `rows` have a higher mean than the others, as a normal deviate."""
-    from scipy.special import ndtri_exp
-    from scipy.stats import t
+    from scipy.special import ndtri, stdtr
 
     fewest = min(_effective_number(groups[rows]), _effective_number(groups[~rows]))
     if fewest < _FEWEST_GROUPS or not np.ptp(values):
@@ -170,17 +185,17 @@ def _z(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> float:
     # A pooled variance is too small when the long tail is upward, separate ones when downward.
     ratio = weights @ values / np.sqrt(max(values.var() * spread, separate))
     # Far out the t distribution's tail underflows, and there it is nearly normal.
-    return float(min(-ndtri_exp(t.logsf(ratio, fewest - 1)), ratio))
+    return float(min(-ndtri(stdtr(fewest - 1, -ratio)), ratio))
 
 
 def _interval(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The mean, and Wilson's interval on the values' range, for the effective sample size."""
-    from scipy.stats import t
+    from scipy.special import stdtrit
 
     least, span, number = values.min(), np.ptp(values), _effective_number(groups[rows])
     y = (values - least) / span
     p, variance = y[rows].mean(), np.sum(_jackknife(y, rows, groups) ** 2)
     n = p * (1 - p) / variance if np.ptp(y[rows]) and variance > 1e-30 else number
-    k = t.isf(0.025, number - 1) ** 2 / n
+    k = stdtrit(number - 1, 0.975) ** 2 / n
     ends = (p + k / 2 + np.array([-1, 1]) * np.sqrt(k * p * (1 - p) + k**2 / 4)) / (1 + k)
     return least + span * np.array([p, ends[0].clip(0, p), ends[1].clip(p, 1)])

@@ -1,15 +1,43 @@
 """A table as coloured cells, with its numbers where they fit."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
+from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 
 from cod_lib.plots.text import LETTER, SMALLEST, BeforeDrawing, name_ticks, room, shrink
+
+
+class _Number(Text):
+    """Centred on its cell, without the general layout, which is most of a heatmap's time."""
+
+    def __init__(self, *place_and_text: Any, **look: Any) -> None:
+        super().__init__(*place_and_text, ha="center", va="center", in_layout=False, **look)
+
+    def draw(self, renderer: Any) -> None:
+        if not self.get_visible():
+            return
+        text, font = self.get_text(), self.get_fontproperties()
+        x, y = self.get_transform().transform(self.get_position())
+        size = renderer.points_to_pixels(font.get_size())
+        x, y = x - size * _ems(text, font.get_family()[0]) / 2, y - 0.36 * size
+        y = renderer.get_canvas_width_height()[1] - y if renderer.flipy() else y
+        pen = renderer.new_gc()
+        pen.set_foreground(self.get_color())
+        renderer.draw_text(pen, x, y, text, font, 0)
+        pen.restore()
+
+
+@cache
+def _ems(text: str, family: str) -> float:
+    font = FontProperties([family], size=100)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 100
 
 
 def draw_cells(
@@ -31,16 +59,14 @@ def draw_cells(
     ax.spines[:].set_visible(False)
     ax.grid(False)
     if numbers is not None:
-        words, place = numbers.to_numpy(), {"ha": "center", "va": "center", "in_layout": False}
-        texts = [
-            ax.text(x, y, words[y, x], None, size="small", **place)
-            for y, x in np.argwhere(values.notna())
-        ]
+        words, look = numbers.to_numpy(), {"size": "small", "transform": ax.transData}
+        places = np.argwhere(values.notna())
+        texts = [ax.add_artist(_Number(x, y, words[y, x], **look)) for y, x in places]
         ax.add_artist(BeforeDrawing(partial(_fit_numbers, ax, cells, texts)))
     return cells
 
 
-def _fit_numbers(ax: Axes, cells: Any, texts: list[Text]) -> None:
+def _fit_numbers(ax: Axes, cells: Any, texts: list[Any]) -> None:
     letters = max((len(text.get_text()) for text in texts), default=1)
     width, height = np.array([room(ax.xaxis), room(ax.yaxis)]) / np.abs(ax.viewLim.size)
     most = min(width / (LETTER * letters + 0.4), height / 1.2)

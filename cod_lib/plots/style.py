@@ -37,6 +37,7 @@ _COLOURING = {"axes.prop_cycle": cycler(color=COLOURS[:7]), "image.cmap": "YlGnB
 _LOOK = {
     "font.size": 12.0,
     "axes.titlesize": "medium",
+    "axes.titley": 1.0,  # or every drawing measures all the ticks again, to keep clear of them
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -47,6 +48,10 @@ _LOOK = {
     "svg.hashsalt": "cod",  # equal figures give equal files
 }
 
+_FORMATS: dict[str, Any] = {
+    "svg": {"metadata": {"Date": None}},
+    "png": {"pil_kwargs": {"compress_level": 4}},
+}
 _FEW_PANELS = 3
 _MOST_PIXELS, _LONGEST_SIDE = 12e6, 30_000  # reached only with hundreds of models
 
@@ -181,13 +186,15 @@ def render(figure: Figure, kind: str) -> bytes:
     no_layout: Any = {"figure.autolayout": False, "figure.constrained_layout.use": False}
     with _settings(_LOOK), mpl.rc_context(no_layout):
         # Laying out is half the cost of drawing, so an SVG takes over its PNG's layout.
-        if engine and (kind == "png" or figure.stale):
-            engine.execute(figure)
-        figure.set_layout_engine(None)
+        needs_layout, own_dpi = kind == "png" or figure.stale, figure.dpi
         try:
-            undated = {"Date": None} if kind == "svg" else {}
-            figure.savefig(buffer, format=kind, dpi=dpi, metadata=undated)
+            figure.dpi = dpi  # so that text is measured once, for laying out and for drawing
+            if engine and needs_layout:
+                engine.execute(figure)
+            figure.set_layout_engine(None)
+            figure.savefig(buffer, format=kind, dpi=dpi, **_FORMATS.get(kind, {}))
         finally:
+            figure.dpi = own_dpi
             figure.set_layout_engine(engine)
     figure.stale = False
     return buffer.getvalue()
@@ -196,8 +203,8 @@ def render(figure: Figure, kind: str) -> bytes:
 def preview(png: bytes) -> bytes:
     """A smaller copy, for a notebook."""
     image, buffer = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
-    image = image.resize((image.width * 3 // 5, image.height * 3 // 5), Image.Resampling.LANCZOS)
-    image.quantize(128, dither=Image.Dither.NONE).save(buffer, "png")
+    image = image.resize((image.width * 3 // 5, image.height * 3 // 5), Image.Resampling.HAMMING)
+    image.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(buffer, "png")
     return buffer.getvalue()
 
 

@@ -66,7 +66,7 @@ def test_duplicates_are_drawn_together():
 
 
 def test_the_printed_table_bears_out_the_papers_claims():
-    assert set(check_claims(paper.printed_cod())["verdict"]) == {"holds"}
+    assert set(check_claims(paper.printed_cod())["verdict"]) == {"holds", "theorem"}
     assert set(check_claims(paper.printed_cod().iloc[1:, 1:])["verdict"]) == {"not tested"}
 
 

@@ -95,7 +95,6 @@ def _claims(claims: pd.DataFrame) -> Iterator[str]:
         claims.index[claims["verdict"] == verdict] for verdict in ("holds", "FAILS")
     )
     if len(holding):
-        listed = (
-            f" Failing: {', '.join(f'“{claim}”' for claim in failing)}." if len(failing) else ""
-        )
-        yield f"{len(holding)} of the paper's {len(holding) + len(failing)} testable claims hold.{listed}"
+        named = f" Failing: {', '.join(f'“{claim}”' for claim in failing)}." if len(failing) else ""
+        testable = len(holding) + len(failing)
+        yield f"{len(holding)} of the paper's {testable} testable claims hold.{named}"

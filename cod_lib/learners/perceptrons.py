@@ -1,25 +1,35 @@
 """Networks of sigmoid units, trained pattern by pattern: SLP and MLP.
 
 A layer is a matrix of weights. Its last input is always 1, which gives each unit a bias.
+Training takes a layer's units a block at a time, one in each of the processor's lanes.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import expit, log_expit, softmax
 from sklearn.utils import check_random_state
 
 from cod_lib.learners._base import TabularClassifier
-from cod_lib.learners._compiling import compiled
+from cod_lib.learners._lanes import (
+    as_lanes,
+    exp_as_fraction,
+    in_lanes,
+    inlined,
+    on_lanes,
+    prefetch,
+    spread,
+    total,
+)
 from cod_lib.learners._numeric import UnitCoding
 
 _INITIAL_WEIGHT = 0.3  # weights start evenly spread within this distance of 0
-_ANY_ORDER = {"reassoc", "contract"}  # lets sums use vector instructions
+_SATURATED = 100.0  # a unit that receives more is too flat to move any weight
+_LOOK_AHEAD = 4  # patterns: time enough for one to arrive from main memory
 
 
 class _Perceptron(TabularClassifier):
@@ -29,7 +39,7 @@ class _Perceptron(TabularClassifier):
     n_epochs: int
     random_state: int | np.random.RandomState | None
 
-    def _train(self, inputs: np.ndarray, y: np.ndarray, random: np.random.RandomState) -> None:
+    def _train(self, patterns: _Patterns, n_inputs: int, random: np.random.RandomState) -> None:
         raise NotImplementedError
 
     def _net_outputs(self, inputs: np.ndarray) -> np.ndarray:
@@ -48,8 +58,10 @@ class _Perceptron(TabularClassifier):
         )
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        self._coding = UnitCoding.of(X, self._schema.n_values, split_binary=True)
-        self._train(self._inputs(X), y, check_random_state(self.random_state))
+        coding = self._coding = UnitCoding.of(X, self._schema.n_values, split_binary=True)
+        patterns = _Patterns(2 * coding.numbers(X) - 1, coding.columns_on(X), y)
+        n_inputs = len(coding.numeric) + len(coding.owner) + 1
+        self._train(patterns, n_inputs, check_random_state(self.random_state))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         # Each output over their sum, in logarithms because all may be too small to represent.
@@ -95,13 +107,16 @@ class SingleLayerPerceptronClassifier(_Perceptron):
         self.n_epochs = n_epochs
         self.random_state = random_state
 
-    def _train(self, inputs: np.ndarray, y: np.ndarray, random: np.random.RandomState) -> None:
-        self._weights = _random_weights(len(self._labels), inputs.shape[1], random)
-        for order in self._epochs(len(y), random):
-            _delta_rule(inputs, y, order, self._weights, float(self.learning_rate))
+    def _train(self, patterns: _Patterns, n_inputs: int, random: np.random.RandomState) -> None:
+        n_classes, rate = len(self._labels), float(self.learning_rate)
+        weights = in_lanes(_random_weights(n_classes, n_inputs, random).T)
+        targets = in_lanes(np.eye(n_classes))
+        for order in self._epochs(len(patterns.y), random):
+            _delta_rule(*patterns, order, targets, weights, rate)
+        self._weights = weights[:, :n_classes]
 
     def _net_outputs(self, inputs: np.ndarray) -> np.ndarray:
-        return inputs @ self._weights.T
+        return inputs @ self._weights
 
 
 class MultilayerPerceptronClassifier(_Perceptron):
@@ -139,38 +154,48 @@ class MultilayerPerceptronClassifier(_Perceptron):
         super()._check_settings()
         self._require_count("n_hidden")
 
-    def _train(self, inputs: np.ndarray, y: np.ndarray, random: np.random.RandomState) -> None:
-        self._network = _Network(
-            _random_weights(inputs.shape[1], self.n_hidden, random),
-            _random_weights(len(self._labels), self.n_hidden + 1, random),
+    def _train(self, patterns: _Patterns, n_inputs: int, random: np.random.RandomState) -> None:
+        n_classes, rate = len(self._labels), float(self.learning_rate)
+        network = _Network.of(
+            _random_weights(n_inputs, self.n_hidden, random),
+            _random_weights(n_classes, self.n_hidden + 1, random),
         )
-        patterns = _SparseRows.of(inputs)
-        for order in self._epochs(len(y), random):
-            _backpropagate(patterns, y, order, self._network, float(self.learning_rate))
+        targets = in_lanes(np.eye(n_classes))
+        for order in self._epochs(len(patterns.y), random):
+            _backpropagate(*patterns, order, targets, *network, rate)
+        self._hidden, self._output = network.layers(self.n_hidden)
 
     def _net_outputs(self, inputs: np.ndarray) -> np.ndarray:
-        return _with_ones(expit(inputs @ self._network.hidden)) @ self._network.output.T
+        return _with_ones(expit(inputs @ self._hidden)) @ self._output.T
+
+
+class _Patterns(NamedTuple):
+    """The training rows. Most one-hot inputs are 0, and neither add nor learn anything."""
+
+    numbers: np.ndarray
+    ones: np.ndarray  # the positions of the one-hot inputs that are 1
+    y: np.ndarray
 
 
 class _Network(NamedTuple):
-    """Both layers have a column per hidden unit, so that every inner loop runs along a row."""
+    """An MLP in training, in lanes."""
 
-    hidden: np.ndarray  # a row per input
-    output: np.ndarray  # a row per class
-
-
-class _SparseRows(NamedTuple):
-    """The inputs that are not 0. Most one-hot inputs are, and neither add nor learn anything."""
-
-    starts: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
+    hidden: np.ndarray  # by input and hidden unit
+    output: np.ndarray  # by class and hidden unit
+    bias: np.ndarray  # by class
+    activity: np.ndarray  # of the hidden units, for the current pattern
+    signal: np.ndarray  # what each output unit receives, and then its step
 
     @classmethod
-    def of(cls, inputs: np.ndarray) -> _SparseRows:
-        rows = csr_array(inputs)
-        # Unsigned, so that numba need not allow for negative positions.
-        return cls(rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), rows.data)
+    def of(cls, hidden: np.ndarray, output: np.ndarray) -> _Network:
+        parts = hidden, output[:, :-1], output[:, -1], hidden[0], output[:, -1]
+        network = cls(*map(in_lanes, parts))
+        network.hidden[-1, hidden.shape[1] :] = -_SATURATED  # silences the spare lanes
+        return network
+
+    def layers(self, n_hidden: int) -> tuple[np.ndarray, np.ndarray]:
+        output = self.output[:, :n_hidden], self.bias[: len(self.output)]
+        return self.hidden[:, :n_hidden], np.column_stack(output)
 
 
 def _with_ones(X: np.ndarray) -> np.ndarray:
@@ -183,76 +208,107 @@ def _random_weights(n_rows: int, n_columns: int, random: np.random.RandomState) 
     return random.uniform(-_INITIAL_WEIGHT, _INITIAL_WEIGHT, (n_rows, n_columns))
 
 
-@compiled(error_model="numpy")
-def _sigmoid(net: float) -> float:
-    return 1 / (1 + np.exp(-net))
+@inlined
+def _sigmoid(net: Any) -> Any:
+    above, below = exp_as_fraction(net, _SATURATED)
+    return above / (above + below)
 
 
-@compiled(inline="always")
-def _find_steps(nets: np.ndarray, label: int, rate: float, steps: np.ndarray) -> None:
-    """How far each output unit's weights move along their inputs, to lower its squared error.
+@inlined
+def _next_row(
+    numbers: np.ndarray, ones: np.ndarray, y: np.ndarray, order: np.ndarray, turn: int
+) -> int:
+    """The row whose turn it is. The processor cannot guess a shuffled order, so it is told."""
+    if turn + _LOOK_AHEAD < len(order):
+        soon = order[turn + _LOOK_AHEAD]
+        prefetch(numbers, soon)
+        prefetch(ones, soon)
+        prefetch(y, soon)
+    return order[turn]
 
-    With a loop of their own, the processor works on several sigmoids at once.
-    """
-    for k in range(len(nets)):
-        output = _sigmoid(nets[k])
-        steps[k] = rate * ((k == label) - output) * output * (1 - output)
+
+@inlined
+def _respond(weights: Any, block: int, numbers: np.ndarray, ones: np.ndarray, row: int) -> Any:
+    """The outputs of a block of units in the first layer."""
+    net = weights[-1, block]
+    n = numbers.shape[1]
+    for pair in range(n // 2):  # two at a time, as each addition must wait for the last
+        i = 2 * pair
+        net += numbers[row, i] * weights[i, block] + numbers[row, i + 1] * weights[i + 1, block]
+    if n % 2:
+        net += numbers[row, n - 1] * weights[n - 1, block]
+    for i in range(ones.shape[1]):
+        net += weights[ones[row, i], block]
+    return _sigmoid(net)
 
 
-@compiled(fastmath=_ANY_ORDER)
+@inlined
+def _learn(
+    weights: Any, block: int, numbers: np.ndarray, ones: np.ndarray, row: int, step: Any
+) -> None:
+    """Move each unit's weights along the inputs, by its step."""
+    weights[-1, block] += step
+    for i in range(numbers.shape[1]):
+        weights[i, block] += numbers[row, i] * step
+    for i in range(ones.shape[1]):
+        weights[ones[row, i], block] += step
+
+
+@on_lanes
 def _delta_rule(
-    inputs: np.ndarray, y: np.ndarray, order: np.ndarray, weights: np.ndarray, rate: float
+    numbers: np.ndarray,
+    ones: np.ndarray,
+    y: np.ndarray,
+    order: np.ndarray,
+    target_lanes: np.ndarray,
+    weight_lanes: np.ndarray,
+    rate: float,
 ) -> None:
     """One epoch."""
-    n_classes, n_inputs = weights.shape
-    nets, steps = np.empty(n_classes), np.empty(n_classes)
-    for row in order:
-        for k in range(n_classes):
-            net = 0.0
-            for i in range(n_inputs):
-                net += weights[k, i] * inputs[row, i]
-            nets[k] = net
-        _find_steps(nets, y[row], rate, steps)
-        for k in range(n_classes):
-            step = steps[k]
-            for i in range(n_inputs):
-                weights[k, i] += step * inputs[row, i]
+    targets, weights = as_lanes(target_lanes), as_lanes(weight_lanes)
+    for turn in range(len(order)):
+        row = _next_row(numbers, ones, y, order, turn)
+        for block in range(weights.shape[1]):
+            out = _respond(weights, block, numbers, ones, row)
+            step = rate * (targets[y[row], block] - out) * (out * (1 - out))
+            _learn(weights, block, numbers, ones, row, step)
 
 
-@compiled(fastmath=_ANY_ORDER)
+@on_lanes
 def _backpropagate(
-    patterns: _SparseRows, y: np.ndarray, order: np.ndarray, network: _Network, rate: float
+    numbers: np.ndarray,
+    ones: np.ndarray,
+    y: np.ndarray,
+    order: np.ndarray,
+    target_lanes: np.ndarray,
+    hidden_lanes: np.ndarray,
+    output_lanes: np.ndarray,
+    bias_lanes: np.ndarray,
+    activity_lanes: np.ndarray,
+    signal: np.ndarray,
+    rate: float,
 ) -> None:
     """One epoch."""
-    starts, columns, values = patterns
-    hidden, output = network
-    n_hidden = hidden.shape[1]
-    activity, blame = np.empty(n_hidden), np.empty(n_hidden)
-    nets, steps = np.empty(len(output)), np.empty(len(output))
-    for row in order:
-        for h in range(n_hidden):
-            activity[h] = blame[h] = 0.0
-        for entry in range(starts[row], starts[row + 1]):
-            column, value = columns[entry], values[entry]
-            for h in range(n_hidden):
-                activity[h] += value * hidden[column, h]
-        for h in range(n_hidden):
-            activity[h] = _sigmoid(activity[h])
+    targets, hidden, output = as_lanes(target_lanes), as_lanes(hidden_lanes), as_lanes(output_lanes)
+    bias, activity, signals = as_lanes(bias_lanes), as_lanes(activity_lanes), as_lanes(signal)
+    for turn in range(len(order)):
+        row = _next_row(numbers, ones, y, order, turn)
+        for h in range(len(activity)):
+            activity[h] = _respond(hidden, h, numbers, ones, row)
         for k in range(len(output)):
-            net = output[k, n_hidden]
-            for h in range(n_hidden):
+            net = spread(0.0)
+            for h in range(len(activity)):
                 net += output[k, h] * activity[h]
-            nets[k] = net
-        _find_steps(nets, y[row], rate, steps)
-        for k in range(len(output)):
-            step = steps[k]
-            for h in range(n_hidden):
-                blame[h] += step * output[k, h]
-                output[k, h] += step * activity[h]
-            output[k, n_hidden] += step
-        for h in range(n_hidden):
-            blame[h] *= activity[h] * (1 - activity[h])
-        for entry in range(starts[row], starts[row + 1]):
-            column, value = columns[entry], values[entry]
-            for h in range(n_hidden):
-                hidden[column, h] += value * blame[h]
+            signal[k] = total(net)
+        for block in range(len(bias)):
+            out = _sigmoid(signals[block] + bias[block])
+            signals[block] = rate * (targets[y[row], block] - out) * (out * (1 - out))
+            bias[block] += signals[block]
+        for h in range(len(activity)):
+            active = activity[h]
+            blame = spread(0.0)
+            for k in range(len(output)):
+                step = signal[k]
+                blame += step * output[k, h]
+                output[k, h] += step * active
+            _learn(hidden, h, numbers, ones, row, blame * (active * (1 - active)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from numbers import Integral, Real
 from typing import NamedTuple, Self
 
@@ -11,7 +12,7 @@ from sklearn.utils import check_random_state
 
 from cod_lib.learners._base import TabularClassifier
 from cod_lib.learners._compiling import compiled
-from cod_lib.learners._numeric import Standardiser, fill_missing, typical_values
+from cod_lib.learners._numeric import Standardiser, count_values, fill_missing, typical_values
 from cod_lib.learners._ranges import Ranges
 from cod_lib.learners._softmax_regression import SoftmaxRegression
 
@@ -65,8 +66,9 @@ class RBFNetworkClassifier(TabularClassifier):
         X, n_values = self._scaling.apply(X), self._scaling.n_values
         self._clusters: list[_Cluster] = []
         for label in range(len(self._labels)):
-            typical = typical_values(X[y == label], n_values)
-            rows = fill_missing(X[y == label], typical)
+            rows = X[y == label]
+            typical = typical_values(rows, n_values)
+            rows = fill_missing(rows, typical)
             nearest = _k_means(rows, n_values, self.n_clusters, random)
             self._clusters += [
                 _Cluster.of(rows[nearest == k], n_values, typical, self.min_deviation)
@@ -77,8 +79,7 @@ class RBFNetworkClassifier(TabularClassifier):
         )
 
     def _memberships(self, X: np.ndarray) -> np.ndarray:
-        log_joint = np.column_stack([_log_joint(X, cluster) for cluster in self._clusters])
-        return softmax(log_joint, axis=1)
+        return softmax([cluster.log_joint(X) for cluster in self._clusters], axis=0).T
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         return self._regression.probabilities(self._memberships(self._scaling.apply(X)))
@@ -118,31 +119,44 @@ class _Cluster(NamedTuple):
 
     @classmethod
     def of(cls, X: np.ndarray, n_values: np.ndarray, typical: np.ndarray, floor: float) -> Self:
-        numbers = X[:, n_values == 0]
-        deviation = np.maximum(numbers.std(axis=0), floor)
         sizes = n_values[n_values > 0]
-        counts = np.ones((len(sizes), n_values.max(initial=0)))
-        np.add.at(counts, (np.arange(len(sizes)), X[:, n_values > 0].astype(np.intp)), 1)
-        log_frequency = np.log(counts / (len(X) + sizes[:, np.newaxis]))
-        log_weight = np.log(len(X)) - np.log(deviation).sum()
-        return cls(log_weight, numbers.mean(axis=0), deviation**-2, log_frequency, typical)
+        numbers, codes = X[:, : X.shape[1] - len(sizes)], X[:, X.shape[1] - len(sizes) :]
+        mean = numbers.sum(axis=0) / len(X)
+        deviation = np.maximum(np.sqrt(((numbers - mean) ** 2).sum(axis=0) / len(X)), floor)
+        log_weight = math.log(len(X)) - np.log(deviation).sum()
+        log_frequency = np.empty((0, 0))
+        if len(sizes):
+            counts = count_values(codes, sizes.max()) + 1
+            log_frequency = np.log(counts / (len(X) + sizes[:, np.newaxis]))
+        return cls(log_weight, mean, deviation**-2, log_frequency, typical)
+
+    def log_joint(self, X: np.ndarray) -> np.ndarray:
+        """The log of the cluster's size times its density at each row, up to a shared constant."""
+        result = np.empty(len(X))
+        _log_joint(X, *self, result)
+        return result
 
 
 @compiled()
-def _log_joint(X: np.ndarray, cluster: _Cluster) -> np.ndarray:
-    """The log of the cluster's size times its density at each row, up to a shared constant."""
-    log_weight, mean, precision, log_frequency, typical = cluster
-    result = np.empty(len(X))
+def _log_joint(
+    X: np.ndarray,
+    log_weight: float,
+    mean: np.ndarray,
+    precision: np.ndarray,
+    log_frequency: np.ndarray,
+    typical: np.ndarray,
+    result: np.ndarray,
+) -> None:
     for row in range(len(X)):
         total = log_weight
         for column in range(X.shape[1]):
-            value = typical[column] if np.isnan(X[row, column]) else X[row, column]
+            value = typical[column] if math.isnan(X[row, column]) else X[row, column]
             if column < len(mean):
-                total -= 0.5 * precision[column] * (value - mean[column]) ** 2
+                gap = value - mean[column]
+                total -= 0.5 * precision[column] * (gap * gap)
             else:
                 total += log_frequency[column - len(mean), int(value)]
         result[row] = total
-    return result
 
 
 def _k_means(
@@ -158,10 +172,12 @@ def _k_means(
             break
     centres = np.array(seeds)
     nearest = np.full(len(X), -1, dtype=np.int64)
+    n_numeric = int(np.count_nonzero(n_values == 0))
+    tally = np.zeros((X.shape[1], n_values.max(initial=1)))
     for _ in range(_MAX_KMEANS_STEPS):
         if not _assign(X, centres, nearest):
             break
-        _recentre(X, n_values, centres, nearest, n_values.max(initial=1))
+        _recentre(X, n_numeric, centres, nearest, tally)
     return nearest
 
 
@@ -175,7 +191,8 @@ def _assign(X: np.ndarray, centres: np.ndarray, nearest: np.ndarray) -> bool:
             distance = 0.0
             for column in range(X.shape[1]):
                 # Numbers are at most 1 apart, and unequal codes at least 1.
-                distance += min((X[row, column] - centres[k, column]) ** 2, 1.0)
+                gap = X[row, column] - centres[k, column]
+                distance += gap * gap if gap * gap < 1 else 1.0
             if distance < least:
                 best, least = k, distance
         moved |= nearest[row] != best
@@ -185,22 +202,24 @@ def _assign(X: np.ndarray, centres: np.ndarray, nearest: np.ndarray) -> bool:
 
 @compiled()
 def _recentre(
-    X: np.ndarray, n_values: np.ndarray, centres: np.ndarray, nearest: np.ndarray, most_values: int
+    X: np.ndarray, n_numeric: int, centres: np.ndarray, nearest: np.ndarray, tally: np.ndarray
 ) -> None:
-    """Move each centre to its rows' means and modes. One without rows stays where it is."""
-    n_numeric = 0
-    for size in n_values:
-        n_numeric += size == 0
+    """Move each centre to its rows' means and modes. One without rows stays where it is.
+
+    `tally` is zeros, with a row per input: room for a sum, or for a count of each value.
+    """
     for k in range(len(centres)):
-        sums, counts = np.zeros(n_numeric), np.zeros((X.shape[1], most_values))
         size = 0
         for row in range(len(X)):
             if nearest[row] == k:
                 size += 1
                 for column in range(n_numeric):
-                    sums[column] += X[row, column]
+                    tally[column, 0] += X[row, column]
                 for column in range(n_numeric, X.shape[1]):
-                    counts[column, int(X[row, column])] += 1
+                    tally[column, int(X[row, column])] += 1
         for column in range(X.shape[1] if size else 0):
-            is_numeric = column < n_numeric
-            centres[k, column] = sums[column] / size if is_numeric else counts[column].argmax()
+            centres[k, column], most = tally[column, 0] / size, 0.0
+            for value in range(tally.shape[1]):
+                if column >= n_numeric and tally[column, value] > most:
+                    centres[k, column], most = value, tally[column, value]
+                tally[column, value] = 0.0

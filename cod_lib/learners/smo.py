@@ -82,7 +82,7 @@ class SMOClassifier(TabularClassifier):
 
     def _margins(self, points: np.ndarray) -> np.ndarray:
         """A column per pair of classes, positive where the second class wins."""
-        outputs = self._kernel.matrix(self._vectors, points)
+        outputs = self._kernel.matrix(self._vectors, points)[:, : len(points)]
         if self._coefficients is not None:
             outputs = self._coefficients @ outputs
         return outputs.T + self._biases

@@ -7,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from cod_lib import load_task
 from cod_lib.learners import LogisticClassifier, _softmax_regression
+from cod_lib.learners._lanes import in_lanes
 from cod_lib.learners._softmax_regression import SoftmaxRegression, _hessian, _log_loss
 
 
@@ -14,28 +15,37 @@ def with_reference(logits):
     return np.column_stack([logits, np.zeros(len(logits))])
 
 
+def log_loss(logits, y):
+    by_class = with_reference(logits).T
+    targets = np.eye(len(by_class))[:, y]
+    loss, probabilities = _log_loss(in_lanes(by_class), in_lanes(targets), len(y))
+    return loss, probabilities[:, : len(y)].T
+
+
 def test_log_loss_against_scipy():
     random = np.random.default_rng(0)
     logits, y = random.normal(0, 40, (50, 3)), random.integers(4, size=50)
     expected = log_softmax(with_reference(logits), axis=1)
-    loss, probabilities = _log_loss(logits, y)
+    loss, probabilities = log_loss(logits, y)
     assert loss == pytest.approx(-expected[np.arange(50), y].sum())
     assert_allclose(probabilities, np.exp(expected), atol=1e-20)
 
 
 def test_a_tiny_loss_keeps_its_digits():
-    assert_allclose(_log_loss(np.array([[45.0]]), np.array([0]))[0], np.exp(-45))
+    assert_allclose(log_loss(np.array([[45.0]]), np.array([0]))[0], np.exp(-45))
 
 
-def test_hessian_against_the_textbook_sum():
+@pytest.mark.parametrize("width", [3, 8, 19])
+def test_hessian_against_the_textbook_sum(width):
     random = np.random.default_rng(0)
-    X = random.normal(size=(700, 3))
-    probabilities = softmax(random.normal(0, 9, (700, 4)), axis=1)
+    X = random.normal(size=(704, width))
+    probabilities = softmax(random.normal(0, 9, (704, 4)), axis=1)
     expected = sum(
         np.kron(np.diag(p) - np.outer(p, p), np.outer(x, x))
         for x, p in zip(X, probabilities[:, :-1], strict=True)
     )
-    assert_allclose(np.triu(_hessian(X, probabilities, 1e-12)), np.triu(expected), atol=1e-8)
+    found = _hessian(in_lanes(X), width, in_lanes(probabilities.T), 1e-12)
+    assert_allclose(np.triu(found), np.triu(expected), atol=1e-8)
 
 
 def test_hours_of_study():

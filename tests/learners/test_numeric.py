@@ -32,6 +32,12 @@ def test_a_two_valued_input_can_have_two_columns():
     assert_array_equal(coded[:, 1:3], [[1, 0], [0, 1], [0, 1], [0, 1]])
 
 
+def test_the_columns_that_are_on_are_those_of_the_full_coding():
+    coding = UnitCoding.of(X, N_VALUES, split_binary=True)
+    assert_array_equal(coding.columns_on(X), [[1, 5], [2, 3], [2, 5], [2, 4]])
+    assert (np.take_along_axis(coding.apply(X), coding.columns_on(X), axis=1) == 1).all()
+
+
 def test_new_values_are_not_clipped_and_turn_no_column_on():
     coded = UnitCoding.of(X, N_VALUES).apply(np.array([[0, 30, 9, 2, 1.0]]))
     assert_allclose(coded, [[2, 0, 0, 0, 0]])

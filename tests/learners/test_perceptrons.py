@@ -5,46 +5,50 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from cod_lib.learners import MultilayerPerceptronClassifier, SingleLayerPerceptronClassifier
-from cod_lib.learners.perceptrons import _backpropagate, _Network, _SparseRows
+from cod_lib.learners._lanes import in_lanes
+from cod_lib.learners.perceptrons import _backpropagate, _Network, _Patterns
 
 
-def small_task():
+def small_task(n_classes):
     """A table, its classes, and the inputs that a network should make of it."""
     random = np.random.default_rng(0)
     number, colour, flag = random.normal(5, 3, 20), np.arange(20) % 3, np.arange(20) % 2
     X = pd.DataFrame({"number": number, "colour": pd.Categorical(colour), "flag": flag == 1})
     scaled = 2 * (number - number.min()) / np.ptp(number) - 1
     inputs = np.column_stack([scaled, np.eye(3)[colour], np.eye(2)[flag], np.ones(20)])
-    return X, random.integers(3, size=20), inputs
+    return X, random.permutation(20) % n_classes, inputs
 
 
 def shares(outputs):
     return outputs / outputs.sum(axis=1, keepdims=True)
 
 
-def test_single_layer_against_its_twin():
-    X, y, inputs = small_task()
+@pytest.mark.parametrize("n_classes", [3, 11])
+def test_single_layer_against_its_twin(n_classes):
+    X, y, inputs = small_task(n_classes)
     random = np.random.RandomState(0)
-    weights = random.uniform(-0.3, 0.3, (3, 7))
+    weights = random.uniform(-0.3, 0.3, (n_classes, 7))
     for _ in range(100):
         for row in random.permutation(20):
             out = expit(weights @ inputs[row])
-            weights += 0.5 * np.outer((np.eye(3)[y[row]] - out) * out * (1 - out), inputs[row])
+            weights += 0.5 * np.outer(
+                (np.eye(n_classes)[y[row]] - out) * out * (1 - out), inputs[row]
+            )
     found = SingleLayerPerceptronClassifier().fit(X, y).predict_proba(X)
     assert_allclose(found, shares(expit(inputs @ weights.T)), rtol=1e-9)
 
 
-@pytest.mark.parametrize("n_hidden", [3, 16])
-def test_multilayer_against_its_twin(n_hidden):
-    X, y, inputs = small_task()
+@pytest.mark.parametrize(("n_hidden", "n_classes"), [(3, 3), (16, 3), (19, 11)])
+def test_multilayer_against_its_twin(n_hidden, n_classes):
+    X, y, inputs = small_task(n_classes)
     random = np.random.RandomState(0)
     hidden = random.uniform(-0.3, 0.3, (7, n_hidden))
-    output = random.uniform(-0.3, 0.3, (3, n_hidden + 1))
+    output = random.uniform(-0.3, 0.3, (n_classes, n_hidden + 1))
     for _ in range(100):
         for row in random.permutation(20):
             activity = np.append(expit(inputs[row] @ hidden), 1)
             out = expit(output @ activity)
-            delta = (np.eye(3)[y[row]] - out) * out * (1 - out)
+            delta = (np.eye(n_classes)[y[row]] - out) * out * (1 - out)
             hidden += 0.2 * np.outer(inputs[row], (delta @ output * activity * (1 - activity))[:-1])
             output += 0.2 * np.outer(delta, activity)
     expected = shares(expit(expit(inputs @ hidden) @ output[:, :-1].T + output[:, -1]))
@@ -57,15 +61,17 @@ def test_a_step_follows_the_numerical_gradient_of_the_squared_error():
     x, weights = np.array([[0.5, 0, -1, 1]]), random.normal(size=20)
 
     def unpack(flat):
-        return _Network(flat[:12].reshape(4, 3), flat[12:].reshape(2, 4))
+        return flat[:12].reshape(4, 3), flat[12:].reshape(2, 4)
 
     def error(flat):
         hidden, output = unpack(flat)
         return np.sum((expit(output @ np.append(expit(x @ hidden), 1)) - [0, 1]) ** 2) / 2
 
     gradient = [(error(weights + d) - error(weights - d)) / 2e-6 for d in 1e-6 * np.eye(20)]
-    after = weights.copy()
-    _backpropagate(_SparseRows.of(x), np.array([1]), np.array([0]), unpack(after), 1.0)
+    network = _Network.of(*unpack(weights))
+    patterns = _Patterns(x[:, :-1], np.empty((1, 0), np.uint32), np.array([1]))
+    _backpropagate(*patterns, np.array([0]), in_lanes(np.eye(2)), *network, 1.0)
+    after = np.concatenate(network.layers(3), axis=None)
     assert_allclose(weights - after, gradient, atol=1e-8)
 
 

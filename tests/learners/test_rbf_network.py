@@ -5,7 +5,7 @@ from scipy.stats import norm
 
 from cod_lib import load_task
 from cod_lib.learners import RBFNetworkClassifier
-from cod_lib.learners.rbf_network import _Cluster, _k_means, _log_joint
+from cod_lib.learners.rbf_network import _Cluster, _k_means
 
 N_VALUES = np.array([0, 0, 4, 2])
 
@@ -50,7 +50,7 @@ def test_k_means_starts_from_distinct_rows():
 def test_density_worked_by_hand():
     rows = np.array([[1, 5, 0, 1], [3, 5, 0, 1], [2, 5, 2, 1.0]])
     cluster = _Cluster.of(rows, N_VALUES, np.array([1.5, 5, 0, 1]), 0.1)
-    found = _log_joint(np.array([[0, 5.2, 3, 0], [np.nan, 5, np.nan, 1]]), cluster)
+    found = cluster.log_joint(np.array([[0, 5.2, 3, 0], [np.nan, 5, np.nan, 1]]))
     first, second = norm(2, np.sqrt(2 / 3)).pdf, norm(5, 0.1).pdf
     expected = [
         3 * first(0) * second(5.2) * 1 / 7 * 1 / 5,

@@ -26,11 +26,20 @@ def overlapping(n_rows):
 
 
 @pytest.mark.parametrize(("kernel", "twin"), KERNELS)
-def test_kernel_sums_in_blocks(kernel, twin, monkeypatch):
-    monkeypatch.setattr(_svm_dual, "BLOCK_SIZE", 1)
+@pytest.mark.parametrize("n_others", [1, 8, 11])
+def test_kernel_values_and_their_sums(kernel, twin, n_others):
     X, weights = overlapping(50)
-    sums = kernel.weighted_sums(kernel.lift(X), kernel.lift(X[:7]), weights[:7])
-    assert_allclose(sums, twin(X, X[:7]) @ weights[:7])
+    A, B, expected = kernel.lift(X), kernel.lift(X[:n_others]), twin(X, X[:n_others])
+    assert_allclose(kernel.matrix(A, B)[:, :n_others], expected)
+    assert_allclose(kernel.weighted_sums(A)(B, weights[:n_others]), expected @ weights[:n_others])
+
+
+def test_scores_do_not_depend_on_the_size_of_a_block(monkeypatch):
+    X, y = overlapping(50)
+    svm = SMOClassifier("rbf").fit(X, y)
+    whole = svm.predict_proba(X)
+    monkeypatch.setattr(_svm_dual, "BLOCK_SIZE", 1)
+    assert_allclose(svm.predict_proba(X), whole)
 
 
 @pytest.mark.parametrize("n_rows", [60, 900])  # one working set, and several

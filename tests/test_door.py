@@ -37,7 +37,7 @@ def test_free_text_answers_on_five_tasks_get_every_analysis_that_applies(tmp_pat
     table.to_csv(tmp_path / "p.csv", index=False)
     out = tmp_path / "out"
     assert main(["distance", str(tmp_path / "p.csv"), "--truth", "y", "--out", str(out)]) == 0
-    assert executed(out) == ["03", "04", "05", "06", "07", "08", "10", "im"]
+    assert executed(out) == ["03", "04", "05", "06", "07", "08", "10", "11", "12", "im"]
     assert set(f"{ALWAYS} {WITH_TRUTH}".split()) < set(Run(out).record["outputs"])
     assert capsys.readouterr().out == (out / "tables/cod_matrix.csv").read_text()
     means = Run(out).read_table("score_summary", keys=3)["mean"]["art", "wordy"]
@@ -52,7 +52,7 @@ def test_without_the_truth_it_gives_what_needs_none(tmp_path):
     (tmp_path / "p.csv").write_text("a,b\nx,y\ny,y\ny,y\nx,x\n")
     out = tmp_path / "out"
     assert main(["distance", str(tmp_path / "p.csv"), "--out", str(out)]) == 0
-    assert executed(out) == ["03", "04", "05", "06", "im"]
+    assert executed(out) == ["03", "04", "05", "06", "11", "im"]
     assert set(ALWAYS.split()) < set(Run(out).record["outputs"])
     pair = pd.read_csv(out / "tables/pairs.csv").iloc[0]
     assert (pair["cod"], pd.isna(pair["CI"])) == (0.25, True)

@@ -106,7 +106,7 @@ def test_plain_papermill_reruns_a_notebook_and_fits_nothing(small_run, command, 
     assert done.returncode == 0, done.stderr
     record = json.loads((tmp_path / "copy" / "run.json").read_text())
     assert (record["fits_computed"], record["fits_reused"]) == (0, 60)
-    assert "went: figures/bounds.png" in str(outputs(tmp_path / "x.ipynb"))
+    assert "went: figures/blend.png" in str(outputs(tmp_path / "x.ipynb"))
 
 
 def test_plain_papermill_stops_at_a_misspelt_parameter(command, tmp_path):

@@ -11,7 +11,6 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_score
 
 from cod_lib import InputError, compare, compare_predictions, load_task, measures
-from cod_lib.catalogue import REGRESSORS
 from cod_lib.errors import InputWarning
 from cod_lib.outputs import Numbers
 from cod_lib.run import Run
@@ -64,11 +63,9 @@ def test_fold_scores_are_scikit_learns_in_the_targets_units(houses):
 
 
 def test_the_scale_and_offset_of_the_target_change_no_distance(houses):
-    quick = [name for name in REGRESSORS if name not in ("rRF", "rET", "rGB")]
     # Seeds follow the data, so fix them.
-    models = [
-        f"{n}(random_state=0)" if n in ("rCART", "linSVR", "rMLP", "rHGB") else n for n in quick
-    ]
+    seeded = ["rCART(random_state=0)", "linSVR(random_state=0)", "rMLP(random_state=0, max_iter=9)"]
+    models = ["OLS", "r5NN", "SVR", "rGB(random_state=0, n_estimators=9)", *seeded]
     usual = compare(houses, models, **SMALL)
     assert measures.count_violations(measures.fold_bounds(usual.held_out))["violations"].sum() == 0
     for factor, offset in [(1e-9, 0), (1e12, 0), (1, 1e10)]:

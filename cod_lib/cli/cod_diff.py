@@ -9,7 +9,7 @@ import pandas as pd
 
 from cod_lib.advice.update import what_changed
 from cod_lib.api import load_predictions
-from cod_lib.cli.cod_distance import analyse
+from cod_lib.cli.cod_distance import analyse, require_room_for
 from cod_lib.errors import InputError, resolve_name
 from cod_lib.measures.changes import Diff
 from cod_lib.outputs import is_no_answer
@@ -30,7 +30,9 @@ def main(
     **reading: Any,
 ) -> int:
     limits = dict(map(_limit, fail_above))
-    task = reading.pop("task") if any(Path(file).is_dir() for file in files) else None
+    require_room_for(files, out)
+    is_a_run = any(Path(file).is_dir() for file in files)
+    task = reading.pop("task") if is_a_run else None  # in a file, --task names a column
     comparison = load_predictions(files, **reading)
     diff = comparison.diff(old, new, noise, task)
     if "broken" in limits and not comparison.has_truth:

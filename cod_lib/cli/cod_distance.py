@@ -6,6 +6,7 @@ from typing import Any
 
 from cod_lib import measures
 from cod_lib.api import Comparison, load_predictions
+from cod_lib.cli.steps import notebooks_for_imports
 from cod_lib.storage.files import safe_name
 from cod_lib.storage.tables import to_csv
 
@@ -19,6 +20,7 @@ def main(
     no_rows: bool,
     **reading: Any,
 ) -> int:
+    require_room_for(files, out)
     comparison = load_predictions(files, metric=metric, **reading)
     shown = comparison.disagreements(*disagree) if disagree else comparison.matrix
     if comparison.has_truth:
@@ -30,6 +32,14 @@ def main(
     return 0
 
 
+def require_room_for(files: list[str], out: str | None) -> None:
+    if out:  # imported only now, since printing a matrix should take a second
+        from cod_lib.cli.batch import require_room
+        from cod_lib.run import Run
+
+        require_room(Run(out), "distance", notebooks_for_imports(), files)
+
+
 def analyse(
     comparison: Comparison,
     files: list[str],
@@ -39,13 +49,10 @@ def analyse(
     with_rows: bool,
 ) -> None:
     """Execute the notebooks on the files."""
-    # Imported only now, since printing a matrix should take a second.
-    from cod_lib.cli.batch import require_room, run_notebooks
-    from cod_lib.cli.steps import notebooks_for_imports
+    from cod_lib.cli.batch import run_notebooks
     from cod_lib.run import Run
 
     run, steps = Run(out), notebooks_for_imports()
-    require_room(run, "distance", steps, files)
     boxplots = [f"figures/{safe_name(f'boxplots_{task}')}.*" for task in comparison.held_out]
     run.require_free("distance", boxplots)
     if comparison.has_truth and comparison.metric:  # before the last results go

@@ -27,7 +27,7 @@ from cod_lib.plots.style import (
 from cod_lib.plots.text import name_ticks
 
 _LIKENESS = {  # each measure's title, and its value by chance
-    "relative_cod": ("Relative COD\nlower is more alike", 1),
+    "relative_cod": ("Relative distance\nlower is more alike", 1),
     "error_consistency": ("Error consistency\nhigher is more alike", 0),
     "capa": ("CAPA\nhigher is more alike", 0),
 }

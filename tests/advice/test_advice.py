@@ -1,6 +1,5 @@
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ from cod_lib.advice.model import Experience, forecast, stretch
 from cod_lib.advice.suggesting import shipped_experience
 from cod_lib.catalogue import CATALOGUE
 from cod_lib.cli import main
-from cod_lib.outputs import Numbers
 from cod_lib.run import Run
 from tests.builders import square
 
@@ -248,10 +246,10 @@ def test_with_no_model_that_it_knows_the_command_forecasts_nothing(tmp_path, cap
     assert re.findall(r"\d+\.\d%", out) == ["80.0%"]  # the base rate
 
 
-def test_a_regression_run_is_refused(lopsided, monkeypatch, capsys):
-    numbers = {name: replace(task, kind=Numbers) for name, task in Run(lopsided).held_out().items()}
-    monkeypatch.setattr(Run, "held_out", lambda self, at_least: numbers)
-    assert main(["next", "--run", str(lopsided)]) == 2
+def test_a_regression_run_is_refused(tmp_path, capsys):
+    table = pd.DataFrame({"RF": [1.5, 2.5], "NB": [1.0, 3.5]})
+    Run(tmp_path).save_predictions(compare_predictions(table, [1, 3], regression=True).held_out)
+    assert main(["next", "--run", str(tmp_path)]) == 2
     out, err = capsys.readouterr()
     assert not out
     assert "is a regression task" in err

@@ -112,7 +112,7 @@ def test_a_failed_learner_gives_status_1_and_the_rest_completes(folder, undistur
     assert done.returncode == 1
     assert "bad failed on iris: InvalidParameterError" in done.stderr
     assert tables(folder / "failing") == undisturbed
-    assert "bad, on iris" in (folder / "failing" / "report.html").read_text()
+    assert "bad failed on iris" in (folder / "failing" / "report.html").read_text()
 
 
 def test_a_write_that_finds_no_room_keeps_the_old_file(tmp_path):

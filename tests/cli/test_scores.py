@@ -185,7 +185,7 @@ def test_a_column_per_model_needs_the_flag_that_a_note_names(tmp_path, capsys):
 def test_infinite_scores_are_shown_as_such(tmp_path):
     assert main(["scores", str(CASES / "infinite_loss.csv"), "--out", str(tmp_path)]) == 0
     assert "2 infinite" in (tmp_path / "figures/boxplots.svg").read_text()
-    assert "from 0.5 for A to inf for B" in (tmp_path / "report.html").read_text()
+    assert "from 0.500 for A to inf for B" in (tmp_path / "report.html").read_text()
 
 
 def test_rows_that_are_only_presumed_to_be_folds_get_a_warning(tmp_path):

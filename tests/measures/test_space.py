@@ -27,7 +27,7 @@ def test_each_cluster_is_represented_by_its_most_central_member():
     matrix = on_a_line(0, 0.04, 0.06, 0.5)
     assert measures.representatives(matrix, 0.1).tolist() == ["b", "b", "b", "d"]
     assert measures.representatives(matrix, 0.01).tolist() == list("abcd")
-    with pytest.raises(InputError, match="between 0 and 1"):
+    with pytest.raises(InputError, match="from 0 to 1"):
         measures.representatives(matrix, 16)
 
 

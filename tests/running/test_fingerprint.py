@@ -147,15 +147,17 @@ def test_a_change_to_the_way_of_fitting_serves_no_stale_result(tmp_path):
     code = """
 from pathlib import Path
 from cod_lib import load_task, make_algorithm
-from cod_lib.running.experiment import Experiment, Settings, _plan
+from cod_lib.running.experiment import Experiment, Settings, _plan, split_task
 def key():
     plan = Experiment(Settings(repeats=1), {}, [], [])
-    return next(_plan([load_task("iris")], {"NB": make_algorithm("NB")}, plan)).key
-for file in "cli running/fitting running/ways running/folds models/preparing".split():
+    iris = load_task("iris")
+    splits = {"iris": split_task(iris, 1, 10, 0)}
+    return next(_plan([iris], splits, {"NB": make_algorithm("NB")}, plan)).key
+for file in "cli running/fitting running/ways running/folds running/answers models/preparing".split():
     before = key()
     with Path(f"cod_lib/{file}.py").open("a") as source:
         source.write("CHANGED = 1")
     print(key() != before)
 """
     changed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
-    assert changed.split() == ["False", "True", "True", "True", "True"]
+    assert changed.split() == ["False", *["True"] * 5]

@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 
 from cod_lib.catalogue import KNOWN
-from cod_lib.cli.report.explorer import explorer
+from cod_lib.cli.report.explorer import explorer_data
 from cod_lib.cli.report.findings import findings, saved_sentences
 from cod_lib.cli.report.glossary import glossary
 from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS, OutputFolder
@@ -56,7 +56,7 @@ def write_report(output: OutputFolder, with_rows: bool = True) -> None:
         ranking=output.read_table("ranking"),
         claims=claims if tested else None,
         markers={name: KNOWN[name] for name in record.get("catalogued", []) if name in KNOWN},
-        explorer=explorer(output, with_rows),
+        explorer=explorer_data(output, with_rows),
     )
     output.save("report.html", page.encode())
 

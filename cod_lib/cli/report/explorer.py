@@ -19,7 +19,7 @@ from cod_lib.storage.folder import OutputFolder
 _MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES, _LONGEST_TEXT = 20_000, 30, 6_000_000, 500
 
 
-def explorer(output: OutputFolder, with_rows: bool) -> dict[str, Any] | None:
+def explorer_data(output: OutputFolder, with_rows: bool) -> dict[str, Any] | None:
     if (matrix := output.read_table("cod_matrix")) is None:
         return None
     from scipy.cluster.hierarchy import leaves_list

@@ -10,7 +10,7 @@ _WITH_TRUTH = {
 }
 _CLASSES = {"COD": "Classifier Output Difference: the share of cases on which two models disagree."}
 _CLASSES_WITH_TRUTH = {
-    "Relative COD": "COD over what it would be if the two erred independently. Twins have 0.",
+    "Relative distance": "COD over what it would be if the two erred independently. Twins have 0.",
     "Error consistency": "How far beyond chance two are right on the same cases. Twins have 1.",
     "CAPA": "How far beyond chance two give the same answers and probabilities. Twins have 1.",
     "Precision": "Of the cases that a model says are of a class, the share that are.",
@@ -23,6 +23,7 @@ _CLASSES_WITH_TRUTH = {
 }
 _NUMBERS = {"Distance": "The root mean square of the difference between two models' predictions."}
 _NUMBERS_WITH_TRUTH = {
+    "Relative distance": "The distance over what it would be if the two erred independently.",
     "SD of the target": "Its standard deviation, and so the error of always predicting its mean.",
     "RMSE, MAE": "The root mean square error, and the mean absolute error. Lower is better.",
     "R²": "The share of the target's variance that a model explains. The mean gets about 0.",

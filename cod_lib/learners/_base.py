@@ -41,9 +41,8 @@ class TabularClassifier(ClassifierMixin, BaseEstimator):
         self._fit(inputs.values, positions)
         self.classes_ = np.sort(labels)
         self.n_features_in_ = inputs.values.shape[1]
-        names = inputs.schema.names
-        if names is not None and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        if inputs.schema.feature_names is not None:
+            self.feature_names_in_ = inputs.schema.feature_names.copy()
         else:
             self.__dict__.pop("feature_names_in_", None)
         return self
@@ -85,8 +84,9 @@ def _encode_classes(y: Any, learner: str) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
         categorical = y if isinstance(y, pd.Categorical) else y.array
         _refuse_missing(categorical.codes < 0)
-        present, positions = np.unique(categorical.codes, return_inverse=True)
-        return categorical.categories.to_numpy()[present], positions
+        codes = categorical.codes.astype(np.intp)
+        present = np.bincount(codes, minlength=len(categorical.categories)) > 0
+        return np.asarray(categorical.categories.array)[present], (present.cumsum() - 1)[codes]
     if isinstance(y, list | tuple):  # before NumPy turns a NaN among strings into "nan"
         _refuse_missing(pd.isna(np.array(y, dtype=object)))
     y = column_or_1d(y, warn=True)

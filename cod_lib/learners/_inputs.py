@@ -30,6 +30,13 @@ class Schema:
         sizes = [0 if values is None else max(len(values), 1) for values in self.categories]
         return np.array(sizes, dtype=np.int64)
 
+    @cached_property
+    def feature_names(self) -> np.ndarray | None:
+        """The names as scikit-learn keeps them, which is only if all are text."""
+        if self.names is None or not all(isinstance(name, str) for name in self.names):
+            return None
+        return np.array(self.names, dtype=object)
+
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else str(self.names[column])
 

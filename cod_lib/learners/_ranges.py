@@ -24,6 +24,13 @@ class Ranges(NamedTuple):
     def varies(self) -> np.ndarray:
         return self.low < self.high
 
+    def only(self, inputs: np.ndarray) -> Ranges:
+        return Ranges(self.low[inputs], self.high[inputs])
+
+    def sparing(self, nominal: np.ndarray) -> Ranges:
+        """Ranges whose `scale` leaves the codes of the nominal inputs as they are."""
+        return Ranges(np.where(nominal, 0.0, self.low), np.where(nominal, 1.0, self.high))
+
     def scale(self, X: np.ndarray) -> np.ndarray:
         """Map each range to [0, 1], and a constant input to 0. Missing values stay missing."""
         # Halving is exact, and no difference between halves overflows.

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cod_lib.learners._compiling import compiled
+from cod_lib.learners._subroutines import subroutine
 
 # A rule is an integer matrix with a row per condition: (input, first bin, last bin).
 EMPTY_RULE = np.empty((0, 3), dtype=np.int64)
@@ -20,49 +21,50 @@ _MISSING_BIN = 0  # in no range, so a missing value fails every condition
 class Binned(NamedTuple):
     """The training inputs. Bins are numbered on from one input to the next."""
 
-    bins: np.ndarray  # [row, input]
+    bins: np.ndarray  # [input, row]
+    bins_by_row: np.ndarray  # [row, input]: the same, laid out for counting
     starts: np.ndarray  # each input's first bin, and the end of the last input's
-    values: np.ndarray  # of each bin
     nominal: np.ndarray  # per input
     log2: np.ndarray  # of every count that can occur
+    tally: _Tally
 
 
 class _Tally(NamedTuple):
-    """The rows that a growing rule covers. They only get fewer, so an empty bin stays empty."""
+    """Room to count the rows that a growing rule covers. A bin that empties stays empty."""
 
-    counts: np.ndarray  # [bin]: negatives, positives
+    counts: np.ndarray  # [bin]: negatives, positives; zero between uses
     live: np.ndarray  # from each input's first bin on, those of its bins that may have rows
     live_ends: np.ndarray  # per input
 
 
 def bin_inputs(X: np.ndarray, n_values: np.ndarray) -> Binned:
-    columns = np.array(X.T, order="C")
-    bins, starts, values = _number_values(columns, columns.argsort(axis=1))
-    return Binned(bins, starts, values, n_values > 0, np.log2(np.arange(len(X) + 2).clip(1)))
+    bins, starts = np.zeros(X.shape[::-1], np.uint32), [_MISSING_BIN + 1]
+    for numbers, column in zip(bins, map(np.array, X.T), strict=True):
+        starts.append(_number_values(column, column.argsort(), starts[-1], numbers))
+    # Narrow integers: with a bin for nearly every number, these outgrow the processor's cache.
+    counts, live = np.zeros((starts[-1], 2), np.int32), np.empty(starts[-1], np.uint32)
+    return Binned(
+        bins=bins,
+        bins_by_row=bins.T.copy(),
+        starts=np.array(starts),
+        nominal=n_values > 0,
+        log2=np.log2(np.maximum(np.arange(len(X) + 2), 1)),
+        tally=_Tally(counts, live, np.empty(len(bins), np.int64)),
+    )
 
 
 @compiled()
-def _number_values(
-    columns: np.ndarray, order: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_inputs, n_rows = columns.shape
-    bins, starts = np.zeros((n_rows, n_inputs), np.uint32), np.zeros(n_inputs + 1, np.int64)
-    values, n_bins = np.zeros(columns.size + 1), _MISSING_BIN + 1
-    for column in range(n_inputs):
-        starts[column] = n_bins
-        for row in order[column]:
-            value = columns[column, row]
-            if np.isnan(value):
-                break
-            if n_bins == starts[column] or value != values[n_bins - 1]:
-                values[n_bins] = value
-                n_bins += 1
-            bins[row, column] = n_bins - 1
-    starts[n_inputs] = n_bins
-    return bins, starts, values[:n_bins]
+def _number_values(column: np.ndarray, order: np.ndarray, next_bin: int, bins: np.ndarray) -> int:
+    """Fill in each row's bin, and return the first number that is left unused."""
+    previous = np.nan
+    for row in order:
+        if np.isnan(column[row]):
+            break
+        next_bin += column[row] != previous
+        bins[row], previous = next_bin - 1, column[row]
+    return next_bin
 
 
-@compiled()
 def split_rows(
     among: np.ndarray, positive: np.ndarray, folds: int, draws: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -70,53 +72,79 @@ def split_rows(
 
     `among` marks the rows to divide, and `draws` has a uniform random number for each of them.
     """
-    left, wanted = np.zeros(2, np.int64), np.zeros(2, np.int64)  # negatives, positives
-    for row in range(len(among)):
-        left[int(positive[row])] += among[row]
-    wanted[1] = left[1] // folds
-    wanted[0] = min(left[0], (len(draws) + folds - 1) // folds - wanted[1])
-    growing, pruning = np.empty(len(draws), np.int64), np.empty(len(draws), np.int64)
-    n_growing = n_pruning = 0
-    for row in range(len(among)):
-        if among[row]:
-            stratum = int(positive[row])
-            prunes = int(draws[n_growing + n_pruning] * left[stratum] < wanted[stratum])
-            growing[n_growing] = pruning[n_pruning] = row  # only one of the two is kept
-            n_growing += 1 - prunes
-            n_pruning += prunes
-            wanted[stratum] -= prunes
-            left[stratum] -= 1
-    return growing[:n_growing], pruning[:n_pruning]
+    growing, pruning = among.nonzero()[0], np.empty(len(draws), np.int64)
+    n_pruning = _hold_back(growing, positive, folds, draws, pruning)
+    return growing[: len(draws) - n_pruning], pruning[:n_pruning]
 
 
 @compiled()
+def _hold_back(
+    rows: np.ndarray, positive: np.ndarray, folds: int, draws: np.ndarray, pruning: np.ndarray
+) -> int:
+    """Move one fold to `pruning`, and the rest to the front of `rows`. Returns the fold's size."""
+    left_p = _count(positive, rows)
+    left_n, wanted_p = len(rows) - left_p, left_p // folds
+    wanted_n = (len(rows) + folds - 1) // folds - wanted_p
+    n_pruning = 0
+    for turn in range(len(rows)):  # without a jump, which the processor could not predict
+        row = rows[turn]
+        p = 1 if positive[np.uint64(row)] else 0
+        left, wanted = (left_p, wanted_p) if p else (left_n, wanted_n)
+        prunes = 1 if np.int64(draws[turn] * left) < wanted else 0
+        # Only one of the two is kept.
+        rows[np.uint64(turn - n_pruning)] = pruning[np.uint64(n_pruning)] = row
+        n_pruning += prunes
+        left_p, wanted_p = left_p - p, wanted_p - prunes * p
+        left_n, wanted_n = left_n - (1 - p), wanted_n - prunes * (1 - p)
+    return n_pruning
+
+
 def grow_rule(
     data: Binned, positive: np.ndarray, rows: np.ndarray, rule: np.ndarray, min_cases: int
 ) -> np.ndarray:
     """Add the condition of highest FOIL gain to `rule` until it covers no negative row."""
-    rows = _covered(data.bins, rows, rule)
-    # Narrow integers: with a bin for nearly every number, these outgrow the processor's cache.
-    counts, live = np.zeros((len(data.values), 2), np.int32), np.empty(len(data.values), np.uint32)
-    for at in range(len(live)):
-        live[at] = at
-    tally = _Tally(counts, live, data.starts[1:].copy())
-    while True:
-        n_positive = _count(positive, rows)
-        if n_positive < min_cases or n_positive == len(rows):
-            return rule
-        for row in rows:
-            label = np.uint8(positive[row])
-            for column in range(len(data.nominal)):
-                counts[data.bins[row, column], label] += 1
-        before = data.log2[n_positive + 1] - data.log2[len(rows) + 1]
-        column, first, last, n_kept = _best_condition(data, tally, before)
-        if n_kept < min_cases:
-            return rule
-        rule = _extend(rule, column, first, last)
-        rows = _covered(data.bins, rows, rule[-1:])
+    grown = np.empty((len(rule) + len(rows), 3), np.int64)  # each condition sheds a row
+    grown[: len(rule)] = rule
+    return grown[: _grow(data, positive, rows.copy(), grown, len(rule), min_cases)].copy()
 
 
 @compiled()
+def _grow(
+    data: Binned,
+    positive: np.ndarray,
+    rows: np.ndarray,
+    rule: np.ndarray,
+    length: int,
+    min_cases: int,
+) -> int:
+    """Write on from the rule's `length`, and return its new length. Overwrites `rows`."""
+    counts, live, live_ends = data.tally
+    for at in range(len(live)):
+        live[at] = at
+    for column in range(len(live_ends)):
+        live_ends[column] = data.starts[column + 1]
+    n_rows, n_applied = len(rows), 0
+    while True:
+        while n_applied < length:
+            n_rows = _keep_covered(data.bins, rows, n_rows, rule[n_applied])
+            n_applied += 1
+        n_positive = _count(positive, rows[:n_rows])
+        if n_positive < min_cases or n_positive == n_rows:
+            return length
+        for turn in range(n_rows):
+            row = np.uint64(rows[turn])
+            label = np.uint8(positive[row])
+            for column in range(len(live_ends)):
+                counts[data.bins_by_row[row, column], label] += 1
+        before = data.log2[n_positive + 1] - data.log2[n_rows + 1]
+        column, first, last, n_kept = _best_condition(data, data.tally, before)
+        if n_kept < min_cases:
+            return length
+        rule[length, 0], rule[length, 1], rule[length, 2] = column, first, last
+        length += 1
+
+
+@subroutine()
 def _best_condition(data: Binned, tally: _Tally, before: float) -> tuple[int, int, int, int]:
     """The first condition of highest gain, and the positives that it keeps. Clears the counts."""
     best, best_gain, counts = (0, 0, 0, 0), 0.0, tally.counts
@@ -145,36 +173,25 @@ def _best_condition(data: Binned, tally: _Tally, before: float) -> tuple[int, in
     return best
 
 
-@compiled()
+@subroutine()
 def _drop_empty_bins(tally: _Tally, column: int, start: int) -> tuple[int, int]:
     """Shorten an input's list of live bins. Returns the negatives and positives in them."""
     counts, live = tally.counts, tally.live[start : tally.live_ends[column]]
     n = p = n_live = 0
     for at in live:
         n, p = n + counts[at, 0], p + counts[at, 1]
-        live[n_live] = at
+        live[np.uint64(n_live)] = at
         n_live += counts[at, 0] + counts[at, 1] > 0
     tally.live_ends[column] = start + n_live
     return n, p
 
 
-@compiled()
+@subroutine()
 def _foil_gain(log2: np.ndarray, p: int, n: int, before: float) -> float:
     """The positives kept, times the rise in the logarithm of the smoothed precision."""
-    return p * (log2[p + 1] - log2[p + n + 1] - before)
+    return p * (log2[np.uint64(p + 1)] - log2[np.uint64(p + n + 1)] - before)
 
 
-@compiled()
-def _extend(rule: np.ndarray, column: int, first: int, last: int) -> np.ndarray:
-    longer = np.empty((len(rule) + 1, 3), np.int64)
-    for position in range(len(rule)):
-        for field in range(3):
-            longer[position, field] = rule[position, field]
-    longer[-1, 0], longer[-1, 1], longer[-1, 2] = column, first, last
-    return longer
-
-
-@compiled()
 def prune_rule(
     bins: np.ndarray, positive: np.ndarray, rows: np.ndarray, rule: np.ndarray, by_accuracy: bool
 ) -> np.ndarray:
@@ -184,43 +201,57 @@ def prune_rule(
     """
     if len(rows) == 0:
         return rule
-    all_n = len(rows) - _count(positive, rows)
-    best_length, best_worth, covered = len(rule), 0.0, rows
-    for length in range(1, len(rule) + 1):
-        covered = _covered(bins, covered, rule[length - 1 : length])
-        p = _count(positive, covered)
-        n = len(covered) - p
-        worth = (p + all_n - n) / len(rows) if by_accuracy else (p + 1) / (p + n + 2)
-        if worth > best_worth:
-            best_length, best_worth = length, worth
-    return rule[:best_length]
+    return rule[: _best_length(bins, positive, rows.copy(), rule, by_accuracy)]
 
 
 @compiled()
+def _best_length(
+    bins: np.ndarray, positive: np.ndarray, rows: np.ndarray, rule: np.ndarray, by_accuracy: bool
+) -> int:
+    all_n = len(rows) - _count(positive, rows)
+    best_length, best_worth, n_covered = len(rule), 0.0, len(rows)
+    for length in range(1, len(rule) + 1):
+        n_covered = _keep_covered(bins, rows, n_covered, rule[length - 1])
+        p = _count(positive, rows[:n_covered])
+        n = n_covered - p
+        worth = (p + all_n - n) / len(rows) if by_accuracy else (p + 1) / (p + n + 2)
+        if worth > best_worth:
+            best_length, best_worth = length, worth
+    return best_length
+
+
 def coverage(bins: np.ndarray, rule: np.ndarray) -> np.ndarray:
     """Whether the rule covers each training row."""
-    covers = np.zeros(len(bins), np.bool_)
-    for row in _covered(bins, np.arange(len(bins)), rule):
-        covers[row] = True
+    covers = np.empty(bins.shape[1], bool)
+    _mark_covered(bins, rule, covers)
     return covers
 
 
 @compiled()
-def _covered(bins: np.ndarray, rows: np.ndarray, rule: np.ndarray) -> np.ndarray:
-    """Those of `rows` that meet every condition."""
+def _mark_covered(bins: np.ndarray, rule: np.ndarray, covers: np.ndarray) -> None:
+    for row in range(len(covers)):
+        covers[row] = True
     for position in range(len(rule)):
         column, first, last = rule[position, 0], rule[position, 1], rule[position, 2]
-        kept, n_kept = np.empty(len(rows), np.int64), 0
-        for row in rows:  # without a branch, which the processor could not predict
-            kept[n_kept] = row
-            n_kept += (first <= bins[row, column]) & (bins[row, column] <= last)
-        rows = kept[:n_kept]
-    return rows
+        for row in range(len(covers)):
+            covers[row] &= (first <= bins[column, row]) & (bins[column, row] <= last)
 
 
-@compiled()
+@subroutine()
+def _keep_covered(bins: np.ndarray, rows: np.ndarray, n_rows: int, condition: np.ndarray) -> int:
+    """Of the first `n_rows`, move those that meet the condition to the front, and count them."""
+    column, first, last = bins[condition[0]], condition[1], condition[2]
+    n_kept = 0
+    for turn in range(n_rows):  # without a jump, which the processor could not predict
+        row = rows[turn]
+        rows[np.uint64(n_kept)], at = row, column[np.uint64(row)]
+        n_kept += (first <= at) & (at <= last)
+    return n_kept
+
+
+@subroutine()
 def _count(positive: np.ndarray, rows: np.ndarray) -> int:
     total = 0
     for row in rows:
-        total += positive[row]
+        total += positive[np.uint64(row)]
     return total

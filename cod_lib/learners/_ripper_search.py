@@ -88,6 +88,7 @@ class RuleSearch:
     def __post_init__(self) -> None:
         self.positives = as_set(self.positive) & self.rows
         self.n_rows, self.n_positives = self.rows.bit_count(), self.positives.bit_count()
+        self._bits: dict[tuple[int, int], float] = {}  # the same counts come up again and again
 
     def run(self, optimizations: int) -> list[Rule]:
         rules = self.cover_rest([])
@@ -126,9 +127,13 @@ class RuleSearch:
             pruning = pruning[~as_mask(covered_by(later), len(self.positive))[pruning]]
             revision = self.build(original.conditions, growing, pruning, by_accuracy=True)
             replacement = self.build(EMPTY_RULE, growing, pruning, by_accuracy=True)
-            variants = [rule for rule in (original, revision, replacement) if rule is not None]
-            lengths = [self.length_with(earlier, rule, later) for rule in variants]
-            rules[position] = variants[lengths.index(min(lengths))]
+            variants = [original]
+            for rule in filter(None, (revision, replacement)):
+                if all((rule.covers, rule.bits) != (old.covers, old.bits) for old in variants):
+                    variants.append(rule)
+            if len(variants) > 1:
+                lengths = [self.length_with(earlier, rule, later) for rule in variants]
+                rules[position] = variants[lengths.index(min(lengths))]
             earlier |= rules[position].covers
         return rules
 
@@ -173,5 +178,8 @@ class RuleSearch:
 
     def exception_bits(self, covered: int) -> float:
         n_covered, tp = covered.bit_count(), (covered & self.positives).bit_count()
-        fp, fn = n_covered - tp, self.n_positives - tp
-        return exception_bits(n_covered, self.n_rows - n_covered, fp, fn, self.fp_share)
+        if (bits := self._bits.get((n_covered, tp))) is None:
+            fp, fn = n_covered - tp, self.n_positives - tp
+            bits = exception_bits(n_covered, self.n_rows - n_covered, fp, fn, self.fp_share)
+            self._bits[n_covered, tp] = bits
+        return bits

@@ -12,6 +12,7 @@ import numpy as np
 
 from cod_lib.learners._base import TabularClassifier
 from cod_lib.learners._compiling import compiled
+from cod_lib.learners._subroutines import subroutine
 from cod_lib.learners._text import describe_outcome, describe_test
 
 NODE = np.dtype(
@@ -39,14 +40,14 @@ class Tree(NamedTuple):
     counts: np.ndarray  # [node, class]: the weight of the training cases
 
 
-@compiled()
+@subroutine()
 def branch_of(value: float, threshold: float) -> int:
     if np.isnan(value):
         return MISSING
     return int(value) if np.isnan(threshold) else int(value > threshold)
 
 
-@compiled()
+@subroutine()
 def find_child(nodes: np.ndarray, parent: int, branch: int) -> int:
     """The node at the end of a branch, or NO_NODE if the branch is empty."""
     low = nodes[parent].first_child
@@ -63,28 +64,35 @@ def find_child(nodes: np.ndarray, parent: int, branch: int) -> int:
 
 
 @compiled()
-def _consult(tree: Tree, X: np.ndarray) -> np.ndarray:
-    """The class frequencies where each pattern ends. A missing value takes every branch."""
+def _consult(
+    tree: Tree, X: np.ndarray, pending: np.ndarray, shares: np.ndarray, scores: np.ndarray
+) -> None:
+    """Add up the class frequencies where each pattern ends. A missing value takes every branch.
+
+    `pending` is room for a stack of nodes, and `shares` for the part of a pattern at each node.
+    """
     nodes, counts = tree
-    scores = np.zeros((len(X), counts.shape[1]))
     for row in range(len(X)):
-        pending = [(0, 1.0)]
-        while pending:
-            at, share = pending.pop()
+        pending[0], shares[0], n_pending = 0, 1.0, 1
+        while n_pending:
+            n_pending -= 1
+            at = pending[n_pending]
             node = nodes[at]
             if node.n_children:
                 branch = branch_of(X[row, node.input], node.threshold)
                 if branch == MISSING:
                     for child in range(node.first_child, node.first_child + node.n_children):
-                        pending.append((child, share * nodes[child].weight / node.weight))
+                        shares[child] = shares[at] * nodes[child].weight / node.weight
+                        pending[n_pending] = child
+                        n_pending += 1
                     continue
                 child = find_child(nodes, at, branch)
                 if child != NO_NODE:
-                    pending.append((child, share))
+                    pending[n_pending], shares[child] = child, shares[at]
+                    n_pending += 1
                     continue
             for label in range(counts.shape[1]):
-                scores[row, label] += share * counts[at, label] / node.weight
-    return scores
+                scores[row, label] += shares[at] * counts[at, label] / node.weight
 
 
 def _restore_ties(scores: np.ndarray) -> np.ndarray:
@@ -99,7 +107,10 @@ class TreeClassifier(TabularClassifier):
     _tree: Tree
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        return _restore_ties(_consult(self._tree, X))
+        n_nodes, n_classes = self._tree.counts.shape
+        scores = np.zeros((len(X), n_classes))
+        _consult(self._tree, X, np.empty(n_nodes, np.int64), np.empty(n_nodes), scores)
+        return _restore_ties(scores)
 
     def __str__(self) -> str:
         if not hasattr(self, "classes_"):

@@ -1,4 +1,4 @@
-"""Grow a decision tree from the top down. Each input is sorted once, and stays sorted."""
+"""Grow a decision tree from the top down. Each numeric input is sorted once, and stays sorted."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cod_lib.learners._compiling import compiled
-from cod_lib.learners._tree import MISSING, NODE, Tree, branch_of
-from cod_lib.learners._tree_splits import C45, NO_INPUT, SLACK, Training, choose_split
+from cod_lib.learners._subroutines import subroutine
+from cod_lib.learners._tree import MISSING, NO_NODE, NODE, Tree, branch_of, find_child
+from cod_lib.learners._tree_splits import C45, NO_INPUT, SLACK, Tally, Training, choose_split
 
 
 class Cases(NamedTuple):
@@ -19,12 +20,11 @@ class Cases(NamedTuple):
 
 
 class Division(NamedTuple):
-    """Cases grouped by the outcome of a test. Those with a missing value are in every group."""
+    """Cases grouped by branch. Those with a missing value are in every branch that has others."""
 
-    branches: np.ndarray  # of each group, ascending
-    starts: np.ndarray  # of each group in `cases`, and the end of the last
+    starts: np.ndarray  # of each branch in `cases`, and the end of the last
     cases: Cases
-    group_of: np.ndarray  # for each of the cases before the division, or MISSING
+    longest: int  # the branch with the most rows
 
 
 def prepare(
@@ -39,16 +39,18 @@ def prepare(
     # An input with very many values has a high gain that no other could match.
     few_values = n_values < 0.3 * len(y)
     sizes = np.arange(len(y) + 1.0)
+    n_log_n = sizes * np.log2(np.maximum(sizes, 1))
     return Training(
         columns=columns,
-        y=y.astype(np.int64),
+        y=y.astype(np.uint32),
         n_classes=int(y.max()) + 1,
         n_values=n_values,
         criterion=criterion,
         min_cases=float(min_cases),
         resolution=resolution,
         sets_average=few_values if few_values.any() else ~few_values,
-        n_log_n=sizes * np.log2(np.maximum(sizes, 1)),
+        n_log_n=n_log_n,
+        rises=n_log_n[1:] - n_log_n[:-1],
     )
 
 
@@ -57,45 +59,69 @@ def all_cases(training: Training) -> Cases:
 
 
 def sort_inputs(training: Training) -> np.ndarray:
-    """[input, rank]: the rows in ascending order of each input, missing values last."""
-    return training.columns.argsort(axis=1).astype(np.uint32)
+    """[numeric input, rank]: the rows in ascending order of each, missing values last."""
+    numeric = np.flatnonzero(training.n_values == 0)
+    order = np.empty((len(numeric), len(training.y)), np.uint32)
+    for rows, column in zip(order, numeric, strict=True):
+        rows[:] = training.columns[column].argsort()
+    return order
+
+
+def grow(training: Training, cases: Cases, order: np.ndarray) -> Tree:
+    """Split until every node is pure, too small, or has no test that the criterion accepts."""
+    branch_of_row = np.empty(len(training.y), np.int32)
+    ends = np.empty(max(training.n_values.max(), 2), np.int64)  # of the branches, while dealing
+    return _grow(training, Tally.of(training), cases, order, branch_of_row, ends)
 
 
 @compiled()
-def grow(training: Training, cases: Cases, order: np.ndarray) -> Tree:
-    """Split until every node is pure, too small, or has no test that the criterion accepts."""
-    tree, size = plant(training, cases), 1
-    weight_of_row, group_of_row = np.empty(len(training.y)), np.empty(len(training.y), np.int64)
-    pending = [(0, cases, order)]
-    while pending:
-        at, cases, order = pending.pop()
+def _grow(
+    training: Training,
+    tally: Tally,
+    cases: Cases,
+    order: np.ndarray,
+    branch_of_row: np.ndarray,
+    ends: np.ndarray,
+) -> Tree:
+    tree, size = plant(cases, training.y, training.n_classes), 1
+    pending = [(0, cases, order, 0)]
+    while len(pending):
+        at, cases, order, start = pending.pop()
         if not _can_split(tree, at, training.min_cases):
             continue
-        for position, row in enumerate(cases.rows):
-            weight_of_row[row] = cases.weights[position]
-        split = choose_split(training, order, weight_of_row, tree.counts[at])
-        if split.input == NO_INPUT:
+        rows = cases.rows
+        for position in range(len(rows)):
+            tally.weights[rows[position]] = cases.weights[position]
+        column, threshold, _, _ = choose_split(training, tally, tree.counts[at], rows, order, start)
+        if column == NO_INPUT:
             continue
-        tree.nodes[at].input, tree.nodes[at].threshold = split.input, split.threshold
-        division = divide(cases, training.columns[split.input], split.threshold)
+        tree.nodes[at].input, tree.nodes[at].threshold = column, threshold
+        values = training.columns[column]
+        division = divide(cases, values, training.n_values[column], threshold)
         tree = add_children(tree, size, at, division, training.y)
-        for position, row in enumerate(cases.rows):
-            group_of_row[row] = division.group_of[position]
-        regrouped = _regroup(order, group_of_row, division.starts)
-        for group in range(len(division.branches)):
-            start, end = division.starts[group], division.starts[group + 1]
-            pending.append((size, cases_of(division, group), regrouped[:, start:end].copy()))
-            size += 1
+        size += tree.nodes[at].n_children
+        for row in rows:
+            branch_of_row[row] = branch_of(values[row], threshold)
+        starts = division.starts
+        dealt = np.empty((len(order), starts[-1]), np.uint32)
+        for numeric in range(len(order)):
+            in_order = order[numeric, start : start + len(rows)]
+            _deal(in_order, branch_of_row, starts, ends, dealt[numeric])
+        for turn in range(len(starts) - 1):
+            branch = branch_in_turn(division, turn)
+            child = find_child(tree.nodes, at, branch)
+            if child != NO_NODE:
+                pending.append((child, cases_of(division, branch), dealt, starts[branch]))
     return Tree(tree.nodes[:size], tree.counts[:size])
 
 
-@compiled()
+@subroutine()
 def _can_split(tree: Tree, at: int, min_cases: float) -> bool:
     weight = tree.nodes[at].weight
     return weight >= 2 * min_cases - SLACK and leaf_errors(tree.counts[at]) > SLACK
 
 
-@compiled()
+@subroutine()
 def leaf_errors(counts: np.ndarray) -> float:
     """The weight outside the majority class."""
     total = largest = 0.0
@@ -105,121 +131,129 @@ def leaf_errors(counts: np.ndarray) -> float:
     return total - largest
 
 
-@compiled()
-def divide(cases: Cases, values: np.ndarray, threshold: float) -> Division:
+@subroutine(allocates=True)
+def divide(cases: Cases, values: np.ndarray, n_values: int, threshold: float) -> Division:
     """Apply a test. A case with a missing value is shared out as the other cases are."""
-    group_of, branches = _find_groups(cases.rows, values, threshold)
-    n_groups = len(branches)
-    starts, known = np.zeros(n_groups + 1, np.int64), np.zeros(n_groups)
+    n_branches = n_values or 2
+    starts, ends = np.empty(n_branches + 1, np.int64), np.empty(n_branches, np.int64)
+    known = np.empty(n_branches)
+    for branch in range(n_branches):
+        ends[branch], known[branch] = 0, 0.0
     n_missing, all_known = 0, 0.0
-    for position, group in enumerate(group_of):
-        if group == MISSING:
+    for position in range(len(cases.rows)):
+        branch = branch_of(values[cases.rows[position]], threshold)
+        if branch == MISSING:
             n_missing += 1
         else:
-            starts[group + 1] += 1
-            known[group] += cases.weights[position]
+            ends[branch] += 1
+            known[branch] += cases.weights[position]
             all_known += cases.weights[position]
-    for group in range(n_groups):
-        starts[group + 1] += starts[group] + n_missing
+    starts[0] = longest = most = 0
+    for branch in range(n_branches):
+        n_rows = ends[branch] + n_missing if ends[branch] else 0
+        starts[branch + 1], ends[branch] = starts[branch] + n_rows, starts[branch]
+        if n_rows > most:
+            longest, most = branch, n_rows
     rows, weights = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
-    ends = starts.copy()
-    for position, group in enumerate(group_of):
+    for position in range(len(cases.rows)):
         row, weight = cases.rows[position], cases.weights[position]
-        if group != MISSING:
-            rows[ends[group]], weights[ends[group]] = row, weight
-            ends[group] += 1
+        branch = branch_of(values[row], threshold)
+        if branch != MISSING:
+            rows[ends[branch]], weights[ends[branch]] = row, weight
+            ends[branch] += 1
             continue
-        for each in range(n_groups):
-            rows[ends[each]], weights[ends[each]] = row, weight * known[each] / all_known
-            ends[each] += 1
-    return Division(branches, starts, Cases(rows, weights), group_of)
+        for each in range(n_branches):
+            if starts[each] < starts[each + 1]:
+                rows[ends[each]], weights[ends[each]] = row, weight * known[each] / all_known
+                ends[each] += 1
+    return Division(starts, Cases(rows, weights), longest)
 
 
-@compiled()
-def _find_groups(
-    rows: np.ndarray, values: np.ndarray, threshold: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's position among the branches that any row takes, and those branches."""
-    taken, n_branches = np.empty(len(rows), np.int64), 0
-    for position, row in enumerate(rows):
-        taken[position] = branch_of(values[row], threshold)
-        n_branches = max(n_branches, taken[position] + 1)
-    group_of_branch, branches = np.zeros(n_branches, np.int64), np.empty(n_branches, np.int64)
-    for branch in taken:
+@subroutine(allocates=True)
+def cases_of(division: Division, branch: int) -> Cases:
+    start, end = division.starts[branch], division.starts[branch + 1]
+    return Cases(division.cases.rows[start:end], division.cases.weights[start:end])
+
+
+@subroutine()
+def branch_in_turn(division: Division, turn: int) -> int:
+    """The longest branch goes on a stack first, and so comes off last.
+
+    Siblings share their arrays, which a short branch would otherwise keep in memory all the way
+    down a deep tree.
+    """
+    return (division.longest + turn) % (len(division.starts) - 1)
+
+
+@subroutine()
+def _deal(
+    rows: np.ndarray,
+    branch_of_row: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    dealt: np.ndarray,
+) -> None:
+    """Deal sorted rows out to the branches, where they arrive sorted."""
+    n_branches = len(starts) - 1
+    if n_branches == 2 and len(dealt) == len(rows):  # the usual case needs no jumps
+        left, right = 0, starts[1]
+        for row in rows:
+            branch = branch_of_row[row]
+            dealt[np.uint64(right if branch else left)] = row
+            left, right = left + 1 - branch, right + branch
+        return
+    for branch in range(n_branches):
+        ends[branch] = starts[branch]
+    for row in rows:
+        branch = branch_of_row[row]
         if branch != MISSING:
-            group_of_branch[branch] = 1
-    n_groups = 0
-    for possible in range(n_branches):
-        if group_of_branch[possible]:
-            group_of_branch[possible], branches[n_groups] = n_groups, possible
-            n_groups += 1
-    for position, branch in enumerate(taken):
-        if branch != MISSING:
-            taken[position] = group_of_branch[branch]
-    return taken, branches[:n_groups]
+            dealt[ends[branch]] = row
+            ends[branch] += 1
+            continue
+        for each in range(n_branches):
+            if starts[each] < starts[each + 1]:
+                dealt[ends[each]] = row
+                ends[each] += 1
 
 
-@compiled()
-def cases_of(division: Division, group: int) -> Cases:
-    """A copy, as a view would keep the other groups in memory all the way down a deep tree."""
-    start, end = division.starts[group], division.starts[group + 1]
-    return Cases(division.cases.rows[start:end].copy(), division.cases.weights[start:end].copy())
-
-
-@compiled()
-def _regroup(order: np.ndarray, group_of_row: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Deal each input's sorted rows out to the groups, where they arrive sorted."""
-    n_groups = len(starts) - 1
-    regrouped, ends = np.empty((len(order), starts[-1]), np.uint32), starts.copy()
-    for column in range(len(order)):
-        for group in range(n_groups):
-            ends[group] = starts[group]
-        for row in order[column]:
-            group = group_of_row[row]
-            if group != MISSING:
-                regrouped[column, ends[group]] = row
-                ends[group] += 1
-                continue
-            for group in range(n_groups):
-                regrouped[column, ends[group]] = row
-                ends[group] += 1
-    return regrouped
-
-
-@compiled()
-def plant(training: Training, cases: Cases) -> Tree:
+@subroutine(allocates=True)
+def plant(cases: Cases, y: np.ndarray, n_classes: int) -> Tree:
     """A tree of one leaf."""
-    tree = Tree(np.zeros(1, NODE), np.zeros((1, training.n_classes)))
-    for position, row in enumerate(cases.rows):
-        tree.counts[0, training.y[row]] += cases.weights[position]
-        tree.nodes[0].weight += cases.weights[position]
+    tree = Tree(np.empty(1, NODE), np.empty((1, n_classes)))
+    _make_leaf(tree, 0, 0, cases.rows, cases.weights, y)
     return tree
 
 
-@compiled()
+@subroutine(allocates=True)
 def add_children(tree: Tree, size: int, parent: int, division: Division, y: np.ndarray) -> Tree:
-    """Put a leaf for each group after the `size` nodes in use. The arrays may be replaced."""
-    n_groups = len(division.branches)
-    if size + n_groups > len(tree.nodes):
-        tree = _enlarge(tree, 2 * (size + n_groups))
-    nodes, counts = tree
-    rows, weights = division.cases
-    nodes[parent].first_child, nodes[parent].n_children = size, n_groups
-    for group in range(n_groups):
-        child = size + group
-        nodes[child].branch = division.branches[group]
-        for position in range(division.starts[group], division.starts[group + 1]):
-            counts[child, y[rows[position]]] += weights[position]
-            nodes[child].weight += weights[position]
+    """Put a leaf for each branch taken after the `size` nodes in use. The arrays may be new."""
+    starts, (rows, weights), _ = division
+    if size + len(starts) > len(tree.nodes):
+        old, capacity, n_classes = tree, 2 * size + len(starts), tree.counts.shape[1]
+        tree = Tree(np.empty(capacity, NODE), np.empty((capacity, n_classes)))
+        for at in range(size):
+            tree.nodes[at] = old.nodes[at]
+            for label in range(n_classes):
+                tree.counts[at, label] = old.counts[at, label]
+    child = size
+    for branch in range(len(starts) - 1):
+        start, end = starts[branch], starts[branch + 1]
+        if start < end:
+            _make_leaf(tree, child, branch, rows[start:end], weights[start:end], y)
+            child += 1
+    tree.nodes[parent].first_child, tree.nodes[parent].n_children = size, child - size
     return tree
 
 
-@compiled()
-def _enlarge(tree: Tree, capacity: int) -> Tree:
-    n_classes = tree.counts.shape[1]
-    nodes, counts = np.zeros(capacity, NODE), np.zeros((capacity, n_classes))
-    for at in range(len(tree.nodes)):
-        nodes[at] = tree.nodes[at]
-        for label in range(n_classes):
-            counts[at, label] = tree.counts[at, label]
-    return Tree(nodes, counts)
+@subroutine()
+def _make_leaf(
+    tree: Tree, at: int, branch: int, rows: np.ndarray, weights: np.ndarray, y: np.ndarray
+) -> None:
+    node, counts, weight = tree.nodes[at], tree.counts[at], 0.0
+    for label in range(len(counts)):
+        counts[label] = 0.0
+    for position in range(len(rows)):
+        counts[y[rows[position]]] += weights[position]
+        weight += weights[position]
+    node.input = node.first_child = node.n_children = 0
+    node.threshold, node.branch, node.weight = 0.0, branch, weight

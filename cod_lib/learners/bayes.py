@@ -83,7 +83,7 @@ class _SegmentBayes(_NaiveBayes):
     """Naive Bayes that cuts each numeric input into segments and counts them like values."""
 
     def _find_cuts(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Rising thresholds for one input's known values, of which at least two differ."""
+        """Rising thresholds for one input's sorted known values, of which at least two differ."""
         raise NotImplementedError
 
     def _smooth(self, counts: np.ndarray) -> np.ndarray:
@@ -92,10 +92,12 @@ class _SegmentBayes(_NaiveBayes):
 
     def _fit_numeric(self, X: np.ndarray, y: np.ndarray) -> None:
         self._cuts, self._segment_tables = [], []
-        for values in X.T:
-            known = ~np.isnan(values)
-            cuts = self._find_cuts(values[known], y[known])
-            counts = _count(_segments(values, cuts), len(cuts) + 1, y, len(self._labels))
+        for column, n_known in zip(X.T, len(X) - np.isnan(X).sum(axis=0), strict=True):
+            order = column.argsort()[:n_known]  # missing values sort last
+            values, classes = column[order], y[order]
+            cuts = self._find_cuts(values, classes)
+            segments = cuts.searchsorted(values, side="right")
+            counts = _count(segments, len(cuts) + 1, classes, len(self._labels))
             self._cuts.append(cuts)
             self._segment_tables.append(_log_frequencies(self._smooth(counts)))
 
@@ -128,7 +130,7 @@ class EqualWidthBayesClassifier(_SegmentBayes):
         self._require("n_segments", isinstance(n, Integral) and n >= 2, "an integer of at least 2")
 
     def _find_cuts(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
-        low, high = values.min() / 2, values.max() / 2  # halved, lest the difference overflow
+        low, high = values[0] / 2, values[-1] / 2  # halved, lest the difference overflow
         return 2 * (low + (high - low) / self.n_segments * np.arange(1, self.n_segments))
 
     def _smooth(self, counts: np.ndarray) -> np.ndarray:
@@ -160,8 +162,6 @@ class ClassCutBayesClassifier(_SegmentBayes):
         )
 
     def _find_cuts(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
-        order = np.argsort(values)
-        values, y = values[order], y[order]
         starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
         least, greatest = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
         changes = np.minimum(least[:-1], least[1:]) != np.maximum(greatest[:-1], greatest[1:])

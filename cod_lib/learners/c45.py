@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cod_lib.learners._compiling import compiled
+from cod_lib.learners._subroutines import subroutine
 from cod_lib.learners._tree import NO_NODE, Tree, TreeClassifier, find_child
 from cod_lib.learners._tree_growth import (
     Cases,
     add_children,
     all_cases,
+    branch_in_turn,
     cases_of,
     divide,
     grow,
@@ -22,7 +24,7 @@ from cod_lib.learners._tree_growth import (
     prepare,
     sort_inputs,
 )
-from cod_lib.learners._tree_splits import C45, SLACK, Training, sum_of
+from cod_lib.learners._tree_splits import C45, SLACK, sum_of
 
 _TOLERANCE = 0.1 + SLACK  # the estimated errors that a smaller tree may add
 
@@ -60,10 +62,21 @@ class C45Classifier(TreeClassifier):
         training = prepare(X, y, self._schema.n_values, C45, self.min_cases)
         cases, order = all_cases(training), sort_inputs(training)
         tree = grow(training, cases, order)
-        _lower_thresholds(tree.nodes, training, order)
-        _collapse(tree)
-        _prune(tree.nodes, training, cases, _confidence(float(self.confidence)))
-        self._tree = _refill(tree.nodes, 0, training, cases)
+        place_in_order = np.cumsum(training.n_values == 0) - 1
+        _lower_thresholds(tree.nodes, training.columns, training.resolution, order, place_in_order)
+        _collapse(tree, np.zeros(len(tree.nodes)))
+        rows = _Rows(training.columns, training.y, training.n_classes, training.n_values)
+        _prune(tree.nodes, rows, cases, _confidence(float(self.confidence)))
+        self._tree = _refill(tree.nodes, 0, rows, cases)
+
+
+class _Rows(NamedTuple):
+    """As much of `Training` as pruning needs."""
+
+    columns: np.ndarray
+    y: np.ndarray
+    n_classes: int
+    n_values: np.ndarray
 
 
 class _Confidence(NamedTuple):
@@ -76,14 +89,20 @@ def _confidence(level: float) -> _Confidence:
 
 
 @compiled()
-def _lower_thresholds(nodes: np.ndarray, training: Training, order: np.ndarray) -> None:
+def _lower_thresholds(
+    nodes: np.ndarray,
+    columns: np.ndarray,
+    resolution: np.ndarray,
+    order: np.ndarray,
+    place_in_order: np.ndarray,
+) -> None:
     """Replace each midpoint by the greatest training value that does not exceed it."""
     for node in nodes:
         if node.n_children == 0 or np.isnan(node.threshold):
             continue
-        values, rows = training.columns[node.input], order[node.input]
+        values, rows = columns[node.input], order[place_in_order[node.input]]
         # A value that is the midpoint but for rounding does not exceed it.
-        limit = node.threshold + training.resolution[node.input] / 10
+        limit = node.threshold + resolution[node.input] / 10
         low, high = 0, len(rows)
         while high - low > 1:
             middle = (low + high) // 2
@@ -95,9 +114,8 @@ def _lower_thresholds(nodes: np.ndarray, training: Training, order: np.ndarray) 
 
 
 @compiled()
-def _collapse(tree: Tree) -> None:
+def _collapse(tree: Tree, errors: np.ndarray) -> None:
     """Make a leaf of every subtree that is no better than one on the training cases."""
-    errors = np.zeros(len(tree.nodes))
     for at in range(len(tree.nodes) - 1, -1, -1):
         node, as_leaf = tree.nodes[at], leaf_errors(tree.counts[at])
         if node.n_children == 0:
@@ -109,27 +127,32 @@ def _collapse(tree: Tree) -> None:
 
 
 @compiled()
-def _prune(nodes: np.ndarray, training: Training, cases: Cases, confidence: _Confidence) -> None:
+def _prune(nodes: np.ndarray, training: _Rows, cases: Cases, confidence: _Confidence) -> None:
     """Cut and raise subtrees, bottom up. Only the tests are kept current, not the weights."""
-    errors = np.zeros(len(nodes))  # of each node's pruned branches, as they are finished
-    largest = np.zeros(len(nodes), np.int64)
+    errors = np.empty(len(nodes))  # of each node's pruned branches, as they are finished
+    largest = np.empty(len(nodes), np.int64)
     pending = [(0, NO_NODE, cases, False)]
-    while pending:
+    while len(pending):
         at, parent, cases, branches_done = pending.pop()
         if not _is_leaf(nodes, at) and not branches_done:
             pending.append((at, parent, cases, True))
-            errors[at], heaviest = 0.0, 0.0
-            division = divide(cases, training.columns[nodes[at].input], nodes[at].threshold)
-            for group, branch in enumerate(division.branches):
-                child, part = find_child(nodes, at, branch), cases_of(division, group)
+            errors[at], largest[at], heaviest = 0.0, NO_NODE, 0.0
+            column, threshold = nodes[at].input, nodes[at].threshold
+            division = divide(cases, training.columns[column], training.n_values[column], threshold)
+            for branch in range(len(division.starts) - 1):
+                child, part = find_child(nodes, at, branch), cases_of(division, branch)
+                if len(part.rows) == 0:
+                    continue
                 pending.append((child, at, part, False))
                 weight = sum_of(part.weights)
                 if weight >= heaviest - SLACK:
                     largest[at], heaviest = child, weight
             continue
-        estimate = _estimate_errors(plant(training, cases), confidence)
+        estimate = _estimate_errors(plant(cases, training.y, training.n_classes), confidence)
         if branches_done:
-            raised = _estimate_errors(_refill(nodes, largest[at], training, cases), confidence)
+            raised = estimate
+            if not _is_leaf(nodes, largest[at]):
+                raised = _estimate_errors(_refill(nodes, largest[at], training, cases), confidence)
             if estimate <= min(errors[at], raised) + _TOLERANCE:
                 nodes[at].n_children = 0
             elif raised <= errors[at] + _TOLERANCE:
@@ -144,34 +167,35 @@ def _prune(nodes: np.ndarray, training: Training, cases: Cases, confidence: _Con
             errors[parent] += estimate
 
 
-@compiled()
+@subroutine()
 def _is_leaf(nodes: np.ndarray, at: int) -> bool:
     """An empty branch is a leaf too: raising a subtree can bring cases to it."""
     return at == NO_NODE or nodes[at].n_children == 0
 
 
 @compiled()
-def _refill(nodes: np.ndarray, top: int, training: Training, cases: Cases) -> Tree:
+def _refill(nodes: np.ndarray, top: int, training: _Rows, cases: Cases) -> Tree:
     """A new tree with the tests at and below `top`, and the counts that `cases` give it."""
-    tree, size = plant(training, cases), 1
+    tree, size = plant(cases, training.y, training.n_classes), 1
     pending = [(top, 0, cases)]
-    while pending:
+    while len(pending):
         original, at, cases = pending.pop()
         if _is_leaf(nodes, original):
             continue
         column, threshold = nodes[original].input, nodes[original].threshold
         tree.nodes[at].input, tree.nodes[at].threshold = column, threshold
-        division = divide(cases, training.columns[column], threshold)
+        division = divide(cases, training.columns[column], training.n_values[column], threshold)
         tree = add_children(tree, size, at, division, training.y)
-        for group, branch in enumerate(division.branches):
-            child = find_child(nodes, original, branch)
-            if not _is_leaf(nodes, child):
-                pending.append((child, size, cases_of(division, group)))
-            size += 1
+        size += tree.nodes[at].n_children
+        for turn in range(len(division.starts) - 1):
+            branch = branch_in_turn(division, turn)
+            below, child = find_child(nodes, original, branch), find_child(tree.nodes, at, branch)
+            if child != NO_NODE and not _is_leaf(nodes, below):
+                pending.append((below, child, cases_of(division, branch)))
     return Tree(tree.nodes[:size], tree.counts[:size])
 
 
-@compiled()
+@subroutine()
 def _estimate_errors(tree: Tree, confidence: _Confidence) -> float:
     total = 0.0
     for at, node in enumerate(tree.nodes):
@@ -180,7 +204,7 @@ def _estimate_errors(tree: Tree, confidence: _Confidence) -> float:
     return total
 
 
-@compiled()
+@subroutine()
 def _pessimistic_errors(n: float, errors: float, confidence: _Confidence) -> float:
     """n times the upper confidence limit of the error rate, given `errors` among n cases."""
     if n < SLACK:
@@ -192,11 +216,11 @@ def _pessimistic_errors(n: float, errors: float, confidence: _Confidence) -> flo
     return flawless + errors * (_normal_limit(n, 1.0, confidence.z) - flawless)
 
 
-@compiled()
+@subroutine()
 def _normal_limit(n: float, errors: float, z: float) -> float:
     """Wilson's upper limit, with a continuity correction."""
     rate = (errors + 0.5) / n
     if rate >= 1:
         return max(n, errors)
-    margin = z * np.sqrt(rate * (1 - rate) / n + z**2 / (4 * n**2))
-    return n * (rate + z**2 / (2 * n) + margin) / (1 + z**2 / n)
+    margin = z * np.sqrt(rate * (1 - rate) / n + z * z / (4 * n * n))
+    return n * (rate + z * z / (2 * n) + margin) / (1 + z * z / n)

@@ -15,8 +15,9 @@ import numpy as np
 
 from cod_lib.learners._base import TabularClassifier
 from cod_lib.learners._compiling import compiled
-from cod_lib.learners._kstar_scales import Tally, nominal_costs, numeric_costs
+from cod_lib.learners._kstar_scales import Tallies, find_prices
 from cod_lib.learners._ranges import Ranges
+from cod_lib.learners._subroutines import subroutine
 
 # Costs are found for this many patterns at once, from this many training rows at a time, so
 # that the rows stay in the processor's cache until all the patterns have met them.
@@ -64,49 +65,49 @@ class KStarClassifier(TabularClassifier):
         self._require("compensate_missing", is_bool, "True or False")
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
+        # With the rows in order of class, each class's votes are one stretch to add up.
+        X = np.asfortranarray(X[np.argsort(y, kind="stable")])  # the work goes input by input
+        self._class_starts = np.append(0, np.cumsum(np.bincount(y))[:-1])
         self._ranges = Ranges.of(X)
         self._nominal = self._schema.n_values[self._ranges.varies] > 0
-        # With the rows in order of class, each class's votes are one stretch to add up.
-        self._columns = np.ascontiguousarray(self._scale(X[np.argsort(y, kind="stable")]).T)
-        self._class_starts = np.append(0, np.cumsum(np.bincount(y))[:-1])
-        self._tallies = [Tally.of(column) for column in self._columns]
+        self._columns = np.ascontiguousarray(self._scale(X).T)
+        del X  # to make room for sorting
+        self._tallies = Tallies.of(self._columns)
 
     def _scale(self, X: np.ndarray) -> np.ndarray:
+        varies = self._ranges.varies
+        X = (
+            self._ranges.only(varies)
+            .sparing(self._nominal)
+            .scale(X if varies.all() else X[:, varies])
+        )
         # Beyond the range, every row is farther by the same amount, which cancels.
-        numbers = self._ranges.scale(X).clip(0, 1)
-        return np.where(self._schema.n_values > 0, X, numbers)[:, self._ranges.varies]
+        return X.clip(0, np.where(self._nominal, np.inf, 1), out=X)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         values = np.ascontiguousarray(self._scale(X))
         prices = self._price(values)
-        if self.compensate_missing:
+        if self.compensate_missing and np.isnan(X).any():
             seen = ~np.isnan(self._ranges.low)  # an input never known in training has no say
             prices *= _compensation(np.isnan(X[:, seen]))[:, self._ranges.varies[seen]]
         rates, missing_costs = prices
         votes = np.empty((len(X), len(self._labels)))
+        room = np.empty((min(len(X), _PATTERNS), self._columns.shape[1]))
         for start in range(0, len(X), _PATTERNS):
             block = slice(start, start + _PATTERNS)
             patterns = _Patterns(values[block], rates[block], missing_costs[block])
-            costs = _total_costs(patterns, self._columns)
+            costs = room[: len(X) - start]
+            _total_costs(patterns, self._columns, costs)
             log_p = np.subtract(costs.min(axis=1, keepdims=True), costs, out=costs)
             votes[block] = np.add.reduceat(np.exp(log_p, out=log_p), self._class_starts, axis=1)
         return votes / votes.sum(axis=1, keepdims=True)
 
     def _price(self, values: np.ndarray) -> np.ndarray:
-        """The `rates` and `missing_costs` of `_Patterns`, found once per distinct value."""
+        """The `rates` and `missing_costs` of `_Patterns`."""
         low, high = (ends[self._ranges.varies] for ends in self._ranges)
         with np.errstate(over="ignore"):  # capped, so that costs stay finite
             min_scales = np.minimum((high / 2 - low / 2) * self.min_scale * 2, 1e100)
-        prices = np.zeros((2, *values.shape))
-        for j, tally in enumerate(self._tallies):
-            known = ~np.isnan(values[:, j])
-            distinct, places = np.unique(values[known, j], return_inverse=True)
-            if self._nominal[j]:
-                found = nominal_costs(distinct, tally, float(self.blend))
-            else:
-                found = numeric_costs(distinct, tally, float(self.blend), min_scales[j])
-            prices[:, known, j] = found[:, places]
-        return prices
+        return find_prices(values, self._tallies, self._nominal, float(self.blend), min_scales)
 
 
 def _compensation(missing: np.ndarray) -> np.ndarray:
@@ -122,7 +123,7 @@ def _compensation(missing: np.ndarray) -> np.ndarray:
 
 
 class _Patterns(NamedTuple):
-    """Three matrices with a row per pattern and a column per input."""
+    """Three matrices with a row per pattern and a column per input. Missing values cost 0."""
 
     values: np.ndarray
     rates: np.ndarray  # the cost of a unit of distance, or of another nominal value
@@ -130,28 +131,37 @@ class _Patterns(NamedTuple):
 
 
 @compiled()
-def _total_costs(patterns: _Patterns, columns: np.ndarray) -> np.ndarray:
+def _total_costs(patterns: _Patterns, columns: np.ndarray, costs: np.ndarray) -> None:
     """From each pattern to each training row, given as one array per input."""
-    values, rates, missing_costs = patterns
     n_inputs, n_rows = columns.shape
-    costs = np.zeros((len(values), n_rows))
+    n_in_fours = n_inputs - n_inputs % 4  # fetching and storing a sum costs more than a term does
     for start in range(0, n_rows, _ROWS):
-        end = start + _ROWS
-        for i in range(len(values)):
-            sums = costs[i, start:end]
-            for j in range(n_inputs):
-                if not np.isnan(values[i, j]):
-                    column = columns[j, start:end]
-                    _add_input(sums, column, values[i, j], rates[i, j], missing_costs[i, j])
-    return costs
+        for i in range(len(costs)):
+            sums = costs[i, start : start + _ROWS]
+            for row in range(len(sums)):
+                sums[row] = 0.0
+            for j in range(0, n_in_fours, 4):
+                a, b = _input(patterns, i, j), _input(patterns, i, j + 1)
+                c, d = _input(patterns, i, j + 2), _input(patterns, i, j + 3)
+                for row in range(len(sums)):
+                    at = np.uint64(start + row)
+                    total = sums[row] + _cost(a, columns[j, at]) + _cost(b, columns[j + 1, at])
+                    sums[row] = total + _cost(c, columns[j + 2, at]) + _cost(d, columns[j + 3, at])
+            for j in range(n_in_fours, n_inputs):
+                a = _input(patterns, i, j)
+                for row in range(len(sums)):
+                    sums[row] += _cost(a, columns[j, np.uint64(start + row)])
 
 
-@compiled(inline="always")
-def _add_input(
-    sums: np.ndarray, column: np.ndarray, value: float, rate: float, missing_cost: float
-) -> None:
-    for row in range(len(sums)):
-        gap = abs(column[row] - value)
-        # Numbers are at most 1 apart and nominal codes at least 1, so one loop serves both.
-        cost = rate * (gap if gap < 1 else 1.0)
-        sums[row] += missing_cost if np.isnan(gap) else cost
+@subroutine()
+def _input(patterns: _Patterns, i: int, j: int) -> tuple[float, float, float]:
+    return patterns.values[i, j], patterns.rates[i, j], patterns.missing_costs[i, j]
+
+
+@subroutine()
+def _cost(priced: tuple[float, float, float], other: float) -> float:
+    value, rate, missing_cost = priced
+    gap = abs(other - value)
+    # Numbers are at most 1 apart and nominal codes at least 1, so one formula serves both.
+    cost = rate * (gap if gap < 1 else 1.0)
+    return missing_cost if np.isnan(gap) else cost

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from numbers import Integral
 from typing import NamedTuple
 
@@ -67,17 +68,18 @@ class RipperClassifier(TabularClassifier):
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         sizes = np.bincount(y)
         classes = np.argsort(-sizes, kind="stable")[::-1]  # on a tie the first is the default
-        self._rules = self._find_rules(bin_inputs(X, self._schema.n_values), y, classes)
-        self._counts = np.zeros((len(self._rules) + 1, len(sizes)))
-        np.add.at(self._counts, (self._first_match(X), y), 1)
+        self._rules = self._find_rules(X, y, classes)
+        cells, n_cells = self._first_match(X) * len(sizes) + y, (len(self._rules) + 1) * len(sizes)
+        self._counts = np.bincount(cells, minlength=n_cells).reshape(-1, len(sizes)).astype(float)
         votes = self._counts.copy()
         votes[-1, classes[-1]] += not votes[-1].any()  # the rules may leave no row to the default
         self._frequencies = votes / votes.sum(axis=1, keepdims=True)
 
     def _find_rules(
-        self, data: Binned, y: np.ndarray, classes: np.ndarray
+        self, X: np.ndarray, y: np.ndarray, classes: np.ndarray
     ) -> list[list[_Condition]]:
         """Each class in turn against the rest, on the rows that no earlier rule covers."""
+        data = bin_inputs(X, self._schema.n_values)
         random, sizes = check_random_state(self.random_state), np.bincount(y)
         # A numeric value offers two conditions, <= and >=.
         n_possible = np.where(data.nominal, self._schema.n_values, 2 * np.diff(data.starts)).sum()
@@ -95,7 +97,7 @@ class RipperClassifier(TabularClassifier):
                 min_cases=int(self.min_cases),
                 random=random,
             ).run(self.optimizations)
-            found += [_in_values(rule.conditions, data) for rule in rules]
+            found += [_in_values(rule.conditions, data, X) for rule in rules]
             uncovered &= ~covered_by(rules)
         return found
 
@@ -104,7 +106,7 @@ class RipperClassifier(TabularClassifier):
         match = np.full(len(X), len(self._rules))
         for position, rule in reversed(list(enumerate(self._rules))):
             met = [_RELATIONS[relation](X[:, column], value) for column, relation, value in rule]
-            match[np.logical_and.reduce(met)] = position
+            match[reduce(np.logical_and, met)] = position
         return match
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
@@ -125,14 +127,16 @@ class RipperClassifier(TabularClassifier):
         return "\n".join(map(": ".join, zip(tests, outcomes, strict=True)))
 
 
-def _in_values(conditions: np.ndarray, data: Binned) -> list[_Condition]:
+def _in_values(conditions: np.ndarray, data: Binned, X: np.ndarray) -> list[_Condition]:
     """Turn ranges of bins into tests that apply to values unseen in training."""
     tests = []
     for column, first, last in conditions.tolist():
         if data.nominal[column]:
-            tests.append(_Condition(column, "=", data.values[first]))
+            relation, edge = "=", first
         elif last + 1 == data.starts[column + 1]:
-            tests.append(_Condition(column, ">=", data.values[first]))
+            relation, edge = ">=", first
         else:
-            tests.append(_Condition(column, "<=", data.values[last]))
+            relation, edge = "<=", last
+        row_at_edge = (data.bins[column] == edge).argmax()
+        tests.append(_Condition(column, relation, X[row_at_edge, column]))
     return tests

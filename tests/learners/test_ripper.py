@@ -101,12 +101,12 @@ def test_growing_and_pruning_agree_with_the_naive_twins(seed, missing):
     data, positive, min_cases = bin_inputs(X, np.array(N_VALUES)), y == seed % 3, 1 + seed % 4
     grown = grow_rule(data, positive, np.arange(130), EMPTY_RULE, min_cases)
     expected = naive_grow(X[:130], positive[:130], min_cases)
-    assert _in_values(grown, data) == expected
+    assert _in_values(grown, data, X) == expected
     assert (grow_rule(data, positive, np.arange(130), grown[:1], min_cases) == grown).all()
     for by_accuracy in (False, True):
         pruned = prune_rule(data.bins, positive, np.arange(130, 200), grown, by_accuracy)
         kept = naive_prune(X[130:], positive[130:], expected, by_accuracy)
-        assert _in_values(pruned, data) == kept
+        assert _in_values(pruned, data, X) == kept
         assert (coverage(data.bins, pruned) == naive_coverage(X, kept)).all()
 
 
@@ -153,7 +153,7 @@ def test_optimizing_replaces_a_poor_rule():
     conditions = np.array([[0, 1, 1]])  # the irrelevant input is in its first bin
     poor = Rule(conditions, as_set(X[:, 0] == 0), rule_bits(1, 100))
     (better,) = search.optimize([poor])
-    assert _in_values(better.conditions, search.data) == [(1, "<=", 0)]
+    assert _in_values(better.conditions, search.data, X) == [(1, "<=", 0)]
 
 
 def test_prints_the_planted_rules_rarest_class_first():

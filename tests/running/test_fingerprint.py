@@ -153,7 +153,8 @@ def key():
     iris = load_task("iris")
     splits = {"iris": split_task(iris, 1, 10, 0)}
     return next(_plan([iris], splits, {"NB": make_algorithm("NB")}, plan)).key
-for file in "cli running/fitting running/ways running/folds running/answers models/preparing".split():
+running = [f"running/{name}" for name in ("fitting", "ways", "folds", "answers")]
+for file in ["cli", *running, "models/preparing"]:
     before = key()
     with Path(f"cod_lib/{file}.py").open("a") as source:
         source.write("CHANGED = 1")

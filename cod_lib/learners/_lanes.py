@@ -18,12 +18,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from cod_lib.learners._compiling import compiled
 
 WIDTH = 8
+_FEATURES = config.CPU_FEATURES or codegen.get_host_cpu_features()  # type: ignore[attr-defined]
+# Sums under way at once. More keep the multipliers busier, if there are registers to hold them.
+AT_ONCE = 8 if "+avx512f" in _FEATURES else 4
 _BYTES = 8 * WIDTH
 _LN_2, _LOG2_E = math.log(2), 1 / math.log(2)
 _ROUNDER = 1.5 * 2.0**52  # a sum with this has no bits left for a fraction
@@ -230,17 +233,15 @@ def exp(x: Any) -> Any:
 
 
 @inlined
-def dot_products(A: np.ndarray, i: int, B: np.ndarray, j: int, depth: int) -> tuple[Any, ...]:
-    """Each row of panel `A[i]` times the rows of panel `B[j]`, over their first `depth` columns.
-
-    Eight sums under way at once keep the processor's multipliers busy.
-    """
-    columns = as_lanes(B)
+def dot_products(A: np.ndarray, first: int, B: np.ndarray, j: int, depth: int) -> tuple[Any, ...]:
+    """`AT_ONCE` rows of the panels `A` times the rows of panel `B[j]`, over `depth` columns."""
+    columns, i, lane = as_lanes(B), first // WIDTH, first % WIDTH
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = spread(0.0)
     for c in range(depth):
         b = columns[j, c, 0]
-        s0, s1 = s0 + A[i, c, 0] * b, s1 + A[i, c, 1] * b
-        s2, s3 = s2 + A[i, c, 2] * b, s3 + A[i, c, 3] * b
-        s4, s5 = s4 + A[i, c, 4] * b, s5 + A[i, c, 5] * b
-        s6, s7 = s6 + A[i, c, 6] * b, s7 + A[i, c, 7] * b
+        s0, s1 = s0 + A[i, c, lane] * b, s1 + A[i, c, lane + 1] * b
+        s2, s3 = s2 + A[i, c, lane + 2] * b, s3 + A[i, c, lane + 3] * b
+        if AT_ONCE == 8:
+            s4, s5 = s4 + A[i, c, 4] * b, s5 + A[i, c, 5] * b
+            s6, s7 = s6 + A[i, c, 6] * b, s7 + A[i, c, 7] * b
     return s0, s1, s2, s3, s4, s5, s6, s7

@@ -17,6 +17,7 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from cod_lib.learners._lanes import (
+    AT_ONCE,
     WIDTH,
     as_lanes,
     dot_products,
@@ -297,8 +298,8 @@ def _sum_over_pairs(
 @inlined
 def _add_scatter(panels: np.ndarray, count: int, sums: Any) -> None:
     """Add xxᵀ for the first `count` gathered rows, in the blocks on and above the diagonal."""
-    for i in range(len(panels)):
-        for j in range(i, len(panels)):
+    for i in range(0, WIDTH * len(panels), AT_ONCE):
+        for j in range(i // WIDTH, len(panels)):
             products = dot_products(panels, i, panels, j, count)
-            for k in range(WIDTH):
-                sums[WIDTH * i + k, j] += products[k]
+            for k in range(AT_ONCE):
+                sums[i + k, j] += products[k]

@@ -19,6 +19,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from cod_lib.learners._lanes import (
+    AT_ONCE,
     WIDTH,
     as_lanes,
     dot_products,
@@ -101,11 +102,11 @@ def _matrix(A: np.ndarray, B: np.ndarray, exponentiate: bool) -> np.ndarray:
 @on_lanes
 def _fill_matrix(A: np.ndarray, B: np.ndarray, exponentiate: bool, out: np.ndarray) -> None:
     values = as_lanes(out)
-    for i in range(len(A)):
+    for i in range(0, WIDTH * len(A), AT_ONCE):
         for j in range(len(B)):
             products = dot_products(A, i, B, j, A.shape[1])
-            for k in range(WIDTH):
-                values[WIDTH * i + k, j] = exp(products[k]) if exponentiate else products[k]
+            for k in range(AT_ONCE):
+                values[i + k, j] = exp(products[k]) if exponentiate else products[k]
 
 
 @on_lanes
@@ -113,10 +114,10 @@ def _radial_sums(A: np.ndarray, weights: np.ndarray, B: np.ndarray, out: np.ndar
     """Add `weights` times the exponentials of the dot products, without ever storing those."""
     sums = as_lanes(out)
     for j in range(len(B)):
-        for i in range(len(A)):
+        for i in range(0, WIDTH * len(A), AT_ONCE):
             products = dot_products(A, i, B, j, A.shape[1])
-            for k in range(WIDTH):
-                sums[j] += weights[WIDTH * i + k] * exp(products[k])
+            for k in range(AT_ONCE):
+                sums[j] += weights[i + k] * exp(products[k])
 
 
 def split_rows(X: np.ndarray, width: int) -> list[np.ndarray]:

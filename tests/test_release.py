@@ -81,3 +81,15 @@ def test_format_1_opens_whole(tmp_path):
     np.testing.assert_allclose(measures.error_rates(held_out), run.read_table("error_rates"))
     assert held_out["sthear"].scores("NB", 1).sum(axis=1) == pytest.approx(1)
     assert run.stored("sthear", "training_accuracy")["wJ48"].shape == (3,)
+
+
+@pytest.mark.parametrize("name", ["numbers", "threshold"])
+def test_format_2_opens_whole(name, tmp_path):
+    run = Run(shutil.copytree(STORED.with_name("format_2") / name, tmp_path / "run"))
+    (task,), held_out = run.tasks(), run.held_out()
+    assert (task.is_forward, len(held_out["data"].truth)) == {
+        "numbers": (True, 30),
+        "threshold": (False, 40),
+    }[name]
+    np.testing.assert_allclose(measures.overall_cod(held_out), run.read_table("cod_matrix"))
+    np.testing.assert_allclose(measures.error_rates(held_out), run.read_table("error_rates"))

@@ -36,7 +36,7 @@ class _Number(Text):
 
 @cache
 def _ems(text: str, family: str) -> float:
-    font = FontProperties([family], size=100)
+    font = FontProperties(family=[family], size=100)
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 100
 
 

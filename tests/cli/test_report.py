@@ -155,7 +155,7 @@ def test_rows_can_be_left_out_and_a_sample_is_called_one(folder, tmp_path, monke
         assert (words in report(), words in report("--no-rows")) == (True, False)
     assert "random sample" not in report()
     monkeypatch.setattr("cod_lib.cli.report.explorer._MOST_ROWS", 50)
-    assert "random sample: 50 of the 400 rows" in report()
+    assert "random sample: 50 of the 280 rows" in report()  # all agree on the other 120
 
 
 def test_names_stay_text(page, folder):

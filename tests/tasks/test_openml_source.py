@@ -243,3 +243,15 @@ def test_a_cache_written_on_windows_serves_offline(server, tmp_path):
     cached.write_bytes(cached.read_bytes().replace(b"\n", b"\r\n"))
     server.close()
     assert_same_patterns(load_task("iris", source="openml"), "iris")
+
+
+@pytest.mark.parametrize("typed", ["openml:9", "openml-suite:99"])
+def test_a_numeric_target_loads_for_regression_and_otherwise_names_the_flag(server, typed):
+    table = table_of("iris").assign(price=np.linspace(0.5, 9.25, 150).round(3))
+    server.publish(9, table, default_target_attribute="price")
+    server.publish_suite(99, [9])
+    [task] = load_tasks(typed, regression=True)
+    assert task.y.tolist() == table["price"].tolist()
+    assert list(task.X) == list(table.columns[:-1])
+    with pytest.raises(InputError, match="--regression"):
+        load_tasks("openml:9")

@@ -11,7 +11,7 @@ from functools import cache
 from importlib import import_module
 
 from cod_lib.cli.arguments import make_parser
-from cod_lib.cli.forking import serving
+from cod_lib.cli.forking import prepare_imports, serving
 from cod_lib.errors import InputError, NotebookError, show_warnings_with
 
 
@@ -26,8 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments = vars(make_parser().parse_args(argv))
             name = arguments.pop("command")
             has_notebooks = name in ("run", "distance", "diff") and arguments["out"]
-            with serving() if has_notebooks else nullcontext():
-                status = import_module(f"cod_lib.cli.cod_{name}").main(**arguments)
+            is_the_command = argv is None  # and not a call from a program, which has a past
+            if has_notebooks and is_the_command:
+                prepare_imports()
+            command = import_module(f"cod_lib.cli.cod_{name}")
+            with serving(only_imported=is_the_command) if has_notebooks else nullcontext():
+                status = command.main(**arguments)
         sys.stdout.flush()
         return status
     except InputError as error:

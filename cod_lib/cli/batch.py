@@ -1,7 +1,6 @@
 """Fill a run folder, execute the notebooks that have something to say about it, and report."""
 
 import glob
-import sys
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
+from cod_lib.cli.forking import skip_unused_grammar
 from cod_lib.cli.report import write_report
 from cod_lib.cli.steps import declared_needs, declared_outputs, saves_predictions
 from cod_lib.errors import InputError, NotebookError, warn
@@ -30,8 +30,7 @@ def run_notebooks(
     with_rows: bool = True,
 ) -> None:
     """Ours only read the store once it is filled. A user's copies may build on each other."""
-    # jsonschema, which nbformat imports, would spend over a second on this unused grammar.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    skip_unused_grammar()
     from cod_lib.cli.executing import execute
     from cod_lib.notebook import has_use_for
 
@@ -52,7 +51,8 @@ def run_notebooks(
             ]
             run.delete_outputs(unless=tuple(kept))
         rest = [s for s in steps if s not in first and has_use_for(run, declared_needs(s))]
-        at_once = 1 if in_order else min(4, effective_n_jobs(parameters.get("jobs", -1)))
+        cores = 1 if in_order else effective_n_jobs(parameters.get("jobs", -1))
+        at_once = min(4, cores + 1) if cores > 1 else 1  # a kernel idles as it starts and ends
         try:
             execute(rest, parameters, run, at_once)
         except (NotebookError, InputError) as error:

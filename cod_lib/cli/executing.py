@@ -17,7 +17,7 @@ import psutil
 from nbclient.exceptions import DeadKernelError
 
 from cod_lib.cli.kernels import ThisPython, kernel_config
-from cod_lib.cli.steps import declared_parameters
+from cod_lib.cli.steps import declared_parameters, packaged_notebooks
 from cod_lib.errors import InputError, InputWarning, NotebookError, warn
 from cod_lib.storage.folder import OutputFolder
 
@@ -73,6 +73,8 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder
         copy = Path(scratch, "notebook.ipynb")
         copy.write_bytes(notebook.read_bytes())
         declared = declared_parameters(notebook)
+        # Ours leave nothing open, and a gentle end waits seconds for joblib's helper processes.
+        ending = "immediate" if notebook.parent == packaged_notebooks() else "graceful"
         try:
             papermill.execute_notebook(
                 copy,
@@ -81,6 +83,7 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder
                 kernel_name="python3",
                 progress_bar=False,
                 request_save_on_cell_execute=False,
+                shutdown_kernel=ending,
                 kernel_manager_class=ThisPython,
                 # The client interrupts a kernel to shut it down, which the kernel may log.
                 extra_arguments=["--IPKernelApp.log_level=CRITICAL"],

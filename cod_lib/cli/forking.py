@@ -68,7 +68,7 @@ def serving(only_imported: bool) -> Iterator[None]:
         _serve()
     os.close(its_input)
     os.close(its_output)
-    with open(requests, "w") as to_server, open(replies) as from_server:
+    with os.fdopen(requests, "w") as to_server, os.fdopen(replies) as from_server:
         servers.append((to_server, from_server))
         try:
             yield

@@ -61,6 +61,7 @@ def test_on_weather_shuffled_folds_get_a_warning(weather, in_process, tmp_path):
 
 def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, tmp_path):
     answers = run(weather, tmp_path, "--algorithms", "w1NN", "DTg", "--date", "time")
+    assert "Blocks of time by “time”" in answers["Tested on"]
     assert "No model is shown to beat always saying “dry”" in answers["Which is best?"]
     assert "--date" not in answers["Beware"]
     assert pd.read_csv(tmp_path / "out" / "tables" / "ranking.csv")["algorithm"][0] == "baseline"

@@ -73,6 +73,9 @@ def _headline(found: Blend, gain: Gain) -> str:
     if not found.summary["worth_it"]:
         verb = "is not" if gain.high <= 0 else "is not shown to be"
         but = f" It is better in {metric}, though." if is_another and own.low > 0 else ""
+        if len(found.pair) == 2 and found.pair_gain.low > 0:
+            pair = _outcome(found.pair_gain, _percent)
+            but += f" A blend of only two gives {pair}, but that is a second try at the same rows."
         outcome = _outcome(gain, _percent)
         return f"A blend {verb} worth it. In {loss}, against the best single model: {outcome}.{but}"
     lowers = f"lowers the {loss} by {_with_interval(gain, _percent)}"

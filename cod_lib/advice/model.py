@@ -16,7 +16,7 @@ RANGE = (0.1, 0.9)
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    """What past tasks taught."""
+    """What past tasks taught: their `accuracies`, the mean `cod` and each one's `mean_rank`."""
 
     accuracies: pd.DataFrame  # a row per task and a column per algorithm
     cod: pd.DataFrame  # with the algorithms in the same order
@@ -36,6 +36,7 @@ class Experience:
 
     @cached_property
     def scores(self) -> np.ndarray:
+        """The accuracies on the arcsine scale."""
         return stretch(self.accuracies.to_numpy())
 
     @cached_property

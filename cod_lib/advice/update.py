@@ -51,19 +51,12 @@ def _summary(diff: Diff) -> Iterator[str]:
 
 def _by_class(diff: Diff) -> Iterator[str]:
     """Accuracy can rise while the rarer of two classes is given up."""
-    one = diff.first.repeat(0)
-    if (
-        len(diff.tasks) > 1
-        or not one.classes
-        or np.count_nonzero(counts := np.bincount(one.truth)) != 2
-    ):
-        return
-    if counts.max() > 0.75 * counts.sum():
-        rarer = np.flatnonzero(counts)[counts[counts > 0].argmin()]
-        old, new = np.count_nonzero(one.predicted[0][:2, one.truth == rarer] == rarer, axis=1)
+    if rare := diff.rare_class:
+        repeat = " in the first repeat" * (len(diff.first.fold) > 1)
         yield (
-            f"Accuracy says little of the rare class: of the {counts[rarer]:,} cases of "
-            f"“{one.classes[rarer]}”, the old model finds {old:,} and the new one {new:,}."
+            f"Accuracy says little of the rare class: of the {rare['cases']:,} cases of "
+            f"“{rare['label']}”{repeat}, the old model finds {rare['old']:,} and the new one "
+            f"{rare['new']:,}."
         )
 
 
@@ -86,7 +79,10 @@ def _where(diff: Diff) -> Iterator[str]:
         yield "To see where they differ, give columns that describe the cases (--by)."
         return
     if diff.slices.empty:
-        yield "The changes are spread evenly: no slice holds up on rows that did not choose it."
+        yield (
+            "As far as these rows can tell, the changes are spread evenly: "
+            "no slice holds up on rows that did not choose it."
+        )
     unit, overall = diff.first.unit, diff.by_pattern.mean()
     verbs = (
         {"changed": "change", "broken": "break"}

@@ -79,20 +79,36 @@ def _cautions(ranked: Standing, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
     is_ahead = leads["mean"] > 0 if first.kind.metrics[ranked.metric] else leads["mean"] < 0
     if len(weak := leads.index[~(is_ahead & (leads["p"] < ALPHA))]):
         yield (
-            f"Not shown to beat the baseline in {metric}, which is {_baseline_words(tasks)}: "
+            f"Not shown to beat the baseline ({_baseline_words(tasks)}) in {metric}: "
             f"{listed(weak, 12)}."
         )
     models = ranked.table["mean"].drop(ranked.baseline)
     if len(unranked := models.index[models.isna()]):
         yield f"Not ranked, for having no value of {metric}: {listed(unranked, 12)}."
     if ranked.reason and len(tasks) == 1:
-        one, leader = first.repeat(0), models.index[0]
-        accuracy = np.mean(one.predicted[0, one.algorithms.index(leader)] == one.truth)
-        if accuracy < (constant := np.bincount(one.truth).max() / len(one.truth)) - 0.005:
-            yield (
-                f"{leader} is right less often than {_baseline_words(tasks)}: {accuracy:.1%} "
-                f"against {constant:.1%}. It pays only if finding the rarer cases is worth that."
-            )
+        contenders = ranked.table.index[~(ranked.table["p_vs_best"] < ALPHA)]
+        yield from _as_labelled(
+            tasks, [name for name in models.dropna().index if name in contenders]
+        )
+
+
+def _as_labelled(tasks: Mapping[str, HeldOut], contenders: list[str]) -> Iterator[str]:
+    """A model can rank the cases well and still give labels of little use."""
+    (task,) = tasks.values()
+    one = task.repeat(0)
+    right = {name: one.predicted[0, one.algorithms.index(name)] == one.truth for name in contenders}
+    is_common = one.truth == np.bincount(one.truth).argmax()
+    constant, rare = is_common.mean(), np.count_nonzero(~is_common)
+    if costly := [f"{n} ({r.mean():.1%})" for n, r in right.items() if r.mean() < constant - 0.005]:
+        yield (
+            f"Right less often than {_baseline_words(tasks)} ({constant:.1%}): {listed(costly)}. "
+            "That pays only if finding the rarer cases is worth it."
+        )
+    found = {name: np.count_nonzero(own[~is_common]) for name, own in right.items()}
+    if blind := [f"{name} finds {count:,}" for name, count in found.items() if count < rare / 10]:
+        repeat = " in the first repeat" * (len(task.fold) > 1)
+        remedy = " To flag more, see --threshold and --flag-share." * (len(true_classes(task)) == 2)
+        yield f"Of the {rare:,} rarer cases{repeat}, {listed(blind)}.{remedy}"
 
 
 def _one_answer(tasks: Mapping[str, HeldOut]) -> Iterator[str]:
@@ -128,6 +144,11 @@ def differ_by(distance: float, unit: Unit) -> str:
     return f"disagree on {text} of the cases" if unit == PERCENT else f"differ by {text}"
 
 
+def how_far_apart(distances: pd.Series, unit: Unit) -> str:
+    least, most = unit.text(distances.min()), unit.text(distances.max())
+    return f"Over all the pairs, distances run from {least} to {most}."
+
+
 def _alike(likeness: Likeness, unit: Unit) -> Iterator[str]:
     pairs, by = likeness.pairs, likeness.measure
     top, names = pairs.iloc[0], " and ".join(pairs.index[0])
@@ -148,7 +169,7 @@ def _alike(likeness: Likeness, unit: Unit) -> Iterator[str]:
     if len(tied := pairs.index[1:][pairs[f"{by}_low"].iloc[1:] <= high]):
         yield f"As alike, within the intervals: {listed((' with '.join(p) for p in tied), 3)}."
     if len(pairs) > 1:
-        yield f"Typically, two of the models {differ_by(pairs['cod'].median(), unit)}."
+        yield how_far_apart(pairs["cod"], unit)
 
 
 def _apart(likeness: Likeness, unit: Unit) -> Iterator[str]:
@@ -161,7 +182,7 @@ def _apart(likeness: Likeness, unit: Unit) -> Iterator[str]:
     size += f" (95% interval {shown(last['low'])} to {shown(last['high'])})"
     if len(tied := models.index[models["tied_last"]][::-1]) > 1:
         yield (
-            f"No one model stands apart: it is a tie between {listed(tied)}. "
+            f"No one model stands apart: {listed(tied)} tie for being the least like the rest. "
             f"For {name}, the mean distance from the others is {size}."
         )
     else:

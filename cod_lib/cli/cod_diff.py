@@ -14,7 +14,7 @@ from cod_lib.errors import InputError, resolve_name
 from cod_lib.measures.changes import Diff
 from cod_lib.outputs import is_no_answer
 
-LIMIT_PASSED = 3
+LIMIT_EXCEEDED = 3
 _MOST_TRANSITIONS = 8
 
 
@@ -44,14 +44,14 @@ def main(
         pair = {"old": diff.old, "new": diff.new, "noise": diff.noise, "detail": task}
         analyse(comparison, files, out, reading, pair, with_rows=not no_rows)
     values = diff.summary["value"]
-    passed = [name for name, limit in limits.items() if values[name] > limit + 1e-12]
-    print(_as_json(diff, passed) if as_json else _as_text(diff))
-    for name in passed:
+    exceeded = [name for name, limit in limits.items() if values[name] > limit + 1e-12]
+    print(_as_json(diff, exceeded) if as_json else _as_text(diff))
+    for name in exceeded:
         print(
             f"cod: {name} is {values[name]:.4g}, above the limit of {limits[name]:g}.",
             file=sys.stderr,
         )
-    return LIMIT_PASSED if passed else 0
+    return LIMIT_EXCEEDED if exceeded else 0
 
 
 def _limit(typed: str) -> tuple[str, float]:
@@ -91,7 +91,7 @@ def _aligned(table: pd.DataFrame) -> str:
     return "\n".join(f"  {'  '.join(row)}".rstrip() for row in zip(*columns, strict=True))
 
 
-def _as_json(diff: Diff, passed: list[str]) -> str:
+def _as_json(diff: Diff, exceeded: list[str]) -> str:
     content = {
         "old": diff.old,
         "new": diff.new,
@@ -101,6 +101,7 @@ def _as_json(diff: Diff, passed: list[str]) -> str:
         "noise": diff.beyond_noise.to_dict("index"),
         "transitions": diff.transitions.to_dict("records"),
         "slices": diff.slices.to_dict("records"),
-        "limits_passed": passed,
+        "rare_class": diff.rare_class,
+        "limits_exceeded": exceeded,
     }
     return json.dumps(content, indent=2)

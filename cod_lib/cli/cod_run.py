@@ -5,6 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cod_lib.cli.batch import require_room, run_notebooks
 from cod_lib.cli.steps import declared_parameters, numbered_notebooks, packaged_notebooks
 from cod_lib.errors import InputError, NotebookError, resolve_name, warn
@@ -95,8 +97,10 @@ def _say_how_it_was_read(task: Task) -> None:
     # The rarest, since that is where a misspelt class shows.
     rarest = [f"{label} ({rows:,})" for label, rows in task.y.value_counts().tail(6).items()]
     more = "..., " * (task.y.nunique() > len(rarest))
+    has_test_set = task.split is not None and not task.is_forward and task.split.max() == 0
+    tested = f" ({np.count_nonzero(task.split == 0):,} to test)" if has_test_set else ""
     print(
-        f"{task.name}: {len(task.y):,} rows, {task.X.shape[1]} inputs, and",
+        f"{task.name}: {len(task.y):,} rows{tested}, {task.X.shape[1]} inputs, and",
         f"{task.y.nunique()} classes in {task.y.name!r}: {more}{', '.join(rarest)}."
         if task.kind is Labels
         else f"{task.y.name!r} from {plain(task.y.min())} to {plain(task.y.max())}.",

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -79,6 +80,19 @@ class Diff:
         return np.mean(
             [np.mean([np.nan if s is None else s[0, 0, 1] for s in own]) for own in shares]
         )
+
+    @cached_property
+    def rare_class(self) -> dict[str, Any] | None:
+        """If one of two classes is rare, its cases, and how many each finds in the first repeat."""
+        if len(self.tasks) > 1 or not (self.first.classes and self.first.has_truth):
+            return None
+        one = self.first.repeat(0)
+        present, counts = np.unique(one.truth, return_counts=True)
+        if len(present) != 2 or counts.max() <= 0.75 * counts.sum():
+            return None
+        rare = present[counts.argmin()]
+        old, new = (one.predicted[0][:2, one.truth == rare] == rare).sum(axis=1).tolist()
+        return {"label": str(one.classes[rare]), "cases": int(counts.min()), "old": old, "new": new}
 
     @cached_property
     def beyond_noise(self) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cod_lib.errors import warn
 from cod_lib.held_out import HeldOut
 from cod_lib.measures.averages import (
     mean_distances,
@@ -139,7 +140,10 @@ def measure_pairs(
     measure: Callable[[np.ndarray, np.ndarray, np.ndarray], float],
     algorithms: Sequence[str] | None = None,
 ) -> pd.Series:
-    """Any `measure(a, b, truth)` for every pair of the `algorithms`, averaged as COD is."""
+    """Any `measure(a, b, truth)` for every pair of the `algorithms`, averaged as COD is.
+
+    It is taken on each fold, so it should be a share. For a ratio, divide two such results.
+    """
     every = next(iter(tasks.values())).algorithms
     pairs = list(combinations([n for n in every if algorithms is None or n in algorithms], 2))
     rows = [(every.index(a), every.index(b)) for a, b in pairs]
@@ -148,6 +152,11 @@ def measure_pairs(
         return np.array([measure(labels[a], labels[b], truth) for a, b in rows])
 
     means = np.mean([over_folds(task, on_fold) for task in tasks.values()], axis=0)
+    if np.isnan(means).any():
+        warn(
+            "The measure is undefined on some fold, and so is its mean. If it is a ratio, "
+            "measure the top and the bottom separately, and divide the results."
+        )
     return pd.Series(means, pd.MultiIndex.from_tuples(pairs, names=["a", "b"]))
 
 

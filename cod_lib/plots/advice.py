@@ -28,7 +28,7 @@ def regret_figure(summary: pd.DataFrame, title: str) -> Figure:
     by_try, early = sheet.subplots(1, 2, width_ratios=[3, 2])
     tries = [column for column in summary if isinstance(column, int)]
     colours = cycle([GREY, ORANGE, ink(), GREEN, RED, SKY, BLUE, PINK, INDIGO])
-    looks = zip((100 * summary).iterrows(), colours, cycle("xvs^DPo*"))
+    looks = zip((100 * summary).iterrows(), colours, cycle("xvs^DPo*<>h"))
     for row, ((_, own), colour, marker) in enumerate(looks):
         by_try.plot(tries, own[tries], color=colour, marker=marker)
         early.plot(own[["early_low", "early_high"]], [row, row], color=colour, lw=2)

@@ -69,9 +69,15 @@ def ranking_figure(ranking: pd.DataFrame, *, target: str = "", ax: Axes | None =
 def likeness_figure(pairs: pd.DataFrame) -> Figure:
     """A panel per measure that is corrected for chance, and a row per pair."""
     names = [" | ".join(map(str, pair)) for pair in pairs.index]
+    if is_long := inches_for(names) > 4:
+        names = ["\n".join(map(str, pair)) for pair in pairs.index]
     shown = [m for m in _LIKENESS if m in pairs and pairs[m].notna().any()] or list(_LIKENESS)[:1]
-    size = max(3 * len(shown), 6) + 1.1 * inches_for(names), 2.6 + 0.3 * len(pairs)
-    sheet = Sheet(*size, "Likeness beyond chance, with 95% intervals")
+    width = max(3 * len(shown), 6) + 1.1 * inches_for("\n".join(names).splitlines())
+    sheet = Sheet(
+        width,
+        2.6 + (0.55 if is_long else 0.3) * len(pairs),
+        "Likeness beyond chance, with 95% intervals",
+    )
     for number, measure in enumerate(shown, start=1):
         ax, (title, chance) = sheet.add_subplot(1, len(shown), number), _LIKENESS[measure]
         values = pairs.reindex(columns=[measure, f"{measure}_low", f"{measure}_high"])

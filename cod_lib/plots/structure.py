@@ -39,7 +39,10 @@ def dendrogram(
     unit: Unit = PERCENT,
     ax: Axes | None = None,
 ) -> Drawn:
-    """The clusters below `cut`, each with its representative in bold."""
+    """The clusters below `cut`, each with its representative in bold.
+
+    The first two are `measures.linkage(matrix)` and `measures.representatives(matrix, cut)`.
+    """
     from scipy.cluster import hierarchy
 
     names = list(representatives.index)

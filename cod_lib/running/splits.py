@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cod_lib.errors import InputError, require_whole_number
 from cod_lib.held_out import UNTESTED
@@ -12,6 +13,7 @@ from cod_lib.outputs import Labels
 from cod_lib.running.folds import assign_folds
 from cod_lib.storage.reading.kinds import DATE
 from cod_lib.tasks import Task
+from cod_lib.words import listed
 
 
 class Split(NamedTuple):
@@ -45,6 +47,8 @@ def split_task(task: Task, repeats: int, folds: int, seed: int, cv: Any = None) 
 
 def split_cautions(task: Task, splits: list[Split], cv: Any = None) -> Iterator[str]:
     """The ways in which these splits may flatter the models."""
+    if task.split is not None and not task.is_forward:
+        yield from _mismatches(task, *next(splits[0].rows()))
     if task.split is None and cv is None:
         if dates := [column for column, kind in task.read_as.items() if kind == DATE]:
             yield (
@@ -56,6 +60,29 @@ def split_cautions(task: Task, splits: list[Split], cv: Any = None) -> Iterator[
         groups = task.groups.factorize()[0]
         if any(np.isin(groups[test], groups[train]).any() for train, test in splits[0].rows()):
             yield f"In {task.name}, your split trains and tests on the same {task.groups.name}."
+
+
+def _mismatches(task: Task, train: np.ndarray, test: np.ndarray) -> Iterator[str]:
+    """Signs that a test set was cut from the training set, or that its classes are spelt anew."""
+    from scipy.special import bdtrc
+
+    rows = pd.util.hash_pandas_object(task.X, index=False)
+    copies = np.isin(rows.iloc[test], rows.iloc[train]).sum()
+    # Where inputs have few values, rows coincide anyway, as they do within the training set.
+    usual = max(rows.iloc[train].duplicated(keep=False).mean(), 1 / len(train))
+    if copies > 2 * usual * len(test) and bdtrc(copies - 1, len(test), usual) < 0.001:
+        yield (
+            f"In {task.name}, {copies:,} of {len(test):,} test rows have the very inputs of a "
+            "training row. If they are the same cases, these scores may be far too good."
+        )
+    if task.kind is Labels and task.split is not None and task.split.max() == 0:
+        taught, asked = (set(task.y.iloc[part]) for part in (train, test))
+        if new := sorted(map(str, asked - taught)):
+            problem = f"In {task.name}, no training row has the test set's {listed(new)}"
+            if asked.isdisjoint(taught):
+                known = listed(sorted(map(str, taught)))
+                raise InputError(f"{problem}: they have {known}. Spell the classes alike in both.")
+            yield f"{problem}, so every model gets those rows wrong."
 
 
 def _forward(task: Task, folds: int) -> Split:

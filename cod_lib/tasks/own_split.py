@@ -9,6 +9,7 @@ import pyarrow as pa
 from cod_lib.errors import InputError
 from cod_lib.held_out import UNTESTED
 from cod_lib.storage.reading.table import Table
+from cod_lib.words import listed
 
 TEST_SET = "(test set)"  # the column that `with_test_set` adds
 _TEXT = pd.ArrowDtype(pa.string())
@@ -53,6 +54,8 @@ def read_folds(table: Table, column: str) -> np.ndarray:
             f"{table.name}: {column!r} has training rows and also {', '.join(tested[:5])}. "
             "Keep one test set, or number the folds."
         )
+    if len(names) < 2 and column == TEST_SET:
+        raise InputError(f"{table.name} has no value of the target. Both tables need them.")
     if len(names) < 2 or not tested:
         raise InputError(f"{table.name}: {column!r} needs two folds, or train and test.")
     return pd.Index(tested).get_indexer(labels.categories)[labels.codes]
@@ -61,7 +64,10 @@ def read_folds(table: Table, column: str) -> np.ndarray:
 def with_test_set(training: Table, test: Table, spare: list[str]) -> Table:
     """One table, so that both are read alike. The test set need not have the `spare` columns."""
     if lacking := [name for name in training.frame if name not in [*test.frame, *spare]]:
-        raise InputError(f"The test set, {test.name}, lacks the column {lacking[0]!r}.")
+        raise InputError(
+            f"The test set, {test.name}, lacks the column {lacking[0]!r}. "
+            f"It has {listed(map(repr, test.frame))}."
+        )
     frames = [training.frame, test.frame.reindex(columns=training.frame.columns)]
     if not (typed := training.typed and test.typed):
         frames = [f.astype("string").fillna("").astype(_TEXT) for f in frames]

@@ -55,6 +55,11 @@ def start(folder, out, **options):
     return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, **options)
 
 
+def heed_interrupts():
+    """A shell's background job inherits that they are ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -84,7 +89,7 @@ def test_three_kinds_of_stop_leave_nothing_running_and_the_run_resumes(
         (folder / "stalled").unlink(missing_ok=True)
         for file in folder.glob("out/predictions/iris/Slow/*"):
             file.unlink()  # so that it reaches its second repeat again
-        process = start(folder, "out", start_new_session=True)
+        process = start(folder, "out", start_new_session=True, preexec_fn=heed_interrupts)
         wait_until((folder / "stalled").exists)
         family = psutil.Process(process.pid).children(recursive=True)
         assert len(family) >= 2  # a kernel and a worker

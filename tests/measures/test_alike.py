@@ -5,6 +5,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from cod_lib import compare_predictions, measures
 from cod_lib.advice.verdict import which_are_alike
+from cod_lib.errors import InputWarning
 from cod_lib.outputs import PERCENT
 
 
@@ -59,7 +60,7 @@ def test_a_weak_family_is_found_where_cod_finds_two_strong_strangers():
     assert result.pairs["cod"].idxmin() == ("strong 1", "strong 2")
     verdict = which_are_alike(measures.likeness(result.held_out), PERCENT)
     assert "are sibling 1 and sibling 2" in verdict["alike"]
-    assert "a tie between strong" in verdict["apart"]
+    assert "strong 2 and strong 1 tie" in verdict["apart"]
 
 
 def test_an_interval_is_as_wide_as_the_measure_varies_from_sample_to_sample():
@@ -79,3 +80,5 @@ def test_a_measure_of_ones_own_is_averaged_as_cod_is():
     result = compare_predictions(table, fold=[0, 1, 1, 1])
     own = measures.measure_pairs(result.held_out, lambda a, b, _: np.mean(a != b))
     pd.testing.assert_series_equal(own, result.pairs["cod"], check_names=False)
+    with pytest.warns(InputWarning, match="undefined on some fold"):
+        measures.measure_pairs(result.held_out, lambda a, *_: np.nan if len(a) == 1 else 0)

@@ -90,6 +90,12 @@ def test_giving_up_a_rare_class_is_pointed_out():
     said = " ".join(what_changed(cod_lib.diff(flipped(truth, 0.1, 0), 0 * truth, truth)))
     assert "of the 50 cases of “1”" in said
     assert "the new one 0." in said
+    assert cod_lib.diff(truth, 0 * truth, truth).rare_class == {
+        "label": "1",
+        "cases": 50,
+        "old": 50,
+        "new": 0,
+    }
 
 
 def test_probabilities_and_numbers():
@@ -136,7 +142,7 @@ def test_the_command_on_the_language_models(capsys):
     )
     numbers = json.loads(capsys.readouterr().out)
     assert numbers["summary"]["broken"]["value"] == pytest.approx(1007 / 11963)
-    assert numbers["limits_passed"] == ["broken"]
+    assert numbers["limits_exceeded"] == ["broken"]
 
 
 @pytest.mark.parametrize(

@@ -121,3 +121,12 @@ def test_calibration_is_scikit_learns():
     expected = calibration_curve(truth, table["a"], n_bins=10, strategy="quantile")
     ours = measures.calibration_curves(task, "1")["a"]
     np.testing.assert_allclose(ours[["observed", "predicted"]].T, expected)
+
+
+def test_leaders_whose_labels_are_of_little_use_are_named():
+    truth = (np.arange(400) < 40).astype(int)
+    risk = (truth + np.random.default_rng(0).normal(size=400)).argsort().argsort() / 400
+    table = pd.DataFrame({"timid": 0.502 * risk, "rash": 0.45 + risk / 2, "truth": truth})
+    verdict = compare_predictions(table, probabilities=True).verdict
+    assert f"(90.0%): rash ({np.mean((table['rash'] >= 0.5) == truth):.1%})." in verdict
+    assert f"Of the 40 rarer cases, timid finds {truth[table['timid'] >= 0.5].sum()}." in verdict

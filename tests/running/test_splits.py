@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from cod_lib import InputError, compare, load_task, measures
 from cod_lib.errors import InputWarning
 from cod_lib.run import Run
-from cod_lib.running.splits import split_task
+from cod_lib.running.splits import split_cautions, split_task
 
 pytestmark = pytest.mark.usefixtures("in_process")
 MODELS = {"tree": DecisionTreeClassifier(max_features=1, random_state=0), "bayes": GaussianNB()}
@@ -123,12 +123,27 @@ def test_mistakes_in_a_split(table):
         ({"cv": "part"}, "Keep one test set"),
         ({"cv": "part", "date": "u"}, "Choose one way"),
         ({"cv": 3, "date": "u"}, "a split of its own"),
-        ({"test": table[["u", "y"]]}, "lacks the column 'v'"),
+        ({"test": table[["u", "y"]]}, "lacks the column 'v'. It has 'u' and 'y'"),
+        ({"test": table.assign(part="test", y=None)}, "no value of the target"),
         ({"cv": [([0, 1, 2], [2, 3])]}, "other rows to test"),
         ({"cv": selection.GroupKFold()}, "groups"),
     ]:
         with pytest.raises(InputError, match=message):
             compare(table.assign(part=["train", "val", "test"] * 40), MODELS, target="y", **options)
+
+
+def test_a_test_set_that_was_trained_on_or_has_other_classes_is_pointed_out(table):
+    with pytest.warns(InputWarning, match="20 of 20 test rows have the very inputs"):
+        compare(table, MODELS, test=table[100:])
+    with pytest.warns(InputWarning, match="no training row has the test set's maybe"):
+        compare(table[:100], MODELS, test=table[100:].replace("no", "maybe"))
+    with pytest.raises(InputError, match="test set's N and Y: they have no and yes"):
+        compare(table[:100], MODELS, test=table[100:].replace({"no": "N", "yes": "Y"}))
+
+
+def test_rows_that_coincide_by_chance_are_no_leak(table):
+    task = load_task(table[:80].round(), test=table[80:].round())
+    assert list(split_cautions(task, split_task(task, 1, 1, 0))) == []
 
 
 def test_a_group_on_both_sides_of_a_users_split_gets_a_warning(table):

@@ -53,7 +53,7 @@ function showSlices(a, b) {
   const found = data.slices[`${Math.min(a, b)},${Math.max(a, b)}`], list = byId("slices");
   list.replaceChildren();
   if (!found) add(list, "li", "This page holds the slices of the nearest pairs only. For this pair, run cod diff on the folder.");
-  else if (!found.length) add(list, "li", "Spread evenly: no slice holds up on rows that did not choose it.");
+  else if (!found.length) add(list, "li", "Spread evenly, as far as these rows can tell: no slice holds up on rows that did not choose it.");
   for (const { rule, size, rate, low, high } of found || []) {
     const item = add(list, "li");
     add(item, "code", rule);

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import pandas as pd
 
 from cod_lib import measures, paper
-from cod_lib.advice.verdict import BEWARE, differ_by
+from cod_lib.advice.verdict import BEWARE, differ_by, how_far_apart
 from cod_lib.outputs import Labels, Numbers
 from cod_lib.storage.folder import OutputFolder
 from cod_lib.words import listed, metric_words, score_words
@@ -27,6 +27,7 @@ def findings(output: OutputFolder) -> dict[str, list[str]]:
         "The update": saved("diff_verdict") if was_asked else [],
         "Which is best?": saved("ranking_verdict", "best")
         or described("score_summary", _quality, 3),
+        "Tested on": list(_own_split(record.get("parameters", {}))),
         "Beware": [
             *_failures(record),
             *record.get("cautions", []),
@@ -53,6 +54,16 @@ def _reproduction(output: OutputFolder) -> Iterator[str]:
         yield f"The distances differ from the paper's by {paper.agreement(beside)}."
 
 
+def _own_split(parameters: dict) -> Iterator[str]:
+    for name, words in {
+        "date": "Blocks of time by “{}”, each after training on all that came before.",
+        "test": "The test set {}.",
+        "split": "The split in the column “{}”.",
+    }.items():
+        if parameters.get(name):
+            yield words.format(parameters[name])
+
+
 def _failures(record: dict) -> Iterator[str]:
     failures = pd.DataFrame(record.get("failures", []), columns=["algorithm", "task", "error"])
     for name, own in failures.groupby("algorithm"):
@@ -66,7 +77,7 @@ def _distances(matrix: pd.DataFrame, record: dict) -> Iterator[str]:
     unit = (Numbers if task.get("regression") else Labels).unit(task.get("has_truth", True))
     yield f"{' and '.join(pairs.idxmin())} {differ_by(pairs.min(), unit)}."
     if len(pairs) > 1:
-        yield f"No pair is closer. Typically, two of the models {differ_by(pairs.median(), unit)}."
+        yield how_far_apart(pairs, unit)
 
 
 def _newcomers(distances: pd.DataFrame) -> Iterator[str]:

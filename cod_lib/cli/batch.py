@@ -53,6 +53,8 @@ def run_notebooks(
         rest = [s for s in steps if s not in first and has_use_for(run, declared_needs(s))]
         cores = 1 if in_order else effective_n_jobs(parameters.get("jobs", -1))
         at_once = min(4, cores + 1) if cores > 1 else 1  # a kernel idles as it starts and ends
+        if at_once > 1:  # those that score the models take longest, so they must not start last
+            rest.sort(key=lambda step: "the truth" not in declared_needs(step))
         try:
             execute(rest, parameters, run, at_once)
         except (NotebookError, InputError) as error:

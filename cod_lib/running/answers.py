@@ -16,8 +16,9 @@ class LabelAnswers:
         self.classes, self.truth = list(map(str, labels.categories)), labels.codes
         self.predicted = np.zeros_like(self.truth)
         self.scores: np.ndarray | None = np.zeros((len(y), len(self.classes)))
-        self._present, first = np.unique(self.truth, return_index=True)
-        self._spelt = pd.Index(np.asarray(as_given)[first])  # the classes as this model knows them
+        present, first = np.unique(self.truth, return_index=True)
+        spelt = np.asarray(as_given)[first].tolist()  # the classes as this model knows them
+        self._places = dict(zip(spelt, present.tolist(), strict=True))
 
     def keep(self, hypothesis: Any, X: Any, rows: np.ndarray) -> None:
         labels, own, least = _predict(hypothesis, X)
@@ -32,13 +33,13 @@ class LabelAnswers:
         return np.mean(self._positions(hypothesis.predict(X), len(rows)) == self.truth[rows])
 
     def _positions(self, labels: Any, expected: int) -> np.ndarray:
-        positions = self._spelt.get_indexer(np.ravel(labels))
+        positions = np.array([self._places.get(label, -1) for label in np.ravel(labels).tolist()])
         if len(positions) != expected:
             raise ValueError(f"predicted {len(positions)} labels for {expected} patterns")
         if (positions < 0).any():
             stray = np.ravel(labels)[positions.argmin()]
             raise ValueError(f"predicted {stray}, which is not a class")
-        return self._present[positions]
+        return positions
 
 
 class NumberAnswers:

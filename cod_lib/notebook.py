@@ -93,7 +93,10 @@ def check(by_hand: Any, library: Any) -> None:
     if ours.dtype.kind in "iuf":
         scale = np.abs(np.nan_to_num(theirs)).max()
         is_same = np.allclose(ours, theirs, rtol=0, atol=1e-6 * scale + 1e-30, equal_nan=True)
-        shown = [", ".join(map(plain, own[:6])) for own in (ours, theirs)]
+        shown = [
+            ", ".join(f"{v:z,.0f}" if v % 1 == 0 else plain(v) for v in own[:6].tolist())
+            for own in (ours, theirs)
+        ]
     else:
         is_same = np.array_equal(ours, theirs)
         shown = [names(own[:6]) for own in (ours, theirs)]

@@ -126,6 +126,10 @@ class _RoomyTicks(AutoLocator):
             pitch = room(self.axis) * (ticks[1] - ticks[0]) / np.ptp(self.axis.get_view_interval())
             if pitch > (letters + 1) * LETTER * size:
                 break
+        if self.axis.axis_name == "x" and self.axis.axes.get_adjustable() == "datalim":
+            # Such limits move after the layout, which then has left no room beyond the edge.
+            low, high = self.axis.get_view_interval()
+            return ticks[ticks < high - (high - low) * size / room(self.axis)]
         return ticks
 
 

@@ -54,7 +54,8 @@ def task_from_table(
     else:
         y = _classes(table, target, forced=target in map(table.column, columns.nominal))
     has_class = y.notna().to_numpy()
-    table, y = replace(table, frame=table.frame[has_class]), y[has_class].reset_index(drop=True)
+    table = replace(table, frame=table.frame.set_axis(table.places())[has_class])
+    y = y[has_class].reset_index(drop=True)
     kinds = {column: kinds.get(column) or kind_of(table, column) for column in table.frame}
     readers = {NUMERIC: _numeric, NOMINAL: _nominal}
     X = pd.DataFrame({c: readers[kind](table, c) for c, kind in kinds.items() if kind in readers})

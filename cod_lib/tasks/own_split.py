@@ -1,6 +1,7 @@
 """What a user's table says about which rows to test: its times, its folds, or a second table."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -68,10 +69,12 @@ def with_test_set(training: Table, test: Table, spare: list[str]) -> Table:
             f"The test set, {test.name}, lacks the column {lacking[0]!r}. "
             f"It has {listed(map(repr, test.frame))}."
         )
+    if test.name == training.name:
+        test = replace(test, name="the test set")
     frames = [training.frame, test.frame.reindex(columns=training.frame.columns)]
     if not (typed := training.typed and test.typed):
         frames = [f.astype("string").fillna("").astype(_TEXT) for f in frames]
-    both = pd.concat(frames)
+    both = pd.concat(frames).set_axis(training.places().append(test.places()))
     both = both.astype(dict.fromkeys(training.frame.select_dtypes("category"), "category"))
     both[TEST_SET] = np.repeat([UNTESTED, 0], list(map(len, frames)))
     marks = max(training.usual_marks, test.usual_marks, key=len)

@@ -141,6 +141,26 @@ def test_a_test_set_that_was_trained_on_or_has_other_classes_is_pointed_out(tabl
         compare(table[:100], MODELS, test=table[100:].replace({"no": "N", "yes": "Y"}))
 
 
+@pytest.mark.parametrize(
+    ("row", "as_files", "place"),
+    [
+        (7, True, "train.csv, line 9"),
+        (85, True, "test.csv, line 7"),
+        (7, False, "the table, row 8"),
+        (85, False, "the test set, row 6"),
+    ],
+)
+def test_a_bad_cell_is_placed_in_its_own_table(table, row, as_files, place, tmp_path):
+    table["u"] = table["u"].astype(str).mask(table.index == row, "oops")
+    table.loc[[2, 82], "y"] = None  # dropped, which must not shift the rows after them
+    train, test = table[:80], table[80:]
+    if as_files:
+        train.to_csv(train := tmp_path / "train.csv", index=False)
+        test.to_csv(test := tmp_path / "test.csv", index=False)
+    with pytest.raises(InputError, match=f"^{place}, column 'u'"):
+        load_task(train, "y", test=test)
+
+
 def test_rows_that_coincide_by_chance_are_no_leak(table):
     task = load_task(table[:80].round(), test=table[80:].round())
     assert list(split_cautions(task, split_task(task, 1, 1, 0))) == []

@@ -20,6 +20,7 @@ from cod_lib.storage.reading.numbers import (
 )
 
 NUMBERED = re.compile(r"(?ai)(fold[ _]?)?-?\d+([.,]\d+)?|")
+_PLACE = ["file and unit", "number"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +43,17 @@ class Table:
 
     def place(self, column: str, rows: Any) -> str:
         """Words that lead to the first of the marked rows."""
-        position, index = int(np.argmax(rows)), self.frame.index
-        row = f"line {index[position]}" if index.name == "line" else f"row {position + 1}"
-        return f"{self.name}, {row}, column {column!r}"
+        where, number = self.places()[int(np.argmax(rows))]
+        return f"{where} {number}, column {column!r}"
+
+    def places(self) -> pd.Index:
+        """Each row's file and number. As an index, it keeps them when rows are dropped or added."""
+        if (index := self.frame.index).names == _PLACE:
+            return index
+        word, numbers = (
+            ("line", index) if index.name == "line" else ("row", 1 + np.arange(len(index)))
+        )
+        return pd.MultiIndex.from_product([[f"{self.name}, {word}"], numbers], names=_PLACE)
 
     def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
         """The column as floats, and which cells are neither a number nor missing."""

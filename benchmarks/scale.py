@@ -1,6 +1,6 @@
 """Time and peak memory at scale. Each measurement has a process of its own, and one thread.
 
-python -m benchmarks.scale learners [MARKER ...]
+python -m benchmarks.scale learners [MARKER ...] [--harsh]
 python -m benchmarks.scale matrix
 python -m benchmarks.scale regressors
 python -m benchmarks.scale memory
@@ -26,22 +26,23 @@ ROWS = (7_000, 70_000)
 MODELS, PREDICTIONS, CLASSES = 200, 1_000_000, 10
 
 
-def noisy_task(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+def noisy_task(rows: int, harsh: bool) -> tuple[pd.DataFrame, np.ndarray]:
     """Three overlapping classes, with 16 numeric inputs and 4 nominal ones."""
     from sklearn.datasets import make_classification
 
     values, y = make_classification(
-        rows, 20, n_informative=10, n_classes=3, flip_y=0.03, random_state=0
+        rows, 20, n_informative=10, n_classes=3, flip_y=0.3 if harsh else 0.03, random_state=0
     )
-    X = pd.DataFrame(values.round(2)).add_prefix("x")
+    X = pd.DataFrame(values if harsh else values.round(2)).add_prefix("x")
     for name in X.columns[-4:]:
         X[name] = pd.qcut(X[name], 5, labels=list("abcde"))
     return X, y
 
 
-def one_fold(marker: str, rows: int) -> tuple[float, float]:
-    X, y = noisy_task(rows)
-    make_algorithm(marker).fit(X[:200], y[:200]).predict(X[:20])  # compiles
+def one_fold(marker: str, rows: int, harsh: bool) -> tuple[float, float]:
+    X, y = noisy_task(rows, harsh)
+    few = ROWS[0] if harsh else 200  # enough for DTr to reach all of its kernels
+    make_algorithm(marker).fit(X[:few], y[:few]).predict(X[:20])  # compiles
     test = np.arange(rows) % 10 == 0
     start = time.process_time()
     make_algorithm(marker).fit(X[~test], y[~test]).predict(X[test])
@@ -78,11 +79,11 @@ def alone(measure, *arguments):
         return process.submit(measure, *arguments).result()
 
 
-def learners(markers: list[str]) -> None:
+def learners(markers: list[str], harsh: bool) -> None:
     print(f"| Learner | {ROWS[0]:,} rows (s) | {ROWS[1]:,} rows (s) | Growth | Peak (MB) |")
     print("|---|--:|--:|--:|--:|")
     for marker in resolve_markers(markers):
-        (small, _), (large, peak) = (alone(one_fold, marker, rows) for rows in ROWS)
+        (small, _), (large, peak) = (alone(one_fold, marker, rows, harsh) for rows in ROWS)
         cells = f"{small:.3f} | {large:.2f} | {large / small:.0f}× | {peak:.0f}"
         print(f"| {marker} | {cells} |", flush=True)
 
@@ -98,7 +99,7 @@ def matrix(measure, name: str) -> None:
 
 if __name__ == "__main__":
     benchmarks = {
-        "learners": lambda: learners(arguments.markers),
+        "learners": lambda: learners(arguments.markers, arguments.harsh),
         "matrix": lambda: matrix(one_matrix, "`cod_matrix`"),
         "regressors": lambda: matrix(one_matrix_of_numbers, "Ours"),
         "memory": memory,
@@ -106,5 +107,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=benchmarks)
     parser.add_argument("markers", nargs="*", default=["paper"])
+    parser.add_argument("--harsh", action="store_true", help="no rounding, and 30%% random classes")
     arguments = parser.parse_args()
     benchmarks[arguments.what]()

@@ -9,7 +9,9 @@ import numpy as np
 from cod_lib.learners._compiling import compiled
 from cod_lib.learners._subroutines import subroutine
 from cod_lib.learners._tree import MISSING, NO_NODE, NODE, Tree, branch_of, find_child
-from cod_lib.learners._tree_splits import C45, NO_INPUT, SLACK, Tally, Training, choose_split
+from cod_lib.learners._tree_splits import C45, NO_INPUT, RATIO, SLACK, Tally, Training, choose_split
+
+DEEP, LARGE = 200, 3000  # a depth and a number of rows, together beyond any ordinary tree
 
 
 class Cases(NamedTuple):
@@ -17,6 +19,9 @@ class Cases(NamedTuple):
 
     rows: np.ndarray
     weights: np.ndarray
+
+
+Unfinished = list[tuple[int, Cases]]  # leaves that should be split further, and their cases
 
 
 class Division(NamedTuple):
@@ -58,20 +63,24 @@ def all_cases(training: Training) -> Cases:
     return Cases(np.arange(len(training.y), dtype=np.uint32), np.ones(len(training.y)))
 
 
-def sort_inputs(training: Training) -> np.ndarray:
+def sort_inputs(training: Training, cases: Cases) -> np.ndarray:
     """[numeric input, rank]: the rows in ascending order of each, missing values last."""
     numeric = np.flatnonzero(training.n_values == 0)
-    order = np.empty((len(numeric), len(training.y)), np.uint32)
+    order = np.empty((len(numeric), len(cases.rows)), np.uint32)
     for rows, column in zip(order, numeric, strict=True):
-        rows[:] = training.columns[column].argsort()
+        rows[:] = cases.rows[training.columns[column][cases.rows].argsort()]
     return order
 
 
-def grow(training: Training, cases: Cases, order: np.ndarray) -> Tree:
-    """Split until every node is pure, too small, or has no test that the criterion accepts."""
+def grow(training: Training, cases: Cases, order: np.ndarray) -> tuple[Tree, Unfinished]:
+    """Split until every node is pure, too small, or has no test that the criterion accepts.
+
+    By plain gain ratio, a node that is still large at a great depth is left to `_tree_peeling`.
+    """
     branch_of_row = np.empty(len(training.y), np.int32)
     ends = np.empty(max(training.n_values.max(), 2), np.int64)  # of the branches, while dealing
-    return _grow(training, Tally.of(training), cases, order, branch_of_row, ends)
+    deep, large = (DEEP, LARGE) if training.criterion == RATIO else (0, len(cases.rows) + 1)
+    return _grow(training, Tally.of(training), cases, order, branch_of_row, ends, deep, large)
 
 
 @compiled()
@@ -82,14 +91,20 @@ def _grow(
     order: np.ndarray,
     branch_of_row: np.ndarray,
     ends: np.ndarray,
-) -> Tree:
+    deep: int,
+    large: int,
+) -> tuple[Tree, Unfinished]:
     tree, size = plant(cases, training.y, training.n_classes), 1
-    pending = [(0, cases, order, 0)]
+    pending, unfinished = [(0, cases, order, 0, 0)], [(0, cases)]
+    unfinished.pop()  # it was there to give the list a type
     while len(pending):
-        at, cases, order, start = pending.pop()
-        if not _can_split(tree, at, training.min_cases):
+        at, cases, order, start, depth = pending.pop()
+        if not can_split(tree, at, training.min_cases):
             continue
         rows = cases.rows
+        if depth >= deep and len(rows) >= large:
+            unfinished.append((at, cases))
+            continue
         for position in range(len(rows)):
             tally.weights[rows[position]] = cases.weights[position]
         column, threshold, _, _ = choose_split(training, tally, tree.counts[at], rows, order, start)
@@ -111,12 +126,13 @@ def _grow(
             branch = branch_in_turn(division, turn)
             child = find_child(tree.nodes, at, branch)
             if child != NO_NODE:
-                pending.append((child, cases_of(division, branch), dealt, starts[branch]))
-    return Tree(tree.nodes[:size], tree.counts[:size])
+                cases = cases_of(division, branch)
+                pending.append((child, cases, dealt, starts[branch], depth + 1))
+    return Tree(tree.nodes[:size], tree.counts[:size]), unfinished
 
 
 @subroutine()
-def _can_split(tree: Tree, at: int, min_cases: float) -> bool:
+def can_split(tree: Tree, at: int, min_cases: float) -> bool:
     weight = tree.nodes[at].weight
     return weight >= 2 * min_cases - SLACK and leaf_errors(tree.counts[at]) > SLACK
 
@@ -220,7 +236,7 @@ def _deal(
 def plant(cases: Cases, y: np.ndarray, n_classes: int) -> Tree:
     """A tree of one leaf."""
     tree = Tree(np.empty(1, NODE), np.empty((1, n_classes)))
-    _make_leaf(tree, 0, 0, cases.rows, cases.weights, y)
+    make_leaf(tree, 0, 0, cases.rows, cases.weights, y)
     return tree
 
 
@@ -239,14 +255,14 @@ def add_children(tree: Tree, size: int, parent: int, division: Division, y: np.n
     for branch in range(len(starts) - 1):
         start, end = starts[branch], starts[branch + 1]
         if start < end:
-            _make_leaf(tree, child, branch, rows[start:end], weights[start:end], y)
+            make_leaf(tree, child, branch, rows[start:end], weights[start:end], y)
             child += 1
     tree.nodes[parent].first_child, tree.nodes[parent].n_children = size, child - size
     return tree
 
 
 @subroutine()
-def _make_leaf(
+def make_leaf(
     tree: Tree, at: int, branch: int, rows: np.ndarray, weights: np.ndarray, y: np.ndarray
 ) -> None:
     node, counts, weight = tree.nodes[at], tree.counts[at], 0.0

@@ -64,7 +64,7 @@ class _Scan(NamedTuple):
     total: float  # the weight of the cases
     size: float  # and of those with a value
     charge: float  # to be deducted from the gain
-    information: float  # these two are from `_before_split`
+    information: float  # these two are from `before_split`
     spread: float
 
 
@@ -78,7 +78,7 @@ def choose_split(
     start: int,
 ) -> Split:
     """The best test for `rows`. From `start` on, `order` has them sorted by each numeric input."""
-    best, total, n_numeric = _no_split(), sum_of(counts), 0
+    best, total, n_numeric = no_split(), sum_of(counts), 0
     for column in range(len(training.columns)):
         for label in range(len(counts)):
             tally.known[label], tally.left[label] = counts[label], 0.0
@@ -89,7 +89,7 @@ def choose_split(
             n_numeric += 1
             scan = _plan_scan(training, tally, total, column, in_order)
             if scan.first >= scan.last:
-                split = _no_split()
+                split = no_split()
             elif total == len(rows):
                 split = _scan_whole_cases(training, tally, scan, in_order, best)
             else:
@@ -99,7 +99,7 @@ def choose_split(
         if training.criterion == C45:
             tally.splits[column, 0] = split.threshold
             tally.splits[column, 1], tally.splits[column, 2] = split.gain, split.ratio
-        elif _is_better(training.criterion, split, best):
+        elif is_better(training.criterion, split, best):
             best = split
     if training.criterion == C45:
         return _best_above_average(tally.splits, training.sets_average)
@@ -145,13 +145,13 @@ def _split_by_value(
         in_branch, size = tally.by_value[np.uint32(value)], 0.0
         for label in range(len(in_branch)):
             size += in_branch[label]
-            class_terms += _term(table, in_branch[label])
+            class_terms += n_log_n(table, in_branch[label])
             in_branch[label] = 0.0
         n_large += size >= training.min_cases - SLACK
-        size_terms += _term(table, size)
+        size_terms += n_log_n(table, size)
     if n_large < 2:
-        return _no_split()
-    information, spread = _before_split(table, tally.known, total)
+        return no_split()
+    information, spread = before_split(table, tally.known, total)
     gain = information - size_terms + class_terms
     return Split(column, np.nan, gain / total, gain / (spread - size_terms))
 
@@ -175,7 +175,7 @@ def _plan_scan(
     if training.criterion == C45:
         n_cuts = _count_cuts(values, rows[first : last + 1], training.resolution[column])
         charge = np.log2(max(np.float64(n_cuts), 1.0)) / total
-    information, spread = _before_split(training.n_log_n, known, total)
+    information, spread = before_split(training.n_log_n, known, total)
     return _Scan(column, first, last, total, size, charge, information, spread)
 
 
@@ -239,8 +239,8 @@ def _scan_whole_cases(
             gain, split_information = scan.information - size_terms, scan.spread - size_terms
             for each in range(len(sides)):
                 gain += table[sides[each, 0]] + table[sides[each, 1]]
-        cut = Split(scan.input, _midpoint(low, high), gain / scan.total, gain / split_information)
-        if _is_better(criterion, cut, best):
+        cut = Split(scan.input, midpoint(low, high), gain / scan.total, gain / split_information)
+        if is_better(criterion, cut, best):
             best = cut
             floor, slope = _bar(criterion, best, scan)
     return best
@@ -263,13 +263,13 @@ def _scan_shared_cases(
         low, high = values[row], values[rows[position + 1]]
         if position < worth_trying or low + resolution >= high:
             continue
-        size_terms = _term(table, left_size) + _term(table, scan.size - left_size)
+        size_terms = n_log_n(table, left_size) + n_log_n(table, scan.size - left_size)
         gain, split_information = scan.information - size_terms, scan.spread - size_terms
         for label in range(len(left)):
             if known[label] > 0:
-                gain += _term(table, left[label]) + _term(table, known[label] - left[label])
-        cut = Split(scan.input, _midpoint(low, high), gain / scan.total, gain / split_information)
-        if _is_better(training.criterion, cut, best):
+                gain += n_log_n(table, left[label]) + n_log_n(table, known[label] - left[label])
+        cut = Split(scan.input, midpoint(low, high), gain / scan.total, gain / split_information)
+        if is_better(training.criterion, cut, best):
             best = cut
         floor, slope = _bar(training.criterion, best, scan)
         shortfall = floor + slope * split_information - gain
@@ -291,12 +291,12 @@ def _deduct(cut: Split, charge: float) -> Split:
     """Release 8 of C4.5 deducts the bits that it takes to name one cut among many."""
     gain = cut.gain - charge
     if gain <= SLACK:
-        return _no_split()
+        return no_split()
     return Split(cut.input, cut.threshold, gain, cut.ratio * gain / cut.gain)
 
 
 @subroutine()
-def _is_better(criterion: int, split: Split, best: Split) -> bool:
+def is_better(criterion: int, split: Split, best: Split) -> bool:
     if criterion == RATIO:
         return split.ratio > best.ratio + _ROUNDING
     if criterion == GAIN_THEN_RATIO and abs(split.gain - best.gain) <= _ROUNDING:
@@ -305,21 +305,21 @@ def _is_better(criterion: int, split: Split, best: Split) -> bool:
 
 
 @subroutine()
-def _before_split(table: np.ndarray, known: np.ndarray, total: float) -> tuple[float, float]:
+def before_split(table: np.ndarray, known: np.ndarray, total: float) -> tuple[float, float]:
     """The parts of the gain and of the split information that all splits of an input share.
 
     Both are bits summed over the cases. Those with a missing value gain nothing, and count as
     one more branch in the split information.
     """
     size = sum_of(known)
-    information = _term(table, size)
+    information = n_log_n(table, size)
     for count in known:
-        information -= _term(table, count)
-    return information, _term(table, total) - _term(table, total - size)
+        information -= n_log_n(table, count)
+    return information, n_log_n(table, total) - n_log_n(table, total - size)
 
 
 @subroutine()
-def _term(table: np.ndarray, count: float) -> float:
+def n_log_n(table: np.ndarray, count: float) -> float:
     """count · log2(count). Only missing values make counts fractional."""
     whole = np.int64(count)
     if whole == count:
@@ -328,14 +328,14 @@ def _term(table: np.ndarray, count: float) -> float:
 
 
 @subroutine()
-def _midpoint(low: float, high: float) -> float:
+def midpoint(low: float, high: float) -> float:
     """Below `high` even if the two are adjacent floats, and finite even if they are huge."""
     middle = low / 2 + high / 2
     return middle if low <= middle < high else low
 
 
 @subroutine()
-def _no_split() -> Split:
+def no_split() -> Split:
     return Split(NO_INPUT, np.nan, -np.inf, -np.inf)
 
 

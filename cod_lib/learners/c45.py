@@ -60,8 +60,9 @@ class C45Classifier(TreeClassifier):
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         training = prepare(X, y, self._schema.n_values, C45, self.min_cases)
-        cases, order = all_cases(training), sort_inputs(training)
-        tree = grow(training, cases, order)
+        cases = all_cases(training)
+        order = sort_inputs(training, cases)
+        tree, _ = grow(training, cases, order)
         place_in_order = np.cumsum(training.n_values == 0) - 1
         _lower_thresholds(tree.nodes, training.columns, training.resolution, order, place_in_order)
         _collapse(tree, np.zeros(len(tree.nodes)))

@@ -38,4 +38,10 @@ class UnprunedTreeClassifier(TreeClassifier):
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         training = prepare(X, y, self._schema.n_values, _CRITERIA[self.criterion], min_cases=1)
-        self._tree = grow(training, all_cases(training), sort_inputs(training))
+        cases = all_cases(training)
+        self._tree, unfinished = grow(training, cases, sort_inputs(training, cases))
+        if unfinished:
+            # Imported here, or every run would announce a compilation that few need.
+            from cod_lib.learners._tree_peeling import finish
+
+            self._tree = finish(training, self._tree, unfinished)

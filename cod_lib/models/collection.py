@@ -99,7 +99,7 @@ def family_of(model: Any) -> str | None:
 
 
 def is_quadratic(model: Any) -> bool:
-    """Whether its time can grow with the square of the rows. DTr peels off a few at a time."""
+    """Whether its time can grow with the square of the rows. DTr's depth grows with them."""
     is_dtr = getattr(final_step(model), "criterion", None) == "ratio"
     return is_dtr or family_of(model) in (INSTANCE, SVM, RULE)
 

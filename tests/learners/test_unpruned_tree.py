@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from cod_lib.learners import UnprunedTreeClassifier
+from cod_lib.learners import UnprunedTreeClassifier, _tree_growth, _tree_peeling
 from tests.learners import naive_trees
 from tests.learners.symbolic_tasks import N_VALUES, awkward_tasks, noisy_task, weather
 
@@ -46,6 +46,22 @@ def test_agrees_with_the_naive_twin(seed, missing, criterion):
     expected = [naive_trees.scores(twin, x, 3) for x in codes]
     tree = UnprunedTreeClassifier(criterion).fit(X[:70], y[:70])
     np.testing.assert_allclose(tree.predict_proba(X), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("missing", [0, 0.01, 0.2])
+@pytest.mark.parametrize("seed", range(4))
+def test_peeling_gives_the_same_tree_as_reading_every_row(seed, missing, monkeypatch):
+    X, y, _ = noisy_task(seed, 400, missing)
+    X[5], X[6] = np.random.default_rng(seed).normal(size=(2, len(y)))
+    plain = UnprunedTreeClassifier("ratio").fit(X, y)
+    peel, peeled = _tree_peeling._peel, []
+    monkeypatch.setattr(_tree_growth, "DEEP", 1 + seed % 2)
+    monkeypatch.setattr(_tree_growth, "LARGE", 5)
+    monkeypatch.setattr(_tree_peeling, "_peel", lambda *given: peeled.append(1) or peel(*given))
+    tree = UnprunedTreeClassifier("ratio").fit(X, y)
+    assert peeled
+    assert str(tree) == str(plain)
+    np.testing.assert_allclose(tree.predict_proba(X), plain.predict_proba(X), atol=1e-9)
 
 
 @every_criterion

@@ -8,8 +8,9 @@ import pandas as pd
 from cod_lib.held_out import HeldOut
 from cod_lib.tasks import Task
 
-CASES = Path(__file__).parent / "data" / "cases"
-COLIC = Path(__file__).parent / "data" / "tasks" / "colic.arff.gz"  # mixed inputs, many missing
+DATA = Path(__file__).parent / "data"
+CASES = DATA / "cases"
+COLIC = DATA / "tasks" / "colic.arff.gz"  # mixed inputs, many missing
 
 
 def held_out(truth, fold=None, **predicted):

@@ -15,8 +15,7 @@ from cod_lib import load_predictions
 from cod_lib.catalogue import resolve_markers
 from cod_lib.cli.steps import declared_needs, declared_parameters, packaged_notebooks
 from cod_lib.run import Run
-from tests.builders import CASES
-from tests.test_release import RELEASE
+from tests.builders import CASES, DATA
 
 NOTEBOOKS = sorted(packaged_notebooks().glob("*.ipynb"))
 NUMBERED = [path for path in NOTEBOOKS if path.name[0].isdigit()]
@@ -156,7 +155,7 @@ def test_a_notebook_opened_without_its_needs_says_so_in_one_line(command, tmp_pa
 
 
 def test_released_notebooks_declare_nothing_yet_one_algorithm_skips_those_that_compare():
-    released = sorted((RELEASE / "notebooks").iterdir())
+    released = sorted((DATA / "release_1/notebooks").iterdir())
     assert [path.name[:2] for path in released if not declared_needs(path)] == [
         *("00", "01", "02", "08", "09")
     ]

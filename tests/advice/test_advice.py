@@ -14,9 +14,10 @@ from cod_lib.advice.suggesting import shipped_experience
 from cod_lib.catalogue import CATALOGUE
 from cod_lib.cli import main
 from cod_lib.run import Run
-from tests.builders import square
+from tests.builders import DATA, square
 
 ROOT = Path(__file__).parents[2]
+STORED = DATA / "format_1"
 
 
 def two_camps(tasks=20):
@@ -188,8 +189,6 @@ def test_a_mistake_is_named(tried, words):
 
 
 def test_the_command_reads_a_run_as_if_its_accuracies_were_typed(capsys):
-    from tests.test_release import STORED
-
     assert main(["next", "--run", str(STORED), "--top", "3"]) == 0
     from_run = capsys.readouterr().out
     errors = pd.read_csv(STORED / "tables" / "error_rates.csv", index_col=0).iloc[0]

@@ -15,8 +15,7 @@ from cod_lib.paper.published import beside_published
 from cod_lib.run import Run
 from cod_lib.running import cross_validate
 from cod_lib.running.engine import cluster
-from tests.builders import CASES, square
-from tests.test_release import STORED
+from tests.builders import CASES, DATA, square
 
 pytestmark = [
     pytest.mark.usefixtures("in_process"),
@@ -146,7 +145,7 @@ def test_a_record_cannot_name_a_file_elsewhere_for_deletion(run, tmp_path):
 
 
 def test_a_folder_in_format_1_can_be_run_into_again(tmp_path):
-    out = shutil.copytree(STORED, tmp_path / "out")
+    out = shutil.copytree(DATA / "format_1", tmp_path / "out")
     assert compare("sthear", "NB NBi", repeats=1, out=out).matrix.shape == (2, 2)
 
 

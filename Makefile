@@ -10,7 +10,7 @@ run: $(READY)
 # Also renews the tables that the package takes from that run.
 extended: $(READY)
 	$(BIN)/cod run --algorithms all --repeats 1 --out results/extended
-	$(BIN)/python -m cod_lib.paper.published results/extended
+	$(BIN)/python -m tools.publish_run results/extended
 
 regression: $(READY)
 	$(BIN)/cod run --regression --repeats 2 --out results/regression
@@ -24,6 +24,7 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lab: $(READY)

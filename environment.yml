@@ -5,7 +5,7 @@ channels:
 dependencies:
   - python=3.12
   - jupyterlab
-  - numba
+  - numba<0.69
   - numpy>=2
   - pandas
   - papermill

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from cod_lib import advice, compare, load_task, paper
-from cod_lib.advice.evaluation import Case
-from cod_lib.advice.suggesting import shipped_experience
-from cod_lib.catalogue import CATALOGUE, PAPER
+from cod_lib import compare, load_task, paper
+from cod_lib.experiment.catalogue import CATALOGUE, PAPER
+from cod_lib.toolkit import what_next
+from cod_lib.toolkit.what_next.evaluation import Case
+from cod_lib.toolkit.what_next.suggestions import shipped_results
 
 UNSEEN = Path(__file__).parent / "data" / "unseen_accuracies.csv"
 
@@ -29,23 +30,29 @@ def measure(folder: Path, out: str = "results/unseen", jobs: int = -1) -> pd.Dat
 
 
 def report(title: str, cases: list[Case], same_as: dict[str, str]) -> None:
-    summary = advice.summarise_regrets(advice.regrets(cases, 3, advice.STRATEGIES), same_as)
+    summary = what_next.summarise_regrets(
+        what_next.regrets(cases, 3, what_next.STRATEGIES), same_as
+    )
     print(f"\n{title}, with {len(cases[0][1])} algorithms, in percent")
     print((100 * summary).round(2).to_string())
-    print(f"The 80% ranges held {advice.coverage(cases):.1%}.")
+    print(f"The 80% ranges held {what_next.coverage(cases):.1%}.")
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
         measure(Path(sys.argv[1])).to_csv(UNSEEN)
-    unseen, known = pd.read_csv(UNSEEN, index_col=0), shipped_experience()
+    unseen, known = pd.read_csv(UNSEEN, index_col=0), shipped_results()
     twins = paper.duplicates(known.accuracies.index)
     for names in (list(CATALOGUE), list(PAPER)):
-        past = advice.Experience(known.accuracies[names], known.cod.loc[names, names])
+        past = what_next.PastResults(known.accuracies[names], known.cod.loc[names, names])
         cases = [(task, row.to_numpy(), past) for task, row in unseen[names].iterrows()]
         report(f"{len(cases)} unseen tasks", cases, {})
-        held = advice.coverage(cases, unseen["baseline"].to_dict())
+        held = what_next.coverage(cases, unseen["baseline"].to_dict())
         print(f"Told each task's baseline, they held {held:.1%}.")
         # Only the mean COD ships, so here the hidden task is a thirtieth of the distances.
         by_task = dict.fromkeys(past.accuracies.index, past.cod)
-        report("The paper's tasks", list(advice.leave_out(past.accuracies, by_task, twins)), twins)
+        report(
+            "The paper's tasks",
+            list(what_next.leave_one_task_out(past.accuracies, by_task, twins)),
+            twins,
+        )

@@ -14,13 +14,13 @@ from scipy.stats import sem, t
 from threadpoolctl import threadpool_limits
 
 from cod_lib import load_task
-from cod_lib.advice.blend_geometry import best_weights
-from cod_lib.advice.blending import blend
-from cod_lib.catalogue import make_algorithm
-from cod_lib.held_out import HeldOut
-from cod_lib.metrics import LabelMetrics
-from cod_lib.outputs import Numbers
-from cod_lib.running.folds import assign_folds
+from cod_lib.core.held_out import HeldOut
+from cod_lib.core.prediction_types import Numbers
+from cod_lib.experiment.catalogue import make_algorithm
+from cod_lib.experiment.fitting.splits import assign_folds
+from cod_lib.measures.metrics import LabelMetrics
+from cod_lib.toolkit.blending.geometry import best_weights
+from cod_lib.toolkit.blending.validation import blend
 
 QUICK = ["NB", "NBi", "wLgstc", "wSMO", "w1NN", "w5NN", "DTg", "wJ48"]
 SMALL = "bupa dermat ecoli glass iono newthy pima sonar sthear wine".split()  # noqa: SIM905

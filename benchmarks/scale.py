@@ -18,9 +18,9 @@ from scipy.spatial.distance import pdist, squareform
 
 from benchmarks._memory import memory
 from cod_lib import cod_matrix, make_algorithm
-from cod_lib.catalogue import resolve_markers
-from cod_lib.outputs import Numbers
-from cod_lib.running.engine.workers import ONE_THREAD
+from cod_lib.core.prediction_types import Numbers
+from cod_lib.experiment.catalogue import resolve_markers
+from cod_lib.experiment.fitting.workers import ONE_THREAD
 
 ROWS = (7_000, 70_000)
 MODELS, PREDICTIONS, CLASSES = 200, 1_000_000, 10

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from cod_lib.measures.slices import find_slices
+from cod_lib.toolkit.updates.slices import find_slices
 
 ROWS, SEEDS, ALPHA = 5000, 100, 0.025  # alpha is shared between changes and breakages
 MOST_GB, MOST_SECONDS = 4, 60  # of address space and CPU time, for a million rows

@@ -1,12 +1,12 @@
-from .advice import suggest as suggest
-from .api import compare as compare
-from .api import compare_predictions as compare_predictions
-from .api import load_predictions as load_predictions
-from .catalogue import make_algorithm as make_algorithm
-from .errors import InputError as InputError
-from .measures import cod as cod
-from .measures import cod_matrix as cod_matrix
+from .core import InputError as InputError
+from .core import cod as cod
+from .core import cod_matrix as cod_matrix
+from .experiment import make_algorithm as make_algorithm
 from .tasks import load_task as load_task
+from .toolkit.api import compare as compare
+from .toolkit.api import compare_predictions as compare_predictions
+from .toolkit.api import diff as diff
+from .toolkit.api import load_predictions as load_predictions
+from .toolkit.what_next import suggest as suggest
 
 __version__: str
-from .api import diff as diff

@@ -2,7 +2,7 @@
 
 import sys
 
-from cod_lib.cli import main
+from cod_lib.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cod_lib.held_out import HeldOut
+from cod_lib.core.held_out import HeldOut
 from cod_lib.tasks import Task
 
-DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
 CASES = DATA / "cases"
 COLIC = DATA / "tasks" / "colic.arff.gz"  # mixed inputs, many missing
 

@@ -1,12 +1,9 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
-
-ROOT = Path(__file__).parents[1]
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -28,12 +25,13 @@ def openml_stays_on_loopback(tmp_path_factory):
 @pytest.fixture
 def in_process(monkeypatch):
     """For tests of what is fitted, not of where: each worker takes seconds to start."""
-    from cod_lib.running import experiment, fitting
+    from cod_lib.experiment import cross_validation
+    from cod_lib.experiment.fitting.job import run_job
 
     def work(jobs, tasks, *_):
-        yield from ((job, fitting.attempt(job, tasks[job.task])) for job in jobs)
+        yield from ((job, run_job(job, tasks[job.task])) for job in jobs)
 
-    monkeypatch.setattr(experiment, "work_locally", work)
+    monkeypatch.setattr(cross_validation, "work_locally", work)
 
 
 @pytest.fixture(scope="session")

@@ -47,7 +47,7 @@ class OpenMLServer(ThreadingHTTPServer):
         self.replies[f"/files/{dataset_id}"] = file
 
     def publish_suite(self, suite_id, dataset_ids, kind="task"):
-        def listed(tag, ids):
+        def join_names(tag, ids):
             return "".join(f"<oml:{tag}>{number}</oml:{tag}>" for number in ids)
 
         fields = {
@@ -58,10 +58,10 @@ class OpenMLServer(ThreadingHTTPServer):
             "status": "active",
             "creation_date": "2020-01-01T00:00:00",
             "creator": 1,
-            "data": listed("data_id", dataset_ids),
-            "tasks": listed("task_id", range(1, len(dataset_ids) + 1)),
+            "data": join_names("data_id", dataset_ids),
+            "tasks": join_names("task_id", range(1, len(dataset_ids) + 1)),
         }
-        body = "".join(listed(tag, [value]) for tag, value in fields.items() if value != "")
+        body = "".join(join_names(tag, [value]) for tag, value in fields.items() if value != "")
         self.replies[f"/api/v1/xml/study/{suite_id}"] = f"<oml:study {NAMESPACE}>{body}</oml:study>"
 
     def close(self):

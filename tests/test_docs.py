@@ -13,10 +13,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import cod_lib
-from tests.builders import CASES
+from tests.builders import CASES, ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
 
@@ -123,9 +121,3 @@ def test_a_batch_over_three_seeds_is_reported_and_compared(command, tmp_path):
     assert 0 < matrix.loc["s1: wJ48", "s3: wJ48"] == pytest.approx(expected)
     scores = pd.read_csv(tmp_path / "scores/tables/fold_scores.csv")
     assert scores["algorithm"].unique().tolist() == models
-
-
-def test_the_map_of_the_core_is_the_packages():
-    core = re.findall(r"(?m)^    (\S+\.py) ", cod_lib.__doc__)
-    assert re.findall(r"(?m)^\| \d \| `(\S+)`", TEXT) == core
-    assert all((ROOT / "cod_lib" / file).exists() for file in core)

@@ -1,7 +1,10 @@
-"""The `cod` command and its exit status. `cod NAME` is done by the `main` of `cod_NAME.py`."""
+"""The `cod` command. `cod NAME` is done by the `main` of `cod_NAME.py`.
 
+NumPy and pandas are imported only once the arguments are parsed, so that `cod --help` is instant.
+"""
+
+import gc
 import io
-import os
 import signal
 import sys
 import warnings
@@ -9,56 +12,53 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cache
 from importlib import import_module
+from typing import Any
 
 from cod_lib.cli.arguments import make_parser
-from cod_lib.cli.forking import prepare_imports, serving
-from cod_lib.errors import InputError, NotebookError, show_warnings_with
+from cod_lib.cli.forking import serving
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a `cod` command from Python, and return its exit status.
+
+    `argv` holds the arguments after `cod`, by default those of this process.
+    """
+    return _run(argv, forks_kernels=False)
+
+
+def program() -> int:
+    """The `cod` program itself.
+
+    Only here are kernels forked, since multiprocessing would run a caller's script again in each.
+    """
+    gc.set_threshold(50_000)  # importing makes many objects, and no garbage
+    status = _run(None, forks_kernels=True)
+    gc.freeze()  # nor need they be collected at exit
+    return status
+
+
+def _run(argv: Sequence[str] | None, forks_kernels: bool) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that cleaning up happens
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
-            tell_once = cache(_tell)
-            show_warnings_with(lambda warning: tell_once(str(warning)))
-            arguments = vars(make_parser().parse_args(argv))
-            name = arguments.pop("command")
-            has_notebooks = name in ("run", "distance", "diff") and arguments["out"]
-            is_the_command = argv is None  # and not a call from a program, which has a past
-            if has_notebooks and is_the_command:
-                prepare_imports()
-            command = import_module(f"cod_lib.cli.cod_{name}")
-            with serving(only_imported=is_the_command) if has_notebooks else nullcontext():
-                status = command.main(**arguments)
-        sys.stdout.flush()
-        return status
-    except InputError as error:
-        _tell(str(error))
-        return 2
-    except NotebookError as error:
-        _tell(str(error))
-        return 1
-    except BrokenPipeError:  # whoever was reading, such as head, has had enough
-        _give_up_printing()
-        return 0
-    except OSError as error:  # a full disk, or a folder that has gone
-        _tell(f"Cannot write {error.filename or 'the output'}: {error.strerror or error}.")
-        _give_up_printing()
-        return 2
-    except KeyboardInterrupt:
-        print("\ncod: Interrupted. The same command goes on from here.", file=sys.stderr)
-        return 130
+        arguments = vars(make_parser().parse_args(argv))
+        name = arguments.pop("command")
+        has_notebooks = name in ("run", "distance", "diff") and arguments["out"]
+        with serving() if has_notebooks and forks_kernels else nullcontext():
+            return _do(name, arguments)
+    except (Exception, KeyboardInterrupt) as error:
+        from cod_lib.cli.messages import report_error
+
+        return report_error(error)
 
 
-def _tell(message: str) -> None:
-    print(f"cod: {message}", file=sys.stderr)
+def _do(name: str, arguments: dict[str, Any]) -> int:
+    from cod_lib.cli.messages import print_message, show_warnings_with
 
-
-def _give_up_printing() -> None:
-    """Python would try again as it exits, and complain."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with warnings.catch_warnings():
+        print_once = cache(print_message)
+        show_warnings_with(lambda warning: print_once(str(warning)))
+        status = import_module(f"cod_lib.cli.cod_{name}").main(**arguments)
+    sys.stdout.flush()
+    return status

@@ -5,25 +5,36 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from cod_lib import __version__
-from cod_lib.errors import InputError, did_you_mean
 
-_LATER = {"--date", "--test", "--split", "--threshold", "--flag-share", "--metric", "--regression"}
-_LATER |= {"--probabilities", "--model", "--prediction", "--missing", "--no-rows"}
+_ADDED_LATER = {
+    "--date",
+    "--test",
+    "--split",
+    "--threshold",
+    "--flag-share",
+    "--metric",
+    "--regression",
+}
+_ADDED_LATER |= {"--probabilities", "--model", "--prediction", "--missing", "--no-rows"}
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        from cod_lib.core.errors import InputError
+
         raise InputError(f"{message[0].upper()}{message[1:]}. See: {self.prog} --help")
 
     def _get_option_tuples(self, typed: str) -> Any:
         """An abbreviation goes on meaning what it did before later flags began the same way."""
         matches = super()._get_option_tuples(typed)
-        return [match for match in matches if match[1] not in _LATER] or matches
+        return [match for match in matches if match[1] not in _ADDED_LATER] or matches
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Each command refuses unknown flags itself, as only it can suggest its own."""
         arguments, unknown = super().parse_known_args(args, namespace)
         if unknown:
+            from cod_lib.core.errors import InputError, did_you_mean
+
             flags = [flag for action in self._actions for flag in action.option_strings]
             flag = unknown[0].partition("=")[0]
             raise InputError(f"Unknown argument {flag!r}. {did_you_mean(flag, flags)}")
@@ -51,22 +62,26 @@ def make_parser() -> _Parser:
 def _run_arguments(add: Callable[..., Any]) -> None:
     add(
         "--tasks",
-        **_some("TASK"),
+        **_one_or_more("TASK"),
         help="bundled names, files, openml:ID or openml-suite:ID (default: paper)",
     )
     add(
         "--algorithms",
-        **_some("MODEL"),
+        **_one_or_more("MODEL"),
         help="markers, import paths as in 'sklearn.svm.SVC(C=10)', paper (default), modern or all",
     )
-    add("--sweep", **_some("GRID"), help="more models, as in 'w5NN(n_neighbors=[1, 3, 9])'")
+    add("--sweep", **_one_or_more("GRID"), help="more models, as in 'w5NN(n_neighbors=[1, 3, 9])'")
     add("--quick", action="store_true", help="a first look: a few small tasks and one repeat")
     add("--out", default="results/latest", metavar="DIR", help="(default: %(default)s)")
     add("--target", metavar="COLUMN", help="a file's class column (default: the last)")
     add("--groups", metavar="COLUMN", help="keep rows that share a value of it in one fold")
-    add("--drop", **_some("COLUMN"), help="do not learn from these")
-    add("--nominal", **_some("COLUMN"), help="read these as categories")
-    add("--numeric", **_some("COLUMN"), help="read these as numbers, and other text as missing")
+    add("--drop", **_one_or_more("COLUMN"), help="do not learn from these")
+    add("--nominal", **_one_or_more("COLUMN"), help="read these as categories")
+    add(
+        "--numeric",
+        **_one_or_more("COLUMN"),
+        help="read these as numbers, and other text as missing",
+    )
     add("--date", metavar="COLUMN", help="train on the past, and test on the next block of time")
     add("--test", metavar="FILE", help="train on the task, and test on this table")
     add("--split", metavar="COLUMN", help="your own folds, or train and test")
@@ -111,8 +126,13 @@ def _diff_arguments(add: Callable[..., Any]) -> None:
     add("files", nargs="+", metavar="FILE", help="whatever cod distance reads")
     add("--old", required=True, metavar="MODEL")
     add("--new", required=True, metavar="MODEL")
-    add("--noise", **_some("MODEL"), default=[], help="retrainings of the old model")
-    add("--fail-above", **_some("MEASURE=LIMIT"), default=[], help="exit 3, as for broken=0.02")
+    add("--noise", **_one_or_more("MODEL"), default=[], help="retrainings of the old model")
+    add(
+        "--fail-above",
+        **_one_or_more("MEASURE=LIMIT"),
+        default=[],
+        help="exit 3, as for broken=0.02",
+    )
     add("--json", action="store_true", dest="as_json", help="print the numbers for a script")
     add("--out", metavar="DIR", help="also save the tables and a report, as cod distance does")
     _reading_arguments(add)
@@ -134,10 +154,20 @@ def _reading_arguments(add: Callable[..., Any]) -> None:
     for role in ("fold", "repeat", "task"):
         add(f"--{role}", metavar="COLUMN", help=f"(default: the column called {role}, if any)")
     add("--id", metavar="COLUMN", help="names the rows, and joins several files")
-    add("--columns", **_some("COLUMN"), default=[], help="only these columns are models")
-    add("--drop", **_some("COLUMN"), default=[], help="these columns are not models")
-    add("--by", **_some("COLUMN"), default=[], help="these describe the patterns, and are kept")
-    add("--map", **_some("[COLUMN:]OLD=NEW"), default=[], help="rename labels, as in 0=no 1=yes")
+    add("--columns", **_one_or_more("COLUMN"), default=[], help="only these columns are models")
+    add("--drop", **_one_or_more("COLUMN"), default=[], help="these columns are not models")
+    add(
+        "--by",
+        **_one_or_more("COLUMN"),
+        default=[],
+        help="these describe the patterns, and are kept",
+    )
+    add(
+        "--map",
+        **_one_or_more("[COLUMN:]OLD=NEW"),
+        default=[],
+        help="rename labels, as in 0=no 1=yes",
+    )
     add("--model", metavar="COLUMN", help="names the models, if there is a row per model and --id")
     add("--prediction", metavar="COLUMN", help="holds their answers")
     add("--missing", choices=["wrong", "drop"], help="count a blank as wrong, or drop its pattern")
@@ -150,18 +180,18 @@ def _reading_arguments(add: Callable[..., Any]) -> None:
 def _scores_arguments(add: Callable[..., Any]) -> None:
     add("files", nargs="+", metavar="FILE", help="from Azure ML, Weka, scikit-learn or cod run")
     add("--out", default="results/scores", metavar="DIR", help="(default: %(default)s)")
-    add("--names", **_some("NAME"), help="a model's name for each file")
+    add("--names", **_one_or_more("NAME"), help="a model's name for each file")
     add("--columns-are-models", action="store_true", help="a column per model, not per measure")
-    add("--measures", **_some("MEASURE"), help="draw only these")
+    add("--measures", **_one_or_more("MEASURE"), help="draw only these")
     add("--detail", metavar="TASK", help="draw only this task")
     _whiskers_argument(add)
 
 
 def _next_arguments(add: Callable[..., Any]) -> None:
-    add("--tried", **_some("MARKER=ACCURACY"), default=[], help="such as MLP=0.91 DTe=78%%")
+    add("--tried", **_one_or_more("MARKER=ACCURACY"), default=[], help="such as MLP=0.91 DTe=78%%")
     add("--run", metavar="DIR", help="read what was tried from the --out of a cod run")
     add("--task", help="which of that run's tasks, if it has several")
-    add("--candidates", **_some("MARKER"), help="choose among these, or paper or modern")
+    add("--candidates", **_one_or_more("MARKER"), help="choose among these, or paper or modern")
     add("--top", type=int, default=5, metavar="N", help="how many to show (default: %(default)s)")
 
 
@@ -182,6 +212,6 @@ def _whiskers_argument(add: Callable[..., Any], default: str | None = "extremes"
     add("--whiskers", choices=["extremes", "tukey"], default=default, help="how far they reach")
 
 
-def _some(metavar: str) -> dict[str, Any]:
+def _one_or_more(metavar: str) -> dict[str, Any]:
     """One or more values. A repeated flag adds to them."""
     return {"nargs": "+", "action": "extend", "metavar": metavar}

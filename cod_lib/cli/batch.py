@@ -8,15 +8,15 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
-from cod_lib.cli.forking import skip_unused_grammar
-from cod_lib.cli.report import write_report
-from cod_lib.cli.steps import declared_needs, declared_outputs, saves_predictions
-from cod_lib.errors import InputError, NotebookError, warn
-from cod_lib.run import Run
-from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS
+from cod_lib.cli.messages import NotebookError
+from cod_lib.cli.notebook_files import LESSON, MAKING_PREDICTIONS, declared_needs, declared_outputs
+from cod_lib.core.errors import InputError, warn
+from cod_lib.experiment.run import TASK_FILES, Run
+from cod_lib.paper.needs import applies_to
+from cod_lib.toolkit.report.page import write_report
 
 
-def require_room(run: Run, command: str, steps: list[Path], inputs: Iterable[str]) -> None:
+def require_free_outputs(run: Run, command: str, steps: list[Path], inputs: Iterable[str]) -> None:
     copies = [f"notebooks/{glob.escape(step.name)}" for step in steps]
     run.require_free(command, copies, [*steps, *inputs])  # first, as the rest must read them
     run.require_free(command, ["report.html", *chain.from_iterable(map(declared_outputs, steps))])
@@ -26,50 +26,46 @@ def run_notebooks(
     run: Run,
     steps: list[Path],
     parameters: Mapping[str, Any],
+    with_rows: bool,
     in_order: bool = False,
-    with_rows: bool = True,
 ) -> None:
-    """Ours only read the store once it is filled. A user's copies may build on each other."""
-    skip_unused_grammar()
-    from cod_lib.cli.executing import execute
-    from cod_lib.notebook import has_use_for
+    """Execute the notebooks that make the predictions, then those that analyse them.
 
-    last = max((n for n, step in enumerate(steps, 1) if saves_predictions(step)), default=0)
-    first = [step for step in steps[:last] if not declared_needs(step)]
+    Our analyses only read the store, so they run side by side. A user's copies may build on each
+    other, and so go `in_order`.
+    """
+    from cod_lib.cli.executing import execute  # papermill is slow to import
+
+    # The lesson goes last, since whether it applies depends on the predictions.
+    steps = sorted(steps, key=lambda step: step.stem == LESSON)
+    making = max((n for n, s in enumerate(steps, 1) if s.stem in MAKING_PREDICTIONS), default=0)
     with run.exclusively():
-        basis, earlier = run.basis(), _versions(run)
-        for step in first:
-            execute([step], parameters, run)
-            if saves_predictions(step):  # the input was accepted, so the run has begun
-                run.mark_finished(False)
-        if run.basis() != basis:  # what is left of the last run's notebooks is out of date too
-            now = _versions(run)
-            kept = [
-                n
-                for n in now
-                if now[n] != earlier.get(n) or not n.startswith(KEPT_WITH_ANY_RESULTS)
-            ]
-            run.delete_outputs(unless=tuple(kept))
-        rest = [s for s in steps if s not in first and has_use_for(run, declared_needs(s))]
-        cores = 1 if in_order else effective_n_jobs(parameters.get("jobs", -1))
-        at_once = min(4, cores + 1) if cores > 1 else 1  # a kernel idles as it starts and ends
-        if at_once > 1:  # those that score the models take longest, so they must not start last
-            rest.sort(key=lambda step: "the truth" not in declared_needs(step))
-        try:
-            execute(rest, parameters, run, at_once)
-        except (NotebookError, InputError) as error:
-            if failures := run.failure_summary():  # the likely cause
-                raise NotebookError("\ncod: ".join([*failures, str(error)])) from None
-            raise
+        earlier = run.written_files()
+        with run.discarding_stale(keep=TASK_FILES):
+            for step in steps[:making]:
+                execute([step], parameters, run)
+                run.mark_finished(False)  # the input was accepted, so the run has begun
+            try:
+                analyses, at_once = steps[making:], 1
+                if not in_order:
+                    analyses, at_once = _schedule(run, analyses, parameters.get("jobs", -1))
+                execute(analyses, parameters, run, at_once)
+            except (NotebookError, InputError) as error:
+                if failures := run.failure_summary():  # the likely cause
+                    raise NotebookError("\ncod: ".join([*failures, str(error)])) from None
+                raise
         write_report(run, with_rows)
         run.mark_finished()
-    if gone := sorted(
-        n for n in earlier.keys() - _versions(run).keys() if not n.startswith("tasks/")
-    ):
+    now = run.written_files()
+    if gone := [n for n in earlier if earlier[n] and n not in now and not n.startswith("tasks/")]:
         warn(f"These were made from the earlier results, and went: {', '.join(gone)}.")
 
 
-def _versions(run: Run) -> dict[str, int]:
-    """For each file of ours, a number that changes when it is written again."""
-    paths = {name: run.folder / name for name in run.record.get("outputs", [])}
-    return {name: path.stat().st_mtime_ns for name, path in paths.items() if path.exists()}
+def _schedule(run: Run, steps: list[Path], jobs: int) -> tuple[list[Path], int]:
+    """Those of our analyses that apply to the run, and how many to execute at once."""
+    steps = [step for step in steps if applies_to(run, declared_needs(step))]
+    if (cores := effective_n_jobs(jobs)) == 1:
+        return steps, 1
+    # Those that score the models take longest, so they must not start last.
+    steps.sort(key=lambda step: "the truth" not in declared_needs(step))
+    return steps, min(4, cores + 1)  # a kernel idles as it starts and ends

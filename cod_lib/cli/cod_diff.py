@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from cod_lib.advice.update import what_changed
-from cod_lib.api import load_predictions
-from cod_lib.cli.cod_distance import analyse, require_room_for
-from cod_lib.errors import InputError, resolve_name
-from cod_lib.measures.changes import Diff
-from cod_lib.outputs import is_no_answer
+from cod_lib.cli.cod_distance import analyse, check_output_folder
+from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.experiment.classes import is_no_answer
+from cod_lib.toolkit.api import load_predictions
+from cod_lib.toolkit.updates.diff import Diff
+from cod_lib.toolkit.updates.wording import what_changed
 
 LIMIT_EXCEEDED = 3
 _MOST_TRANSITIONS = 8
@@ -30,7 +30,7 @@ def main(
     **reading: Any,
 ) -> int:
     limits = dict(map(_limit, fail_above))
-    require_room_for(files, out)
+    check_output_folder(files, out)
     is_a_run = any(Path(file).is_dir() for file in files)
     task = reading.pop("task") if is_a_run else None  # in a file, --task names a column
     comparison = load_predictions(files, **reading)

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from cod_lib import measures
-from cod_lib.api import Comparison, load_predictions
-from cod_lib.cli.steps import notebooks_for_imports
-from cod_lib.storage.files import safe_name
-from cod_lib.storage.tables import to_csv
+from cod_lib.cli.notebook_files import notebooks_for_imports
+from cod_lib.experiment import positive_classes
+from cod_lib.experiment.storage.files import safe_name
+from cod_lib.experiment.storage.tables import to_csv
+from cod_lib.toolkit.api import load_predictions
+from cod_lib.toolkit.comparison import Comparison
 
 
 def main(
@@ -20,11 +22,11 @@ def main(
     no_rows: bool,
     **reading: Any,
 ) -> int:
-    require_room_for(files, out)
+    check_output_folder(files, out)
     comparison = load_predictions(files, metric=metric, **reading)
     shown = comparison.disagreements(*disagree) if disagree else comparison.matrix
     if comparison.has_truth:
-        measures.positive_classes(comparison.held_out, comparison.positive)  # raises if unknown
+        positive_classes(comparison.held_out, comparison.positive)  # raises if unknown
     if out:
         chosen = {"whiskers": whiskers} | ({"metric": metric} if metric else {})
         analyse(comparison, files, out, reading, chosen, with_rows=not no_rows)
@@ -32,12 +34,12 @@ def main(
     return 0
 
 
-def require_room_for(files: list[str], out: str | None) -> None:
+def check_output_folder(files: list[str], out: str | None) -> None:
     if out:  # imported only now, since printing a matrix should take a second
-        from cod_lib.cli.batch import require_room
-        from cod_lib.run import Run
+        from cod_lib.cli.batch import require_free_outputs
+        from cod_lib.experiment.run import Run
 
-        require_room(Run(out), "distance", notebooks_for_imports(), files)
+        require_free_outputs(Run(out), "distance", notebooks_for_imports(), files)
 
 
 def analyse(
@@ -50,13 +52,13 @@ def analyse(
 ) -> None:
     """Execute the notebooks on the files."""
     from cod_lib.cli.batch import run_notebooks
-    from cod_lib.run import Run
+    from cod_lib.experiment.run import Run
 
     run, steps = Run(out), notebooks_for_imports()
     boxplots = [f"figures/{safe_name(f'boxplots_{task}')}.*" for task in comparison.held_out]
     run.require_free("distance", boxplots)
     if comparison.has_truth and comparison.metric:  # before the last results go
-        measures.colouring(comparison.held_out, comparison.metric, comparison.positive)
+        measures.colour_by_quality(comparison.held_out, comparison.metric, comparison.positive)
     reading = reading | {"positive": comparison.positive}  # which probabilities may have settled
     if any(Path(file).is_fifo() for file in files):  # which a notebook could not read again
         run.save_predictions(comparison.held_out, files, **reading)

@@ -4,12 +4,12 @@ import sys
 
 import numpy as np
 
-from cod_lib.advice import suggest
-from cod_lib.catalogue import resolve_marker
-from cod_lib.errors import InputError, require_whole_number, resolve_name
-from cod_lib.measures import error_rates
-from cod_lib.run import Run
+from cod_lib.core.averages import error_rates
+from cod_lib.core.errors import InputError, require_whole_number, resolve_name
+from cod_lib.experiment.catalogue import CATALOGUE, resolve_marker
+from cod_lib.experiment.run import Run
 from cod_lib.tasks import load_task
+from cod_lib.toolkit.what_next.suggestions import suggest
 
 
 def main(
@@ -80,10 +80,11 @@ def _from_run(folder: str, task: str | None) -> tuple[dict[str, float], float]:
         raise InputError(f"Advice is for one task. Choose with --task: {', '.join(tasks)}")
     task = resolve_name(task or tasks[0], tasks, "task")
     accuracies, baseline = _accuracies(run, task)
-    if strangers := [name for name in algorithms if name not in run.catalogued]:
+    known = [name for name in run.catalogued if name in CATALOGUE]
+    if strangers := [name for name in algorithms if name not in known]:
         shown = [f"{n} ({accuracies[n]:.1%})" if n in accuracies else n for n in strangers]
         _note(f"Ignored, as the advice knows only the catalogue's own: {', '.join(shown)}")
-    return {name: accuracies[name] for name in run.catalogued}, baseline
+    return {name: accuracies[name] for name in known}, baseline
 
 
 def _accuracies(run: Run, task: str) -> tuple[dict[str, float], float]:

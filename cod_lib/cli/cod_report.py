@@ -1,8 +1,8 @@
 """`cod report`: the page for a folder, such as one that plain papermill filled."""
 
-from cod_lib.cli.report import write_report
-from cod_lib.errors import InputError
-from cod_lib.run import Run
+from cod_lib.core.errors import InputError
+from cod_lib.experiment.run import Run
+from cod_lib.toolkit.report.page import write_report
 
 
 def main(folder: str, no_rows: bool) -> int:

@@ -1,21 +1,25 @@
 """`cod run`: check the arguments, then hand them to the notebooks."""
 
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cod_lib.cli.batch import require_room, run_notebooks
-from cod_lib.cli.steps import declared_parameters, numbered_notebooks, packaged_notebooks
-from cod_lib.errors import InputError, NotebookError, resolve_name, warn
-from cod_lib.models import make_algorithms
-from cod_lib.outputs import Labels, plain
-from cod_lib.run import Run
-from cod_lib.running.engine.cluster import connect
-from cod_lib.running.experiment import Settings, check_choices, check_experiment
-from cod_lib.storage.reading.kinds import NOT_LEARNED_FROM
+from cod_lib.cli.batch import require_free_outputs, run_notebooks
+from cod_lib.cli.messages import NotebookError
+from cod_lib.cli.notebook_files import declared_parameters, numbered_notebooks, packaged_notebooks
+from cod_lib.core.errors import InputError, resolve_name, warn
+from cod_lib.core.prediction_types import Labels, Numbers
+from cod_lib.core.units import format_number
+from cod_lib.experiment.cross_validation import check_experiment
+from cod_lib.experiment.fitting.dask_cluster import connect
+from cod_lib.experiment.models.naming import make_algorithms
+from cod_lib.experiment.options import ExperimentOptions
+from cod_lib.experiment.run import Run
+from cod_lib.measures.metrics import resolve_metric
+from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
 from cod_lib.tasks.loading import is_on_openml
 
@@ -44,7 +48,9 @@ def main(out: str, quick: bool, notebooks: str | None, no_rows: bool, **flags: A
     parameters = {**(first_look if quick else {}), **given, "out": out}
     steps = numbered_notebooks(Path(notebooks) if notebooks else packaged_notebooks())
     run = Run(out)
-    require_room(run, "run", steps, [*parameters.get("tasks", []), *filter(None, [flags["test"]])])
+    require_free_outputs(
+        run, "run", steps, [*parameters.get("tasks", []), *filter(None, [flags["test"]])]
+    )
     if unheard := parameters.keys() - set().union(*map(declared_parameters, steps)):
         raise InputError(f"No notebook has the parameter {min(unheard)}, so it would be ignored.")
     _check(parameters)
@@ -67,29 +73,30 @@ def _check(parameters: dict[str, Any]) -> None:
     # Nothing is downloaded for this. The bundled copies have the shapes of OpenML's.
     names = parameters.get("tasks", ["paper"])
     local = [name for name in names if not is_on_openml(name)]
-    options = {key: parameters[key] for key in _FOR_TASKS if key in parameters}
+    columns = {key: parameters[key] for key in _FOR_TASKS if key in parameters}
     if local != names:
         local = [name for name in local if name not in ("paper", *PAPER_TASKS)]
-    tasks = load_tasks(local, **options) if local else []
-    settings = {f.name: parameters[f.name] for f in fields(Settings) if f.name in parameters}
-    check_experiment(tasks, algorithms, **settings)
+    tasks = load_tasks(local, **columns) if local else []
+    known = (field.name for field in fields(ExperimentOptions))
+    options = ExperimentOptions(**{name: parameters[name] for name in known if name in parameters})
+    # The positive class may be in a task that is yet to be downloaded.
+    check_experiment(
+        tasks, algorithms, options if local == names else replace(options, positive=None)
+    )
+    resolve_metric(parameters.get("metric"), Numbers if options.regression else Labels)
     if len(algorithms) == 1 and not (tasks and all(task.origin == "bundled" for task in tasks)):
         raise InputError("COD compares algorithms, so name at least two, such as: wJ48 NB")
     if local == names and "detail" in parameters:
         resolve_name(parameters["detail"], [task.name for task in tasks], "task for --detail:")
-    choices = {
-        key: parameters.get(key) for key in ("metric", "positive", "threshold", "flag_share")
-    }
-    check_choices(tasks if local == names else [], "regression" in parameters, **choices)
     if parameters.keys() & {"date", "split", "test"} and parameters.get("repeats", 1) > 1:
         warn("Your own split is used once, whatever --repeats says.")
     if scheduler := parameters.get("scheduler"):
         connect(scheduler).close()
     for task in tasks:
-        _say_how_it_was_read(task)
+        _print_task_summary(task)
 
 
-def _say_how_it_was_read(task: Task) -> None:
+def _print_task_summary(task: Task) -> None:
     if not task.read_as:
         return
     unused = [f"{name} ({kind})" for name, kind in task.read_as.items() if kind in NOT_LEARNED_FROM]
@@ -99,11 +106,14 @@ def _say_how_it_was_read(task: Task) -> None:
     more = "..., " * (task.y.nunique() > len(rarest))
     has_test_set = task.split is not None and not task.is_forward and task.split.max() == 0
     tested = f" ({np.count_nonzero(task.split == 0):,} to test)" if has_test_set else ""
+    span = (
+        "" if task.kind is Labels else " to ".join(map(format_number, task.y.agg(["min", "max"])))
+    )
     print(
         f"{task.name}: {len(task.y):,} rows{tested}, {task.X.shape[1]} inputs, and",
         f"{task.y.nunique()} classes in {task.y.name!r}: {more}{', '.join(rarest)}."
         if task.kind is Labels
-        else f"{task.y.name!r} from {plain(task.y.min())} to {plain(task.y.max())}.",
+        else f"{task.y.name!r} from {span}.",
         f"Left out: {', '.join(unused)}." if unused else "",
         file=sys.stderr,
     )

@@ -1,5 +1,6 @@
 """Execute notebooks through papermill."""
 
+import json
 import logging
 import sys
 import tempfile
@@ -17,13 +18,18 @@ import psutil
 from nbclient.exceptions import DeadKernelError
 
 from cod_lib.cli.kernels import ThisPython, kernel_config
-from cod_lib.cli.steps import declared_parameters, packaged_notebooks
-from cod_lib.errors import InputError, InputWarning, NotebookError, warn
-from cod_lib.storage.folder import OutputFolder
+from cod_lib.cli.messages import NotebookError
+from cod_lib.cli.notebook_files import declared_parameters, packaged_notebooks
+from cod_lib.core.errors import InputError, InputWarning, warn
+from cod_lib.experiment.run import Run, TooFewModelsError
+from cod_lib.paper.needs import is_papers_run
 
 
 def execute(
-    notebooks: Sequence[Path], parameters: Mapping[str, Any], output: OutputFolder, at_once: int = 1
+    notebooks: Sequence[Path],
+    parameters: Mapping[str, Any],
+    run: Run,
+    at_once: int = 1,
 ) -> None:
     """Execute notebooks, each with those of the parameters that it declares, and save them.
 
@@ -35,7 +41,7 @@ def execute(
     with ThreadPoolExecutor(at_once) as threads:
         stopped = threading.Event()
         futures = [
-            threads.submit(_timed, notebook, parameters, output, stopped) for notebook in notebooks
+            threads.submit(_timed, notebook, parameters, run, stopped) for notebook in notebooks
         ]
         try:
             for future in futures:
@@ -53,20 +59,22 @@ def execute(
 
 
 def _timed(
-    notebook: Path, parameters: Mapping[str, Any], output: OutputFolder, stopped: threading.Event
+    notebook: Path, parameters: Mapping[str, Any], run: Run, stopped: threading.Event
 ) -> None:
     if stopped.is_set():
         return
     start = time.monotonic()
     try:
-        _execute(notebook, parameters, output)
+        applied = _execute(notebook, parameters, run)
     except BaseException:
         stopped.set()
         raise
-    sys.stderr.write(f"{notebook.stem} took {time.monotonic() - start:.0f} s\n")
+    if applied:
+        sys.stderr.write(f"{notebook.stem} took {time.monotonic() - start:.0f} s\n")
 
 
-def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder) -> None:
+def _execute(notebook: Path, parameters: Mapping[str, Any], run: Run) -> bool:
+    """Returns False, and saves nothing, if the notebook turns out not to apply to the run."""
     executed = f"notebooks/{notebook.name}"
     # papermill reads braces in a path as a template, so it only ever sees a temporary copy.
     with tempfile.TemporaryDirectory() as scratch:
@@ -92,26 +100,40 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], output: OutputFolder
         except DeadKernelError:
             raise NotebookError(f"{notebook.stem} died, perhaps for lack of memory.") from None
         except papermill.PapermillExecutionError as error:
+            if error.ename == TooFewModelsError.__name__:
+                return False
             if error.ename == InputError.__name__:
                 raise InputError(error.evalue) from None
-            output.save(executed, _without_incidentals(copy))
+            run.save(executed, _reproducible_bytes(copy))
             raise NotebookError(
                 f"{notebook.stem} failed with {error.ename}: {error.evalue}\n"
-                f"The traceback is in {output.folder / executed}."
+                f"The traceback is in {run.folder / executed}."
             ) from None
-        output.save(executed, _without_incidentals(copy))
+        if _stopped_at_start(copy) and not is_papers_run(run):
+            return False
+        run.save(executed, _reproducible_bytes(copy))
         _repeat_warnings(copy)
+        return True
+
+
+def _stopped_at_start(executed: Path) -> bool:
+    tracebacks = (shown.get("traceback", [""]) for shown in _outputs(executed))
+    return any("".join(lines).startswith("This notebook needs") for lines in tracebacks)
 
 
 def _repeat_warnings(executed: Path) -> None:
-    for cell in nbformat.read(executed, as_version=4).cells:
-        for shown in cell.get("outputs", []):
-            about = shown.get("metadata", {}).get("cod_lib", {})
-            if about.get("kind") == InputWarning.__name__:
-                warn(about["message"])
+    for shown in _outputs(executed):
+        about = shown.get("metadata", {}).get("cod_lib", {})
+        if about.get("kind") == InputWarning.__name__:
+            warn(about["message"])
 
 
-def _without_incidentals(path: Path) -> bytes:
+def _outputs(executed: Path) -> list[dict[str, Any]]:
+    cells = json.loads(executed.read_bytes())["cells"]
+    return [shown for cell in cells for shown in cell.get("outputs", [])]
+
+
+def _reproducible_bytes(path: Path) -> bytes:
     """The notebook without clock times, paths and random ids: equal runs give equal files."""
     notebook = nbformat.read(path, as_version=4)
     notebook.metadata.pop("papermill", None)

@@ -1,15 +1,16 @@
 """The kernels in which papermill executes our notebooks."""
 
 import os
+import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
-from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.connect import KernelConnectionInfo
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning import LocalProvisioner
-from traitlets import default
 from traitlets.config import Config
 
 from cod_lib.cli import forking
@@ -18,39 +19,49 @@ from cod_lib.cli import forking
 class ThisPython(AsyncKernelManager):
     """Runs the current interpreter, whichever one the user's `python3` kernelspec names."""
 
-    @default("kernel_spec_manager")
-    def _without_kernelspecs(self) -> KernelSpecManager:
-        return KernelSpecManager(kernel_dirs=[])
-
-    async def _async_pre_start_kernel(self, **options: Any) -> Any:
-        if forking.servers:
-            self.provisioner = _Forked(kernel_spec=self.kernel_spec, parent=self)
-        return await super()._async_pre_start_kernel(**options)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(kernel_spec_manager=_OwnKernelSpec(), **options)
 
 
-class _Forked(LocalProvisioner):
-    async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
-        self.pid = self.pgid = forking.fork_kernel(cmd[cmd.index("-f") :], options["env"])
-        self.process = _Grandchild(self.pid)
+class _OwnKernelSpec(KernelSpecManager):
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        forked = {"kernel_provisioner": {"provisioner_name": forking.PROVISIONER}}
+        metadata = forked if forking.is_serving.is_set() else {}
+        return KernelSpec(argv=command, language="python", metadata=metadata)
+
+
+class ForkingProvisioner(LocalProvisioner):
+    """A kernel provisioner, in jupyter_client's terms, whose kernels come from `fork_kernel`."""
+
+    @property
+    def has_process(self) -> bool:
+        return self.pid is not None
+
+    async def launch_kernel(self, cmd: list[str], **options: Any) -> KernelConnectionInfo:
+        self._kernel = forking.fork_kernel(cmd[cmd.index("-f") :], options["env"])
+        self.pid = self._kernel.pid
         return self.connection_info
 
+    async def poll(self) -> int | None:
+        return self._kernel.exitcode if self.has_process else 0
 
-class _Grandchild(psutil.Process):
-    """What jupyter_client uses of a `Popen`."""
+    async def wait(self) -> int | None:
+        self._kernel.join()
+        self.pid = None
+        return self._kernel.exitcode
 
-    stdin = stdout = stderr = None
+    async def send_signal(self, signum: int) -> None:
+        with suppress(ProcessLookupError):
+            if self.pid:
+                os.killpg(self.pid, signum)
 
-    def poll(self) -> int | None:
-        with suppress(psutil.NoSuchProcess):
-            return 0 if self.status() == psutil.STATUS_ZOMBIE else None
-        return 0
+    async def kill(self, restart: bool = False) -> None:
+        await self.send_signal(signal.SIGKILL)
+        self._kernel.kill()  # in case it has no process group yet
 
-    def wait(self, timeout: float | None = None) -> int:
-        return 0
-
-    def send_signal(self, sig: int) -> None:
-        with suppress(psutil.NoSuchProcess):
-            super().send_signal(sig)
+    async def terminate(self, restart: bool = False) -> None:
+        await self.send_signal(signal.SIGTERM)
 
 
 def kernel_config(scratch: str) -> Config:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, assert_all_finite, column_or_1d
@@ -29,7 +30,7 @@ class TabularClassifier(ClassifierMixin, BaseEstimator):
         """A row per pattern and a column per class, each row summing to 1."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike | pd.DataFrame, y: ArrayLike) -> Self:
         """Learn from an array or a DataFrame. Category, text and boolean columns are nominal."""
         self._check_settings()
         inputs = encode(X)
@@ -47,15 +48,15 @@ class TabularClassifier(ClassifierMixin, BaseEstimator):
             self.__dict__.pop("feature_names_in_", None)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike | pd.DataFrame) -> np.ndarray:
         """The class with the highest score."""
         return self._predict_with_scores(X)[0]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike | pd.DataFrame) -> np.ndarray:
         """Class scores that sum to 1, in the order of `classes_`."""
         return self._predict_with_scores(X)[1]
 
-    def _predict_with_scores(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _predict_with_scores(self, X: ArrayLike | pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Both answers for the price of one, which matters to the lazy learners."""
         if not hasattr(self, "classes_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")

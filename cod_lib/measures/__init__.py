@@ -1,5 +1,13 @@
-"""Pure functions from predictions to numbers. They know nothing of learners or files."""
+"""Measures beyond COD itself. Each is a pure function of held-out predictions.
 
-import lazy_loader
+pairs.py, chance.py    how two models differ: the COD angle, expected COD, mimicry and others
+metrics.py, scores.py  how good one model is: on one test set, and on every fold
+significance.py        which differences in quality are more than chance
+uncertainty.py         confidence intervals, from folds and from the bootstrap
+space.py               clusters, other layouts, and how faithful a map is
+per_case.py            what happens to single cases across algorithms and repeats
+"""
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from cod_lib import _released
+
+__getattr__, __dir__, __all__ = _released.attach(__name__, __file__)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cod_lib.held_out import HeldOut
+from cod_lib.core.held_out import HeldOut
+from cod_lib.measures.per_case import case_weights
 
 _CELLS_AT_ONCE = 200_000
 
@@ -52,7 +53,7 @@ def expected_distance(values: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.sqrt(variance[:, None] + variance + (bias[:, None] - bias) ** 2)
 
 
-def soft_shares(one: HeldOut, with_distance: bool = True) -> np.ndarray | None:
+def probability_agreement(one: HeldOut, with_distance: bool = True) -> np.ndarray | None:
     """On one repeat, for each pair: ½ Σ |p − q|, Σ p q, and the first's probability of the truth.
 
     Each fold weighs the same, as for COD. A label counts as certain. None if all are labels.
@@ -62,7 +63,7 @@ def soft_shares(one: HeldOut, with_distance: bool = True) -> np.ndarray | None:
     given = [one.probabilities(name) for name in one.algorithms]
     if all(own is None for own in given):
         return None
-    weight, models, classes = one.weights(), len(given), np.arange(len(one.classes))
+    weight, models, classes = case_weights(one), len(given), np.arange(len(one.classes))
     shares, step = np.zeros((3, models, models)), 10 * _CELLS_AT_ONCE // (models * len(classes)) + 1
     for rows in (slice(start, start + step) for start in range(0, len(weight), step)):
         sides = zip(one.predicted[0], given, strict=True)

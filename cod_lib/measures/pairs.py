@@ -1,53 +1,44 @@
 """How two hypotheses differ, beyond how often: the paper's section VII, and Kuncheva's measures.
 
+To add a measure to `pairs.csv`, give it a column. If it follows from the five partitions, that is
+one line of `derived` in `with_ratios`. If it needs the predictions, it is one entry of `found` in
+`_label_measures`, which is then averaged over tasks. To try one out with no change here, pass a
+function to `measure_pairs`.
+
 The paper describes the angle, expected COD and mimicry in words only. The formulas are our reading.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import warn
-from cod_lib.held_out import HeldOut
-from cod_lib.measures.averages import (
-    mean_distances,
-    mean_errors,
-    over_folds,
-    over_repeats,
-    pair_index,
+from cod_lib.core.averages import mean_over_folds, task_cod, task_errors
+from cod_lib.core.errors import warn
+from cod_lib.core.held_out import HeldOut
+from cod_lib.core.partitions import PARTITIONS, partitions
+from cod_lib.measures.chance import (
+    expected_cod,
+    expected_distance,
+    mimicry_error,
+    probability_agreement,
 )
-from cod_lib.measures.chance import expected_cod, expected_distance, mimicry_error, soft_shares
-from cod_lib.outputs import Labels
 
-PARTITIONS = ["CC", "CI", "IC", "IS", "IX"]
+Values: TypeAlias = pd.Series | np.ndarray | float
+
 _CAPA = ["soft_cod", "agreement", "chance_agreement"]
 
 
-def partitions(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The five `PARTITIONS` as shares, each a matrix over the pairs of rows in `labels`.
-
-    C is correct and I incorrect. In IS both make the same mistake, in IX different ones.
-    """
-    right = labels == truth
-    n_right = np.count_nonzero(right, axis=1)
-    differ, one_right = (
-        np.rint(Labels.distances(x) * len(truth)) for x in (labels, right.view(np.uint8))
-    )
-    cc = (n_right[:, None] + n_right - one_right) / 2
-    ci, ic = n_right[:, None] - cc, n_right[None] - cc
-    return np.array([cc, ci, ic, len(truth) - differ - cc, differ - ci - ic]) / len(truth)
-
-
-def cod_angle(error_a: Any, error_b: Any, cod: Any) -> Any:
+def cod_angle(error_a: Values, error_b: Values, cod: Values) -> Values:
     """The angle at h0 in degrees, by the law of cosines. Undefined if either makes no error."""
     cosine = ratio(error_a**2 + error_b**2 - cod**2, 2 * error_a * error_b)
     return np.degrees(np.arccos(np.clip(np.round(cosine, 12), -1, 1)))
 
 
-def ratio(numerator: Any, denominator: Any) -> Any:
+def ratio(numerator: Values, denominator: Values) -> pd.Series | np.ndarray:
     """NaN where the denominator is 0."""
     return numerator / np.where(denominator > 0, denominator, np.nan)
 
@@ -57,38 +48,45 @@ def pair_shares(held_out: HeldOut, quick: bool = False) -> pd.DataFrame:
 
     `quick` leaves mimicry and `soft_cod` empty. Numbers have only the distances and dominance.
     """
-    cod = mean_distances(held_out)
+    cod = task_cod(held_out).to_numpy()
     found = {"cod": cod} | (
-        _of_labels(held_out, cod, quick) if held_out.classes else _of_numbers(held_out)
+        _label_measures(held_out, cod, quick) if held_out.classes else _number_measures(held_out)
     )
     a, b = np.triu_indices(len(cod), k=1)
     values = np.column_stack(
         [np.broadcast_to(matrix, cod.shape)[a, b] for matrix in found.values()]
     )
-    return pd.DataFrame(values, pair_index(tuple(held_out.algorithms)).copy(), list(found))
+    return pd.DataFrame(values, _pair_index(tuple(held_out.algorithms)).copy(), list(found))
 
 
-def _of_labels(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, Any]:
+@lru_cache(2)  # the bootstrap asks for the same one hundreds of times
+def _pair_index(names: tuple[str, ...]) -> pd.MultiIndex:
+    return pd.MultiIndex.from_tuples(list(combinations(names, 2)), names=["a", "b"])
+
+
+def _label_measures(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, Any]:
     found = dict.fromkeys([*PARTITIONS, "ecod", "mimicry_ab", "mimicry_ba", *_CAPA], np.nan * cod)
     # ECOD and mimicry are fitted to the patterns, and a single fold has too few for that.
     if not quick:
-        found["mimicry_ab"] = over_repeats(task, lambda labels, _: mimicry_error(labels))
+        found["mimicry_ab"] = mean_over_folds(
+            task.pooled(), lambda labels, _: mimicry_error(labels)
+        )
         found["mimicry_ba"] = found["mimicry_ab"].T
     if task.has_truth:
-        found |= zip(PARTITIONS, over_folds(task, partitions), strict=True)
-        found["ecod"] = over_repeats(task, expected_cod)
+        found |= zip(PARTITIONS, mean_over_folds(task, partitions), strict=True)
+        found["ecod"] = mean_over_folds(task.pooled(), expected_cod)
     hard, repeats = np.array([cod, 1 - cod, found["CC"] + found["CI"]]), range(len(task.fold))
-    each = (soft_shares(task.repeat(repeat), not quick) for repeat in repeats)
+    each = (probability_agreement(task.repeat(repeat), not quick) for repeat in repeats)
     soft, agreement, a = np.divide(sum(hard if own is None else own for own in each), len(repeats))
     wrong_classes = max(1, len(np.unique(task.truth)) - 1) if task.has_truth else np.nan
     chance = a * a.T + (1 - a) * (1 - a.T) / wrong_classes
     return found | dict(zip(_CAPA, [np.nan if quick else soft, agreement, chance], strict=True))
 
 
-def _of_numbers(task: HeldOut) -> dict[str, Any]:
-    errors = mean_errors(task)[None]
-    expected = over_repeats(task, expected_distance) / task.scale
-    nearer = over_repeats(task, _nearer)
+def _number_measures(task: HeldOut) -> dict[str, Any]:
+    errors = task_errors(task).to_numpy()[None]
+    expected = mean_over_folds(task.pooled(), expected_distance) / task.scale
+    nearer = mean_over_folds(task.pooled(), _nearer)
     found = {"error_a": errors.T, "error_b": errors, "ecod": expected}
     return found | {"dominance_ab": nearer, "dominance_ba": nearer.T}
 
@@ -130,7 +128,7 @@ def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([shares.drop(columns=_CAPA, errors="ignore"), pd.DataFrame(derived)], axis=1)
 
 
-def kappa(observed: Any, by_chance: Any) -> Any:
+def kappa(observed: Values, by_chance: Values) -> Values:
     """How much of the way from chance to full agreement is covered."""
     return ratio(observed - by_chance, np.round(1 - by_chance, 14))
 
@@ -151,7 +149,7 @@ def measure_pairs(
     def on_fold(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return np.array([measure(labels[a], labels[b], truth) for a, b in rows])
 
-    means = np.mean([over_folds(task, on_fold) for task in tasks.values()], axis=0)
+    means = np.mean([mean_over_folds(task, on_fold) for task in tasks.values()], axis=0)
     if np.isnan(means).any():
         warn(
             "The measure is undefined on some fold, and so is its mean. If it is a ratio, "

@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.held_out import HeldOut
-from cod_lib.measures.averages import by_pair
-from cod_lib.measures.estimates import Estimate, combined, estimate, needs_resampling
-from cod_lib.measures.quality import positive_classes
+from cod_lib.core.averages import by_pair
+from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.classes import Label, positive_classes
+from cod_lib.measures.uncertainty import (
+    MetricEstimate,
+    combine_tasks,
+    estimate_metrics,
+    needs_bootstrap,
+)
 
 ALPHA = 0.05
 
@@ -33,7 +37,7 @@ def mcnemar(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
     return table.assign(p=sign_test(table["only_a_right"], table["only_b_right"]))
 
 
-def sign_test(wins: Any, losses: Any) -> Any:
+def sign_test(wins: np.ndarray, losses: np.ndarray) -> np.ndarray:
     """The exact two-sided p for a fair coin."""
     from scipy.special import bdtr
 
@@ -41,11 +45,11 @@ def sign_test(wins: Any, losses: Any) -> Any:
 
 
 def tests_against(
-    model: str, tasks: Sequence[HeldOut], estimates: Sequence[Estimate], metric: str
+    model: str, tasks: Sequence[HeldOut], estimates: Sequence[MetricEstimate], metric: str
 ) -> pd.DataFrame:
     """Each model's difference from `model`, paired on folds or on patterns."""
-    table = combined(estimates, less=model)
-    if metric == "accuracy" and len(tasks) == 1 and estimates[0].is_resampled:
+    table = combine_tasks(estimates, less=model)
+    if metric == "accuracy" and len(tasks) == 1 and estimates[0].is_bootstrap:
         # Resampling is too bold where only a handful of patterns tell two models apart.
         right = tasks[0].predicted[0] == tasks[0].truth
         its = right[tasks[0].algorithms.index(model)]
@@ -64,7 +68,7 @@ def paired_tests(
     scores: pd.DataFrame,
     metric: str = "accuracy",
     tasks: Mapping[str, HeldOut] | None = None,
-    positive: Any = None,
+    positive: Label | None = None,
 ) -> pd.DataFrame:
     """From `fold_scores`: the corrected t-test for every pair, with Holm's within each task.
 
@@ -76,11 +80,14 @@ def paired_tests(
             list(rows["algorithm"].unique()),
             rows.groupby("repeat")["fold"].nunique().max(),
         )
-        if tasks and (folds == 1 or needs_resampling(tasks[name])):
-            given, own = [tasks[name]], estimate(tasks[name], [metric], labels[name])[metric]
+        if tasks and (folds == 1 or needs_bootstrap(tasks[name])):
+            given, own = (
+                [tasks[name]],
+                estimate_metrics(tasks[name], [metric], labels[name])[metric],
+            )
         else:
             wide = rows.pivot(index=["repeat", "fold"], columns="algorithm", values="value")
-            given, own = [], Estimate.of_folds(wide[models], 1 / (folds - 1 or np.nan))
+            given, own = [], MetricEstimate.of_folds(wide[models], test_share=1 / folds)
         tests = [tests_against(a, given, [own], metric)[n + 1 :] for n, a in enumerate(models)]
         table = pd.concat(tests, keys=models)
         table = pd.DataFrame(
@@ -91,7 +98,7 @@ def paired_tests(
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class MeanRanks:
     mean_ranks: pd.Series  # 1 is the best, and comes first
     tasks: int
     statistic: float  # Friedman's χ², corrected for ties
@@ -108,7 +115,7 @@ class Ranking:
         return list(longest.values())[::-1]
 
 
-def rank_algorithms(means: pd.DataFrame, higher_is_better: bool = True) -> Ranking:
+def rank_algorithms(means: pd.DataFrame, higher_is_better: bool = True) -> MeanRanks:
     """Friedman's and Nemenyi's tests, from a row per task. They need three algorithms."""
     from scipy.stats import friedmanchisquare, studentized_range
 
@@ -119,4 +126,4 @@ def rank_algorithms(means: pd.DataFrame, higher_is_better: bool = True) -> Ranki
     statistic, p = (0.0, 1.0) if all_tied else friedmanchisquare(*ranks.to_numpy().T)
     q = studentized_range.ppf(1 - ALPHA, algorithms, np.inf) / np.sqrt(2)
     difference = q * np.sqrt(algorithms * (algorithms + 1) / (6 * tasks))
-    return Ranking(ranks.mean().sort_values(kind="stable"), tasks, statistic, p, difference)
+    return MeanRanks(ranks.mean().sort_values(kind="stable"), tasks, statistic, p, difference)

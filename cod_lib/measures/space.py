@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import InputError
-from cod_lib.measures.averages import by_pair
-from cod_lib.measures.maps import Map
+from cod_lib.core.averages import by_pair
+from cod_lib.core.errors import InputError
+from cod_lib.core.mds import Map
 from cod_lib.measures.pairs import ratio
 
 

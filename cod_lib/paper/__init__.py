@@ -1,3 +1,5 @@
-"""The paper: its printed tables and claims, our published run, and the lesson's plane."""
+"""The paper: its printed tables and claims, our published run, and the lesson."""
 
-from cod_lib.paper.printed import *  # noqa: F403
+from cod_lib import _released
+
+__getattr__, __dir__, __all__ = _released.attach(__name__, __file__)

@@ -5,22 +5,26 @@ returns what there is to learn from being right. An answer that is still `...` i
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
-from cod_lib import cod, compare_predictions
-from cod_lib.errors import InputError, warn
-from cod_lib.notebook import is_live, say
-from cod_lib.storage.folder import OutputFolder
+from cod_lib.core import cod
+from cod_lib.core.errors import InputError, warn
+from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.display import is_live, say
+from cod_lib.experiment.storage.folder import TrackedFolder
+from cod_lib.measures.pairs import pair_table
 
 _HARMED = "device == 'phone' and age >= 60"
 
 
-class LessonFolder(OutputFolder):
+class LessonFolder(TrackedFolder):
     """The lesson reads nothing from `out`, so it need not stop while a run holds the folder."""
 
     _is_shut = False
@@ -54,7 +58,8 @@ def _exercise(mark: Callable[..., str]) -> Callable[..., None]:
 
 
 @_exercise
-def bounds(nearest: Any, farthest: Any, *, better: Any) -> str:
+def bounds(nearest: ArrayLike, farthest: ArrayLike, *, better: Sequence[int]) -> str:
+    """Mark the exercise on the least and the greatest COD that two error rates allow."""
     for name, answer, end, hint in [
         ("nearest", nearest, 0.2, "Let it make the very mistake that `better` makes."),
         ("farthest", farthest, 0.4, "Let it be right where `better` is wrong."),
@@ -67,7 +72,10 @@ def bounds(nearest: Any, farthest: Any, *, better: Any) -> str:
 
 
 @_exercise
-def new_patterns(seen: Any, unseen: Any, *, hypotheses: Any, inputs: Any) -> str:
+def new_patterns(
+    seen: float, unseen: float, *, hypotheses: Sequence[BaseEstimator], inputs: Sequence[np.ndarray]
+) -> str:
+    """Mark the exercise on COD on training patterns and on new ones."""
     old, new = (cod(*(h.predict(X) for h in hypotheses)) for X in inputs)
     _share("seen", seen, old, "Give `cod` the labels that the two predict for `X`.")
     hint = "Compare the two with each other, not with the truth, and on `X_test`."
@@ -78,7 +86,8 @@ def new_patterns(seen: Any, unseen: Any, *, hypotheses: Any, inputs: Any) -> str
 
 
 @_exercise
-def two_classes(empty: Any) -> str:
+def two_classes(empty: str) -> str:
+    """Mark the exercise on the partition that two classes leave empty."""
     name = str(empty).strip().upper()
     _require(name in ("CC", "CI", "IC", "IS", "IX"), 'Name one of the five in quotes, as in "CC".')
     _require(name != "IS", "Both can still make the same mistake. Can they make different ones?")
@@ -87,7 +96,8 @@ def two_classes(empty: Any) -> str:
 
 
 @_exercise
-def disguise(disguised: Any, *, original: Any) -> str:
+def disguise(disguised: ArrayLike, *, original: np.ndarray) -> str:
+    """Mark the exercise on renaming a model's classes."""
     labels = _labels("disguised", disguised, len(original))
     same = np.mean(labels == original)
     _require(same == 0, f"It still agrees with `h1` on {same:.1%}. Let no class keep its name.")
@@ -100,7 +110,8 @@ def disguise(disguised: Any, *, original: Any) -> str:
 
 
 @_exercise
-def overlap(they_move: Any) -> str:
+def overlap(they_move: str) -> str:
+    """Mark the exercise on what noise does to COD."""
     word = str(they_move).strip().lower()
     _require(word in ("together", "apart"), 'Answer "together" or "apart", in quotes.')
     _require(word == "apart", "Both get worse, but in the same way? Which can follow the noise?")
@@ -108,7 +119,8 @@ def overlap(they_move: Any) -> str:
 
 
 @_exercise
-def chance(by_chance: Any) -> str:
+def chance(by_chance: float) -> str:
+    """Mark the exercise on the COD of two independent models."""
     slips = {
         0.2: "That is the most it can be. Now and then both are wrong, and then they agree.",
         0.19: "That is how often at least one is wrong. When both are, they agree.",
@@ -133,8 +145,12 @@ def suspects() -> pd.DataFrame:
 
 
 @_exercise
-def relatives(related: Any, consistency: Any) -> str:
-    pairs = compare_predictions(suspects()).pairs
+def relatives(related: tuple[str, str], consistency: float) -> str:
+    """Mark the exercise on finding the two models that are related."""
+    table = suspects()
+    truth, one_fold = table.pop("truth").to_numpy(), np.zeros((1, len(table)), dtype=int)
+    task = HeldOut(list(table), ["0", "1"], table.to_numpy().T[None], truth, one_fold)
+    pairs = pair_table({"suspects": task})
     pair = tuple(sorted(re.findall(r"\b[A-D]\b", str(related).upper())))
     _require(pair in list(pairs.index), 'Name two of the four, as in ("A", "B").')
     row = pairs.loc[pair]
@@ -170,7 +186,8 @@ def update() -> pd.DataFrame:
 
 
 @_exercise
-def breakage(broken: Any) -> str:
+def breakage(broken: float) -> str:
+    """Mark the exercise on the share of answers that an update breaks."""
     users = update()
     was, now = users["old"] == users["truth"], users["new"] == users["truth"]
     gain, right = now.mean() - was.mean(), (was & ~now).mean()
@@ -185,7 +202,8 @@ def breakage(broken: Any) -> str:
 
 
 @_exercise
-def harmed(rule: Any) -> str:
+def harmed(rule: str) -> str:
+    """Mark the exercise on the users whom an update harms."""
     users = update()
     try:
         chosen = users[["age", "device", "region"]].query(rule).index

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 CENTRES = np.array([[-1.0, -0.5], [1.0, -0.7], [0.1, 1.0]])
 
@@ -17,6 +17,7 @@ class Plane:
     steps: int = 1000  # cells along each side of the grid
 
     def sample(self, patterns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Draw the inputs and classes of this many patterns."""
         random = np.random.default_rng(seed)
         y = random.integers(len(CENTRES), size=patterns)
         return random.normal(CENTRES[y], self.spread), y
@@ -28,6 +29,7 @@ class Plane:
 
     @property
     def cell_area(self) -> float:
+        """The area of one cell of the `grid`."""
         return (2 * self.reach / self.steps) ** 2
 
     @cached_property
@@ -41,7 +43,7 @@ class Plane:
         squared = np.array([(X[:, 0] - x1) ** 2 + (X[:, 1] - x2) ** 2 for x1, x2 in CENTRES])
         return np.exp(-squared / (2 * self.spread**2)).mean(axis=0) / (2 * np.pi * self.spread**2)
 
-    def true_cod(self, h1: Any, h2: Any) -> float:
+    def true_cod(self, h1: BaseEstimator, h2: BaseEstimator) -> float:
         """Equation 1, as a sum over the grid."""
         differ = h1.predict(self.grid) != h2.predict(self.grid)
         return float(self.density(self.grid)[differ].sum() * self.cell_area)

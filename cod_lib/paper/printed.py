@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cod_lib.measures import Map, by_pair, classical_mds, correlation
+from cod_lib.core.averages import by_pair
+from cod_lib.core.mds import Map, classical_mds
+from cod_lib.measures import correlation
 
 _DATA = Path(__file__).parent / "data"
 
@@ -37,7 +39,7 @@ def printed_averages() -> pd.Series:
     return pd.Series(_AVERAGES, printed_cod().index) / 100
 
 
-def oriented(drawn: Map) -> Map:
+def align_with_printed(drawn: Map) -> Map:
     """A flat map turned to match that of Table III, if it has all the paper's algorithms."""
     printed = printed_cod()
     has_all = printed.index.isin(drawn.points.index).all()
@@ -56,7 +58,7 @@ class Agreement:
         return f"{100 * self.mean_difference:.2f} points on average over {pairs}{r}"
 
 
-def beside_printed(matrix: pd.DataFrame) -> pd.DataFrame:
+def compare_with_printed(matrix: pd.DataFrame) -> pd.DataFrame:
     """Our COD and the printed one, for each pair that Table III has too."""
     printed = printed_cod()
     shared = [name for name in matrix.index if name in printed.index]
@@ -65,7 +67,7 @@ def beside_printed(matrix: pd.DataFrame) -> pd.DataFrame:
 
 
 def agreement(pairs: pd.DataFrame, without: str | None = None) -> Agreement:
-    """Sum up `beside_printed`, perhaps without the pairs of one algorithm."""
+    """Sum up `compare_with_printed`, perhaps without the pairs of one algorithm."""
     pairs = pairs.loc[[without not in pair for pair in pairs.index]]
     r = correlation(pairs["ours"], pairs["printed"])
     return Agreement(len(pairs), pairs["difference"].abs().mean(), r)

@@ -7,16 +7,18 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from cod_lib.measures.bounds import Bound
-from cod_lib.outputs import PERCENT, Unit
-from cod_lib.plots.style import RED, Sheet, styled
+from cod_lib.core.bounds import Bound
+from cod_lib.core.units import PERCENT, Unit
+from cod_lib.plots.style import RED, StyledFigure, styled
 
 
 @styled
 def bounds_figure(bounds: Sequence[Bound], *, unit: Unit = PERCENT) -> Figure:
     """A panel per bound, with cases counted in cells because there may be millions."""
     bounds = [bound for bound in bounds if bound.left.size]
-    sheet = Sheet(11, 9.6, "The bounds on every fold (a violation would lie in the hatched area)")
+    sheet = StyledFigure(
+        11, 9.6, "The bounds on every fold (a violation would lie in the hatched area)"
+    )
     colours = LogNorm(1, max(10, *(bound.left.size / 10 for bound in bounds)))
     for number, bound in enumerate(bounds, start=1):
         ax = sheet.add_subplot(2, 2, number)

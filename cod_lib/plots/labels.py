@@ -31,7 +31,7 @@ def label_points(ax: Axes, points: pd.DataFrame, others: pd.DataFrame, first: An
     look: Any = {"ha": "center", "va": "center", "in_layout": False, "zorder": 4}
     look["bbox"] = {"boxstyle": "square,pad=0", "fc": ax.get_facecolor(), "lw": 0, "alpha": 0.7}
     spots, markers = points.to_numpy(float), others.to_numpy(float)
-    order = sorted(loneliest(spots, markers), key=lambda row: points.index[row] != first)
+    order = sorted(most_isolated(spots, markers), key=lambda row: points.index[row] != first)
     labels = [
         ax.annotate(
             str(points.index[row]), tuple(spots[row]), (0, 0), textcoords="offset points", **look
@@ -45,7 +45,7 @@ def label_points(ax: Axes, points: pd.DataFrame, others: pd.DataFrame, first: An
     ax.add_artist(BeforeDrawing(partial(_arrange, ax, labels, len(points), markers, leaders, note)))
 
 
-def loneliest(spots: np.ndarray, markers: np.ndarray) -> np.ndarray:
+def most_isolated(spots: np.ndarray, markers: np.ndarray) -> np.ndarray:
     """The rows of the spots, those farthest from others first."""
     gaps = np.sort(np.linalg.norm(spots[:, None] - markers, axis=2), axis=1)
     return np.argsort(-gaps[:, :4].sum(axis=1), kind="stable")

@@ -10,13 +10,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import Colormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Rectangle
 
-from cod_lib.catalogue import FAMILIES
-from cod_lib.measures import Map, nearest_neighbours
-from cod_lib.outputs import PERCENT, Unit
+from cod_lib.core.averages import nearest_neighbours
+from cod_lib.core.mds import Map
+from cod_lib.core.units import PERCENT, Unit
+from cod_lib.experiment.catalogue import FAMILIES
 from cod_lib.plots.labels import LEADER, label_points
 from cod_lib.plots.style import (
     GREY,
@@ -109,7 +110,7 @@ def grades(names: pd.Index, families: Mapping[str, str], quality: pd.Series | No
     return own[np.isfinite(own.astype(float))].astype(float)
 
 
-def quality_colours(higher_is_better: bool) -> Any:
+def quality_colours(higher_is_better: bool) -> Colormap:
     """The best are darkest."""
     return mpl.colormaps["viridis_r" if higher_is_better else "viridis"]
 
@@ -140,13 +141,13 @@ def _draw_points(
         x, y = own.to_numpy().T
         ax.scatter(x, y, edgecolor="white", **family_look(str(family)), **look)
     if has_grade.any():
-        colouring: Any = {
+        colour_by_quality: Any = {
             "c": graded[points.index[has_grade]],
             "cmap": shades.cmap,
             "norm": shades.norm,
         }
         x, y = points[has_grade].to_numpy().T
-        ax.scatter(x, y, marker="h", edgecolor=GREY, **colouring, **look)
+        ax.scatter(x, y, marker="h", edgecolor=GREY, **colour_by_quality, **look)
 
 
 def _show_at_one_scale(ax: Axes, window: Window) -> None:

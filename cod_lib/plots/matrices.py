@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap
 
-from cod_lib.measures import linkage, whole_percent
-from cod_lib.outputs import PERCENT, Unit, plain
+from cod_lib.core.averages import whole_percent
+from cod_lib.core.units import PERCENT, Unit, format_number
+from cod_lib.measures import linkage
 from cod_lib.plots.cells import draw_cells
 from cod_lib.plots.style import BLUE, ORANGE, Drawn, diagonal, inches_for, palette, panel, styled
 from cod_lib.plots.text import whole_ticks
@@ -27,7 +28,7 @@ def heatmap(
     *,
     ordered: bool = True,
     unit: Unit = PERCENT,
-    cmap: Any = None,
+    cmap: str | Colormap | None = None,
     ax: Axes | None = None,
 ) -> Drawn:
     """Distances, coloured from the least to the greatest. `ordered` puts clusters together."""
@@ -107,12 +108,14 @@ def _square_panel(ax: Axes | None, matrix: pd.DataFrame, title: str) -> tuple[Dr
     return panel(ax, side + 1.5, side + 0.5, title)
 
 
-def _cells(ax: Axes, values: pd.DataFrame, label: str, is_percent: bool, **colouring: Any) -> Any:
+def _cells(
+    ax: Axes, values: pd.DataFrame, label: str, is_percent: bool, **colour_by_quality: Any
+) -> Any:
     values = values.mask(np.eye(len(values), dtype=bool))
     numbers = None
     if len(values) <= _MOST_ANNOTATED and is_percent:
         numbers = whole_percent(values.fillna(0) / 100).astype(str)
     elif len(values) <= _MOST_ANNOTATED:
-        numbers = values.map(plain, digits=2 if values.max().max() < 10 else 3)
-    cells = draw_cells(ax, values, numbers, **colouring)
+        numbers = values.map(format_number, digits=2 if values.max().max() < 10 else 3)
+    cells = draw_cells(ax, values, numbers, **colour_by_quality)
     return ax.figure.colorbar(cells, ax=ax, label=label, aspect=30)

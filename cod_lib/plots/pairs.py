@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cod_lib.outputs import PERCENT, Unit
+from cod_lib.core.units import PERCENT, Unit
 from cod_lib.plots.style import (
     BLUE,
     ORANGE,
@@ -13,7 +13,7 @@ from cod_lib.plots.style import (
     RED,
     SKY,
     Drawn,
-    Sheet,
+    StyledFigure,
     diagonal,
     inches_for,
     legend_below,
@@ -68,7 +68,7 @@ def angle_figure(pairs: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | None =
 @styled
 def independence_figure(pairs: pd.DataFrame) -> Figure:
     """COD against what independence would give, and the error left after relabelling."""
-    sheet = Sheet(12, 6.2)
+    sheet = StyledFigure(12, 6.2)
     left, right = sheet.subplots(1, 2)
     left.scatter(100 * pairs["ecod"], 100 * pairs["cod"], color=BLUE, alpha=0.6)
     left.set(xlabel="Expected COD (%)", ylabel="COD (%)", title="Below the line: shared mistakes")

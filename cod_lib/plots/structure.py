@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from cod_lib.measures import Map, by_pair
-from cod_lib.outputs import PERCENT, Unit
+from cod_lib.core.averages import by_pair
+from cod_lib.core.mds import Map
+from cod_lib.core.units import PERCENT, Unit
 from cod_lib.plots.style import BLUE, RED, Drawn, diagonal, inches_for, panel, panels, styled
 from cod_lib.plots.text import name_ticks
 

@@ -1,6 +1,5 @@
 """What all the figures share: type sizes, colours, and how they become files."""
 
-import io
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
@@ -15,13 +14,12 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from PIL import Image
 
-from cod_lib.catalogue import FAMILIES
-from cod_lib.errors import InputError
-from cod_lib.outputs import Labels, Numbers
+from cod_lib.core.errors import InputError
+from cod_lib.experiment.catalogue import FAMILIES
+from cod_lib.experiment.storage.figures import preview, render, unless_changed
+from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_label
 from cod_lib.plots.text import LETTER, SMALLEST, find_fonts, rescale, tidy
-from cod_lib.words import metric_words
 
 # Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
 # Their yellow is too faint on white, so an indigo takes its place.
@@ -44,28 +42,14 @@ _LOOK = {
     "figure.constrained_layout.w_pad": 0.1,
     "figure.constrained_layout.h_pad": 0.08,
     "image.interpolation_stage": "data",  # much quicker for the lesson's fine grids
-    "svg.fonttype": "none",  # text stays text, so it can be searched and edited
-    "svg.hashsalt": "cod",  # equal figures give equal files
 }
 
-_FORMATS: dict[str, Any] = {
-    "svg": {"metadata": {"Date": None}},
-    "png": {"pil_kwargs": {"compress_level": 4}},
-}
 _FEW_PANELS = 3
-_MOST_PIXELS, _LONGEST_SIDE = 12e6, 30_000  # reached only with hundreds of models
 
-HIGHER_IS_BETTER = {**Labels.metrics, **Numbers.metrics, "mse": False}
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-Drawn = Any  # the new Figure, or the axes if `ax` was given
-
-
-def _settings(ours: Any) -> Any:
-    return mpl.rc_context(
-        {k: v for k, v in ours.items() if mpl.rcParams[k] == mpl.rcParamsDefault[k]}
-    )
+Drawn = Figure | Axes  # the new Figure, or the axes if `ax` was given
 
 
 def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -74,7 +58,7 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     @wraps(draw)
     def with_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         ax: Any = kwargs.get("ax")
-        with _settings(_COLOURING if ax else _COLOURING | _LOOK):
+        with unless_changed(_COLOURING if ax else _COLOURING | _LOOK):
             mpl.rcParams["text.parse_math"] = False  # a name may hold dollar signs
             readers_axes = set(ax.figure.axes) - {ax} if ax else set()
             readers_words = {text.get_text() for text in ax.findobj(Text)} - {""} if ax else set()
@@ -92,7 +76,7 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     return with_style
 
 
-class Sheet(Figure):
+class StyledFigure(Figure):
     """A figure that shows itself in a notebook without pyplot and its global state."""
 
     def __init__(self, width: float, height: float, title: str = "") -> None:
@@ -132,7 +116,7 @@ class Sheet(Figure):
 def panel(ax: Axes | None, width: float, height: float, title: str = "") -> tuple[Drawn, Axes]:
     """What a plot of one panel returns, and the axes that it draws on."""
     if ax is None:
-        sheet = Sheet(width, height, title)
+        sheet = StyledFigure(width, height, title)
         return sheet, sheet.subplots()
     if title:
         ax.set_title(title)
@@ -148,14 +132,14 @@ def panels(
         return drawn, np.array([[ax]])
     if ax:
         raise InputError("These data fill several panels, and ax is one. Give less, or no ax.")
-    sheet = Sheet(width, height, title)
+    sheet = StyledFigure(width, height, title)
     return sheet, sheet.subplots(*shape, squeeze=False)
 
 
 def legend_below(drawn: Drawn, handles: Sequence[Any]) -> Legend:
     """Under a sheet or under axes, in as many columns as fit, and smaller if it is still tall."""
     names = [handle.get_label() for handle in handles]
-    width, height = drawn.bbox.size * 72 / drawn.figure.dpi
+    width, height = np.array(drawn.bbox.size) * 72 / drawn.figure.dpi
     usual = FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size()
     for size in np.linspace(usual, SMALLEST, 8):
         shapes = [math.ceil(len(names) / rows) for rows in range(1, len(names) + 1)]
@@ -170,7 +154,7 @@ def legend_below(drawn: Drawn, handles: Sequence[Any]) -> Legend:
     legend = drawn.legend(handles, [" "] * len(names), **look, **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)  # set here, as a legend drops labels that begin with an underscore
-    if isinstance(drawn.figure, Sheet):
+    if isinstance(drawn.figure, StyledFigure):
         drawn.figure.keys[legend] = handles
     return legend
 
@@ -178,34 +162,6 @@ def legend_below(drawn: Drawn, handles: Sequence[Any]) -> Legend:
 def _legend_ems(names: list[str], columns: int) -> float:
     parts = np.array_split(list(map(len, names)), columns)
     return sum(0.9 * LETTER * part.max() + 4.5 for part in parts)
-
-
-def render(figure: Figure, kind: str) -> bytes:
-    buffer, size, engine = io.BytesIO(), figure.get_size_inches(), figure.get_layout_engine()
-    dpi = min(130, math.sqrt(_MOST_PIXELS / size.prod()), _LONGEST_SIDE / size.max())
-    no_layout: Any = {"figure.autolayout": False, "figure.constrained_layout.use": False}
-    with _settings(_LOOK), mpl.rc_context(no_layout):
-        # Laying out is half the cost of drawing, so an SVG takes over its PNG's layout.
-        needs_layout, own_dpi = kind == "png" or figure.stale, figure.dpi
-        try:
-            figure.dpi = dpi  # so that text is measured once, for laying out and for drawing
-            if engine and needs_layout:
-                engine.execute(figure)
-            figure.set_layout_engine(None)
-            figure.savefig(buffer, format=kind, dpi=dpi, **_FORMATS.get(kind, {}))
-        finally:
-            figure.dpi = own_dpi
-            figure.set_layout_engine(engine)
-    figure.stale = False
-    return buffer.getvalue()
-
-
-def preview(png: bytes) -> bytes:
-    """A smaller copy, for a notebook."""
-    image, buffer = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
-    image = image.resize((image.width * 3 // 5, image.height * 3 // 5), Image.Resampling.HAMMING)
-    image.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(buffer, "png")
-    return buffer.getvalue()
 
 
 def family_look(family: str | None) -> dict[str, Any]:
@@ -235,11 +191,12 @@ def diagonal(ax: Axes, most: float) -> None:
 
 
 def metric_name(metric: str, capital: bool = True, target: str = "") -> str:
-    words = metric_words(metric)
+    words = metric_label(metric)
     name = words[:1].upper() + words[1:] if capital else words
-    return f"{name} ({target})" if target and metric in ("rmse", "mae") else name
+    has_unit = metric in KNOWN_METRICS and KNOWN_METRICS[metric].in_target_units
+    return f"{name} ({target})" if target and has_unit else name
 
 
 def metric_title(metric: str, target: str = "", between: str = ", ") -> str:
-    hint = "" if HIGHER_IS_BETTER.get(metric, True) else f"{between}lower is better"
+    hint = "" if higher_is_better(metric) else f"{between}lower is better"
     return metric_name(metric, target=target) + hint

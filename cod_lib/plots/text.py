@@ -13,7 +13,7 @@ from matplotlib.axis import Axis
 from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator, Formatter, ScalarFormatter
 
-from cod_lib.errors import warn
+from cod_lib.core.errors import warn
 
 SMALLEST = 5.0  # the smallest type worth printing, in points
 LETTER = 0.62  # about the width of a letter or digit, as a share of the type size

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cod_lib.outputs import PERCENT, Unit
+from cod_lib.core.units import PERCENT, Unit
 from cod_lib.plots.labels import label_points
 from cod_lib.plots.style import (
     BLUE,
@@ -13,7 +13,7 @@ from cod_lib.plots.style import (
     ORANGE,
     SKY,
     Drawn,
-    Sheet,
+    StyledFigure,
     family_look,
     inches_for,
     legend_below,
@@ -74,7 +74,7 @@ def centre_figure(
         relative = f"Mean of {distance} / expected {distance}"
         panels["mean_relative_cod"] = unit.axis(relative) if unit == PERCENT else relative
     side = 6.5 if len(centrality) <= 20 else 8.5
-    sheet = Sheet(side * len(panels), side, f"Does {quality} explain the centre?")
+    sheet = StyledFigure(side * len(panels), side, f"Does {quality} explain the centre?")
     for number, (column, label) in enumerate(panels.items(), start=1):
         ax = sheet.add_subplot(1, len(panels), number)
         points = unit.factor * centrality[["error", column]].dropna()

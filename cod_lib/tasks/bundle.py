@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from cod_lib.outputs import Numbers
-from cod_lib.storage.reading.arff_files import parse_arff
+from cod_lib.core.prediction_types import Numbers
+from cod_lib.reading.arff_files import parse_arff
 from cod_lib.tasks.task import Task
 
 BUNDLE = Path(__file__).parent / "data"

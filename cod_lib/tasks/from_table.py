@@ -7,21 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import (
+from cod_lib.core.errors import InputError, warn
+from cod_lib.core.prediction_types import Labels, Numbers, PredictionType
+from cod_lib.reading.column_types import NOMINAL, NOT_LEARNED_FROM, NUMERIC, column_type
+from cod_lib.reading.limits import (
     MOST_CELLS,
     MOST_CLASSES,
     MOST_INPUTS,
     MOST_PATTERNS,
-    InputError,
     require_at_most,
-    warn,
 )
-from cod_lib.outputs import Kind, Labels, Numbers
-from cod_lib.storage.reading.kinds import NOMINAL, NOT_LEARNED_FROM, NUMERIC, kind_of
-from cod_lib.storage.reading.table import Table
-from cod_lib.tasks.given import Given
-from cod_lib.tasks.own_split import read_folds, read_times
+from cod_lib.reading.table import Table
+from cod_lib.tasks.original_table import OriginalTable
 from cod_lib.tasks.task import Task
+from cod_lib.tasks.user_split import read_folds, read_times
 
 _DAYS = (32_874, 51_136)  # 1990 and 2040, as a spreadsheet stores them
 
@@ -48,7 +47,7 @@ def task_from_table(
     require_at_most(table.frame.shape[1] - 1, MOST_INPUTS, "inputs", table.name)
     kinds = _given_kinds(table, columns)
     target = next(column for column, kind in kinds.items() if kind == "class")
-    output: Kind = Numbers if columns.regression else Labels
+    output: PredictionType = Numbers if columns.regression else Labels
     if columns.regression:
         y, kinds[target] = _quantities(table, target), "target"
     else:
@@ -56,7 +55,7 @@ def task_from_table(
     has_class = y.notna().to_numpy()
     table = replace(table, frame=table.frame.set_axis(table.places())[has_class])
     y = y[has_class].reset_index(drop=True)
-    kinds = {column: kinds.get(column) or kind_of(table, column) for column in table.frame}
+    kinds = {column: kinds.get(column) or column_type(table, column) for column in table.frame}
     readers = {NUMERIC: _numeric, NOMINAL: _nominal}
     X = pd.DataFrame({c: readers[kind](table, c) for c, kind in kinds.items() if kind in readers})
     if X.empty:
@@ -77,7 +76,7 @@ def task_from_table(
         read, column = read_times if columns.date else read_folds, table.column(typed)
         split = pd.Series(read(table, column), y.index, name=column)
     overruled = [table.column(column) for column in [*columns.nominal, *columns.numeric]]
-    given = _as_pandas_holds_it(table, kinds, overruled, X, y)
+    given = _original_table(table, kinds, overruled, X, y)
     if source is not None:  # whose names need not be text
         names = {str(name): name for name in source.columns}
         given = replace(given, X=given.X.rename(columns=names))
@@ -85,9 +84,9 @@ def task_from_table(
     return replace(task, kind=output, split=split, is_forward=bool(columns.date))
 
 
-def _as_pandas_holds_it(
+def _original_table(
     table: Table, kinds: dict[str, str], overruled: list[str], X: pd.DataFrame, y: pd.Series
-) -> Given:
+) -> OriginalTable:
     offered = [
         name for name, kind in kinds.items() if kind in (*NOT_LEARNED_FROM, NUMERIC, NOMINAL)
     ]
@@ -104,7 +103,7 @@ def _as_pandas_holds_it(
     if table.typed and y.dtype == "category":  # each class as the user first wrote it
         first = y.cat.codes.reset_index(drop=True).drop_duplicates().sort_values().index
         classes = table.frame[y.name].iloc[first[y.cat.codes]].set_axis(y.index)
-    return Given.beside(X, y, pd.DataFrame(columns, copy=False), classes, typed)
+    return OriginalTable.of(X, y, pd.DataFrame(columns, copy=False), classes, typed)
 
 
 def _from_text(table: Table, column: str, ours: pd.Series | None) -> pd.Series:

@@ -1,26 +1,29 @@
 """From what the user typed to tasks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-from cod_lib.errors import InputError, require_positive, resolve_name
-from cod_lib.outputs import Numbers
-from cod_lib.parameters import as_list, as_names, as_switch
-from cod_lib.storage.files import file_stem
-from cod_lib.storage.reading.formats import as_table
+from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.core.prediction_types import Numbers
+from cod_lib.reading.file_names import file_stem
+from cod_lib.reading.formats import as_table
+from cod_lib.reading.limits import require_seconds
+from cod_lib.reading.parameters import as_list, as_names, as_switch
 from cod_lib.tasks import openml_source
 from cod_lib.tasks.bundle import BUNDLED, PAPER_TASKS, REGRESSION_TASKS, load_bundled
 from cod_lib.tasks.from_table import Columns, task_from_table
-from cod_lib.tasks.own_split import TEST_SET, with_test_set
 from cod_lib.tasks.task import Task
+from cod_lib.tasks.user_split import TEST_SET, with_test_set
 
 SOURCES = ("bundled", "openml")
 DEADLINE = 60
+# Names, files, DataFrames or loaded tasks: one, or a list.
+Tasks: TypeAlias = str | Path | pd.DataFrame | Task | Sequence[str | Path | pd.DataFrame | Task]
 
 
 def load_task(
@@ -51,7 +54,7 @@ def load_task(
     regression : whether the target is a quantity
     """
     source = resolve_name(str(source), SOURCES, "source")
-    require_positive("deadline", deadline)
+    require_seconds("deadline", deadline)
     # papermill turns the name of a column called 0 into a number.
     target, groups, date, split = (
         None if name is None else str(name) for name in (target, groups, date, split)
@@ -100,25 +103,32 @@ def _from_users_table(given: Any, test: Any, columns: Columns) -> Task:
 
 
 def load_tasks(
-    names: Any = "paper",
+    names: Tasks = "paper",
     target: str | None = None,
     *,
     source: str = "bundled",
     deadline: float = DEADLINE,
     regression: bool = False,
-    **columns: Any,
+    groups: str | None = None,
+    drop: str | Iterable[str] = (),
+    nominal: str | Iterable[str] = (),
+    numeric: str | Iterable[str] = (),
+    date: str | None = None,
+    split: str | None = None,
+    test: str | Path | pd.DataFrame | None = None,
 ) -> list[Task]:
     """Several tasks, each once. The options are those of `load_task`.
 
     "paper" stands for the paper's thirty, or with `regression` for our twelve, and
     `openml-suite:ID` for a suite's data sets.
     """
-    if isinstance(names, pd.DataFrame | Task):
-        names = [names]
-    listed = names if isinstance(names, list | tuple) else as_names(names)
+    columns: dict[str, Any] = {"groups": groups, "drop": drop, "nominal": nominal}
+    columns |= {"numeric": numeric, "date": date, "split": split, "test": test}
+    given: Any = [names] if isinstance(names, pd.DataFrame | Task) else names
+    listed = given if isinstance(given, list | tuple) else as_names(given)
     regression = as_switch("regression", regression)
     wanted = [task for name in listed for task in _expand(name, regression)]
-    if columns.get("test") is not None and len(wanted) > 1:
+    if test is not None and len(wanted) > 1:
         raise InputError("--test is the test set of one task, so name only one.")
     if not wanted:
         raise InputError("Name at least one task, such as: iris")

@@ -11,9 +11,9 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
-from cod_lib.errors import InputError, warn
-from cod_lib.storage.reading.formats import as_table
-from cod_lib.storage.reading.table import Table
+from cod_lib.core.errors import InputError, warn
+from cod_lib.reading.formats import as_table
+from cod_lib.reading.table import Table
 
 _UNKNOWN_ID = (111, 601)  # the server's codes, for a data set and for a study
 

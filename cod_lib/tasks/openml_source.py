@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from cod_lib.errors import InputError, warn
-from cod_lib.storage.reading.table import Table
+from cod_lib.core.errors import InputError, warn
+from cod_lib.reading.table import Table
 from cod_lib.tasks.bundle import BUNDLE, load_bundled
 from cod_lib.tasks.from_table import Columns, task_from_table
 from cod_lib.tasks.openml_download import DownloadError, NoAnswerError, download, forget, suite_ids

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cod_lib.errors import resolve_name
-from cod_lib.outputs import Kind, Labels
-from cod_lib.tasks.given import Given
+from cod_lib.core.errors import resolve_name
+from cod_lib.core.prediction_types import Labels, PredictionType
+from cod_lib.tasks.original_table import OriginalTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,9 +27,9 @@ class Task:
     groups: pd.Series | None = None  # rows of one group stay in one fold
     read_as: dict[str, str] = field(default_factory=dict)  # for each column of a user's table
     rows_without_class: int = 0  # left out of X and y
-    given: Given | None = None  # for the user's own models: see `as_given`
+    given: OriginalTable | None = None  # for the user's own models: see `original_table`
     file: Path | None = None  # what it was read from, which no output may replace
-    kind: Kind = Labels
+    kind: PredictionType = Labels
     split: pd.Series | None = None  # the user's own: each row's test fold, or its place in time
     is_forward: bool = False  # whether it is the latter
 
@@ -50,13 +50,13 @@ class Task:
             digest.update(np.where(np.isnan(numbers), np.nan, numbers).astype("<f8").tobytes())
         return digest.hexdigest()
 
-    def as_given(self) -> Given | None:
+    def original_table(self) -> OriginalTable | None:
         """The user's table with its own dtypes, if the task came from one."""
-        return self.given and self.given.following(self.X, self.y)
+        return self.given and self.given.updated_from(self.X, self.y)
 
     def identity(self) -> str:
         """A digest of all that a run's results depend on, which is more than `checksum` covers."""
-        given, groups = self.as_given(), self.groups
+        given, groups = self.original_table(), self.groups
         parts = [self.checksum(), given and given.checksum(), self.y.index.tolist()]
         parts.append(None if groups is None else groups.factorize()[0].tolist())
         parts += [] if self.split is None else [self.split.tolist(), self.is_forward]

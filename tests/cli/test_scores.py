@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
@@ -9,10 +7,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from cod_lib import InputError
 from cod_lib.cli import main
 from cod_lib.measures import METRICS
-from cod_lib.storage.reading.score_tables import read_scores
-from tests.builders import CASES
+from cod_lib.toolkit.importing.score_tables import read_scores
+from tests.builders import CASES, DATA
 
-SAMPLES = Path(__file__).parents[1] / "data" / "scores"
+SAMPLES = DATA / "scores"
 
 
 def written(tmp_path, rows, name="m.csv"):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cod_lib import compare_predictions, measures
-from cod_lib.measures.pairs import PARTITIONS
+from cod_lib.core.partitions import PARTITIONS
 from tests.builders import held_out
 
 labels = st.text("012", min_size=9, max_size=9)

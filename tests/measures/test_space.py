@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from cod_lib import InputError, measures, paper
+from cod_lib import InputError, core, measures, paper
 from cod_lib.paper.claims import check_claims
 from tests.builders import held_out, square
 
@@ -18,8 +18,8 @@ def test_the_graph_layout_recovers_a_plane_at_its_scale():
 
 
 def test_faithfulness_of_a_map_that_is_half_size():
-    true = measures.classical_mds(on_a_line(0, 0.1, 0.4))
-    row = measures.faithfulness({"m": measures.Map(true.points / 2, true.matrix)}).loc["m"]
+    true = core.classical_mds(on_a_line(0, 0.1, 0.4))
+    row = measures.faithfulness({"m": core.Map(true.points / 2, true.matrix)}).loc["m"]
     assert row[["stress", "correlation", "false_neighbours"]].tolist() == pytest.approx([0.5, 1, 0])
 
 
@@ -38,9 +38,9 @@ def test_tasks_are_close_if_their_matrices_are():
 
 def test_centrality_and_h0_agree_with_the_plain_tables():
     tasks = {"t": held_out("00011", a="00111", b="01010", c="20011")}
-    matrix, errors = measures.overall_cod(tasks), measures.error_rates(tasks).loc["t"]
+    matrix, errors = core.overall_cod(tasks), core.error_rates(tasks).loc["t"]
     table = measures.centrality(measures.pair_table(tasks)).loc[matrix.index]
-    np.testing.assert_allclose(table["mean_cod"], measures.mean_distance(matrix))
+    np.testing.assert_allclose(table["mean_cod"], core.mean_distance(matrix))
     np.testing.assert_allclose(table["error"], errors)
     with_h0 = measures.with_perfect_classifier(matrix, errors[::-1])
     assert with_h0.iloc[-1].tolist() == with_h0.iloc[:, -1].tolist() == [*errors, 0]
@@ -61,8 +61,8 @@ def test_self_distance_compares_repeats_not_algorithms():
 def test_duplicates_are_drawn_together():
     tasks = {"x": on_a_line(0, 0), "twin": on_a_line(0, 1), "y": on_a_line(0, 0.5)}
     together, apart = (measures.resample_tasks(tasks, twins, 200) for twins in ({"twin": "x"}, {}))
-    assert measures.intervals(tasks, together).iloc[0].tolist() == pytest.approx([0.5] * 3)
-    assert measures.intervals(tasks, apart)["high"].item() > 0.8
+    assert measures.cod_intervals(tasks, together).iloc[0].tolist() == pytest.approx([0.5] * 3)
+    assert measures.cod_intervals(tasks, apart)["high"].item() > 0.8
 
 
 def test_the_printed_table_bears_out_the_papers_claims():

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from cod_lib import notebook
 from cod_lib.cli import main
-from cod_lib.cli.steps import declared_outputs, packaged_notebooks
-from cod_lib.errors import InputWarning
+from cod_lib.cli.notebook_files import declared_outputs, packaged_notebooks
+from cod_lib.core.errors import InputWarning
 from cod_lib.paper import exercises
 
 LESSON = packaged_notebooks() / "00_what_is_cod.ipynb"
@@ -23,7 +23,7 @@ SOLUTIONS = re.findall(r"(?s)```python\n(.*?)```", "".join(cell.source for cell 
 @pytest.fixture
 def said(monkeypatch):
     paragraphs = []
-    monkeypatch.setattr(notebook, "display", lambda shown: paragraphs.append(shown.data))
+    monkeypatch.setattr("IPython.display.display", lambda shown: paragraphs.append(shown.data))
     return paragraphs
 
 

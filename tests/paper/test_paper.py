@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cod_lib import measures, paper
-from cod_lib.catalogue import resolve_markers
+from cod_lib import core, paper
+from cod_lib.experiment.catalogue import resolve_markers
 from cod_lib.paper.claims import check_claims
 
 
@@ -10,16 +10,16 @@ def test_the_repaired_table_is_a_metric_that_gives_the_printed_averages():
     printed = paper.printed_cod()
     assert list(printed) == resolve_markers("paper")
     assert np.array_equal(printed, printed.T)
-    assert measures.triangle_bound(printed).violations() == 0
+    assert core.triangle_bound(printed).violations() == 0
     # Both the entries and their averages were rounded.
-    assert (measures.mean_distance(printed) - paper.printed_averages()).abs().max() < 0.01
+    assert (core.mean_distance(printed) - paper.printed_averages()).abs().max() < 0.01
 
 
 def test_agreement_matches_pairs_by_name():
     ours = paper.printed_cod().iloc[::-1, ::-1].rename(index={"NB": "mine"}, columns={"NB": "mine"})
     ours["NBs"] -= 0.05
     ours.loc["NBs"] -= 0.05
-    pairs = paper.beside_printed(ours)
+    pairs = paper.compare_with_printed(ours)
     assert paper.agreement(pairs).mean_difference == pytest.approx(0.05 * 15 / 120)
     assert str(paper.agreement(pairs, "NBs")) == "0.00 points on average over 105 pairs (r = 1.000)"
 

@@ -1,16 +1,15 @@
 """The tables in the package come from the published run, and fit today's code."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
-from cod_lib import compare, measures
-from cod_lib.advice.suggesting import ACCURACIES, DISTANCES
+from cod_lib import compare, core
+from cod_lib.experiment.run import Run
 from cod_lib.paper.published import beside_published
-from cod_lib.run import Run
+from cod_lib.toolkit.what_next.suggestions import ACCURACIES, DISTANCES
+from tests.builders import ROOT
 
-EXTENDED = Run(Path(__file__).parents[2] / "results" / "extended")
+EXTENDED = Run(ROOT / "results" / "extended")
 
 
 def test_the_advice_tables_are_the_extended_runs():
@@ -22,7 +21,7 @@ def test_the_advice_tables_are_the_extended_runs():
 def test_a_renamed_copy_lands_on_its_original_and_other_folds_are_not_placed(tmp_path):
     models = {"copy": "wJ48", "NB": "w1NN"}
     compare(["glass", "lymph"], models, repeats=1, jobs=1, out=tmp_path)
-    matrix = measures.overall_cod(beside_published(Run(tmp_path)))
+    matrix = core.overall_cod(beside_published(Run(tmp_path)))
     assert matrix.loc["copy", "wJ48"] == matrix.loc["NB (yours)", "w1NN"] == 0
     assert matrix.loc["copy", "NB"] > 0.1
     compare("glass", models, repeats=1, jobs=1, seed=1, out=tmp_path)

@@ -5,11 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cod_lib import measures, paper, plots
-from cod_lib.catalogue import PAPER
-from cod_lib.outputs import Numbers
+from cod_lib import core, measures, paper, plots
+from cod_lib.core.prediction_types import Numbers
+from cod_lib.experiment.catalogue import PAPER
+from cod_lib.paper import lesson_figures as lesson
 from cod_lib.paper.plane import Plane
-from cod_lib.plots import lesson
+from cod_lib.toolkit.similarity import likeness_figure
+from cod_lib.toolkit.what_next import regret_figure
 from tests.builders import held_out, square
 
 
@@ -26,7 +28,7 @@ def test_bars_stand_at_their_distances():
 
 
 def test_the_map_names_every_point_once_and_no_labels_touch():
-    drawn = measures.classical_mds(paper.printed_cod())
+    drawn = core.classical_mds(paper.printed_cod())
     figure = plots.map_figure({"Printed": drawn}, {m: a.family for m, a in PAPER.items()})
     figure.draw_without_rendering()
     labels = [text for ax in figure.axes for text in ax.texts if text.get_text()]
@@ -39,7 +41,7 @@ def test_the_map_names_every_point_once_and_no_labels_touch():
 
 
 def test_the_bound_check_draws_every_case():
-    bounds = measures.fold_bounds({"t": held_out("0000", "0011", a="1000", b="0100", c="1110")})
+    bounds = core.fold_bounds({"t": held_out("0000", "0011", a="1000", b="0100", c="1110")})
     panels = plots.bounds_figure(bounds).axes[:4]
     assert [ax.images[0].get_array().sum() for ax in panels] == [6, 6, 6, 2]
 
@@ -77,7 +79,7 @@ def test_cells_are_in_the_unit_and_differences_are_centred():
 
 def test_models_without_a_family_are_coloured_by_quality():
     drawn, quality = (
-        measures.classical_mds(APART),
+        core.classical_mds(APART),
         pd.Series([4, 3, 2, 1], list("dcba"), name="mae"),
     )
     maps, families = {"t": drawn}, {"a": "Bayesian"}
@@ -92,7 +94,7 @@ def test_models_without_a_family_are_coloured_by_quality():
 
 @pytest.mark.parametrize("size", [1e-9, 1e12])
 def test_a_map_fills_its_panel_at_one_scale_whatever_the_unit(size):
-    drawn = measures.classical_mds(APART * size)
+    drawn = core.classical_mds(APART * size)
     figure = plots.map_figure({"t": drawn}, unit=Numbers.unit(False))
     figure.draw_without_rendering()
     (ax,) = figure.axes
@@ -102,7 +104,7 @@ def test_a_map_fills_its_panel_at_one_scale_whatever_the_unit(size):
 
 
 def test_the_solid_map_has_every_point_in_its_box_and_lets_the_page_scroll():
-    drawn = measures.classical_mds(APART.rename(index={"a": "<b>"}, columns={"a": "<b>"}), 3)
+    drawn = core.classical_mds(APART.rename(index={"a": "<b>"}, columns={"a": "<b>"}), 3)
     figure = plots.map_3d(drawn, quality=pd.Series([1, 2, 3, 4], drawn.points.index, name="auc"))
     marks, scene = figure.data[1], figure.layout.scene
     np.testing.assert_allclose(np.transpose([marks.x, marks.y, marks.z]), 100 * drawn.points)
@@ -114,10 +116,10 @@ def test_the_solid_map_has_every_point_in_its_box_and_lets_the_page_scroll():
 
 
 def test_shepard_plot_and_dendrogram():
-    drawn = measures.classical_mds(APART)
+    drawn = core.classical_mds(APART)
     true, shown = np.transpose(points(plots.shepard_figure({"t": drawn}).axes[0]))
     assert true.tolist() == [50, 20, 60, 40, 10, 70]
-    np.testing.assert_allclose(shown, 100 * measures.by_pair(drawn.distances()))
+    np.testing.assert_allclose(shown, 100 * core.by_pair(drawn.distances()))
     (ax,) = plots.dendrogram(
         measures.linkage(APART), measures.representatives(APART, 0.15), 0.15
     ).axes
@@ -169,7 +171,7 @@ def test_dots_and_the_centre():
 
 def test_likeness_marks_chance_and_leaves_out_an_empty_measure():
     table = pairs(relative_cod=[0.5, np.nan], relative_cod_low=0.4, relative_cod_high=0.7)
-    left, right = plots.likeness_figure(table.assign(error_consistency=np.nan, capa=0.3)).axes
+    left, right = likeness_figure(table.assign(error_consistency=np.nan, capa=0.3)).axes
     assert [line.tolist() for line in left.collections[0].get_segments()] == [[[0.4, 0], [0.7, 0]]]
     assert [text.get_text() for text in left.texts] == ["undefined"]
     assert [[line.get_xdata()[0] for line in ax.lines] for ax in (left, right)] == [
@@ -182,7 +184,7 @@ def test_any_number_of_strategies():
     summary = pd.DataFrame(
         {1: 0.5, 2: np.arange(12), "early": 0.25, "early_low": 0, "early_high": 1}
     )
-    by_try, early = plots.regret_figure(summary, "t").axes
+    by_try, early = regret_figure(summary, "t").axes
     assert [list(line.get_ydata()) for line in by_try.lines] == [[50, 100 * n] for n in range(12)]
     assert len({(line.get_color(), line.get_marker()) for line in by_try.lines}) == 12
     assert [list(line.get_xdata()) for line in early.lines[:2]] == [[0, 100], [25]]

@@ -2,14 +2,16 @@
 
 import inspect
 import json
+import pickle
 import pkgutil
 
 import pytest
 
-from cod_lib import InputError, notebook
+from cod_lib import InputError, load_task, make_algorithm, notebook
+from cod_lib._released import MOVED
 from cod_lib.cli import main
 from cod_lib.cli.arguments import make_parser
-from cod_lib.cli.steps import declared_parameters, packaged_notebooks
+from cod_lib.cli.notebook_files import declared_parameters, packaged_notebooks
 from tests.builders import DATA
 from tests.release.results import returned_objects
 
@@ -83,3 +85,23 @@ def test_the_json_of_cod_diff_has_only_gained_keys(capsys):
     assert main(["diff", str(DATA / "release_2/update.csv"), *f"{reading} {asking}".split()]) == 3
     released = json.loads((DATA / "release_2/diff.json").read_text())
     assert key_paths(released) <= key_paths(json.loads(capsys.readouterr().out))
+
+
+@pytest.mark.parametrize("old", MOVED)
+def test_an_old_path_gives_the_very_same_objects_by_any_form_of_import(old):
+    everything = {}
+    exec(f"from cod_lib.{old} import *", everything)
+    for home, names in MOVED[old].items():
+        for name in names.split():
+            present = pkgutil.resolve_name(f"cod_lib.{home}:{name.rpartition('=')[2]}")
+            assert everything[name.partition("=")[0]] is present
+    with pytest.raises(ImportError):
+        exec(f"from cod_lib.{old} import never_released", {})
+
+
+def test_a_model_that_was_pickled_with_a_release_finds_its_function():
+    pickled = pickle.dumps(make_algorithm("RF"), protocol=0)
+    released = pickled.replace(b"experiment.models.preprocessing", b"models.preparing")
+    assert released != pickled
+    iris = load_task("iris")
+    assert pickle.loads(released).fit(iris.X, iris.y).score(iris.X, iris.y) == 1

@@ -1,5 +1,7 @@
 """Users keep edited copies of the notebooks, so those of every release must still run."""
 
+import shutil
+
 import pytest
 
 from tests.builders import DATA
@@ -38,3 +40,16 @@ def test_so_do_those_that_such_a_run_leaves_out(command, tmp_path, name, setting
     done = command("papermill", notebook, "x.ipynb", "-y", settings, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "results/latest" / made).exists()
+
+
+def test_with_one_algorithm_the_first_releases_notebooks_that_compare_are_skipped(
+    command, tmp_path
+):
+    copies = tmp_path / "copies"
+    copies.mkdir()
+    for notebook in DATA.glob("release_1/notebooks/0[1239]*"):
+        shutil.copy(notebook, copies)
+    flags = ["--tasks", "iris", "--algorithms", "LDA", "--repeats", "1", "--jobs", "1"]
+    done = command("cod", "run", *flags, "--notebooks", copies, "--out", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    assert sorted(path.name[:2] for path in tmp_path.glob("out/notebooks/*")) == ["01", "02", "09"]

@@ -122,7 +122,7 @@ def test_a_bad_download_is_not_kept(server):
 
 
 def test_the_notebook_fetches_through_the_clients_own_configuration(server, command, tmp_path):
-    from cod_lib.cli.steps import packaged_notebooks
+    from cod_lib.cli.notebook_files import packaged_notebooks
 
     (tmp_path / "openml").mkdir()
     (tmp_path / "openml" / "config").write_text(f"server = {server.api}\n")

@@ -1,3 +1,0 @@
-"""Moved to `cod_lib.paper.claims`."""
-
-from cod_lib.paper.claims import *  # noqa: F403

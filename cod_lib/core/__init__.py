@@ -1,0 +1,59 @@
+"""COD itself, as the paper defines it. This package needs only NumPy, pandas and SciPy.
+
+The paper's *pattern* is a case (a row of data), its *hypothesis* is a fitted model, and its
+*task* is a dataset. Read the modules in this order:
+
+    distance.py     Equation 2: the share of cases on which two models disagree
+    folds.py        the cross-validation folds that all algorithms share
+    held_out.py     what each algorithm predicted for each case while it was held out
+    averages.py     the mean over folds, repeats and tasks, which is Table III
+    partitions.py   section VII: the five ways in which two models can be right or wrong
+    bounds.py       Equations 3 to 6, and the triangle inequality
+    mds.py          Figure 7: from distances to a map
+
+The others can wait. `prediction_types.py` extends COD from classes to numbers, `labels.py` and
+`errors.py` check the user's input, `units.py` formats distances, and `_fast.py` computes the
+same results as the plain formulas, for large inputs.
+"""
+
+from cod_lib.core.averages import (
+    by_pair,
+    error_rates,
+    mean_distance,
+    mean_over_tasks,
+    nearest_neighbours,
+    overall_cod,
+    task_cod,
+    whole_percent,
+)
+from cod_lib.core.bounds import count_violations, fold_bounds, triangle_bound
+from cod_lib.core.distance import cod, cod_matrix
+from cod_lib.core.errors import InputError, InputWarning, require_whole_number, resolve_name
+from cod_lib.core.held_out import HeldOut, example_predictions
+from cod_lib.core.mds import Map, classical_mds
+from cod_lib.core.units import Unit
+
+__all__ = [
+    "HeldOut",
+    "InputError",
+    "InputWarning",
+    "Map",
+    "Unit",
+    "by_pair",
+    "classical_mds",
+    "cod",
+    "cod_matrix",
+    "count_violations",
+    "error_rates",
+    "example_predictions",
+    "fold_bounds",
+    "mean_distance",
+    "mean_over_tasks",
+    "nearest_neighbours",
+    "overall_cod",
+    "require_whole_number",
+    "resolve_name",
+    "task_cod",
+    "triangle_bound",
+    "whole_percent",
+]

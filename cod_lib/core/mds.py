@@ -1,0 +1,219 @@
+"""From a matrix of distances to a map, by classical multidimensional scaling: Figure 7."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.averages import nearest_neighbours
+
+
+def classical_mds(matrix: pd.DataFrame, dimensions: int = 2) -> Map:
+    """Place a point for each algorithm, so that distances on the map approximate the matrix.
+
+    COD need not be Euclidean, so an axis may have no positive eigenvalue. Here every point is
+    then at 0 on that axis, where scikit-learn's `ClassicalMDS` would give NaN.
+
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_algorithms, n_algorithms)
+        A COD matrix.
+    dimensions : int
+        How many axes the map has.
+
+    Returns
+    -------
+    Map
+        The points, with what is needed to judge how faithful they are.
+
+    Examples
+    --------
+    Any triangle can be drawn exactly on a flat map:
+
+    >>> triangle = pd.DataFrame([[0, 3, 4], [3, 0, 5], [4, 5, 0]], list("abc"), list("abc"))
+    >>> classical_mds(triangle).distances().round(6)
+         a    b    c
+    a  0.0  3.0  4.0
+    b  3.0  0.0  5.0
+    c  4.0  5.0  0.0
+    """
+    size = len(matrix)
+    # Double centring turns squared distances into the dot products of points about their mean.
+    centring = np.eye(size) - 1 / size
+    dot_products = -0.5 * centring @ matrix.to_numpy(float) ** 2 @ centring
+
+    # The eigenvectors are the axes, and each eigenvalue is the spread along its axis.
+    eigenvalues, eigenvectors = np.linalg.eigh(dot_products)
+    eigenvalues, eigenvectors = eigenvalues[::-1], eigenvectors[:, ::-1]  # the largest first
+    is_only_rounding = np.abs(eigenvalues) <= 1e-12 * np.abs(eigenvalues).max()
+    eigenvalues = np.where(is_only_rounding, 0.0, eigenvalues)
+
+    points = np.zeros((size, dimensions))
+    for axis in range(min(dimensions, size)):
+        spread = np.sqrt(max(eigenvalues[axis], 0))
+        points[:, axis] = _with_fixed_sign(eigenvectors[:, axis]) * spread
+    names = [f"axis_{axis + 1}" for axis in range(dimensions)]
+    return Map(pd.DataFrame(points, matrix.index, names), matrix, eigenvalues)
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """A point for each algorithm, and the distances that the points stand for.
+
+    Parameters
+    ----------
+    points : DataFrame of shape (n_algorithms, n_axes)
+        The coordinates, in the columns `axis_1`, `axis_2` and so on.
+    matrix : DataFrame of shape (n_algorithms, n_algorithms)
+        The true distances.
+    eigenvalues : ndarray of shape (n_algorithms,), optional
+        All of them, the largest first, if the map was made by `classical_mds`.
+
+    Examples
+    --------
+    >>> from cod_lib.core import example_predictions, task_cod
+    >>> classical_mds(task_cod(example_predictions())).points["axis_1"].round(2).to_dict()
+    {'tree': 0.04, 'bayes': 0.42, 'knn': -0.46}
+    """
+
+    points: pd.DataFrame
+    matrix: pd.DataFrame
+    eigenvalues: np.ndarray | None = None
+
+    @property
+    def retained(self) -> float:
+        """The share of the variation that the map's axes show, or NaN without eigenvalues.
+
+        It is the sum of their eigenvalues, over the sum of the sizes of all the eigenvalues.
+
+        Examples
+        --------
+        Four algorithms that are all equally far apart need three axes:
+
+        >>> round(classical_mds(pd.DataFrame(1 - np.eye(4))).retained, 2)
+        0.67
+        """
+        if self.eigenvalues is None or not self.eigenvalues.any():
+            return np.nan
+        shown = self.eigenvalues[: self.points.shape[1]].clip(min=0)
+        return float(shown.sum() / np.abs(self.eigenvalues).sum())
+
+    @property
+    def negative(self) -> float:
+        """The share of the variation in negative eigenvalues, which no number of axes can show.
+
+        Examples
+        --------
+        A ring of four, in which opposite points are two whole steps apart, is not Euclidean:
+
+        >>> ring = pd.DataFrame([[0, 1, 2, 1], [1, 0, 1, 2], [2, 1, 0, 1], [1, 2, 1, 0]])
+        >>> round(classical_mds(ring).negative, 2)
+        0.2
+        """
+        if self.eigenvalues is None or not self.eigenvalues.any():
+            return np.nan
+        return float(-self.eigenvalues.clip(max=0).sum() / np.abs(self.eigenvalues).sum())
+
+    def distances(self) -> pd.DataFrame:
+        """Measure the distances between the points as they are drawn.
+
+        Returns
+        -------
+        DataFrame of shape (n_algorithms, n_algorithms)
+            To compare with `matrix`.
+
+        Examples
+        --------
+        >>> pair = pd.DataFrame([[0, 0.2], [0.2, 0]])
+        >>> classical_mds(pair).distances().round(6).to_numpy().tolist()
+        [[0.0, 0.2], [0.2, 0.0]]
+        """
+        points = self.points.to_numpy()
+        drawn = np.linalg.norm(points[:, None] - points[None], axis=2)
+        return pd.DataFrame(drawn, self.points.index, self.points.index)
+
+    def false_neighbours(self) -> list[str]:
+        """Name the algorithms whose nearest point on the map is not their nearest by COD.
+
+        Returns
+        -------
+        list of str
+            The algorithms about which the map misleads.
+
+        Examples
+        --------
+        >>> matrix = pd.DataFrame([[0, 3, 4], [3, 0, 5], [4, 5, 0]], list("abc"), list("abc"))
+        >>> Map(pd.DataFrame({"axis_1": [0, 3, 7]}, list("abc")), matrix).false_neighbours()
+        ['c']
+        """
+        drawn, true = nearest_neighbours(self.distances()), nearest_neighbours(self.matrix)
+        return [a for a in drawn.index if self.matrix.at[a, drawn[a]] > self.matrix.at[a, true[a]]]
+
+    def with_newcomers(self, matrix: pd.DataFrame) -> Map:
+        """Add algorithms to a map from `classical_mds`, without moving those that are on it.
+
+        This is Gower's formula for adding a point.
+
+        Parameters
+        ----------
+        matrix : DataFrame
+            A COD matrix that has the map's algorithms and the new ones.
+
+        Returns
+        -------
+        Map
+            With the new points after the old.
+
+        Examples
+        --------
+        A copy of `a` lands on `a`:
+
+        >>> names = ["a", "b", "copy"]
+        >>> matrix = pd.DataFrame([[0, 2, 0], [2, 0, 2], [0, 2, 0]], names, names)
+        >>> larger = classical_mds(matrix.iloc[:2, :2]).with_newcomers(matrix)
+        >>> larger.points["axis_1"].round(6).to_dict()
+        {'a': 1.0, 'b': -1.0, 'copy': 1.0}
+        """
+        old, new = self.points.index, matrix.index.difference(self.points.index, sort=False)
+        nearer_than_usual = (self.matrix**2).mean() - matrix.loc[new, old] ** 2
+        added = nearer_than_usual.to_numpy() @ np.linalg.pinv(self.points.to_numpy()).T / 2
+        points = pd.concat([self.points, pd.DataFrame(added, new, self.points.columns)])
+        return replace(self, points=points, matrix=matrix.loc[points.index, points.index])
+
+    def aligned_with(self, reference: Map) -> Map:
+        """Rotate, mirror and shift the map to match another, so that the two can be compared.
+
+        This is Procrustes analysis without scaling, so that a length still means COD.
+
+        Parameters
+        ----------
+        reference : Map
+            The map to match, on the algorithms that both have.
+
+        Returns
+        -------
+        Map
+            With the same distances. It is unchanged if fewer than two algorithms are shared.
+
+        Examples
+        --------
+        >>> drawn = classical_mds(pd.DataFrame([[0, 3, 4], [3, 0, 5], [4, 5, 0]]))
+        >>> mirrored = Map(drawn.points * [-1, 1], drawn.matrix)
+        >>> np.allclose(mirrored.aligned_with(drawn).points, drawn.points)
+        True
+        """
+        shared = self.points.index.intersection(reference.points.index)
+        if len(shared) < 2:
+            return self
+        ours, theirs = self.points.loc[shared].to_numpy(), reference.points.loc[shared].to_numpy()
+        left, _, right = np.linalg.svd((ours - ours.mean(0)).T @ (theirs - theirs.mean(0)))
+        moved = (self.points.to_numpy() - ours.mean(0)) @ left @ right + theirs.mean(0)
+        return replace(self, points=pd.DataFrame(moved, self.points.index, self.points.columns))
+
+
+def _with_fixed_sign(axis: np.ndarray) -> np.ndarray:
+    """An eigenvector's sign is arbitrary: make the first point that is clearly off 0 positive."""
+    first = np.argmax(np.abs(axis) > 0.05 * np.abs(axis).max())
+    return axis * np.sign(axis[first])

@@ -1,0 +1,10 @@
+from .catalogue import CATALOGUE as CATALOGUE
+from .catalogue import PAPER as PAPER
+from .catalogue import make_algorithm as make_algorithm
+from .classes import positive_classes as positive_classes
+from .cross_validation import Experiment as Experiment
+from .cross_validation import cross_validate as cross_validate
+from .fitting.splits import assign_folds as assign_folds
+from .models.naming import describe_algorithms as describe_algorithms
+from .models.naming import make_algorithms as make_algorithms
+from .run import Run as Run

@@ -1,0 +1,69 @@
+"""A task's classes: which really occur, which is the positive one, and which mean no answer."""
+
+import re
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.core.held_out import HeldOut
+
+Label = str | int | float | bool  # a class, as a user names it
+
+_NO_ANSWER = "(no answer from "
+
+
+def no_answer(model: str) -> str:
+    """The label of a model's missing answers. Being its own, it matches no other answer."""
+    return f"{_NO_ANSWER}{model})"
+
+
+def is_no_answer(label: object) -> bool:
+    return isinstance(label, str) and label.startswith(_NO_ANSWER)
+
+
+_FEWEST_FOR_CURVES = 20
+
+
+def true_classes(task: HeldOut) -> list[str]:
+    """Those that occur, the rarest first. Among equals the last comes first, as 1 before 0."""
+    if not task.has_truth or not task.classes:
+        return [label for label in task.classes if not is_no_answer(label)]
+    counts = np.bincount(task.truth)
+    return [task.classes[k] for k in np.argsort(-counts, kind="stable")[::-1] if counts[k]]
+
+
+def positive_classes(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> dict[str, str]:
+    """For each task, `positive` if it has that class, else its rarest."""
+    classes = {name: true_classes(task) for name, task in tasks.items()}
+    if positive is not None:
+        if not any(classes.values()):
+            raise InputError("--positive names a class, and a regression has none. Leave it out.")
+        if isinstance(positive, bool) and not any(str(positive) in own for own in classes.values()):
+            raise InputError("positive became a boolean, as yes and no do in YAML. Quote it.")
+        known = dict.fromkeys(label for own in classes.values() for label in own)
+        positive = resolve_class(positive, known)
+    return {
+        name: positive if positive in own else _rarest(tasks[name]) for name, own in classes.items()
+    }
+
+
+def resolve_class(label: Label, classes: Collection[str]) -> str:
+    """The class that the user means. papermill and Python turn 1 into 1.0, and 2.50 into 2.5."""
+    trimmed = re.sub(r"(?<=\d)\.0+$|(\.\d*[1-9])0+$", r"\1", str(label))
+    alike = [
+        name
+        for name in classes
+        if name == trimmed or ("." in trimmed and name.rstrip("0") == trimmed)
+    ]
+    typed = alike[0] if len(alike) == 1 and str(label) not in classes else str(label)
+    return resolve_name(typed, classes, "positive class")
+
+
+def _rarest(task: HeldOut) -> str:
+    """Among many classes, the rarest that has enough patterns for its curves to mean something."""
+    if len(classes := true_classes(task)) <= 2:
+        return next(iter(classes), "")
+    counts = np.bincount(task.truth)
+    usable = [label for label in classes if counts[task.classes.index(label)] >= _FEWEST_FOR_CURVES]
+    return (usable or classes[-1:])[0]

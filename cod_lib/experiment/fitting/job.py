@@ -1,0 +1,151 @@
+"""One job: an algorithm on all the folds of one repeat of a task."""
+
+import random
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.base import BaseEstimator, clone
+
+from cod_lib.experiment.fitting.collectors import COLLECTORS
+from cod_lib.experiment.fitting.splits import Split
+from cod_lib.experiment.models.input_attempts import (
+    InputAttempt,
+    input_attempts,
+    is_ours,
+    passes_probe,
+)
+from cod_lib.experiment.models.naming import final_step
+from cod_lib.experiment.models.preprocessing import NumberedClasses, nested_parts
+from cod_lib.experiment.storage.source_digests import digest
+from cod_lib.experiment.storage.store import Result
+from cod_lib.tasks import Task
+
+Outcome = Result | str  # a string says why the learner failed
+
+# For these, no `random_state` means a fixed one, and another would change their predictions.
+_SEEDED_BY_DEFAULT = {"xgboost", "lightgbm"}
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    task: str
+    algorithm: str
+    estimator: bytes  # pickled, so that a worker that cannot load it fails this job alone
+    repeat: int
+    split: Split
+    seed: str  # what the learner's seeds are drawn from
+    key: str  # the result's place in the store
+    scores_training: bool  # whether to predict the training folds too
+    configuration: dict[str, Any] = field(default_factory=dict)  # from sklearn.set_config
+    compiles: str | None = None  # the learner's module, if numba may first have to compile it
+
+
+class _FailedSearchError(ValueError):
+    """A search that could score no setting. No later attempt may hide this."""
+
+
+def run_job(job: Job, task: Task) -> Outcome:
+    """The held-out predictions, or one line that says why the learner failed."""
+    try:
+        with warnings.catch_warnings(action="ignore"), config_context(**job.configuration):
+            return _first_attempt_that_works(job, task)
+    except (Exception, SystemExit) as error:
+        return _one_line(
+            ValueError if isinstance(error, _FailedSearchError) else type(error), error
+        )
+
+
+def _first_attempt_that_works(job: Job, task: Task) -> Result:
+    errors: list[Exception] = []
+    for attempt in input_attempts(cloudpickle.loads(job.estimator), task):
+        if attempt.needs_probe and not passes_probe(attempt.estimator, task):
+            continue
+        try:
+            return _predict_held_out(job, task, attempt)
+        except _FailedSearchError:
+            raise
+        except Exception as error:
+            if not (attempt.is_fallback and errors):
+                errors.append(error)
+    raise errors[-1]
+
+
+def _predict_held_out(job: Job, task: Task, attempt: InputAttempt) -> Result:
+    """The cross-validation itself: for each fold, fit on the rest and predict the fold."""
+    X, y, collector = attempt.X, attempt.y, COLLECTORS[task.kind](task.y, attempt.y)
+    training_scores, raised = [], list[str]()
+    for number, (train, test) in enumerate(job.split.rows()):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            model = _seeded(attempt.estimator, int(digest(job.seed, number)[:7], 16))
+            model.fit(X.take(train), y.take(train), **_groups(model, task, train))
+            _refuse_failed_search(model)
+            collector.predict(model, X.take(test), test)
+        if job.scores_training:
+            training_scores.append(collector.score(model, X.take(train), train))
+        raised += dict.fromkeys(
+            _one_line(w.category, w.message) for w in caught if _is_for_users(w)
+        )
+    return Result(
+        classes=collector.classes,
+        truth=collector.truth,
+        fold=job.split.fold,
+        predicted=collector.predicted,
+        scores=collector.scores,
+        training_accuracy=np.array(training_scores) if training_scores else None,
+        preparation=attempt.description,
+        warnings=raised or None,
+    )
+
+
+def _one_line(kind: type, message: object) -> str:
+    return f"{kind.__name__}: {' '.join(str(message).split())[:300]}"
+
+
+def _is_for_users(warning: warnings.WarningMessage) -> bool:
+    """Python hides these too: they are for those who maintain the code."""
+    hidden = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+    return not issubclass(warning.category, hidden)
+
+
+def _groups(model: BaseEstimator, task: Task, train: np.ndarray) -> dict[str, Any]:
+    """What `fit` needs for a search whose own splitter keeps groups together."""
+    splitters = (type(part).__name__ for part in nested_parts(model) if hasattr(part, "split"))
+    if task.groups is None or not any("Group" in name for name in splitters):
+        return {}
+    path, step = "", model.estimator if isinstance(model, NumberedClasses) else model
+    while hasattr(step, "steps") and not get_config()["enable_metadata_routing"]:
+        name, step = step.steps[-1]
+        path += f"{name}__"
+    return {f"{path}groups": np.asarray(task.groups)[train]}
+
+
+def _refuse_failed_search(model: BaseEstimator) -> None:
+    """When every score fails, scikit-learn's searches only warn, and take the first setting."""
+    fitted = model.estimator_ if isinstance(model, NumberedClasses) else model
+    best = getattr(final_step(fitted), "best_score_", None)
+    if isinstance(best, float) and np.isnan(best):
+        raise _FailedSearchError(
+            "its search could score no setting: does its scoring suit these classes?"
+        )
+
+
+def _seeded(estimator: BaseEstimator, seed: int) -> Any:
+    """A fresh copy, in which every `random_state` that was left open is `seed`."""
+    copy = clone(estimator)
+    for part in nested_parts(copy):
+        homes = {kind.__module__.partition(".")[0] for kind in type(part).__mro__}
+        if isinstance(part, type) or homes & _SEEDED_BY_DEFAULT:
+            continue
+        if hasattr(part, "get_params"):
+            if part.get_params(deep=False).get("random_state", 0) is None:
+                part.set_params(random_state=seed)
+        elif hasattr(part, "split") and getattr(part, "random_state", 0) is None:
+            part.random_state = seed
+    if not is_ours(copy):  # for code that draws from the global generators
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+    return copy

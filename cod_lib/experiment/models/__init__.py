@@ -1,0 +1,1 @@
+"""Any scikit-learn model under a name: from the catalogue, an import path or an object."""

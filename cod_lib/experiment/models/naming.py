@@ -1,0 +1,140 @@
+"""The named models of a run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import joblib
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.compose import TransformedTargetRegressor
+
+from cod_lib.core.errors import InputError
+from cod_lib.experiment.catalogue import (
+    GROUPS,
+    INSTANCE,
+    KNOWN,
+    PAPER,
+    REGRESSORS,
+    RULE,
+    SVM,
+    make_algorithm,
+    resolve_markers,
+)
+from cod_lib.experiment.models.specs import from_spec, from_sweep
+from cod_lib.reading.limits import MOST_MODELS, require_at_most
+from cod_lib.reading.parameters import Names, as_names
+
+# Markers, import paths and estimators: one, a list, or a dictionary that names them.
+Algorithms: TypeAlias = (
+    str | BaseEstimator | Sequence[str | BaseEstimator] | Mapping[str, str | BaseEstimator]
+)
+
+
+def make_algorithms(
+    algorithms: Algorithms = "paper", sweep: Names | None = None, regression: bool = False
+) -> dict[str, BaseEstimator]:
+    """Models by name, from a list or a dictionary of markers, import paths and objects.
+
+    "paper", "modern" and "all" stand for parts of the catalogue, and with `regression` for its
+    regressors. A `sweep` such as "w5NN(n_neighbors=[1, 3, 9])" adds a model for each setting.
+    """
+    named = list(_named(algorithms, regression))
+    named += [pair for text in as_names(sweep or ()) for pair in from_sweep(text).items()]
+    models: dict[str, BaseEstimator] = {}
+    for name, model in named:
+        require_suited(name, model, regression)
+        earlier = models.setdefault(name, model)
+        if earlier is not model and not _alike(earlier, model):
+            raise InputError(f"Two different models are called {name!r}. Name them: NAME=MODEL.")
+    if not models:
+        raise InputError("Name the algorithms to compare, such as: wJ48 NB")
+    require_at_most(len(models), MOST_MODELS, "models", "The run")
+    return models
+
+
+def require_suited(name: str, model: BaseEstimator, regression: bool) -> None:
+    # A stack or a search may have `predict` only once it is fitted, but its class has it.
+    kinds = (model, type(final_step(model)))
+    can_learn = all(
+        any(hasattr(k, name) for k in kinds) for name in ("fit", "predict", "get_params")
+    )
+    if isinstance(model, type) or not can_learn:
+        kind, example = ("regressor", "SVR()") if regression else ("classifier", "SVC()")
+        raise InputError(f"{name!r} must be a scikit-learn {kind} object, such as {example}.")
+    if not hasattr(model, "__sklearn_tags__"):
+        return
+    if is_regressor(model) and not regression:
+        raise InputError(
+            f"{name!r} is a regressor. For numbers, pass --regression (regression=True)."
+        )
+    if is_classifier(model) and regression:
+        raise InputError(
+            f"{name!r} is a classifier, but with --regression the target is a number. "
+            f"The regressors are {', '.join(REGRESSORS)}, or any by its import path."
+        )
+
+
+def describe_algorithms(models: Mapping[str, BaseEstimator]) -> pd.DataFrame:
+    """Table II, and what each implementation follows."""
+    rows = {}
+    for name, model in models.items():
+        if is_catalogued(name, model):
+            known = KNOWN[name]
+            weka = f"Weka's {known.weka_class}" if known.weka_class else "our reconstruction"
+            other = "scikit-learn" if known.estimator.startswith("sklearn.") else known.estimator
+            rows[name] = (
+                known.description,
+                known.family,
+                weka if name in PAPER else other,
+            )
+        else:
+            rows[name] = (type(final_step(model)).__name__, family_of(model) or "", "your settings")
+    columns = ["algorithm", "family", "follows"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("marker")
+
+
+def is_catalogued(name: str, model: BaseEstimator) -> bool:
+    """Whether it is what the catalogue means by that name. Users call their own models MLP too."""
+    if name not in KNOWN:
+        return False
+    return any(_alike(model, make_algorithm(name, seed)) for seed in (None, 0))
+
+
+def family_of(model: BaseEstimator) -> str | None:
+    families = {known.estimator.rpartition(".")[2]: known.family for known in KNOWN.values()}
+    return families.get(type(final_step(model)).__name__)
+
+
+def is_quadratic(model: BaseEstimator) -> bool:
+    """Whether its time can grow with the square of the rows. DTr's depth grows with them."""
+    is_dtr = getattr(final_step(model), "criterion", None) == "ratio"
+    return is_dtr or family_of(model) in (INSTANCE, SVM, RULE)
+
+
+def _named(algorithms: Algorithms, regression: bool) -> Iterator[tuple[str, BaseEstimator]]:
+    if isinstance(algorithms, Mapping):
+        for name, model in algorithms.items():
+            yield str(name), from_spec(model)[1] if isinstance(model, str) else model
+        return
+    if isinstance(algorithms, str):
+        algorithms = as_names(algorithms)
+    for item in algorithms if isinstance(algorithms, list | tuple) else [algorithms]:
+        if not isinstance(item, str):
+            yield getattr(item, "__name__", type(final_step(item)).__name__), item
+        elif item.casefold() in GROUPS or item.isalnum():
+            # No seed: the run then gives each fit its own.
+            is_all = regression and item.casefold() in GROUPS
+            for marker in list(REGRESSORS) if is_all else resolve_markers([item]):
+                yield marker, make_algorithm(marker, None)
+        else:
+            yield from_spec(item)
+
+
+def final_step(model: BaseEstimator) -> BaseEstimator:
+    if isinstance(model, TransformedTargetRegressor) and model.regressor is not None:
+        return final_step(model.regressor)
+    return final_step(model.steps[-1][1]) if hasattr(model, "steps") else model
+
+
+def _alike(one: Any, other: Any) -> bool:
+    return type(one) is type(other) and joblib.hash(one) == joblib.hash(other)

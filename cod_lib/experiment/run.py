@@ -1,0 +1,273 @@
+"""A run's output folder, through which the notebooks talk to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cod_lib.core.errors import InputError, resolve_name, warn
+from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.catalogue import PAPER
+from cod_lib.experiment.storage.files import distinct_names
+from cod_lib.experiment.storage.folder import (
+    KEPT_WITH_ANY_RESULTS,
+    DeletionWarning,
+    TrackedFolder,
+    versions,
+)
+from cod_lib.experiment.storage.store import FORMAT_VERSION, Store, result_key
+from cod_lib.experiment.storage.tables import table_file
+from cod_lib.experiment.storage.task_files import as_task, pack, unpack
+from cod_lib.experiment.thresholds import apply_threshold
+from cod_lib.reading.parameters import Names, as_names
+from cod_lib.tasks import PAPER_TASKS, Task, describe_tasks
+
+if TYPE_CHECKING:
+    from cod_lib.experiment.cross_validation import Experiment
+
+
+TASK_FILES = ("tasks/", "tables/tasks.csv")
+Parameter = str | float | bool | Sequence[str] | None  # what `run.json` can hold
+
+
+class TooFewModelsError(InputError):
+    """`cod run` takes this to mean that a notebook does not apply to a run of one model."""
+
+
+class Run(TrackedFolder):
+    """The folder `out`: its tasks, its store of predictions, and the analysis made from them."""
+
+    def __init__(self, out: str | Path) -> None:
+        super().__init__(out)
+        self.store = Store(self.folder / "predictions")
+        self._tasks_handed_out: dict[str, Any] | None = None
+
+    def save_tasks(self, tasks: Sequence[Task], **parameters: Parameter) -> None:
+        """Begin a run on these tasks. If they are new, the last run's analysis goes."""
+        inputs = [task.file for task in tasks if task.file]
+        self._record_tasks(
+            "run", tasks, inputs, parameters, table_file("tasks", describe_tasks(tasks))
+        )
+
+    def save_predictions(
+        self, held_out: Mapping[str, HeldOut], files: Names = (), **parameters: Parameter
+    ) -> None:
+        """Begin a run on predictions made elsewhere, perhaps read from `files`."""
+        inputs = as_names(files)
+        parameters = {"command": "distance", "files": [Path(f).name for f in inputs], **parameters}
+        tasks = [as_task(name, task) for name, task in held_out.items()]
+        more = {n: {"repeats": len(t.fold), "has_truth": t.has_truth} for n, t in held_out.items()}
+        self._record_tasks("distance", tasks, inputs, parameters, {}, more)
+        with self.exclusively():
+            prints = {name: self.store.add_imported(name, task) for name, task in held_out.items()}
+            nothing: dict = {key: [] for key in ("catalogued", "training_scores", "failures")}
+            self._record_predictions({}, {"fingerprints": prints, **nothing})
+
+    def tasks(self) -> list[Task]:
+        """The tasks as `save_tasks` left them."""
+        if self.record.get("parameters", {}).get("command") == "distance":
+            raise InputError(
+                f"{self.folder} holds imported predictions, and no inputs to learn from. "
+                "Run 01_fetch_tasks with another out."
+            )
+        self._tasks_handed_out = self._recorded("tasks", "01_fetch_tasks")
+        return [unpack(self.folder, *entry) for entry in self._tasks_handed_out.items()]
+
+    def task(self, name: str) -> Task:
+        return unpack(self.folder, name, self._recorded("tasks", "01_fetch_tasks")[name])
+
+    def save_experiment(self, experiment: Experiment, **parameters: Parameter) -> None:
+        """Make these results the ones that the later notebooks analyse."""
+        if not self.record:
+            raise InputError(f"{self.folder / 'run.json'} has gone. Start the run again.")
+        # Released notebooks give these here, and not to `cross_validate`.
+        late: dict = {
+            k: parameters[k] for k in ("threshold", "flag_share", "positive") if k in parameters
+        }
+        experiment = replace(experiment, settings=replace(experiment.settings, **late))
+        facts, tasks = asdict(experiment), self._recorded("tasks", "01_fetch_tasks")
+        saved = {name: about.get("identity") for name, about in tasks.items()}
+        # A notebook may alter the tasks that it was handed, as long as those are still the run's.
+        if facts.pop("identities") != saved and self._tasks_handed_out != tasks:
+            raise InputError(
+                "The tasks have changed since these were loaded. Run this notebook from the top."
+            )
+        self._record_predictions({**parameters, **facts.pop("settings")}, facts)
+
+    def basis(self) -> list[object]:
+        """All that the analysis follows from."""
+        record = self.record
+        chosen = [
+            record.get("parameters", {}).get(key)
+            for key in ("tasks", "algorithms", "repeats", "detail")
+        ]
+        return [
+            *chosen,
+            self._threshold_options(),
+            *map(record.get, ["tasks", "fingerprints", "failures", "training_scores"]),
+        ]
+
+    def held_out(self, at_least: int = 2, only: str | None = None) -> dict[str, HeldOut]:
+        """The predictions for each task, or `only` one, without the algorithms `left_out`."""
+        record = self.record
+        fingerprints = self._recorded("fingerprints", "02_cross_validate")
+        tasks, algorithms = self.analysed()
+        if len(algorithms) < at_least or not tasks:
+            error = TooFewModelsError if len(algorithms) == 1 and tasks else InputError
+            raise error("Too few algorithms ran for there to be anything to compare.")
+
+        def read(name: str) -> HeldOut:
+            about = record["tasks"][name]
+            repeats = range(about.get("repeats") or record["parameters"]["repeats"])
+            keys = {
+                a: [result_key(name, a, r, fingerprints[name][a]) for r in repeats]
+                for a in algorithms
+            }
+            task = unpack(self.folder, name, about)
+            whole = replace(
+                self.store.held_out(keys),
+                ids=task.y.index,
+                about=task.X if task.X.shape[1] else None,
+                kind=task.kind,
+                target=str(task.y.name),
+                groups=None if task.groups is None else task.groups.factorize()[0],
+            )
+            is_tested = (whole.fold >= 0).any(axis=0)
+            return whole if is_tested.all() else whole.take(np.flatnonzero(is_tested))
+
+        return apply_threshold(
+            {name: read(name) for name in tasks if only in (None, name)},
+            **self._threshold_options(),
+        )
+
+    def stored(self, task: str, field: str) -> dict[str, np.ndarray | None]:
+        """For each algorithm, one field of its result on the task's first repeat."""
+        fingerprints = self._recorded("fingerprints", "02_cross_validate")[task]
+        keys = {name: result_key(task, name, 0, fingerprints[name]) for name in self.analysed()[1]}
+        return {name: self.store.read(key, field)[0] for name, key in keys.items()}
+
+    def left_out(self) -> tuple[list[str], list[str]]:
+        """Tasks on which every algorithm failed, and algorithms that failed on another task.
+
+        Analysis leaves them out whole, so that every mean covers the same tasks.
+        """
+        record = self.record
+        failed: dict[str, set[str]] = {}
+        for failure in record.get("failures", []):
+            failed.setdefault(failure["task"], set()).add(failure["algorithm"])
+        tasks = [
+            t for t, names in failed.items() if names == set(record["parameters"]["algorithms"])
+        ]
+        return tasks, sorted({n for task in failed if task not in tasks for n in failed[task]})
+
+    def failure_summary(self) -> list[str]:
+        """A line for each algorithm and cause."""
+        tasks: dict[tuple[str, str], dict[str, None]] = {}
+        for failure in self.record.get("failures", []):
+            tasks.setdefault((failure["algorithm"], failure["error"]), {})[failure["task"]] = None
+        return [f"{name} failed on {', '.join(on)}: {why}" for (name, why), on in tasks.items()]
+
+    def analysed(self) -> tuple[list[str], list[str]]:
+        """The tasks and the algorithms that are not `left_out`."""
+        self._recorded("fingerprints", "02_cross_validate")
+        parameters, (lost_tasks, lost_algorithms) = self.record["parameters"], self.left_out()
+        tasks = [name for name in parameters["tasks"] if name not in lost_tasks]
+        return tasks, [name for name in parameters["algorithms"] if name not in lost_algorithms]
+
+    def described_alike(self, detail: str | None = None) -> dict[str, HeldOut]:
+        """The tasks that one rule can slice: all of an import's, or else the `detail` task."""
+        is_import = self.record["parameters"].get("command") == "distance" and detail is None
+        return self.held_out(only=None if is_import else self.detail(detail))
+
+    def detail(self, name: str | None = None) -> str:
+        """The task to show in detail: the one named, else notebook 02's choice, else the first."""
+        tasks, chosen = self.analysed()[0], self.record["parameters"].get("detail")
+        return resolve_name(str(name or (chosen if chosen in tasks else tasks[0])), tasks, "task")
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the tasks' targets are numbers."""
+        return any(
+            own.get("regression") for own in self._recorded("tasks", "01_fetch_tasks").values()
+        )
+
+    @property
+    def families(self) -> dict[str, str]:
+        """The family of each algorithm that has one."""
+        return self.record.get("families", {})
+
+    @property
+    def catalogued(self) -> list[str]:
+        """The analysed algorithms that are the catalogue's own, and not namesakes."""
+        catalogued = self._recorded("catalogued", "02_cross_validate")
+        return [name for name in self.analysed()[1] if name in catalogued]
+
+    @property
+    def papers_algorithms(self) -> list[str]:
+        """The analysed algorithms that are among the paper's 17."""
+        return [name for name in self.catalogued if name in PAPER]
+
+    @property
+    def has_papers_tasks(self) -> bool:
+        """Whether the analysed tasks are exactly the paper's 30."""
+        return set(self.analysed()[0]) == set(PAPER_TASKS)
+
+    def _threshold_options(self) -> dict[str, Any]:
+        """How labels are to be taken from the stored scores. An import's were, before storing."""
+        given = self.record.get("parameters", {})
+        cut = {key: given[key] for key in ("threshold", "flag_share") if given.get(key) is not None}
+        is_due = cut and given.get("command", "run") == "run"
+        return {**cut, "positive": given.get("positive")} if is_due else {}
+
+    def _recorded(self, name: str, made_by: str) -> Any:
+        record = self.record
+        if name not in record:
+            is_early = name != "tasks" and "tasks" not in record
+            others = " It follows 01_fetch_tasks; import_predictions replaces both." * is_early
+            raise InputError(f"Run {made_by} with out={str(self.folder)!r} first.{others}")
+        return record[name]
+
+    def _record_tasks(
+        self,
+        command: str,
+        tasks: Sequence[Task],
+        inputs: Sequence[str | Path],
+        parameters: Mapping[str, object],
+        files: dict[str, bytes],
+        more: Mapping[str, dict] | None = None,
+    ) -> None:
+        """`files` are saved with the tasks' own, and `more` is added to their entries."""
+        entries = {}
+        for task, stem in zip(tasks, distinct_names(task.name for task in tasks), strict=True):
+            entry, task_files = pack(task, stem)
+            entries[task.name], files = entry | (more or {}).get(task.name, {}), files | task_files
+        self.require_free(command, files, inputs)
+        parameters = {"tasks": list(entries), **parameters}
+        with self._replacing("tasks", KEPT_WITH_ANY_RESULTS):
+            record = self.record
+            self.save_all(files)
+            if list(record.get("tasks", {}).items()) == list(entries.items()):
+                self._update(parameters={**record["parameters"], **parameters})
+            else:
+                self.begin(parameters)
+                self._update(tasks=entries)
+
+    def _record_predictions(self, parameters: Mapping[str, object], facts: dict) -> None:
+        algorithms = list(next(iter(facts["fingerprints"].values())))
+        with self._replacing("predictions", (*TASK_FILES, *KEPT_WITH_ANY_RESULTS)):
+            parameters = {**self.record["parameters"], "algorithms": algorithms, **parameters}
+            self._update(
+                format_version=FORMAT_VERSION, parameters=parameters, versions=versions(), **facts
+            )
+
+    @contextmanager
+    def _replacing(self, what: str, keep: tuple[str, ...]) -> Iterator[None]:
+        with self.discarding_stale(keep) as deleted:
+            yield
+        if deleted:
+            warn(f"The {what} have changed, so these went: {', '.join(deleted)}.", DeletionWarning)

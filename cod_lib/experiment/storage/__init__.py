@@ -1,0 +1,1 @@
+"""The files of a run's folder, and the rules for when they are reused, replaced or deleted."""

@@ -1,0 +1,157 @@
+"""Tell when an algorithm has changed, so that the store never serves a stale result."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import joblib
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
+
+from cod_lib.experiment.storage.libraries import find, is_editable, is_library, library_version
+from cod_lib.experiment.storage.source_digests import digest, read_source
+
+# Our code between a task and a stored result.
+_FITTING = [
+    "core/folds.py",
+    "experiment/fitting/group_folds.py",
+    "experiment/fitting/splits.py",
+    "experiment/fitting/job.py",
+    "experiment/fitting/collectors.py",
+    "experiment/models/input_attempts.py",
+    "experiment/models/preprocessing.py",
+]
+
+# What Python and scikit-learn add to a class by themselves.
+_INCIDENTAL = (
+    "__doc__",
+    "__dict__",
+    "__weakref__",
+    "__firstlineno__",
+    "__slotnames__",
+    "_abc_impl",
+)
+
+
+def fingerprint(estimator: BaseEstimator) -> str:
+    """A digest of the estimator's parameters, of its code, and of the code that this uses."""
+    return digest(_describe(estimator, (), {}, cache(module_version)))
+
+
+def fitting_code_digest() -> str:
+    """A digest of our code between a task and a stored result, wherever its files may move."""
+    package = Path(__file__).parents[2]
+    return digest([read_source((package / file).read_bytes(), "cod_lib")[0] for file in _FITTING])
+
+
+def _describe(value: Any, within: tuple[int, ...], seen: dict[int, Any], version: Callable) -> Any:
+    """`seen` has the classes and functions so far, so that each is described only once."""
+    if value is None or isinstance(value, bool | int | float | str | bytes):
+        return repr(value)
+    if id(value) in within:
+        return "itself"
+    describe = partial(_describe, within=(*within, id(value)), seen=seen, version=version)
+    if isinstance(value, list | tuple):
+        return [type(value).__name__, *map(describe, value)]
+    if isinstance(value, set | frozenset):  # whose order must not matter
+        return sorted(digest(describe(item, seen=dict(seen))) for item in value)
+    if isinstance(value, dict):
+        return {repr(key): describe(item) for key, item in value.items()}
+    if isinstance(value, ModuleType):
+        return version(value.__name__)
+    if isinstance(value, type | FunctionType):
+        if id(value) in seen:
+            return seen[id(value)][0]
+        seen[id(value)] = len(seen), value
+        # Ours and installed code are what their files say. A notebook's cell has no file.
+        home = value.__module__ or "__main__"
+        parts = _definition(value) if is_users(home) or "<" in value.__qualname__ else None
+        return [value.__qualname__, version(home), describe(parts)]
+    # A frozen estimator is not fitted again, so what it has learned counts too.
+    if (parts := _definition(value)) and not isinstance(value, FrozenEstimator):
+        return [describe(type(value)), describe(parts)]
+    try:
+        return [describe(type(value)), joblib.hash(value)]
+    except Exception:  # what cannot be compared counts as changed
+        return uuid.uuid4().hex
+
+
+def _definition(value: Any) -> Any:
+    """What decides how a piece of code or an estimator behaves."""
+    if isinstance(value, type):
+        return [value.__bases__, {k: v for k, v in vars(value).items() if _is_written(k, v)}]
+    if isinstance(value, FunctionType):
+        names = sorted(set(_names_in(value.__code__)))
+        used = {name: value.__globals__[name] for name in names if name in value.__globals__}
+        imported = [module_version(name) for name in names if name not in used and _user_file(name)]
+        enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, used, imported, enclosed]
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_consts, value.co_names]
+    if isinstance(value, MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, property):
+        return [value.fget]
+    if hasattr(value, "get_params"):
+        return [value.get_params(deep=False), getattr(value, "_sklearn_output_config", None)]
+    return [value.__wrapped__] if hasattr(value, "__wrapped__") else None
+
+
+def _is_written(name: str, member: Any) -> bool:
+    return name not in _INCIDENTAL and type(member).__name__ != "RequestMethod"
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+
+
+def module_version(name: str) -> str:
+    """An installed package's version, or a digest of a source file and of those that it imports.
+
+    Comments, docstrings and layout do not count, nor where in cod_lib our own code lives.
+    """
+    if is_library(top := name.partition(".")[0]):
+        return f"{name} {library_version(top)}"
+    digests, waiting, seen = {}, [name], set()
+    while waiting:
+        if (module := waiting.pop()) in seen:
+            continue
+        seen.add(module)
+        if file := _user_file(module):
+            package = module if file.stem == "__init__" else module.rpartition(".")[0]
+            digests[module], imports = read_source(file.read_bytes(), package)
+            waiting += imports
+        elif (top := module.partition(".")[0]) not in digests:
+            digests[top] = library_version(top) if is_editable(top) else ""
+    ours = sorted(own for module, own in digests.items() if own and _is_in_cod_lib(module))
+    others = {module: own for module, own in digests.items() if own and not _is_in_cod_lib(module)}
+    return digest(ours, others)
+
+
+def _is_in_cod_lib(module: str) -> bool:
+    return module.partition(".")[0] == "cod_lib"
+
+
+def is_users(module: str) -> bool:
+    return not _is_in_cod_lib(module) and not is_library(module.partition(".")[0])
+
+
+def _user_file(name: str) -> Path | None:
+    """The source of one of our modules or the user's own, found without importing it."""
+    top, *inner = name.split(".")
+    if name in ("__main__", "cod_lib") or is_library(top):
+        return None
+    spec = find(top)
+    for part in inner:
+        folders = spec and spec.submodule_search_locations
+        spec = PathFinder.find_spec(part, list(folders)) if folders else None
+    return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None

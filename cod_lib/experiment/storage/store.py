@@ -1,0 +1,120 @@
+"""The prediction store: a file of plain arrays per task, algorithm and repeat."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cod_lib.core.errors import InputError
+from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.storage.files import (
+    read_versioned_json,
+    safe_name,
+    write_atomically,
+    write_json,
+)
+
+FORMAT_VERSION = 2
+_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, ValueError, EOFError, NotImplementedError)
+
+
+class Result(NamedTuple):
+    """One algorithm on one repeat of a task. A label is a position in `classes`."""
+
+    classes: list[str]
+    truth: np.ndarray
+    fold: np.ndarray
+    predicted: np.ndarray
+    scores: np.ndarray | None  # a column per class, if the algorithm gives scores
+    training_accuracy: np.ndarray | None  # a value per fold, if it was asked for
+    preparation: str  # what was done to the inputs so that the algorithm could take them
+    warnings: list[str] | None = None  # each time that the learner raised one
+
+
+def result_key(task: str, algorithm: str, repeat: int, fingerprint: str) -> str:
+    """A result's path within the store."""
+    return f"{safe_name(task)}/{safe_name(algorithm)}/{repeat}-{fingerprint[:16]}.npz"
+
+
+class Store:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self._marker = self.folder / "format.json"
+        if self._marker.exists():
+            read_versioned_json(self._marker, FORMAT_VERSION)
+
+    def fields(self, key: str) -> list[str]:
+        """Those that a result has. None, unless it is there and passes its checksums."""
+        try:
+            with zipfile.ZipFile(self.folder / key) as file:
+                return [] if file.testzip() else [n.removesuffix(".npy") for n in file.namelist()]
+        except _UNREADABLE:
+            return []
+
+    def write(self, key: str, result: Result) -> None:
+        if not self._marker.exists():
+            write_json(self._marker, {"format_version": FORMAT_VERSION})
+        arrays: dict = {name: v for name, v in result._asdict().items() if v is not None}
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, **arrays)
+        write_atomically(self.folder / key, buffer.getvalue())
+
+    def add_imported(self, task: str, held_out: HeldOut) -> dict[str, str]:
+        """Store predictions that were made elsewhere. Each model's are their own fingerprint."""
+        fingerprints = {}
+        for row, name in enumerate(held_out.algorithms):
+            results = [
+                Result(
+                    held_out.classes,
+                    held_out.truth,
+                    fold,
+                    labels[row],
+                    held_out.scores(name, r),
+                    None,
+                    "none",
+                )
+                for r, (fold, labels) in enumerate(
+                    zip(held_out.fold, held_out.predicted, strict=True)
+                )
+            ]
+            digest = hashlib.sha256(repr([name, held_out.classes]).encode())
+            for array in (
+                field for result in results for field in result[1:5] if field is not None
+            ):
+                digest.update(np.asarray(array, float).tobytes())
+            fingerprints[name] = digest.hexdigest()[:16]
+            for repeat, result in enumerate(results):
+                if not self.fields(key := result_key(task, name, repeat, fingerprints[name])):
+                    self.write(key, result)
+        return fingerprints
+
+    def read(self, key: str, *names: str) -> list[Any]:
+        """The named fields of a stored `Result`, with None for those that it lacks."""
+        path = self.folder / key
+        try:
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+                return [arrays.get(name) for name in names]
+        except FileNotFoundError:
+            raise InputError(f"{path} is missing. Run 02_cross_validate to make it.") from None
+        except _UNREADABLE:
+            raise InputError(f"{path} is damaged. Run 02_cross_validate to mend it.") from None
+
+    def held_out(self, keys: Mapping[str, Sequence[str]]) -> HeldOut:
+        """One task's predictions, from each algorithm's keys in the order of the repeats."""
+        repeats = list(zip(*keys.values(), strict=True))
+        classes, truth = self.read(repeats[0][0], "classes", "truth")
+        predicted = [[self.read(key, "predicted")[0] for key in repeat] for repeat in repeats]
+        fold = [self.read(repeat[0], "fold")[0] for repeat in repeats]
+        return HeldOut(
+            list(keys),
+            classes.tolist(),
+            np.array(predicted),
+            truth,
+            np.array(fold),
+            scores=lambda algorithm, repeat: self.read(keys[algorithm][repeat], "scores")[0],
+        )

@@ -1,0 +1,83 @@
+"""Predict two classes at another threshold, from stored scores and without fitting again."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cod_lib.core.errors import InputError, warn
+from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.classes import Label, positive_classes, true_classes
+
+
+def check_threshold(
+    threshold: float | None,
+    flag_share: float | None,
+    positive: Label | None = None,
+    regression: bool = False,
+) -> None:
+    """Refuse options for the positive class that are out of range, or cannot go together."""
+    given = {"--positive": positive, "--threshold": threshold, "--flag-share": flag_share}
+    if regression and (flags := [flag for flag, value in given.items() if value is not None]):
+        raise InputError(f"{flags[0]} is for classes, so it cannot go with --regression.")
+    if threshold is not None and flag_share is not None:
+        raise InputError("Give --threshold or --flag-share, not both.")
+    for flag, value in {"--threshold": threshold, "--flag-share": flag_share}.items():
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        if value is not None and not (is_number and 0 <= value <= 1):
+            raise InputError(f"{flag} must be a number from 0 to 1, such as 0.05, not {value!r}.")
+
+
+def require_two_classes(task: str, classes: int) -> None:
+    if classes != 2:
+        raise InputError(f"--threshold and --flag-share are for two classes, which {task} lacks.")
+
+
+def apply_threshold(
+    tasks: Mapping[str, HeldOut],
+    positive: Label | None = None,
+    threshold: float | None = None,
+    flag_share: float | None = None,
+) -> dict[str, HeldOut]:
+    """Predict `positive` from the probability `threshold` up, or for each model's top share.
+
+    The share is of a repeat's pooled folds. Ties at its edge are broken at random.
+    """
+    check_threshold(threshold, flag_share)
+    if threshold is None and flag_share is None:
+        return dict(tasks)
+    for name, task in tasks.items():
+        require_two_classes(name, len(true_classes(task)))
+    labels = positive_classes(tasks, positive)
+    return {
+        name: _relabelled(task, labels[name], threshold, flag_share) for name, task in tasks.items()
+    }
+
+
+def _relabelled(task: HeldOut, positive: str, threshold: float | None, share: Any) -> HeldOut:
+    negative = next(label for label in true_classes(task) if label != positive)
+    yes, no = task.classes.index(positive), task.classes.index(negative)
+    shuffle = np.random.default_rng(0).permutation(len(task.truth))  # a file may be sorted by class
+    predicted, unscored = task.predicted.copy(), dict[str, None]()
+    for repeat, row in np.ndindex(predicted.shape[:2]):
+        name, labels = task.algorithms[row], predicted[repeat, row]
+        scores = (task.scores if threshold is None else task.probabilities)(name, repeat)
+        if scores is None:
+            unscored[name] = None
+            continue
+        # A missing answer stays missing.
+        rows = shuffle[((task.fold[repeat] >= 0) & np.isin(labels, [yes, no]))[shuffle]]
+        if threshold is None:
+            flagged = rows[np.argsort(-scores[rows, yes], kind="stable")][
+                : round(share * len(rows))
+            ]
+        else:
+            flagged = rows[scores[rows, yes] >= threshold]
+        labels[rows], labels[flagged] = no, yes
+    lacking = "scores" if threshold is None else "probabilities"
+    if len(unscored) == len(task.algorithms):
+        raise InputError(f"No model has {lacking} to cut. To import some, see --probabilities.")
+    if unscored:
+        warn(f"These have no {lacking}, and keep their own labels: {', '.join(unscored)}.")
+    return replace(task, predicted=predicted)

@@ -1,3 +1,0 @@
-"""Moved to `cod_lib.paper.plane`."""
-
-from cod_lib.paper.plane import *  # noqa: F403

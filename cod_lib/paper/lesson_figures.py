@@ -1,0 +1,161 @@
+"""The lesson's pictures: the paper's Figures 1 to 4, convergence, and the triangle."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Arc, Patch
+
+from cod_lib.paper.plane import Plane
+from cod_lib.plots.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    RED,
+    SKY,
+    Drawn,
+    StyledFigure,
+    ink,
+    legend_below,
+    panel,
+    styled,
+)
+
+_REGION_COLOURS = ["#8fc1dd", "#f7dc9e", "#4db89b"]
+
+
+@styled
+def classes_figure(plane: Plane, X: np.ndarray, y: np.ndarray) -> Figure:
+    """Figure 1, in colour and in grey."""
+    sheet, axes = _panels(plane, ["In colour", "In grey"])
+    for ax, colours in zip(axes, (COLOURS, ["#000000", "#777777", "#aaaaaa"]), strict=True):
+        for k, marker in enumerate("os^"):
+            x1, x2 = X[y == k].T
+            ax.scatter(x1, x2, s=16, color=colours[k], marker=marker, label=f"Class {k}")
+        ax.legend(loc="upper left", markerscale=1.6)
+    return sheet
+
+
+@styled
+def regions_figure(plane: Plane, regions: Mapping[str, np.ndarray]) -> Figure:
+    """Figure 2, from each hypothesis's labels on the grid."""
+    sheet, axes = _panels(plane, list(regions))
+    for ax, labels in zip(axes, regions.values(), strict=True):
+        _paint_classes(ax, plane, labels)
+    return sheet
+
+
+@styled
+def difference_figure(plane: Plane, differ: np.ndarray, *, ax: Axes | None = None) -> Drawn:
+    """Figure 3."""
+    sheet, ax = panel(ax, 5.3, 4.8)
+    _frame(ax, plane, "Where they disagree")
+    _paint(ax, plane, differ, cmap=ListedColormap(["white", RED]), vmin=0, vmax=1)
+    return sheet
+
+
+@styled
+def weighted_figure(plane: Plane, differ: np.ndarray) -> Figure:
+    """Figure 4: COD is the ink on the right as a share of the ink on the left."""
+    sheet, axes = _panels(plane, ["The density P(x)", "The density where they disagree"])
+    density = plane.density(plane.grid)
+    for ax, values in zip(axes, (density, density * differ), strict=True):
+        image = _paint(ax, plane, values, cmap="Greys", vmin=0, vmax=density.max())
+    sheet.colorbar(image, ax=axes, label="P(x)", shrink=0.8)
+    return sheet
+
+
+@styled
+def comparison_figure(plane: Plane, regions: list[tuple[str, np.ndarray]], cod: float) -> Figure:
+    """Two hypotheses and their weighted disagreement."""
+    (first, a), (second, b) = regions
+    sheet, axes = _panels(plane, [first, second, f"COD = {cod:.1%}"])
+    _paint_classes(axes[0], plane, a)
+    _paint_classes(axes[1], plane, b)
+    density = plane.density(plane.grid)
+    _paint(axes[2], plane, density * (a != b), cmap="Greys", vmin=0, vmax=density.max())
+    return sheet
+
+
+@styled
+def convergence_figure(
+    estimates: pd.DataFrame, integral: float, *, ax: Axes | None = None
+) -> Drawn:
+    """From a row per size of test set and a column per sample."""
+    sheet, ax = panel(ax, 9, 5, "Equation 2 closes in on equation 1")
+    sizes = np.geomspace(estimates.index.min(), estimates.index.max())
+    margin = 2 * np.sqrt(integral * (1 - integral) / sizes)
+    low, high = 100 * (integral - margin).clip(min=0), 100 * (integral + margin)
+    ax.fill_between(sizes, low, high, color=SKY, alpha=0.3, lw=0, label="Two standard errors")
+    x = np.repeat(estimates.index, estimates.shape[1])
+    y = 100 * estimates.to_numpy().ravel()
+    ax.scatter(x, y, s=18, color=BLUE, alpha=0.5, label="Equation 2, on one test set")
+    ax.axhline(100 * integral, color=RED, label="Equation 1")
+    ax.set(xscale="log", xlabel="Patterns in the test set", ylabel="COD (%)")
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.legend()
+    return sheet
+
+
+@styled
+def triangle_figure(
+    error_1: float, error_2: float, cod: float, angle: float, *, ax: Axes | None = None
+) -> Drawn:
+    """h0, h1 and h2 to scale, with the arc of all the places that h2 could have had."""
+    sheet, ax = panel(ax, 10, 5.6, "With these error rates, h2 must lie on the arc")
+    e1, e2, turn = 100 * error_1, 100 * error_2, np.radians(np.nan_to_num(angle))
+    corners = np.array([[0, 0], [e1, 0], [e2 * np.cos(turn), e2 * np.sin(turn)]])
+    ax.add_patch(Arc((0, 0), 2 * e2, 2 * e2, theta2=180, color=GREY, linestyle=":", lw=1.5))
+    for ends, colour, label in [
+        ([0, 1], BLUE, f"ε1 = {error_1:.1%}"),
+        ([0, 2], COLOURS[1], f"ε2 = {error_2:.1%}"),
+        ([1, 2], COLOURS[2], f"COD = {cod:.1%}"),
+    ]:
+        ax.plot(*corners[ends].T, color=colour, lw=3, marker="o", mfc=ink(), mec=ink(), label=label)
+    for name, corner, rise in zip(("h0", "h1", "h2"), corners, (-18, -18, 10), strict=True):
+        ax.annotate(name, corner, (0, rise), textcoords="offset points", ha="center")
+    for x, words in [(e2, f"least:\n{abs(e1 - e2):.1f}%"), (-e2, f"most:\n{e1 + e2:.1f}%")]:
+        ax.annotate(
+            f"COD at its {words}",
+            (x, 0),
+            (0, -24),
+            textcoords="offset points",
+            ha="center",
+            va="top",
+        )
+    reach = max(e1, e2, 1)
+    ax.set(aspect=1, xlim=(-1.4 * reach, 1.4 * reach), ylim=(-0.25 * reach, 1.15 * reach))
+    ax.set_axis_off()
+    legend_below(sheet, ax.lines[-3:])
+    return sheet
+
+
+def _panels(plane: Plane, titles: list[str]) -> tuple[Figure, list[Axes]]:
+    sheet = StyledFigure(4.5 * len(titles) + 0.8, 4.8)
+    axes = list(sheet.subplots(1, len(titles), squeeze=False)[0])
+    for ax, title in zip(axes, titles, strict=True):
+        _frame(ax, plane, title)
+    return sheet, axes
+
+
+def _frame(ax: Axes, plane: Plane, title: str) -> None:
+    limits = (-plane.reach, plane.reach)
+    ax.set(title=title, xlabel="Input 1", ylabel="Input 2", xlim=limits, ylim=limits, aspect=1)
+
+
+def _paint(ax: Axes, plane: Plane, values: np.ndarray, **colour_by_quality: Any) -> Any:
+    extent = (-plane.reach, plane.reach, -plane.reach, plane.reach)
+    cells = values.reshape(plane.steps, plane.steps)
+    return ax.imshow(
+        cells, origin="lower", extent=extent, interpolation="nearest", **colour_by_quality
+    )
+
+
+def _paint_classes(ax: Axes, plane: Plane, labels: np.ndarray) -> None:
+    _paint(ax, plane, labels, cmap=ListedColormap(_REGION_COLOURS), vmin=0, vmax=2)
+    patches = [Patch(color=c, label=f"Class {k}") for k, c in enumerate(_REGION_COLOURS)]
+    ax.legend(handles=patches, loc="upper left", frameon=True, fontsize="small")

@@ -1,0 +1,17 @@
+from .bounds import bounds_figure as bounds_figure
+from .maps import map_figure as map_figure
+from .maps_3d import map_3d as map_3d
+from .matrices import agreement_chart as agreement_chart
+from .matrices import difference_heatmap as difference_heatmap
+from .matrices import frequency_chart as frequency_chart
+from .matrices import heatmap as heatmap
+from .matrices import range_heatmap as range_heatmap
+from .pairs import angle_figure as angle_figure
+from .pairs import disagreement_figure as disagreement_figure
+from .pairs import independence_figure as independence_figure
+from .pairs import partition_bars as partition_bars
+from .structure import dendrogram as dendrogram
+from .structure import shepard_figure as shepard_figure
+from .trust import centre_figure as centre_figure
+from .trust import dot_chart as dot_chart
+from .trust import interval_figure as interval_figure

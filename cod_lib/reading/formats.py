@@ -1,0 +1,121 @@
+"""Open a file in any of the formats that we read, and stop as soon as it passes a limit."""
+
+import gzip
+import io
+import unicodedata
+import zipfile
+import zlib
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+import pandas as pd
+from pyarrow.parquet import read_metadata
+
+from cod_lib.core.errors import InputError
+from cod_lib.reading.arff_files import parse_arff
+from cod_lib.reading.csv_files import split_text, to_frame
+from cod_lib.reading.json_files import looks_like_json, parse_json
+from cod_lib.reading.limits import MOST_INPUTS, require_table_size
+from cod_lib.reading.table import Table
+
+LARGEST_FILE = 2**30  # bytes, after unzipping
+_PARQUET, _XLSX = b"PAR1", b"PK\x03\x04"
+
+
+def as_table(source: str | Path | pd.DataFrame, with_index: bool = False) -> Table:
+    """A DataFrame, or a CSV, TSV, JSONL, xlsx, Parquet or ARFF file, gzipped or not."""
+    if isinstance(source, pd.DataFrame):
+        return Table("the table", source.rename(columns=str).reset_index(drop=True), typed=True)
+    path = Path(source)
+    try:
+        with path.expanduser().open("rb") as file:
+            is_gzipped = file.peek(2).startswith(b"\x1f\x8b")
+            return _parse(gzip.GzipFile(fileobj=file) if is_gzipped else file, path, with_index)
+    except FileNotFoundError:
+        problem = f"does not exist: there is no file {path}."
+    except (OSError, EOFError, zlib.error) as error:
+        problem = f"cannot be opened: {getattr(error, 'strerror', None) or error}."
+    except InputError as error:
+        problem = str(error).removeprefix(f"{path.name} ")
+    raise InputError(f"{path.name} {problem}")
+
+
+def _parse(file: Any, path: Path, with_index: bool) -> Table:
+    start, suffix = file.peek(4)[:4], Path(path.name.lower().removesuffix(".gz")).suffix
+    if start not in (_PARQUET, _XLSX):
+        is_json = suffix in (".json", ".jsonl", ".ndjson")
+        text = _decode(_content(file, counts_rows=not is_json))
+        if "\0" in text or suffix in (".xlsx", ".xls", ".parquet"):
+            raise InputError("is damaged, or not CSV, xlsx, Parquet or ARFF. Save it as UTF-8 CSV.")
+        if suffix == ".arff":
+            return parse_arff(text, path.name)
+        if is_json or looks_like_json(text):
+            return Table(path.name, parse_json(text))
+        rows, delimiter = split_text(text)
+        # Semicolons come from countries that write decimal commas, though not only from those.
+        return Table(path.name, to_frame(rows), ".," if delimiter == ";" else ".")
+    content = io.BytesIO(_content(file, counts_rows=False))
+    try:
+        if start == _XLSX:
+            return Table(path.name, _read_workbook(content))
+        require_table_size((about := read_metadata(content)).num_rows, about.num_columns)
+        frame = pd.read_parquet(content)
+    except InputError:
+        raise
+    except Exception as error:  # each library has many kinds of error for a damaged file
+        kind = "xlsx" if start == _XLSX else "Parquet"
+        raise InputError(f"cannot be read as {kind}: {error}") from None
+    if with_index and any(frame.index.names):  # such as the model and the fold
+        frame = frame.reset_index(allow_duplicates=True)
+    return Table(path.name, frame.rename(columns=str), typed=True)
+
+
+def _content(file: IO[bytes], counts_rows: bool) -> bytes:
+    rows, quotes = -MOST_INPUTS - 10, 0  # allowing for a header, which in ARFF is long
+    with SpooledTemporaryFile(2**27) as kept:  # out of memory until it is known to be allowed
+        while block := file.read(2**20):
+            _require_bytes(kept.tell() + kept.write(block))
+            if counts_rows:
+                pieces = block.replace(b"\0", b"").split(b'"')  # UTF-16 has the zeros
+                rows += sum(map(bool, b'"'.join(pieces[quotes % 2 :: 2]).splitlines()))
+                quotes += len(pieces) - 1
+                require_table_size(rows, 1)
+        kept.seek(0)
+        return kept.read()
+
+
+def _require_bytes(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise InputError(f"is larger than {LARGEST_FILE // 2**20:,} MB, the limit. Use a sample.")
+
+
+def _decode(content: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    return unicodedata.normalize("NFC", text)
+
+
+def _read_workbook(file: IO[bytes]) -> pd.DataFrame:
+    from openpyxl import load_workbook
+
+    _require_bytes(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+    sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+    tables = {sheet.title: rows for sheet in sheets if len(rows := _read_sheet(sheet)) > 1}
+    if len(tables) != 1:
+        raise InputError(f"has {len(tables)} sheets with a table: {list(tables)}. It needs one.")
+    return to_frame(iter(tables.popitem()[1]))
+
+
+def _read_sheet(sheet: Any) -> list[tuple[int, list[str]]]:
+    """pandas would first fill in every empty cell, as far as the last stray one."""
+    sheet.reset_dimensions()
+    rows, width = {}, 0
+    for line, cells in enumerate(sheet.rows, 1):
+        if filled := [c for c in cells if c.value not in (None, "", " ") and c.data_type != "e"]:
+            rows[line] = {cell.column - 1: str(cell.value) for cell in filled}
+            width = max(width, filled[-1].column)
+            require_table_size(line, width, f"reaches {filled[-1].coordinate}, and so has")
+    return [(n, [row.get(k, "") for k in range(width)]) for n, row in rows.items() if width > 1]

@@ -1,0 +1,124 @@
+"""A table whose columns can be read as numbers or as labels."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.reading.numbers import (
+    MISSING,
+    MISSING_NUMBERS,
+    detect_decimal_mark,
+    readings,
+    with_common_spelling,
+)
+
+NUMBERED = re.compile(r"(?ai)(fold[ _]?)?-?\d+([.,]\d+)?|")
+_PLACE = ["file and unit", "number"]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str  # for messages
+    frame: pd.DataFrame  # cells of text, unless the format has types of its own
+    usual_marks: str = "."  # the decimal marks that its format makes likely
+    typed: bool = False  # whether the dtypes are the user's own
+    declared: dict[str, str] = field(default_factory=dict)  # ARFF's "string" and "date" columns
+
+    def __post_init__(self) -> None:
+        if len(twice := self.frame.columns[self.frame.columns.duplicated()]):
+            raise InputError(f"{self.name} has two columns called {twice[0]!r}. Rename one.")
+        if self.frame.empty:
+            raise InputError(f"{self.name} has no rows.")
+
+    def column(self, typed: str, role: str = "column") -> str:
+        """The name of the column that the user means."""
+        return resolve_name(str(typed), self.frame.columns, f"{role} in {self.name}:")
+
+    def place(self, column: str, rows: Any) -> str:
+        """Words that lead to the first of the marked rows."""
+        where, number = self.places()[int(np.argmax(rows))]
+        return f"{where} {number}, column {column!r}"
+
+    def places(self) -> pd.Index:
+        """Each row's file and number. As an index, it keeps them when rows are dropped or added."""
+        if (index := self.frame.index).names == _PLACE:
+            return index
+        word, numbers = (
+            ("line", index) if index.name == "line" else ("row", 1 + np.arange(len(index)))
+        )
+        return pd.MultiIndex.from_product([[f"{self.name}, {word}"], numbers], names=_PLACE)
+
+    def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
+        """The column as floats, and which cells are neither a number nor missing."""
+        if (cells := self.frame[column]).dtype.kind in "iuf":
+            return cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), dtype=bool)
+        if self.usual_marks == "." and cells.dtype == pd.ArrowDtype(pa.string()):
+            with suppress(pa.ArrowInvalid):  # the quickest way, for numbers as programs write them
+                plain = pa.array(cells.mask(cells.isin(MISSING_NUMBERS))).cast(pa.float64())
+                return np.array(plain, dtype=float), np.zeros(len(cells), dtype=bool)
+        codes, texts = self._distinct(column)
+        values = np.array(self._floats(column, texts), dtype=float)
+        is_word = np.isnan(values) & [text not in MISSING_NUMBERS for text in texts]
+        return values[codes], is_word[codes]
+
+    def as_typed(self, column: str, if_missing: str = "") -> pd.Categorical:
+        """The column as text. Given words to say `if_missing`, it refuses a missing cell."""
+        codes, texts = self._distinct(column)
+        present = [text for text in texts if text == "None" or text not in MISSING_NUMBERS]
+        is_numeric = present and all(text.isdigit() or readings(text) for text in present)
+        missing = MISSING_NUMBERS if is_numeric else MISSING  # elsewhere, NA may be a class
+        labels = pd.Categorical([None if text in missing else text for text in texts])[codes]
+        if if_missing and labels.isna().any():
+            raise InputError(f"{self.place(column, labels.isna())} {if_missing}")
+        return labels
+
+    def labels(self, column: str, if_missing: str = "") -> pd.Categorical:
+        """A column whose labels are compared with no other's, in one spelling."""
+        return with_common_spelling([self.as_typed(column, if_missing)], self.usual_marks)[0]
+
+    def refuse_stray_words(self, column: str) -> None:
+        """For folds and the like, where a word among the numbers would make a fold of its own."""
+        codes, texts = self._distinct(column)
+        stray = np.array([not NUMBERED.fullmatch(text) for text in texts])[codes]
+        if 0 < stray.sum() < len(stray) / 2:
+            raise InputError(f"{self.not_a_number(column, stray)}. Mend or remove that row.")
+
+    def not_a_number(self, column: str, rows: np.ndarray) -> str:
+        return f"{self.place(column, rows)}: {self.frame[column][rows].iloc[0]!r} is not a number"
+
+    def _distinct(self, column: str) -> tuple[np.ndarray, list[str]]:
+        try:
+            codes, values = self.frame[column].factorize(use_na_sentinel=False)
+        except TypeError:
+            problem = "holds lists or objects. Leave it out with --drop."
+            raise InputError(f"{self.name}: column {column!r} {problem}") from None
+        return codes, [str(value).strip() for value in values.astype(object).fillna("")]
+
+    def _floats(self, column: str, texts: list[str]) -> list[Any]:
+        if self.usual_marks == "." and not any("_" in text for text in texts):  # 1_2 is not 12
+            with suppress(ValueError):  # the quick way, for the usual column
+                return [None if text in MISSING_NUMBERS else float(text) for text in texts]
+        found = [readings(text) for text in texts]
+        mark: str | None = "."
+        if unclear := [t for t, f in zip(texts, found, strict=True) if len({*f.values()}) > 1]:
+            # What settles a number such as 1,234: its column, the other columns, or the format.
+            usual = self.usual_marks if self.usual_marks in unclear[0] else None
+            mark = detect_decimal_mark(texts) or self._detected_decimal_mark or usual
+        if mark is None:
+            raise InputError(
+                f"{self.place(column, self.frame[column] == unclear[0])}: {unclear[0]} may be "
+                f"{' or '.join(map(str, readings(unclear[0]).values()))}. Save it with commas "
+                "between fields, decimal points and no digit grouping."
+            )
+        return [either.get(mark, next(iter(either.values()), None)) for either in found]
+
+    @cached_property
+    def _detected_decimal_mark(self) -> str | None:
+        return detect_decimal_mark(set(map(str, self.frame.head(1000).to_numpy().ravel())))

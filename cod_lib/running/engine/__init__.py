@@ -1,1 +1,0 @@
-"""Where jobs are done, and how finished ones are recognised. No result depends on it."""

@@ -1,1 +1,0 @@
-"""Users' files on the way in; the store and the output folder on the way out."""

@@ -1,0 +1,12 @@
+"""Answers to a user's own questions. Each folder has its question's measures, wording and plots.
+
+    importing/    How do I bring in predictions or scores that were made elsewhere?
+    ranking/      Which model is best?
+    similarity/   Which models are alike?
+    updates/      What changes from an old model to a new one, and where?
+    blending/     Is an average of the models better than the best one?
+    what_next/    Which algorithm should I try next?
+    report/       All the answers for one run, as a web page
+
+`api.py` and `comparison.py` offer them from Python, without the notebooks.
+"""

@@ -1,0 +1,228 @@
+"""Compare models in one call, without the notebooks."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from cod_lib.core.errors import InputError, warn
+from cod_lib.core.prediction_types import Labels, Numbers
+from cod_lib.experiment.classes import Label
+from cod_lib.measures.metrics import resolve_metric
+from cod_lib.reading.column_types import NOT_LEARNED_FROM
+from cod_lib.reading.parameters import Names, as_list, as_names
+from cod_lib.toolkit.comparison import Comparison
+from cod_lib.toolkit.importing.conversion import import_predictions
+from cod_lib.toolkit.importing.options import ImportOptions
+from cod_lib.toolkit.importing.other_runs import load_runs
+from cod_lib.toolkit.importing.prediction_files import read_prediction_files
+from cod_lib.toolkit.importing.prediction_frames import as_columns, read_prediction_frame
+from cod_lib.toolkit.updates.diff import Diff
+
+if TYPE_CHECKING:
+    from cod_lib.experiment.fitting.splits import Splitter
+    from cod_lib.experiment.models.naming import Algorithms
+    from cod_lib.tasks.loading import Tasks
+
+
+def compare(
+    tasks: Tasks,
+    algorithms: Algorithms = "paper",
+    *,
+    target: str | None = None,
+    groups: str | None = None,
+    positive: Label | None = None,
+    repeats: int = 10,
+    folds: int = 10,
+    seed: int = 0,
+    jobs: int = -1,
+    out: str | Path | None = None,
+    date: str | None = None,
+    test: str | Path | pd.DataFrame | None = None,
+    cv: str | Splitter | None = None,
+    regression: bool = False,
+    metric: str | None = None,
+    threshold: float | None = None,
+    flag_share: float | None = None,
+) -> Comparison:
+    """Cross-validate models on shared folds, and compare their predictions.
+
+    Parameters
+    ----------
+    tasks : a DataFrame, a file, a bundled name, a task from `load_task`, or a list of these
+    algorithms : a dictionary of names and models, or a list of models and markers
+    target, groups : columns, as for `load_task`
+    positive : the class that precision and recall are of, by default the rarer
+    out : a folder that keeps the predictions, so that another call fits only what is new
+    date, test, cv : your own split: a column of times, a test set, or else a column of folds or
+        whatever `cross_val_score` takes. It decides the repeats too.
+    regression : the target is a number
+    metric, threshold, flag_share : as for `compare_predictions`
+    """
+    # These bring scikit-learn, which comparing ready-made predictions should not wait for.
+    from cod_lib.experiment import Run, make_algorithms
+    from cod_lib.experiment.cross_validation import check_experiment, cross_validate
+    from cod_lib.experiment.options import ExperimentOptions
+    from cod_lib.tasks import load_tasks
+
+    split, cv = (
+        (cv, None) if isinstance(cv, str) else (None, list(cv) if isinstance(cv, Iterator) else cv)
+    )
+    columns: dict = {"groups": groups, "date": date, "split": split, "test": test}
+    loaded = load_tasks(tasks, target, regression=regression, **columns)
+    models = make_algorithms(algorithms, regression=regression)
+    resolve_metric(metric, Numbers if regression else Labels)
+    if len(models) < 2:
+        raise InputError("COD compares algorithms, so give at least two.")
+    settings: dict = {"repeats": repeats, "folds": folds, "seed": seed, "jobs": jobs, "cv": cv}
+    settings |= {"threshold": threshold, "flag_share": flag_share, "positive": positive}
+    check_experiment(loaded, models, ExperimentOptions(**settings, regression=regression))
+    for task in loaded:
+        if unused := {c: k for c, k in task.read_as.items() if k in NOT_LEARNED_FROM}:
+            warn(f"Not learned from in {task.name}: {unused}. See load_task.")
+        if task.rows_without_class:
+            warn(f"Rows left out for having no class: {task.rows_without_class}")
+    run = Run(out or tempfile.mkdtemp(prefix="cod-"))
+    if out is None:  # scores are read on demand, so the folder lives as long as its store
+        weakref.finalize(run.store, shutil.rmtree, run.folder, ignore_errors=True)
+    with run.exclusively():
+        run.save_tasks(loaded, target=target)
+        experiment = cross_validate(loaded, models, run.store, (), **settings)
+        run.save_experiment(experiment)
+        run.mark_finished()
+    for line in run.failure_summary():
+        warn(f"Left out: {line}")
+    return Comparison(run.held_out(), run.families, positive, experiment.failures, metric)
+
+
+def compare_predictions(
+    predictions: pd.DataFrame,
+    truth: str | ArrayLike | None = None,
+    *,
+    fold: str | ArrayLike | None = None,
+    repeat: str | ArrayLike | None = None,
+    task: str | ArrayLike | None = None,
+    positive: Label | None = None,
+    probabilities: bool = False,
+    id: str | ArrayLike | None = None,
+    by: Names | pd.Series | pd.DataFrame = (),
+    model: str | None = None,
+    prediction: str | None = None,
+    regression: bool = False,
+    missing: str | None = None,
+    threshold: float | None = None,
+    flag_share: float | None = None,
+    metric: str | None = None,
+) -> Comparison:
+    """Compare predictions that were made anywhere, from a table with a column per model.
+
+    Parameters
+    ----------
+    truth, fold, repeat, task : each the name of a column, or a value for every row. A column with
+        one of those names is taken for that. Repeats must list the same patterns.
+    id : likewise, what names the patterns, if the index does not
+    by : names of columns, or a DataFrame, that describe the patterns
+    model, prediction : the columns of a table with a row per model and pattern
+    probabilities : a column holds the probability of `positive` (by default 1 or True), which is
+        the label from one half up. With more classes, the columns are MODEL:CLASS.
+    threshold, flag_share : say `positive` from this probability up, or for each model's top share
+    regression : the truth and the predictions are numbers
+    missing : "wrong" or "drop", for what a missing answer is or what happens to its pattern
+    metric : what is ranked and tested
+    """
+    options = ImportOptions(probabilities, regression, missing, positive, threshold, flag_share)
+    given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id, "model": model}
+    read = read_prediction_frame(predictions, given, by, prediction, options)
+    held_out, positive = import_predictions(read, options)
+    return Comparison(held_out, positive=positive, metric=metric)
+
+
+def load_predictions(
+    files: Names,
+    truth: str | None = None,
+    *,
+    fold: str | None = None,
+    repeat: str | None = None,
+    task: str | None = None,
+    id: str | None = None,
+    columns: Names = (),
+    drop: Names = (),
+    by: Names = (),
+    map: Names | Mapping[Label, Label] = (),
+    positive: Label | None = None,
+    probabilities: bool = False,
+    model: str | None = None,
+    prediction: str | None = None,
+    regression: bool = False,
+    missing: str | None = None,
+    threshold: float | None = None,
+    flag_share: float | None = None,
+    metric: str | None = None,
+) -> Comparison:
+    """Read what `cod distance` reads, with its options: files, or the folders of runs.
+
+    Those that `compare_predictions` has too mean the same, but can only name columns.
+    `Run.save_predictions` hands the result's `held_out` to the notebooks.
+    """
+    paths = [Path(name).expanduser() for name in as_names(files)]
+    given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id}
+    given |= {"model": model, "prediction": prediction}
+    options = ImportOptions(probabilities, regression, missing, positive, threshold, flag_share)
+    roles = {role: None if name is None else str(name) for role, name in given.items()}
+    roles |= {f"by {name}": name for name in as_list(by)}
+    map = [f"{old}={new}" for old, new in map.items()] if isinstance(map, Mapping) else map
+    columns, drop, map = (as_list(names) for names in (columns, drop, map))
+    if not paths:
+        raise InputError("Name the files of predictions, as in: files = ['predictions.csv']")
+    if any(path.is_dir() for path in paths):
+        if any(roles.values()) or any([columns, drop, map, probabilities, missing]):
+            raise InputError("A run's folder has no columns to name. Leave those options out.")
+        held_out, positive = load_runs(paths, options)
+    else:
+        read = read_prediction_files(
+            [str(path) for path in paths], roles, columns, drop, map, options
+        )
+        held_out, positive = import_predictions(read, options)
+    return Comparison(held_out, positive=positive, metric=metric)
+
+
+def diff(
+    old: ArrayLike | pd.DataFrame,
+    new: ArrayLike | pd.DataFrame,
+    truth: ArrayLike | None = None,
+    by: pd.DataFrame | pd.Series | None = None,
+    noise: Sequence[ArrayLike] | pd.DataFrame | None = None,
+    **options: Label | ArrayLike | None,
+) -> Diff:
+    """What changes from an old model's predictions to a new one's, where, and for better or worse.
+
+    Parameters
+    ----------
+    old, new, truth : a value for each pattern
+    by : a DataFrame that describes the patterns, in which to look for slices
+    noise : the predictions of retrainings of the old model: a list of them, or a DataFrame
+    meaning : options of `compare_predictions`, such as probabilities, missing and regression
+    """
+    if isinstance(noise, pd.DataFrame | Mapping):
+        noise = [values for _, values in noise.items()]
+    noise = (
+        []
+        if noise is None
+        else [noise]
+        if len(noise) and np.ndim(next(iter(noise))) == 0
+        else noise
+    )
+    retrained = {f"retraining {number}": values for number, values in enumerate(noise, 1)}
+    about = None if by is None else pd.DataFrame(by)
+    table = as_columns({"old": old, "new": new, **retrained}, about)
+    keywords: dict = {"by": () if about is None else about, **options}
+    comparison = compare_predictions(table, truth, **keywords)
+    return comparison.diff("old", "new", list(retrained))

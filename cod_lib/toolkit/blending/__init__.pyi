@@ -1,0 +1,4 @@
+from .geometry import best_weights as best_weights
+from .geometry import blend_loss as blend_loss
+from .plots import blend_figure as blend_figure
+from .validation import blend as blend

@@ -1,0 +1,215 @@
+"""Whether an average of the models beats the best of them, by cross-validating both choices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.errors import InputError
+from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.classes import Label, positive_classes
+from cod_lib.measures.metric_choice import choose_metric
+from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
+from cod_lib.measures.scores import counted_classes
+from cod_lib.measures.significance import ALPHA
+from cod_lib.measures.uncertainty import independent_units
+from cod_lib.toolkit.blending.geometry import (
+    POINTS,
+    ROUNDING,
+    best_pair,
+    best_weights,
+    blend_loss,
+    plane_coordinates,
+)
+from cod_lib.toolkit.blending.wording import Gain, blend_sentences
+
+_PARTS, _FEWEST_PARTS, _MOST_PARTS = 10, 5, 20
+_FEWEST_PATTERNS = 20  # for an interval
+_BLOCK = 2**13  # patterns at a time, so that the work stays in the cache
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Blend:
+    """What `blend` found. Weights are fitted on everything, and gains are cross-validated."""
+
+    weights: pd.Series
+    summary: pd.Series  # a `Gain` in the loss, as a share of `single`, and `worth_it`
+    loss: str
+    metric: str
+    in_metric: Gain  # in the metric's own units, against the best model by that metric
+    pair: pd.Series  # the weights of the best two, or of one if no other adds to it
+    pair_gain: Gain
+    overstatement: float  # the gain on the patterns that chose the weights, less `summary.gain`
+    hard_votes: list[str]
+    best: str  # the model with the least loss
+    best_in_metric: str | None
+    points: pd.DataFrame  # a place for each model, with the truth at 0: see `plane_coordinates`
+    constant: float  # the least loss of always giving the same answer
+    best_is_certain: bool  # its probabilities are all 0 or 1
+    is_cut: bool  # the blend's labels are cut as its members' are, and not at one half
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences)
+
+    @property
+    def sentences(self) -> list[str]:
+        """The findings as plain text, the verdict first."""
+        return list(self.verdict)
+
+    @property
+    def verdict(self) -> pd.Series:
+        """The same by topic."""
+        said = pd.Series(blend_sentences(self), name="sentence").rename_axis("topic")
+        return said[said != ""]
+
+
+def blend(task: HeldOut, metric: str | None = None, positive: Label | None = None) -> Blend:
+    """The best blend of a task's models, and whether it is worth having.
+
+    The loss is the Brier score for classes and the mean squared error for numbers. `metric` is
+    reported too, by default the one that ranks the models. `positive` defaults to the rarer class.
+    """
+    if not task.has_truth:
+        raise InputError("Judging a blend needs the truth. Give it with truth (--truth COLUMN).")
+    if len(task.algorithms) < 2:
+        raise InputError("A blend needs at least two models.")
+    # Choosing a metric may read the first repeat's scores, which are slow to read.
+    task = replace(task, scores=lru_cache(len(task.algorithms))(task.scores))
+    metric = choose_metric({"task": task}, metric)[0]
+    label = positive_classes({"task": task}, positive)["task"] if task.classes else ""
+    counted = counted_classes(task, label, task.truth)
+    # Each repeat is judged alone, since the others hold the same patterns. Nor do they add
+    # evidence, so the margins are averaged like the rest, and do not shrink.
+    repeats = [_cross_validate(task.repeat(r), metric, counted) for r in range(len(task.fold))]
+    mean = {key: _mean([repeat[key] for repeat in repeats]) for key in repeats[0]}
+
+    names, squares = pd.Index(task.algorithms, name="algorithm"), mean["squares"]
+    weights, losses = best_weights(squares), squares[0, 1:]
+    gain, pair = _relative(*mean["blend"]), pd.Series(best_pair(squares), names, name="weight")
+    in_sample = _relative(losses.min(), blend_loss(squares, weights), 0)
+    sign, (single, mixed, margin) = _sign(metric), mean["metric"]
+    saved, metric_losses = _difference(single, mixed), pd.Series(mean["merits"], names).dropna()
+    return Blend(
+        weights=pd.Series(weights, names, name="weight"),
+        summary=pd.Series({**gain._asdict(), "worth_it": bool(gain.low > 0)}),
+        loss=POINTS[task.kind].loss,
+        metric=metric,
+        in_metric=Gain(sign * single, sign * mixed, saved, saved - margin, saved + margin),
+        pair=pair[pair > 0].sort_values(ascending=False),
+        pair_gain=_relative(*mean["pair"]),
+        overstatement=in_sample.gain - gain.gain,
+        hard_votes=list(names[mean["is_hard"] > 0]),
+        best=names[losses.argmin()],
+        best_in_metric=metric_losses.idxmin() if len(metric_losses) else None,
+        points=pd.DataFrame(plane_coordinates(squares, weights), names, ["along", "across"]),
+        constant=float(mean["constant"]),
+        best_is_certain=bool(mean["is_certain"][losses.argmin()] == 1),
+        is_cut=bool(weights @ mean["is_cut"] > 0.5),
+    )
+
+
+def validation_folds(one: HeldOut) -> np.ndarray:
+    """The part of one repeat in which each pattern is judged: its fold, if the folds will do."""
+    fold = pd.factorize(one.fold[0], sort=True)[0]
+    unit = independent_units(one)
+    fold_of_unit = np.empty(unit.max() + 1, dtype=int)
+    fold_of_unit[unit] = fold
+    if fold.max() + 1 >= _FEWEST_PARTS and np.array_equal(fold_of_unit[unit], fold):
+        if fold.max() < _MOST_PARTS:
+            return fold
+        unit = fold
+    # Deal whole units like cards, so that each part has its share of every class.
+    stratum = np.empty(unit.max() + 1, dtype=int)
+    stratum[unit] = one.kind.strata(one.truth)
+    order = np.lexsort((np.random.PCG64(0).random_raw(len(stratum)), stratum))
+    return (np.argsort(order) % _PARTS)[unit]
+
+
+def _cross_validate(one: HeldOut, metric: str, counted: np.ndarray) -> dict[str, Any]:
+    """Cross-validate the choices within one repeat."""
+    points, part = POINTS[one.kind](one, counted), validation_folds(one)
+    sizes = np.bincount(part)
+    tests = [np.flatnonzero(part == number) for number in range(len(sizes))]
+
+    def squares_on(rows: np.ndarray) -> np.ndarray:
+        blocks = np.array_split(rows, len(rows) // _BLOCK + 1)
+        return np.asarray(sum(len(block) * points.squares(block) for block in blocks)) / len(rows)
+
+    squares = np.array(list(map(squares_on, tests)))
+    others = np.tensordot((1 - np.eye(len(sizes))) * sizes, squares, 1)  # sums choose as means do
+    weights, pairs = list(map(best_weights, others)), list(map(best_pair, others))
+
+    def in_loss(chosen: list[np.ndarray]) -> tuple[float, float, float]:
+        return _blend_against_best(squares[:, 0, 1:], list(map(blend_loss, squares, chosen)), sizes)
+
+    def as_loss(quality: Any) -> float:
+        return _sign(metric) * getattr(quality, metric)()
+
+    models, with_scores = range(len(one.algorithms)), KNOWN_METRICS[metric].needs_scores
+    metric_losses = np.array(
+        [[as_loss(points.model(m, rows, with_scores)) for m in models] for rows in tests]
+    )
+    mixed = [as_loss(points.mixed(own, rows)) for own, rows in zip(weights, tests, strict=True)]
+    return {
+        "squares": np.average(squares, 0, sizes),
+        "blend": in_loss(weights),
+        "pair": in_loss(pairs),
+        "metric": _blend_against_best(metric_losses, mixed, sizes),
+        "merits": _mean(metric_losses, sizes),
+        "constant": points.constant_loss(),
+        **{flag: getattr(points, flag) for flag in ("is_hard", "is_certain", "is_cut")},
+    }
+
+
+def _blend_against_best(
+    models: np.ndarray, mixed: Sequence[float], sizes: np.ndarray
+) -> tuple[float, float, float]:
+    """The best single model's loss, the blend's, and the margin of error of their difference.
+
+    `models` has a row per part and a column per model, and `mixed` the blend's loss on each part.
+    """
+    from scipy.special import stdtrit
+
+    on_others = [_mean(models, sizes * others) for others in 1 - np.eye(len(sizes))]
+    chosen = np.nan_to_num(on_others, nan=np.inf).argmin(axis=1)
+    losses = np.array([models[np.arange(len(sizes)), chosen], mixed])
+    is_defined = ~np.isnan(losses).any(axis=0)
+    losses, models, sizes = losses[:, is_defined], models[is_defined], sizes[is_defined]
+    (single, blended), k = _mean(losses.T, sizes), len(sizes)
+    if k < _FEWEST_PARTS or sizes.sum() < _FEWEST_PATTERNS:
+        return single, blended, np.inf
+    deviations = (losses[0] - losses[1] - (single - blended)) * sizes / sizes.mean()
+    variance = deviations @ deviations / (k - 1) / k
+    # Among near ties, the winner on the other parts tends to be a loser on this one. That
+    # flatters the blend on every part alike, so the variance misses it.
+    selection_bias = max(0, single - np.nanmin(_mean(models, sizes)))
+    margin = np.hypot(stdtrit(k - 1, 1 - ALPHA / 2) * np.sqrt(variance), selection_bias)
+    return single, blended, margin if margin > ROUNDING * abs(single) else 0.0
+
+
+def _relative(single: float, mixed: float, margin: float) -> Gain:
+    """As a share of the single model's loss. There is nothing to gain on a perfect one."""
+    saved = _difference(single, mixed)
+    ends = (saved, saved - margin, saved + margin)
+    shares = (min(1.0, end / single) if single else -np.inf if end < 0 else 0.0 for end in ends)
+    return Gain(*map(float, (single, mixed, *shares)))
+
+
+def _difference(single: float, mixed: float) -> float:
+    return 0.0 if abs(single - mixed) <= ROUNDING * abs(single) else float(single - mixed)
+
+
+def _sign(metric: str) -> int:
+    """What turns the metric into a loss."""
+    return -1 if higher_is_better(metric) else 1
+
+
+def _mean(rows: Any, sizes: np.ndarray | None = None) -> np.ndarray:
+    """Over the first axis, of the values that are defined."""
+    values = np.asarray(rows, dtype=float)
+    sizes, is_defined = np.ones(len(values)) if sizes is None else sizes, ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return (np.where(is_defined, values, 0).T @ sizes / (is_defined.T @ sizes)).T

@@ -1,0 +1,94 @@
+"""Catch columns that name the same classes differently, which would pass for disagreement."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.errors import InputError, warn
+from cod_lib.reading.numbers import canonical_spellings, with_common_spelling
+
+
+def recode(labels: pd.DataFrame, rules: Sequence[str], marks: str) -> tuple[pd.DataFrame, set[str]]:
+    """The labels in one spelling and with each [COLUMN:]OLD=NEW applied, and the NEW ones."""
+    scopes = [max((f"{n}:" for n in labels if r.startswith(f"{n}:")), default="") for r in rules]
+    # In <=50K=0 and 0=<=50K, the signs after < and > belong to the labels.
+    bare = map(str.removeprefix, rules, scopes)
+    sides = (re.findall(r"(?s)\A(.*[^<>])=(.*)", rule) or [("", "")] for rule in bare)
+    typed = [pd.Categorical([text]) for (pair,) in sides for text in pair]
+    recoded = with_common_spelling([*typed, *(column.array for _, column in labels.items())], marks)
+    columns, changes = recoded[len(typed) :], [dict[str, str]() for _ in labels]
+    for rule, scope, (old,), (new,) in zip(
+        rules, scopes, recoded[::2], recoded[1::2], strict=False
+    ):
+        meant = [n for n, name in enumerate(labels) if scope in ("", f"{name}:")]
+        used = [changes[n] for n in meant if old in columns[n].categories]
+        if not (new and used):
+            raise InputError(f"--map {rule}: expected OLD=NEW, where OLD is a label that occurs.")
+        for own in used:
+            own[old] = new
+    table = pd.DataFrame(dict(enumerate(map(canonical_spellings, columns, changes))))
+    return table.set_axis(labels.columns, axis=1), {new for own in changes for new in own.values()}
+
+
+def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[str]) -> None:
+    """Raise for a column in another coding. Labels that merely are no class get a warning."""
+    used = [(str(name), set(column.cat.categories)) for name, column in labels.items()]
+    # Without a truth, the standard is the column that shares labels with the most others.
+    usual = max(used, key=lambda item: (sum(bool(item[1] & own) for _, own in used), len(item[1])))
+    reference, classes = used[0] if first_is_truth else usual
+    users = Counter(label for _, own in used for label in own)
+    strays: dict[str, set[str]] = {}
+    for name, own in used:
+        strange = own - classes - vouched_for
+        drop = advice_if_not_a_model(name)
+        if len(own) > 10 and all(re.fullmatch(r"-?[\d.,]+", label) for label in own | classes):
+            drop += " For quantities, add --regression."
+        if strange and not own & classes and len(own) != len(classes):
+            raise InputError(f"{name!r} has none of the labels of {reference!r}. {drop}")
+        if strange and (rules := _likely_mapping(own, classes)):
+            changed = [f"{name}:{old}={new}" for old, new in rules.items()][:5]
+            kept = [f"{name}:{label}={label}" for label in sorted(strange)][:5]
+            raise InputError(
+                f"{name!r} has the labels {_some(own)}, but {reference!r} has {_some(classes)}.\n"
+                f"Say which is which, as in: --map {shlex.join(changed)} (or, if it is a label of "
+                f"its own: --map {shlex.join(kept)}). {drop}"
+            )
+        if odd := strange if first_is_truth else {k for k in own - vouched_for if users[k] == 1}:
+            strays[name] = odd
+    if strays:
+        some, models = _some(set().union(*strays.values())), _some(set(strays))
+        what = "Never a true class, so counted as wrong" if first_is_truth else "In one model only"
+        warn(f"{what}: {some} (from {models}). For a misspelling, see --map.")
+
+
+def advice_if_not_a_model(name: str) -> str:
+    name = shlex.quote(name)
+    return (
+        f"If it is no model, use --by {name} to keep it or --drop {name} to leave it out. "
+        "If the table has a row per model, see --model and --prediction."
+    )
+
+
+def advice_for_scores(values: np.ndarray) -> str:
+    numbers = "For a regressor's numbers, add --regression (regression=True)."
+    probabilities = "For probabilities, add --probabilities (probabilities=True)."
+    return f"{probabilities} {numbers}" if values.min() >= 0 and values.max() <= 1 else numbers
+
+
+def _likely_mapping(own: set[str], classes: set[str]) -> dict[str, str]:
+    by_folded = {label.casefold(): label for label in classes}
+    if recased := [label for label in sorted(own - classes) if label.casefold() in by_folded]:
+        return {label: by_folded[label.casefold()] for label in recased}
+    if len(own) == len(classes) and all(re.fullmatch(r"-?\d{1,3}", k) for k in own | classes):
+        # Such as 1 and 2, or −1 and 1, against 0 and 1. With many, only a shift is likely.
+        pairs = dict(zip(sorted(own, key=int), sorted(classes, key=int), strict=True))
+        return pairs if len(own) < 10 or len({int(a) - int(pairs[a]) for a in own}) == 1 else {}
+    return {} if own & classes else dict(zip(sorted(own), sorted(classes), strict=False))
+
+
+def _some(labels: set[str]) -> str:
+    return ", ".join(sorted(labels)[:5]) + (", ..." if len(labels) > 5 else "")

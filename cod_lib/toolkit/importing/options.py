@@ -1,0 +1,38 @@
+"""The options that say what imported predictions are, and what to do about missing ones."""
+
+from dataclasses import dataclass
+
+from cod_lib.core.errors import InputError
+from cod_lib.experiment.classes import Label
+from cod_lib.experiment.thresholds import check_threshold
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    probabilities: bool = False
+    regression: bool = False
+    missing: str | None = None
+    positive: Label | None = None
+    threshold: float | None = None
+    flag_share: float | None = None
+
+    def __post_init__(self) -> None:
+        check_threshold(self.threshold, self.flag_share, self.positive, self.regression)
+        if self.missing not in (None, "wrong", "drop"):
+            raise InputError(f"--missing must be wrong or drop, not {self.missing!r}.")
+        if self.regression and self.probabilities:
+            raise InputError("--probabilities is for classes, so it cannot go with --regression.")
+        if self.regression and self.missing == "wrong":
+            raise InputError("A missing number has no size of error. Use --missing drop.")
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.probabilities or self.regression
+
+    @property
+    def has_threshold(self) -> bool:
+        return self.threshold is not None or self.flag_share is not None
+
+    @property
+    def missing_flags(self) -> str:
+        return "--missing drop" if self.regression else "--missing wrong or --missing drop"

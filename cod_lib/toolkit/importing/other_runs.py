@@ -1,0 +1,151 @@
+"""Set the predictions of several runs side by side, as if one run had made them all."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.errors import InputError, warn
+from cod_lib.core.held_out import UNTESTED, HeldOut
+from cod_lib.experiment.classes import Label, is_no_answer, no_answer
+from cod_lib.reading.file_names import folder_names
+from cod_lib.reading.limits import MOST_MODELS, require_at_most
+from cod_lib.toolkit.importing.conversion import with_threshold
+from cod_lib.toolkit.importing.options import ImportOptions
+
+
+def join_runs(runs: Mapping[str, Mapping[str, HeldOut]]) -> dict[str, HeldOut]:
+    """The tasks that all the runs have. Each model is named after its run too."""
+    tasks = dict.fromkeys(task for run in runs.values() for task in run)
+    shared = [task for task in tasks if all(task in run for run in runs.values())]
+    if not shared:
+        raise InputError(
+            f"The runs have no task in common. Among them are: {', '.join(tasks)}. "
+            "Imported predictions take their task's name from a column called task."
+        )
+    if others := [task for task in tasks if task not in shared]:
+        warn(f"Left out, as not every run has them: {', '.join(others)}.")
+    return {task: _joined(task, {name: run[task] for name, run in runs.items()}) for task in shared}
+
+
+def _joined(task: str, runs: Mapping[str, HeldOut]) -> HeldOut:
+    parts = {name: _named_after(name, part) for name, part in runs.items()}
+    leader = max(parts, key=lambda name: parts[name].has_truth)
+    first = parts[leader]
+    for name, part in parts.items():
+        if problem := _mismatch(part, first):
+            raise InputError(f"{name} and {leader} cannot be paired on {task}: {problem}.")
+    labels = dict.fromkeys(label for part in [first, *parts.values()] for label in part.classes)
+    classes = pd.Index(sorted(labels, key=is_no_answer))
+    fold = _shared_folds(task, [part.fold for part in parts.values()])
+    sources = {model: part for part in parts.values() for model in part.algorithms}
+    require_at_most(len(sources), MOST_MODELS, "models", "The set of runs")
+
+    def renumbered(part: HeldOut, values: np.ndarray) -> np.ndarray:
+        numbers = classes.get_indexer(part.classes).astype(np.min_scalar_type(len(classes)))
+        return numbers.take(values, mode="clip") if part.classes else values  # untested: any label
+
+    def scores(model: str, repeat: int) -> np.ndarray | None:
+        part = sources[model]
+        if part.classes == list(classes):
+            return part.scores(model, repeat)
+        # Only for probabilities is it known what a class that the model lacks should get.
+        has_all = len(part.classes) == len(classes)
+        if (own := (part.scores if has_all else part.probabilities)(model, repeat)) is None:
+            return None
+        return (
+            pd.DataFrame(own, columns=part.classes)
+            .reindex(columns=classes, fill_value=0)
+            .to_numpy(float)
+        )
+
+    predicted = [renumbered(part, part.predicted[: len(fold)]) for part in parts.values()]
+    return replace(
+        first,
+        algorithms=list(sources),
+        classes=list(classes),
+        predicted=np.concatenate(predicted, axis=1),
+        truth=renumbered(first, first.truth) if first.has_truth else first.truth,
+        fold=fold,
+        scores=scores,
+        groups=next((part.groups for part in parts.values() if part.groups is not None), None),
+    )
+
+
+def _named_after(run: str, part: HeldOut) -> HeldOut:
+    """The labels of missing answers too, so that namesakes in two runs do not share them."""
+    models = {f"{run}: {model}": model for model in part.algorithms}
+    labels = {no_answer(old): no_answer(new) for new, old in models.items()}
+    return replace(
+        part,
+        algorithms=list(models),
+        classes=[labels.get(label, label) for label in part.classes],
+        scores=lambda model, repeat: part.scores(models[model], repeat),
+    )
+
+
+def _shared_folds(task: str, folds: list[np.ndarray]) -> np.ndarray:
+    repeats = min(map(len, folds))
+    if any(len(own) > repeats for own in folds):
+        warn(f"Only the repeats that every run has are compared: the first {repeats}.")
+    stacked = np.array([own[:repeats] for own in folds])
+    if (stacked == stacked[0]).all():
+        return folds[0][:repeats]
+    is_tested = stacked.min(axis=0) >= 0
+    if not is_tested.any(axis=1).all():
+        raise InputError(f"The runs tested no pattern of {task} in common. Give them one split.")
+    only = "" if is_tested.all() else ", on the patterns that all of them tested"
+    warn(f"The runs have different folds, so each repeat is measured as a whole{only}.")
+    return np.where(is_tested, 0, UNTESTED).astype(np.int8)
+
+
+def _mismatch(part: HeldOut, first: HeldOut) -> str:
+    """Why the two do not list the same patterns in one order. Row numbers say nothing of that."""
+    truth = part.truth
+    if part.kind is not first.kind:
+        return "one predicts classes and the other numbers"
+    if len(truth) != len(first.truth):
+        return f"they have {len(truth):,} and {len(first.truth):,} patterns"
+    if part.has_truth and part.classes:
+        if (pd.Index(first.classes).get_indexer(part.classes)[truth] != first.truth).any():
+            return "their true classes differ, or are in another order"
+    elif part.has_truth and not np.allclose(truth, first.truth, rtol=0, atol=1e-6 * first.scale):
+        return "their true values differ, or are in another order"
+    ids, others = part.patterns.map(str), first.patterns.map(str)
+    counts = [pd.RangeIndex(start, start + len(truth)) for start in (0, 1)]
+    is_numbered = any(own.patterns.equals(count) for own in (part, first) for count in counts)
+    if len(differ := np.flatnonzero(np.asarray(ids) != np.asarray(others))) and not is_numbered:
+        return f"where one has the id {ids[differ[0]]}, the other has {others[differ[0]]}"
+    return ""
+
+
+def load_runs(
+    folders: list[Path], options: ImportOptions
+) -> tuple[Mapping[str, HeldOut], Label | None]:
+    from cod_lib.experiment.run import Run
+
+    for folder in folders:
+        if not (folder / "run.json").is_file():
+            raise InputError(
+                f"{folder} is not the folder of a run. Give only those, or only files."
+            )
+    names = folder_names(folders)
+    if len(set(names)) < len(names):
+        raise InputError("A folder is given twice. Name each once.")
+    runs = dict(zip(names, map(Run, folders), strict=True))
+    if len(runs) == 1:
+        tasks = runs[names[0]].held_out()
+    else:
+        tasks = join_runs({name: run.held_out(at_least=1) for name, run in runs.items()})
+    if options.regression and next(iter(tasks.values())).classes:
+        raise InputError(f"{folders[0]} holds classes, not numbers. Leave --regression out.")
+    if not options.has_threshold:
+        return tasks, options.positive
+    if options.positive is None:  # the class that imported probabilities were of
+        saved = {run.record.get("parameters", {}).get("positive") for run in runs.values()} - {None}
+        if len(saved) > 1:
+            raise InputError("The runs have different positive classes. Choose with --positive.")
+        options = replace(options, positive=next(iter(saved), None))
+    return with_threshold(tasks, options), options.positive

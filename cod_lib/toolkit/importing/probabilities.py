@@ -1,0 +1,160 @@
+"""Tell which model and class each column of probabilities belongs to, and check them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.errors import InputError, did_you_mean, warn
+from cod_lib.experiment.classes import Label
+
+_ROUNDING = 0.025  # by which a row may miss 1: five classes, written with two decimals
+_PAIRS = [("0", "1"), ("False", "True")]
+
+
+class Probabilities(NamedTuple):
+    classes: list[str]
+    positive: str | None
+    values: dict[str, np.ndarray]  # by model: a column per class, and NaN in a row without answer
+
+    def labels(self) -> pd.DataFrame:
+        """The likeliest class. Of two, the positive one is said from one half up."""
+        columns = {}
+        for model, values in self.values.items():
+            codes = values.argmax(axis=1)
+            if len(self.classes) == 2 and self.positive is not None:
+                codes[values[:, 0] == values[:, 1]] = self.classes.index(self.positive)
+            codes[np.isnan(values[:, 0])] = -1
+            columns[model] = pd.Categorical.from_codes(codes, pd.Index(self.classes))
+        return pd.DataFrame(columns)
+
+
+def read_probabilities(
+    table: pd.DataFrame, truth: pd.Series | None, positive: Label | None
+) -> Probabilities:
+    """`table` holds floats, under MODEL for the positive class or MODEL:CLASS. `truth` is text."""
+    for name, column in table.items():
+        if len(outside := column[(column < 0) | (column > 1)]):
+            raise InputError(
+                f"{name!r} holds {outside.iloc[0]:.10g}, and a probability is from 0 to 1. Convert "
+                "percentages or logits first. If it is no model, see --by and --drop."
+            )
+    true = [] if truth is None else sorted(truth.unique())
+    models = _by_model(table, true)
+    named = (label for own in models.values() for label in own if label is not None)
+    classes = list(dict.fromkeys([*true, *named]))
+    if len(classes) < 2:
+        classes = _both_classes(classes, positive)
+    if positive is not None:
+        if (found := _find(positive, classes)) is None:
+            raise InputError(
+                f"Unknown positive class {str(positive)!r}. {did_you_mean(str(positive), classes)}"
+            )
+        positive = found
+    elif len(classes) == 2 and (_find(0, classes) or _find(-1, classes)):
+        positive = _find(1, classes)
+    values = {m: _values(table, m, own, classes, positive) for m, own in models.items()}
+    if len(classes) == 2:
+        _warn_of_reversed(values, None if truth is None else (truth == classes[0]).to_numpy())
+    return Probabilities(classes, positive, values)
+
+
+def _find(label: Any, classes: Sequence[str]) -> str | None:
+    """The class that is spelt so, or else the one with that value: 1, 1.0 and True are alike."""
+
+    def value(text: str) -> Any:
+        with suppress(ValueError):
+            return float(text)
+        return {"true": 1, "false": 0}.get(text.casefold(), text.casefold())
+
+    if str(label) in classes:
+        return str(label)
+    alike = [name for name in classes if value(name) == value(str(label))]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _both_classes(seen: list[str], positive: Label | None) -> list[str]:
+    """For when there is no truth, or it happens to have one class."""
+    known = seen if positive is None or _find(positive, seen) else [*seen, str(positive)]
+    if len(known) == 2:
+        return known
+    label = known[0] if known else "1"
+    no, yes = _PAIRS[label.isalpha()]
+    return [label, {no: yes, yes: no}.get(_find(label, [no, yes]) or "", f"not {label}")]
+
+
+def _by_model(table: pd.DataFrame, true: list[str]) -> dict[str, dict[str | None, str]]:
+    """For each model, its column for each class. A colon may also be part of a model's name."""
+    groups: dict[str, dict[str, str]] = {}
+    for name in table:
+        model, colon, label = (part.strip() for part in name.rpartition(":"))
+        groups.setdefault(model if colon else name, {})[name] = label if colon else ""
+    models: dict[str, dict[str | None, str]] = {}
+    for model, labels in groups.items():
+        found = {name: _find(label, true) for name, label in labels.items()}
+        is_whole = len(labels) > 1 and (not true or _sums_to_one(table[list(labels)]).all())
+        if not (is_whole or any(found.values())):
+            models |= {name: {None: name} for name in labels}
+            continue
+        models[model] = {found[name] or label: name for name, label in labels.items()}
+        strange = true and not all(found.values()) and not set(true) <= set(models[model])
+        if strange or "" in labels.values() or len(models[model]) < len(labels):
+            raise InputError(
+                f"The columns {list(labels)[:5]} must each name another class, after the colon or "
+                f"in a model's own file. The true classes are {true[:10]}."
+            )
+    return models
+
+
+def _sums_to_one(columns: pd.DataFrame) -> np.ndarray:
+    """Or is blank."""
+    return ~((columns.sum(axis=1, min_count=1) - 1).abs() > _ROUNDING).to_numpy()
+
+
+def _values(
+    table: pd.DataFrame, model: str, own: dict, classes: list[str], positive: str | None
+) -> np.ndarray:
+    if len(own) == 1:
+        ((label, name),) = own.items()
+        if len(classes) != 2:
+            raise InputError(
+                f"With {len(classes):,} classes, {model!r} needs a probability for each: columns "
+                f"such as {model}:{classes[0]}, or a file per model with a column per class."
+            )
+        if (label := label or positive) is None:
+            raise InputError(
+                f"Are the probabilities of {classes[0]} or of {classes[1]}? "
+                "Say which with --positive CLASS (positive= in Python)."
+            )
+        chance = table[name].to_numpy()[:, None]
+        return np.where(np.array(classes) == label, chance, 1 - chance)
+    columns = table[list(own.values())]
+    total = columns.sum(axis=1, min_count=1).to_numpy()
+    if not (is_whole := _sums_to_one(columns)).all():
+        raise InputError(
+            f"The probabilities of {model!r} sum to {total[is_whole.argmin()]:.4g} for the pattern "
+            f"{table.index[is_whole.argmin()]}, and not to 1. Its columns {list(columns)[:5]} must "
+            "be those of all its classes. If they are separate models, rename them without a colon."
+        )
+    values = np.zeros((len(table), len(classes)))
+    values[:, [classes.index(label) for label in own]] = columns.fillna(0)
+    # Dividing by a sum that is 1 but for its last digit would move values across a threshold.
+    return values / np.where(np.abs(total - 1) < 1e-9, 1, total)[:, None]
+
+
+def _warn_of_reversed(values: dict[str, np.ndarray], is_first: np.ndarray | None) -> None:
+    """Those that go against the truth, or the other models, by more than chance would."""
+    probabilities = pd.DataFrame({model: own[:, 0] for model, own in values.items()})
+    usual = probabilities.median(axis=1) if is_first is None else pd.Series(is_first, dtype=float)
+    is_judged = (probabilities.count() > 2) & (probabilities.std() > 0) & (usual.std() > 0)
+    probabilities = probabilities.loc[:, is_judged]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        evidence = probabilities.corrwith(usual) * np.sqrt(probabilities.count())
+    if reversed_ := list(evidence.index[evidence < -2.5]):
+        warn(
+            f"The probabilities of {', '.join(reversed_)} look like those of the other class, as "
+            f"they go against {'the other models' if is_first is None else 'the truth'}. "
+            "Check --positive, and which column was saved."
+        )

@@ -1,0 +1,5 @@
+"""Which model is best, how surely, and how steady is it over folds and thresholds?"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,117 @@
+"""Rank the models by a metric, and test each against the best and against a baseline."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.classes import Label, positive_classes
+from cod_lib.measures.metric_choice import choose_metric, in_comparable_units, require_values
+from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
+from cod_lib.measures.scores import fold_values
+from cod_lib.measures.significance import holm, tests_against
+from cod_lib.measures.uncertainty import (
+    MetricEstimate,
+    clip_to_range,
+    combine_tasks,
+    estimate_metrics,
+    independent_units,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Leaderboard:
+    table: pd.DataFrame  # best first: metric, mean, low, high, p_vs_best
+    metric: str
+    reason: str  # for the metric, if we chose another than the usual
+    baseline: str  # its name in the table
+    over_baseline: pd.DataFrame  # each model's lead over it: mean, low, high, p
+    optimism: float  # the winner's curse: how far picking the leader inflates its mean
+    unit: str  # of the metric, if it has one
+
+
+def leaderboard(
+    tasks: Mapping[str, HeldOut], metric: str | None = None, positive: Label | None = None
+) -> Leaderboard:
+    """Rank the models and a baseline. Each is tested against the best, with Holm's correction."""
+    metric, reason = choose_metric(tasks, metric)
+    first, labels = next(iter(tasks.values())), positive_classes(tasks, positive)
+    sign = 1 if higher_is_better(metric) else -1
+    baseline = "baseline (constant)" if "baseline" in first.algorithms else "baseline"
+    whole = [_with_baseline(task, baseline) for task in in_comparable_units(tasks, metric)]
+    estimates = [
+        estimate_metrics(t, [metric], labels[n])[metric] for n, t in zip(tasks, whole, strict=True)
+    ]
+    table = combine_tasks(estimates)[["mean", "low", "high"]]
+    require_values(table["mean"].drop(baseline), metric)
+    # Among equals the baseline leads, since nothing has then been learned.
+    standing = (sign * table["mean"] / table["mean"].abs().max()).round(12)
+    table = table.loc[
+        standing[[baseline, *first.algorithms]].sort_values(ascending=False, kind="stable").index
+    ]
+    table = clip_to_range(table, metric)
+    best = table.index[0]
+    p = holm(tests_against(best, whole, estimates, metric)["p"].drop(best))
+    table = table.assign(p_vs_best=p.reindex(table.index, fill_value=1.0)).rename_axis("algorithm")
+    table.insert(0, "metric", metric)
+    leads = tests_against(baseline, whole, estimates, metric).drop(baseline)
+    by_fold = [
+        _scores_by_fold(t, own, metric, label)
+        for t, own, label in zip(whole, estimates, labels.values(), strict=True)
+    ]
+    optimism = _optimism(
+        [sign * own for own in by_fold], table.index.get_indexer(whole[0].algorithms).argmin()
+    )
+    unit = first.unit.name if len(tasks) > 1 else f"units of {first.target}"
+    return Leaderboard(
+        table,
+        metric,
+        reason,
+        baseline,
+        leads,
+        optimism,
+        unit * KNOWN_METRICS[metric].in_target_units,
+    )
+
+
+def _with_baseline(task: HeldOut, name: str) -> HeldOut:
+    """With one more model, which always predicts the commonest class, or the mean."""
+    shares, answer = None, task.truth.mean()
+    if task.classes:
+        shares = np.bincount(task.truth, minlength=len(task.classes)) / len(task.truth)
+        answer = shares.argmax()
+    constant = np.full_like(task.predicted[:, :1], answer)
+
+    def scores(model: str, repeat: int) -> np.ndarray | None:
+        if model != name:
+            return task.scores(model, repeat)
+        return None if shares is None else np.broadcast_to(shares, (len(task.truth), len(shares)))
+
+    predicted = np.concatenate([task.predicted, constant], axis=1)
+    return replace(task, algorithms=[*task.algorithms, name], predicted=predicted, scores=scores)
+
+
+def _scores_by_fold(task: HeldOut, own: MetricEstimate, metric: str, positive: str) -> np.ndarray:
+    """(repeat, part, model): scores on the folds, or on five random parts of a single test set."""
+    if own.is_bootstrap or task.fold.max() < 1:
+        one = task.repeat(0)
+        unit = independent_units(one)
+        fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % 5
+        values = fold_values(replace(one, fold=fold[None]), positive, [metric], task.truth)
+        return values[..., 0].transpose(1, 2, 0)
+    return own.values.to_numpy().reshape(len(task.fold), -1, len(task.algorithms))
+
+
+def _optimism(by_fold: list[np.ndarray], leader: int) -> float:
+    """How far the leader outscores, on each part, the model that would be picked without it."""
+    means = [pd.DataFrame(own.reshape(-1, own.shape[-1])).mean().to_numpy() for own in by_fold]
+    losses = []
+    for values, mean in zip(by_fold, means, strict=True):
+        filled = np.where(np.isnan(values), mean, values)
+        others = (filled.sum(axis=1, keepdims=True) - filled) / max(filled.shape[1] - 1, 1)
+        picked = np.nan_to_num(others + sum(means) - mean, nan=-np.inf).argmax(axis=2)
+        scored = np.take_along_axis(filled, picked[..., None], axis=2)
+        losses.append(np.mean(filled[..., leader]) - scored.mean())
+    return max(0.0, float(np.mean(losses)))

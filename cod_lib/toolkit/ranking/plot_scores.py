@@ -1,0 +1,157 @@
+"""Models side by side on every measure."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cbook import boxplot_stats
+from matplotlib.collections import PolyCollection
+from matplotlib.ticker import MaxNLocator
+
+from cod_lib.core.errors import resolve_name
+from cod_lib.core.units import format_number
+from cod_lib.measures.metrics import higher_is_better
+from cod_lib.plots.cells import draw_cells
+from cod_lib.plots.intervals import draw_intervals, note_row, stripe
+from cod_lib.plots.style import (
+    RED,
+    SKY,
+    Drawn,
+    inches_for,
+    ink,
+    metric_name,
+    metric_title,
+    panel,
+    panels,
+    styled,
+)
+from cod_lib.plots.text import name_ticks
+
+WHISKERS: dict[str, Any] = {"extremes": (0, 100), "tukey": 1.5}
+_PANELS_IN_A_ROW = 5
+
+
+@styled
+def score_boxplots(
+    scores: pd.DataFrame,
+    title: str = "",
+    whiskers: str = "extremes",
+    *,
+    intervals: pd.DataFrame | None = None,
+    target: str = "",
+    ax: Axes | None = None,
+) -> Drawn:
+    """A panel per metric and a box per model, from scores in long form. Each point is a fold.
+
+    Whiskers reach the "extremes", or as "tukey" the last fold within 1.5 boxes' lengths. A lone
+    fold is a point, with its `low` and `high` from `intervals`, by algorithm and metric.
+    """
+    reach = WHISKERS[resolve_name(str(whiskers), WHISKERS, "kind of whiskers")]
+    if scores["task"].nunique() > 1:  # scores from different tasks never share a box
+        tasks = scores["task"].replace("", "task not named")
+        scores = scores.assign(algorithm=scores["algorithm"] + " [" + tasks + "]")
+    models, metrics = list(scores["algorithm"].unique()), list(scores["metric"].unique())
+    given = set(scores["metric"][scores["value"].notna()])
+    metrics = [metric for metric in metrics if metric in given] or metrics
+    ends = {} if intervals is None else dict(intervals[["low", "high"]].iterrows())
+    labels = [textwrap.fill(str(model), 44) for model in models]
+    lines = [label.splitlines() for label in labels]
+    rows = math.ceil(len(metrics) / _PANELS_IN_A_ROW)
+    columns = math.ceil(len(metrics) / rows)
+    height = 1.1 + len(models) * max(0.3, 0.21 * max(map(len, lines)), 1.2 / len(models))
+    width = max(2.6 * columns, 6) + inches_for(line for label in lines for line in label)
+    sheet, views = panels(ax, (rows, columns), width, rows * height + 0.5, title)
+    for spare in views.flat[len(metrics) :]:
+        spare.remove()
+    for number, metric in enumerate(metrics):
+        ax = views.flat[number]
+        by_model = dict(list(scores[scores["metric"] == metric].groupby("algorithm")["value"]))
+        its_ends = [ends.get((model, metric), (np.nan, np.nan)) for model in models]
+        _boxes(ax, [by_model.get(model) for model in models], its_ends, reach)
+        ax.set(title=metric_title(metric, target, "\n"), yticks=[])
+        if number % columns == 0:
+            name_ticks(ax.yaxis, labels)
+    return sheet
+
+
+def _boxes(ax: Axes, values: Sequence[pd.Series | None], ends: Sequence[Any], reach: Any) -> None:
+    boxed, lone = {}, {}
+    for row, folds in enumerate(values):
+        defined = np.array([]) if folds is None else folds[np.isfinite(folds)].to_numpy()
+        if len(defined) > 1:
+            boxed[row] = defined
+        elif len(defined):
+            lone[row] = [*defined, *ends[row]]
+        if folds is None or len(defined) < len(folds):
+            note_row(ax, row, "not given" if folds is None else _undrawn(folds))
+    if boxed:
+        _draw_boxes(ax, boxed, reach)
+    if lone:
+        draw_intervals(ax, np.array(list(lone)), np.array(list(lone.values()), dtype=float))
+    stripe(ax, len(values))
+    if not boxed and not lone:
+        ax.set_xticks([])
+    elif ax.texts:  # room for the notes
+        low, high = ax.get_xlim()
+        ax.set_xlim(low - 0.6 * (high - low), high)
+        ticks = np.array(MaxNLocator(2).tick_values(low, high))
+        ax.set_xticks(ticks[(low <= ticks) & (ticks <= high)])
+
+
+def _draw_boxes(ax: Axes, boxed: dict[int, np.ndarray], reach: Any) -> None:
+    """As a few collections, since `Axes.boxplot` makes six artists for every box."""
+    stats = pd.DataFrame(boxplot_stats(list(boxed.values()), whis=reach))
+    rows = np.array(list(boxed))
+    for near, far in [("q1", "whislo"), ("q3", "whishi")]:
+        ax.hlines(rows, stats[near], stats[far], color=ink(), lw=1, label=far)
+        ax.vlines(stats[far], rows - 0.15, rows + 0.15, color=ink(), lw=1)
+    x, y = stats[["q1", "q3", "q3", "q1"]], rows[:, None] + [-0.3, -0.3, 0.3, 0.3]
+    corners: Any = np.dstack([x, y])
+    ax.add_collection(PolyCollection(corners, fc=(SKY, 0.3), ec=ink(), lw=1, label="boxes"))
+    ax.vlines(stats["med"], rows - 0.3, rows + 0.3, color=RED, lw=2.2, zorder=4, label="medians")
+    folds = np.concatenate(list(boxed.values()))
+    jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(folds))
+    many = len(folds) > 30 * len(boxed)
+    look: Any = {"s": 6, "alpha": 0.3, "rasterized": True} if many else {"s": 14, "alpha": 0.6}
+    heights = np.repeat(rows, list(map(len, boxed.values()))) + jitter
+    ax.scatter(folds, heights, color=ink(), lw=0, zorder=3, label="folds", **look)
+
+
+def _undrawn(folds: pd.Series) -> str:
+    counts = {"blank": folds.isna().sum(), "infinite": np.isinf(folds).sum()}
+    return ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+
+
+@styled
+def score_overview(means: pd.DataFrame, metric: str, *, ax: Axes | None = None) -> Drawn:
+    """A cell per task and model, coloured by its gap from the task's median. Blue is better."""
+    finite = means.where(np.isfinite(means))
+    numbers = means.map(format_number if finite.abs().max().max() >= 10 else "{:.2f}".format)
+    spread = means.sub(finite.median(axis=1).fillna(0), axis=0)
+    label = "Above or below the task's median"
+    if metric in ("rmse", "mae", "mse"):  # each task has a unit of its own
+        numbers, label = means.map(format_number), f"{label}, as a share of it"
+        spread = spread.div(finite.median(axis=1).replace(0, 1), axis=0)
+    is_small = means.size <= 1000 and means.shape[1] <= 40
+    cell = max(0.55, 0.15 + 0.85 * inches_for(numbers.to_numpy().flat)) if is_small else 0.25
+    sheet, ax = panel(
+        ax,
+        max(cell * means.shape[1], 4) + 2 + inches_for(means.index),
+        max(0.3 * len(means), 2) + 1.5 + inches_for(means.columns),
+        f"Mean {metric_name(metric, capital=False)} on each task",
+    )
+    most = max(1e-6, spread[finite.notna()].abs().stack().quantile(0.95))
+    cells = draw_cells(
+        ax,
+        spread.clip(-2 * most, 2 * most),
+        numbers if is_small else None,
+        cmap="RdBu" if higher_is_better(metric) else "RdBu_r",
+        vmin=-most,
+        vmax=most,
+    )
+    ax.figure.colorbar(cells, ax=ax, label=label, extend="both", aspect=30)
+    return sheet

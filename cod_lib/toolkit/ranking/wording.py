@@ -1,0 +1,131 @@
+"""Which model is best, in sentences that claim no more than was shown."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.errors import join_names
+from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.classes import true_classes
+from cod_lib.measures.metrics import format_score, higher_is_better, metric_label
+from cod_lib.measures.significance import ALPHA
+from cod_lib.toolkit.ranking.comparing import Leaderboard
+from cod_lib.toolkit.verdicts import CAUTION, sentences
+
+
+def which_is_best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> pd.Series:
+    """Say which model is best and what to beware of: a sentence per row, indexed by topic."""
+    best = [("best", sentence) for sentence in _best(ranked, tasks)]
+    return sentences([*best, *((CAUTION, sentence) for sentence in _cautions(ranked, tasks))])
+
+
+def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
+    table, metric = ranked.table.dropna(subset="mean"), metric_label(ranked.metric)
+    models = table.drop(ranked.baseline, errors="ignore")
+    leader, top = models.index[0], models.iloc[0]
+
+    def shown(value: float) -> str:
+        return format_score(value, ranked.metric)
+
+    ends = f"{shown(top['low'])} to {shown(top['high'])}"
+    score = f"{metric} {shown(top['mean'])} (95% interval {ends})"
+    score += f", as a mean over these {len(tasks)} tasks" * (len(tasks) > 1)
+    tied = table.index[~(table["p_vs_best"] < ALPHA)]
+    if ranked.baseline in tied:
+        yield (
+            f"No model is shown to beat {_baseline_words(tasks)}, which has {metric} "
+            f"{shown(table.at[ranked.baseline, 'mean'])}. The nearest is {leader}, with {score}."
+        )
+    elif len(tied) > 1:
+        yield (
+            f"It is a tie between {join_names(tied)}. {leader} leads, with {score}, "
+            "but that lead could be chance."
+        )
+    elif len(models) > 1:
+        p = models["p_vs_best"].iloc[1]
+        yield (
+            f"{leader} is best, with {score}. Its lead over {models.index[1]}, at "
+            f"{shown(models['mean'].iloc[1])}, is more than chance "
+            f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})."
+        )
+    else:
+        yield f"{leader} has {score}."
+    fair = shown(top["mean"] + (-1 if higher_is_better(ranked.metric) else 1) * ranked.optimism)
+    if ranked.baseline not in tied and fair != shown(top["mean"]):
+        yield f"A leader that is picked on some cases and scored on the others gets {fair}."
+    if ranked.reason:
+        yield f"The ranking is by {metric}, not accuracy, because {ranked.reason}."
+    if ranked.unit:
+        yield f"{metric} is in {ranked.unit}."
+
+
+def _cautions(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
+    metric = metric_label(ranked.metric)
+    yield from _constant_predictions(tasks)
+    leads = ranked.over_baseline.dropna(subset="mean")
+    is_ahead = leads["mean"] > 0 if higher_is_better(ranked.metric) else leads["mean"] < 0
+    if len(weak := leads.index[~(is_ahead & (leads["p"] < ALPHA))]):
+        yield (
+            f"Not shown to beat the baseline ({_baseline_words(tasks)}) in {metric}: "
+            f"{join_names(weak, 12)}."
+        )
+    models = ranked.table["mean"].drop(ranked.baseline)
+    if len(unranked := models.index[models.isna()]):
+        yield f"Not ranked, for having no value of {metric}: {join_names(unranked, 12)}."
+    if ranked.reason and len(tasks) == 1:
+        contenders = ranked.table.index[~(ranked.table["p_vs_best"] < ALPHA)]
+        yield from _poor_labels(
+            tasks, [name for name in models.dropna().index if name in contenders]
+        )
+
+
+def _poor_labels(tasks: Mapping[str, HeldOut], contenders: list[str]) -> Iterator[str]:
+    """A model can rank the cases well and still give labels of little use."""
+    (task,) = tasks.values()
+    one = task.repeat(0)
+    right = {name: one.predicted[0, one.algorithms.index(name)] == one.truth for name in contenders}
+    is_common = one.truth == np.bincount(one.truth).argmax()
+    constant, rare = is_common.mean(), np.count_nonzero(~is_common)
+    if costly := [f"{n} ({r.mean():.1%})" for n, r in right.items() if r.mean() < constant - 0.005]:
+        yield (
+            f"Right less often than {_baseline_words(tasks)} ({constant:.1%}): "
+            f"{join_names(costly)}. That pays only if finding the rarer cases is worth it."
+        )
+    found = {name: np.count_nonzero(own[~is_common]) for name, own in right.items()}
+    if missing_most := [
+        f"{name} finds {count:,}" for name, count in found.items() if count < rare / 10
+    ]:
+        repeat = " in the first repeat" * (len(task.fold) > 1)
+        remedy = " To flag more, see --threshold and --flag-share." * (len(true_classes(task)) == 2)
+        yield f"Of the {rare:,} rarer cases{repeat}, {join_names(missing_most)}.{remedy}"
+
+
+def _constant_predictions(tasks: Mapping[str, HeldOut]) -> Iterator[str]:
+    where: dict[str, list[str]] = {}
+    for name, task in tasks.items():
+        for model, answers in zip(task.algorithms, task.predicted.swapaxes(0, 1), strict=True):
+            if np.ptp(answers[task.fold >= 0]) == 0 < np.ptp(task.truth):
+                where.setdefault(model, []).append(name)
+    if where:
+        on = [
+            m if len(tasks) == 1 else f"{m} (on {join_names(own, 3)})" for m, own in where.items()
+        ]
+        can_cut = len(tasks) == 1 and len(classes := true_classes(task)) == 2
+        remedy = (
+            f" Scores may still rank the cases well: to flag some as “{classes[0]}”, "
+            "see --threshold and --flag-share."
+            if can_cut and any(task.scores(model, 0) is not None for model in where)
+            else ""
+        )
+        what = "only one class" if task.classes else "one number"
+        yield f"These predict {what}, whatever the case: {join_names(on, 12)}.{remedy}"
+
+
+def _baseline_words(tasks: Mapping[str, HeldOut]) -> str:
+    task = next(iter(tasks.values()))
+    if not task.classes:
+        return "always predicting the mean"
+    if len(tasks) > 1:
+        return "always saying a task's commonest class"
+    return f"always saying “{task.classes[np.bincount(task.truth).argmax()]}”"

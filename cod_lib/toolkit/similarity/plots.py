@@ -1,0 +1,42 @@
+"""The most alike pairs of models, with confidence intervals."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cod_lib.plots.intervals import draw_intervals, stripe
+from cod_lib.plots.style import RED, StyledFigure, inches_for, legend_below, styled
+from cod_lib.plots.text import name_ticks
+
+_LIKENESS = {  # each measure's title, and its value by chance
+    "relative_cod": ("Relative distance\nlower is more alike", 1),
+    "error_consistency": ("Error consistency\nhigher is more alike", 0),
+    "capa": ("CAPA\nhigher is more alike", 0),
+}
+
+
+@styled
+def likeness_figure(pairs: pd.DataFrame) -> Figure:
+    """A panel per measure that is corrected for chance, and a row per pair."""
+    names = [" | ".join(map(str, pair)) for pair in pairs.index]
+    if is_long := inches_for(names) > 4:
+        names = ["\n".join(map(str, pair)) for pair in pairs.index]
+    shown = [m for m in _LIKENESS if m in pairs and pairs[m].notna().any()] or list(_LIKENESS)[:1]
+    width = max(3 * len(shown), 6) + 1.1 * inches_for("\n".join(names).splitlines())
+    sheet = StyledFigure(
+        width,
+        2.6 + (0.55 if is_long else 0.3) * len(pairs),
+        "Likeness beyond chance, with 95% intervals",
+    )
+    for number, measure in enumerate(shown, start=1):
+        ax, (title, chance) = sheet.add_subplot(1, len(shown), number), _LIKENESS[measure]
+        values = pairs.reindex(columns=[measure, f"{measure}_low", f"{measure}_high"])
+        draw_intervals(ax, np.arange(len(pairs)), values.to_numpy(float))
+        line = ax.axvline(
+            chance, color=RED, ls="--", label="Chance: independent models of the same accuracy"
+        )
+        stripe(ax, len(pairs))
+        ax.set(title=title, yticks=[])
+    name_ticks(sheet.axes[0].yaxis, names)
+    legend_below(sheet, [line])
+    return sheet

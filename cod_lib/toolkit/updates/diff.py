@@ -1,0 +1,265 @@
+"""What changes from an old model to a new one, where, and whether it is for the better."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.averages import by_pair, overall_cod
+from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.classes import positive_classes
+from cod_lib.measures.chance import probability_agreement
+from cod_lib.measures.metrics import metrics_for
+from cod_lib.measures.scores import standardised
+from cod_lib.measures.uncertainty import CaseMean, combine_tasks, estimate_metrics, needs_bootstrap
+from cod_lib.reading.parameters import as_list
+from cod_lib.toolkit.updates.slices import SliceFinder
+
+_ALPHA = 0.025  # for each of the two searches
+_INTERVAL_COLUMNS = ["value", "low", "high"]
+_CELLS_TO_SEARCH, _CELLS_PER_SEARCH = 60_000_000, 100_000  # the second stands for its overhead
+
+
+@dataclass(eq=False, repr=False)
+class Diff:
+    """Two models of the `tasks`, and perhaps some retrainings of the old one as `noise`.
+
+    A model that is None is the first, or for `new` the last.
+    """
+
+    tasks: Mapping[str, HeldOut]
+    old: str
+    new: str
+    noise: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        known = self.first.algorithms
+        old = next(name for name in known if name != self.new) if self.old is None else self.old
+        new = next(name for name in known[::-1] if name != old) if self.new is None else self.new
+        named = [
+            resolve_name(str(name), known, "model") for name in (old, new, *as_list(self.noise))
+        ]
+        if len(set(named)) < len(named):
+            raise InputError("--old, --new and --noise must each name a different model.")
+        self.old, self.new, *self.noise = named
+        self.tasks = {name: task.only(named) for name, task in self.tasks.items()}
+
+    def __repr__(self) -> str:
+        return f"From {self.old} to {self.new}:\n{self.summary.round(4)}"
+
+    @property
+    def first(self) -> HeldOut:
+        """The predictions on the first task."""
+        return next(iter(self.tasks.values()))
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """changed, broken, fixed and gain, with 95% intervals. Without the truth, the first."""
+        changed = self._changed(1)
+        rows = {"changed": changed.share_interval() if self.first.classes else changed.interval()}
+        if self.first.has_truth:
+            fixed = CaseMean.of(self.tasks.values(), lambda one: _error_increase(one, 1) < 0)
+            rows |= {"broken": self._broken(1).share_interval(), "fixed": fixed.share_interval()}
+        table = pd.DataFrame(rows, _INTERVAL_COLUMNS).T.clip(lower=0).rename_axis("measure")
+        if self.first.has_truth:
+            table.loc["gain"] = self._gain()
+        return table
+
+    @cached_property
+    def errors(self) -> list[CaseMean]:
+        """The old model's distance from the truth, and the new one's."""
+        return [self._distance(row, None) for row in (0, 1)]
+
+    @cached_property
+    def soft_cod(self) -> float:
+        """How far the probabilities move. Undefined if neither model has any."""
+        repeats = [map(task.repeat, range(len(task.fold))) for task in self.tasks.values()]
+        shares = [
+            [probability_agreement(one.only(one.algorithms[:2])) for one in own] for own in repeats
+        ]
+        return np.mean(
+            [np.mean([np.nan if s is None else s[0, 0, 1] for s in own]) for own in shares]
+        )
+
+    @cached_property
+    def rare_class(self) -> dict[str, str | int] | None:
+        """If one of two classes is rare, its cases, and how many each finds in the first repeat."""
+        if len(self.tasks) > 1 or not (self.first.classes and self.first.has_truth):
+            return None
+        one = self.first.repeat(0)
+        present, counts = np.unique(one.truth, return_counts=True)
+        if len(present) != 2 or counts.max() <= 0.75 * counts.sum():
+            return None
+        rare = present[counts.argmin()]
+        old, new = (one.predicted[0][:2, one.truth == rare] == rare).sum(axis=1).tolist()
+        return {"label": str(one.classes[rare]), "cases": int(counts.min()), "old": old, "new": new}
+
+    @cached_property
+    def beyond_noise(self) -> pd.DataFrame:
+        """For changed and broken: what `retraining` brings, and the update's excess over that."""
+        rows = {}
+        measures = {"changed": self._changed} | (
+            {"broken": self._broken} if self.first.has_truth else {}
+        )
+        for name, measure in measures.items() if self.noise else []:
+            update, *others = map(measure, range(1, len(self.noise) + 2))
+            values = [other.value for other in others]
+            usual = CaseMean(
+                float(np.mean(values)), np.mean([other.influence for other in others], axis=0)
+            )
+            # One more retraining would differ from these as they differ from each other.
+            spread = np.var(values, ddof=1) * (1 + 1 / len(values)) if len(values) > 1 else 0
+            rows[name] = [usual.value, *(update - usual).interval(float(spread))]
+        return pd.DataFrame(rows, ["retraining", "excess", "low", "high"]).T.rename_axis("measure")
+
+    @cached_property
+    def about(self) -> pd.DataFrame:
+        """A row per case, with the columns in which slices are sought."""
+        return case_descriptions(self.tasks)
+
+    @cached_property
+    def by_pattern(self) -> pd.DataFrame:
+        """What slices are sought in, as each pattern's mean over the repeats.
+
+        For numbers, `changed` is how far a prediction moves, and `broken` how much its error rises.
+        """
+        measures = {"changed": _movement} | ({"broken": _worsening} if self.first.has_truth else {})
+        columns = {
+            n: np.concatenate(list(map(own, self.tasks.values()))) for n, own in measures.items()
+        }
+        return pd.DataFrame(columns, self.about.index)
+
+    @cached_property
+    def slices(self) -> pd.DataFrame:
+        """The strongest first. Empty if the changes are spread evenly."""
+        finder = SliceFinder(self.about, _groups(self.tasks))
+        found = {
+            name: finder.find(own.to_numpy(), alpha=_ALPHA) for name, own in self.by_pattern.items()
+        }
+        table = pd.concat(found, names=["measure"]).reset_index(0).query("rate > 0")
+        table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+        return table.drop(columns="strength")
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The patterns on which the two differ, in the first repeat."""
+        parts = []
+        for task in self.tasks.values():
+            answers = {"old": task.predicted[0, 0], "new": task.predicted[0, 1]}
+            answers |= {"truth": task.truth} if task.has_truth else {}
+            table = pd.DataFrame({name: task.label_names(own) for name, own in answers.items()})
+            parts.append(
+                table.assign(differ=(answers["old"] != answers["new"]) & (task.fold[0] >= 0))
+            )
+        table = pd.concat(parts).set_axis(self.about.index)
+        differ = table.pop("differ").to_numpy()
+        about = self.about.rename(columns={name: f"{name} (by)" for name in table})
+        return pd.concat([table, about], axis=1)[differ]
+
+    @cached_property
+    def transitions(self) -> pd.DataFrame:
+        """Which labels turn into which among the `rows`, the commonest first."""
+        rows = self.rows if self.first.classes else self.rows[:0]
+        counts = rows[["old", "new"]].assign(patterns=1)
+        if self.first.has_truth:
+            counts = counts.assign(
+                broken=(rows["old"] == rows["truth"]).to_numpy(),
+                fixed=(rows["new"] == rows["truth"]).to_numpy(),
+            )
+        table = counts.groupby(["old", "new"]).sum()
+        return table.sort_values("patterns", ascending=False, kind="stable").reset_index()
+
+    def _distance(self, row: int, other: int | None) -> CaseMean:
+        def gaps(one: HeldOut) -> np.ndarray:
+            return _differences(
+                one, one.predicted[0, row], one.truth if other is None else one.predicted[0, other]
+            )
+
+        return CaseMean.of(self.tasks.values(), gaps, is_distance=True)
+
+    def _changed(self, row: int) -> CaseMean:
+        return self._distance(row, 0)
+
+    def _broken(self, row: int) -> CaseMean:
+        return CaseMean.of(self.tasks.values(), lambda one: _error_increase(one, row) > 0)
+
+    def _gain(self) -> list[float]:
+        gain = self.errors[0] - self.errors[1]
+        # Agresti and Min add half a case to each kind of change, so that a few prove nothing.
+        value, _, high = gain.interval(bool(self.first.classes) / len(gain.influence) ** 2)
+        margin, tasks = high - value, self.tasks
+        if not any(map(needs_bootstrap, tasks.values())):  # folds show the luck of training too
+            metric, labels = metrics_for(self.first.kind)[0], positive_classes(tasks)
+            folds = [
+                estimate_metrics(standardised(own), [metric], labels[name])[metric]
+                for name, own in tasks.items()
+            ]
+            by_folds = combine_tasks(folds, less=self.old).loc[self.new]
+            margin = np.fmax(margin, by_folds["high"] - by_folds["mean"])
+        most = 1 if self.first.classes else np.inf
+        return [value, max(-most, value - margin), min(most, value + margin)]
+
+
+def case_descriptions(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
+    """A row per pattern, with what describes it in all the tasks, and its task if several."""
+    tables = {
+        name: (pd.DataFrame(index=task.patterns) if task.about is None else task.about).set_axis(
+            task.patterns
+        )
+        for name, task in tasks.items()
+    }
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    is_alike = len({tuple(table) for table in tables.values()}) == 1
+    table = pd.concat([own if is_alike else own[[]] for own in tables.values()])
+    return table.assign(
+        task=pd.Categorical(np.repeat(list(tables), list(map(len, tables.values()))))
+    )
+
+
+def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
+    """The slices of `changed` for as many pairs as some seconds allow, the nearest pairs first.
+
+    A pair that was searched in vain has one row, with no rule.
+    """
+    about, tables = case_descriptions(tasks), {}
+    finder = SliceFinder(about, _groups(tasks))
+    affordable = max(1, _CELLS_TO_SEARCH // (about.size + _CELLS_PER_SEARCH))
+    for a, b in by_pair(overall_cod(tasks)).nsmallest(affordable).index:
+        changed = np.concatenate([_movement(task.only([a, b])) for task in tasks.values()])
+        found = finder.find(changed, alpha=_ALPHA).drop(columns="strength")
+        tables[a, b] = found if len(found) else found.reindex([0])
+    return pd.concat(tables, names=["a", "b"]).droplevel(-1)
+
+
+def _differences(task: HeldOut, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """On each case, whether two labels differ, or how far apart two numbers are."""
+    return a != b if task.classes else np.abs(a - b)
+
+
+def _movement(task: HeldOut) -> np.ndarray:
+    gaps = _differences(task, task.predicted[:, 0], task.predicted[:, 1])
+    return gaps.mean(axis=0, where=task.fold >= 0) / task.scale
+
+
+def _worsening(task: HeldOut) -> np.ndarray:
+    old, new = (_differences(task, task.predicted[:, row], task.truth) for row in (0, 1))
+    return (new > old if task.classes else new - old).mean(
+        axis=0, where=task.fold >= 0
+    ) / task.scale
+
+
+def _error_increase(one: HeldOut, row: int) -> np.ndarray:
+    """How much farther from the truth than the old model's each answer of another is."""
+    old, new = (_differences(one, one.predicted[0, own], one.truth) for own in (0, row))
+    return new.astype(float) - old
+
+
+def _groups(tasks: Mapping[str, HeldOut]) -> np.ndarray | None:
+    if all(task.groups is None for task in tasks.values()):
+        return None
+    units = [np.arange(len(t.truth)) if t.groups is None else t.groups for t in tasks.values()]
+    return np.concatenate([own * len(units) + number for number, own in enumerate(units)])

@@ -1,0 +1,5 @@
+"""Which algorithm should I try next, given how the last ones did?"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,39 @@
+"""How quickly each strategy finds a good algorithm."""
+
+from itertools import cycle
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cod_lib.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INDIGO,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    StyledFigure,
+    ink,
+    styled,
+)
+from cod_lib.plots.text import name_ticks
+
+
+@styled
+def regret_figure(summary: pd.DataFrame, title: str) -> Figure:
+    """From `summarise_regrets`: regret try by try, and early regret with its interval."""
+    sheet = StyledFigure(13, max(5.2, 1.5 + 0.3 * len(summary)), title)
+    by_try, early = sheet.subplots(1, 2, width_ratios=[3, 2])
+    tries = [column for column in summary if isinstance(column, int)]
+    colours = cycle([GREY, ORANGE, ink(), GREEN, RED, SKY, BLUE, PINK, INDIGO])
+    looks = zip((100 * summary).iterrows(), colours, cycle("xvs^DPo*<>h"))
+    for row, ((_, own), colour, marker) in enumerate(looks):
+        by_try.plot(tries, own[tries], color=colour, marker=marker)
+        early.plot(own[["early_low", "early_high"]], [row, row], color=colour, lw=2)
+        early.plot(own["early"], row, color=colour, marker=marker, ms=10)
+    by_try.set(xlabel="Further tries", ylabel="Mean regret (points)", xticks=tries, ylim=(0, None))
+    name_ticks(early.yaxis, summary.index)
+    early.set(xlabel="Over 1 to 3 tries, with 95% interval", xlim=(0, None))
+    return sheet

@@ -1,0 +1,100 @@
+"""Rank the untried algorithms, and say why."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.errors import InputError
+from cod_lib.experiment.catalogue import resolve_marker, resolve_markers
+from cod_lib.toolkit.what_next.forecasting import RANGE, PastResults, arcsine, forecast
+
+ACCURACIES = Path(__file__).parent / "data" / "advice_accuracies.csv"
+DISTANCES = ACCURACIES.with_name("advice_cod.csv")
+
+
+def suggest(
+    tried: Mapping[str, float] | None = None,
+    candidates: str | Iterable[str] = "all",
+    baseline: float = 0,
+) -> pd.DataFrame:
+    """The untried algorithms, the most worth trying first.
+
+    `tried` maps markers to accuracies, as fractions or in percent. Each row has an expected
+    accuracy, a range, the chance of beating the best so far, and a reason. The range holds four
+    times in five on tasks like the paper's, and less often on others: see docs/advice.md.
+
+    `baseline` is the accuracy of always naming the commonest class. One can always fall back on
+    that, so a try or a forecast below it counts as it.
+    """
+    past, floor = shipped_results(), _as_fraction("baseline", baseline)
+    known = _as_fractions(tried if tried is not None else {})
+    untried = [marker for marker in resolve_markers(candidates) if marker not in known.index]
+    if unknown := [marker for marker in [*known.index, *untried] if marker not in past.names]:
+        raise InputError(f"There are no past results for {unknown[0]}. Leave it out.")
+    advice = _after(known, past, untried, floor) if len(known) else _to_start(past, untried, floor)
+    return advice.rename_axis("algorithm")
+
+
+def shipped_results() -> PastResults:
+    return PastResults(*(pd.read_csv(file, index_col=0) for file in (ACCURACIES, DISTANCES)))
+
+
+def _as_fractions(tried: Mapping[str, float]) -> pd.Series:
+    known: dict[str, float] = {}
+    for typed, value in tried.items():
+        marker, accuracy = resolve_marker(str(typed)), _as_fraction(typed, value)
+        if known.setdefault(marker, accuracy) != accuracy:
+            raise InputError(f"{marker} is given twice, with different accuracies.")
+    return pd.Series(known, dtype=float)
+
+
+def _as_fraction(name: str, value: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 100:
+        raise InputError(f"{name}={value!r} is no accuracy. Give one such as 0.91 or 91.")
+    return float(value if value <= 1 else value / 100)
+
+
+def _after(known: pd.Series, past: PastResults, untried: list[str], floor: float) -> pd.DataFrame:
+    table = forecast(known, past, floor)
+    table = table[table.index.isin(untried)]
+    usual = pd.Series(past.scores.mean(axis=0), past.cod.columns)
+    # How much better each try did than that algorithm usually does, relative to the other tries.
+    residual = arcsine(known.to_numpy()) - usual[known.index]
+    residual -= residual.mean()
+    return table.assign(reason=[_reason(name, past.cod, usual, residual) for name in table.index])
+
+
+def _reason(marker: str, cod: pd.DataFrame, usual: pd.Series, residual: pd.Series) -> str:
+    usual_rank = f"usually ranks {usual.rank(ascending=False)[marker]:.0f} of {len(usual)}"
+    distances = cod.loc[marker, residual.index]
+    nearest, apart = distances.idxmin(), f"COD {distances.min():.0%}"
+    if distances.min() > np.median(cod.to_numpy()):
+        return f"{usual_rank}; unlike anything tried ({apart} from {nearest})"
+    if abs(residual[nearest]) < 0.01:
+        return f"{usual_rank}; of those tried, most like {nearest} ({apart})"
+    if residual[nearest] < 0:
+        return f"{usual_rank}; but it is like {nearest} ({apart}), which did worse than usual"
+    return f"{usual_rank}; and it is like {nearest} ({apart}), which did better than usual"
+
+
+def _to_start(past: PastResults, untried: list[str], floor: float) -> pd.DataFrame:
+    """Each next algorithm is the one that adds most to the best so far, over the past tasks."""
+    accuracies = past.accuracies
+    reasons: dict[str, str] = {}
+    best = pd.Series(0.0, accuracies.index)
+    while left := [marker for marker in untried if marker not in reasons]:
+        gains = accuracies[left].sub(best, axis=0).clip(lower=0)
+        marker = max(left, key=lambda name: (gains[name].mean(), accuracies[name].mean()))
+        reasons[marker] = (
+            f"beats all those above on {(gains[marker] > 0).sum()} of {len(gains)} tasks; at "
+            f"least {past.cod.loc[marker, list(reasons)].min():.0%} from each by COD"
+            if reasons
+            else f"has the best mean accuracy over {len(gains)} tasks"
+        )
+        best = np.maximum(best, accuracies[marker])
+    table = accuracies[list(reasons)].quantile([0.5, *RANGE]).T.clip(lower=floor)
+    table.columns = ["expected_accuracy", "low", "high"]
+    return table.assign(chance_better=np.nan, reason=list(reasons.values()))

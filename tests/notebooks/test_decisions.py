@@ -1,0 +1,83 @@
+"""Does the report lead to the right decision, where accuracy or shuffling points the wrong way?"""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyClassifier
+
+from cod_lib import compare
+from cod_lib.cli import main
+from cod_lib.core.errors import InputWarning
+
+
+def run(table, folder, *flags):
+    """The first screen's answers by question."""
+    table.to_csv(folder / "table.csv", index=False)
+    assert (
+        main(["run", "--tasks", str(folder / "table.csv"), "--out", str(folder / "out"), *flags])
+        == 0
+    )
+    page = (folder / "out" / "report.html").read_text()
+    return {q: html.unescape(a) for q, a in re.findall(r"(?s)<dt>(.*?)</dt>(.*?)</dd>", page)}
+
+
+def test_on_loans_the_only_useful_model_wins(tmp_path):
+    random = np.random.default_rng(0)
+    debt = random.normal(size=2000)
+    defaults = random.random(2000) < 1 / (1 + np.exp(3.4 - debt))
+    loans = pd.DataFrame({"debt": debt, "outcome": np.where(defaults, "default", "repaid")})
+    models = ["wJ48", "sklearn.dummy.DummyClassifier", "useful=LR(class_weight=balanced)"]
+    answers = run(loans, tmp_path, "--algorithms", *models, "--repeats", "1")
+    tables = tmp_path / "out" / "tables"
+    assert pd.read_csv(tables / "error_rates.csv", index_col=0).iloc[0].idxmax() == "useful"
+    assert "useful is best, with AUC" in answers["Which is best?"]
+    assert "because always saying “repaid” is right in 9" in answers["Which is best?"]
+    assert "only one class, whatever the case: wJ48 and DummyClassifier" in answers["Beware"]
+    assert pd.read_csv(tables / "ranking.csv")["algorithm"][0] == "useful"
+    assert set(pd.read_csv(tables / "t_tests.csv")["metric"]) == {"accuracy"}
+
+
+@pytest.fixture
+def weather():
+    """Each day has its own readings and weather, so there is nothing to learn but the day."""
+    random = np.random.default_rng(0)
+    readings = np.repeat(random.normal(size=(80, 2)), 24, axis=0) + random.normal(
+        0, 0.02, (1920, 2)
+    )
+    table = pd.DataFrame(readings, columns=["pressure", "humidity"])
+    table["time"] = pd.date_range("2024-03-01", periods=1920, freq="h")
+    return table.assign(sky=np.repeat(np.where(np.arange(80) % 10 < 3, "rain", "dry"), 24))
+
+
+def test_on_weather_shuffled_folds_get_a_warning(weather, in_process, tmp_path):
+    with pytest.warns(InputWarning, match="--date time"):
+        result = compare(weather, ["w1NN", DummyClassifier()], repeats=1, out=tmp_path)
+    assert result.error_rates["w1NN"].item() < 0.1
+    assert "--date time" in (tmp_path / "run.json").read_text()
+
+
+def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, tmp_path):
+    answers = run(weather, tmp_path, "--algorithms", "w1NN", "DTg", "--date", "time")
+    assert "Blocks of time by “time”" in answers["Tested on"]
+    assert "No model is shown to beat always saying “dry”" in answers["Which is best?"]
+    assert "--date" not in answers["Beware"]
+    assert pd.read_csv(tmp_path / "out" / "tables" / "ranking.csv")["algorithm"][0] == "baseline"
+
+
+def test_on_houses_the_report_speaks_of_prices_and_never_of_percent_distances(tmp_path):
+    random = np.random.default_rng(0)
+    houses = pd.DataFrame({"area": random.normal(90, 20, 200), "town": list("abcd") * 50})
+    houses["price"] = 3000 * houses["area"] + random.normal(0, 25_000, 200)
+    flags = ["--target", "price", "--regression", "--algorithms", "OLS", "r1NN", "rCART"]
+    answers = run(houses, tmp_path, *flags, "--repeats", "1")
+    assert re.search(r"OLS is best, with RMSE 2\d,\d00 .*units of price", answers["Which is best?"])
+    assert "SD of the target" in answers["Which are alike?"]
+    figures = {path.stem: path.read_text() for path in tmp_path.glob("out/figures/*.svg")}
+    assert {"boxplots", "residuals", "figure7_map", "bounds", "blend"} < set(figures)
+    assert [name for name, text in figures.items() if re.search(r"COD|[( ]%\)", text)] == []
+    assert pd.read_csv(tmp_path / "out" / "tables" / "bound_checks.csv")["violations"].sum() == 0
+    for notebook in tmp_path.glob("out/notebooks/*"):
+        assert "They differ.**" not in notebook.read_text()

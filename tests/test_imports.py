@@ -1,0 +1,74 @@
+"""What the package may import. `lint-imports` checks the order of its own parts."""
+
+import ast
+import inspect
+import pkgutil
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+
+import nbformat
+import pytest
+
+from cod_lib._released import _GONE
+from tests.builders import ROOT
+
+PACKAGE = sorted((ROOT / "cod_lib").rglob("*.py"))
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+# Needed, though nothing of ours imports them.
+RUN_BY_USERS = {"jupyterlab"}
+
+
+def imports(files):
+    """The full path of everything that they import, but for Python's own library."""
+    found = set()
+    for file in files:
+        if file.suffix == ".ipynb":
+            cells = nbformat.read(file, as_version=4).cells
+            code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+        else:
+            code = file.read_text()
+        for node in ast.walk(ast.parse(code)):
+            if isinstance(node, ast.Import):
+                found |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                found |= {f"{node.module}.{alias.name}" for alias in node.names}
+    return {path for path in found if path.partition(".")[0] not in sys.stdlib_module_names}
+
+
+def normalised(name):
+    return re.match(r"[\w-]+", name)[0].lower().replace("_", "-")
+
+
+def test_the_core_imports_only_numpy_pandas_scipy_and_itself():
+    allowed = ("numpy.", "pandas.", "scipy.", "cod_lib.core.")
+    found = imports((ROOT / "cod_lib/core").glob("*.py"))
+    assert [path for path in found if not f"{path}.".startswith(allowed)] == []
+
+
+def test_the_dependencies_are_just_those_that_are_imported():
+    provided_by = packages_distributions()
+    tops = {path.partition(".")[0] for path in imports([*PACKAGE, *NOTEBOOKS])} - {"cod_lib"}
+    imported = {normalised(provided_by[top][0]) for top in tops}
+    declared = [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["dask"]]
+    assert imported | RUN_BY_USERS == set(map(normalised, declared))
+
+
+def test_nothing_private_is_imported_from_another_library():
+    theirs = [path for path in imports([*PACKAGE, *NOTEBOOKS]) if not path.startswith("cod_lib")]
+    assert [path for path in theirs if "._" in path] == []
+
+
+@pytest.mark.parametrize("files", [PACKAGE, NOTEBOOKS], ids=["package", "notebooks"])
+def test_we_use_none_of_the_old_paths(files):
+    old = tuple(f"{module}." for module in _GONE)
+    assert [path for path in imports(files) if f"{path}.".startswith(old)] == []
+
+
+def test_the_notebooks_of_the_papers_experiment_import_nothing_from_the_toolkit():
+    """Nor can what they do import, which is above the toolkit in the contract of layers."""
+    found = [path for path in imports(NOTEBOOKS[1:5]) if path.startswith("cod_lib")]
+    homes = {inspect.getmodule(pkgutil.resolve_name(path)) for path in found}
+    assert [home for home in homes if "toolkit" in home.__name__] == []

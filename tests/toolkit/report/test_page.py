@@ -1,0 +1,171 @@
+"""The report in a real browser, with the network off."""
+
+import shutil
+
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from cod_lib.cli import main
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+NAMES = ["<b>x</b>", "$a_b$", "=1+1", "../x", "</script><script>document.title='ran'</script>"]
+
+pytestmark = [
+    pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH"),
+    pytest.mark.xdist_group("browser"),
+]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    labels = ["0000011111", "1000011111", "0110011111", "0001111100", "1111111111"]
+    columns = {"y": "0000011111", **dict(zip(NAMES, labels, strict=True))}
+    table = pd.DataFrame({name: list(text * 40) for name, text in columns.items()})
+    table["<i>note</i>"] = (["=2+2", "<img src=x>"] + ["plain"] * 8) * 40
+    table.rename("r{}".format).rename_axis("id").to_csv(folder / "p.csv")
+    pair = ["--old", NAMES[1], "--new", NAMES[2], "--by", "<i>note</i>", "--id", "id"]
+    flags = ["--truth", "y", *pair, "--out", str(folder / "out")]
+    assert main(["diff", str(folder / "p.csv"), *flags]) == 0
+    return folder
+
+
+@pytest.fixture(scope="module")
+def page(folder):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_context(offline=True).new_page()
+        page.troubles = []
+        page.on("pageerror", lambda error: page.troubles.append(error))
+        page.on(
+            "request",
+            lambda r: r.url.startswith(("file:", "data:", "blob:")) or page.troubles.append(r),
+        )
+        page.goto((folder / "out" / "report.html").as_uri())
+        yield page
+        browser.close()
+
+
+def chosen(page):
+    return [page.input_value(side) for side in ("#a", "#b")]
+
+
+def choose(page, a, b):
+    page.select_option("#a", index=a)
+    page.select_option("#b", index=b)
+
+
+def test_it_needs_no_network_and_shows_only_what_applies(page):
+    assert page.is_hidden("#blocked")
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    assert page.locator("h2").all_inner_texts() == [
+        "How good, and how steady",
+        "Where do two models differ?",
+        "The map",
+        "A blend",
+        "Words used here",
+        "How this was made",
+    ]
+    assert page.locator("#findings dt").all_inner_texts() == [
+        "The update",
+        "Which is best?",
+        "Beware",
+        "Which are alike?",
+        "Which stands apart?",
+        "Is a blend worth it?",
+    ]
+    assert chosen(page) == NAMES[1:3]
+    assert page.troubles == []
+
+
+def test_selecting_a_pair_shows_its_distance_and_partitions_in_either_order(page):
+    for a, b, expected in [(1, 2, ["20.0%", "10.0%"]), (2, 1, ["10.0%", "20.0%"])]:
+        choose(page, a, b)
+        assert (
+            page.inner_text("#distance")
+            == f"{NAMES[a]} and {NAMES[b]} disagree on 30.0% of the cases."
+        )
+        assert [page.inner_text("#CI"), page.inner_text("#IC")] == expected
+
+
+def test_rows_are_filtered_by_slice_winner_and_text_and_downloaded(page):
+    choose(page, 1, 2)
+    assert page.inner_text("#count").startswith("120 of their 120")
+    assert page.locator("#rows tr").nth(1).locator("td").all_inner_texts() == [
+        "r0",
+        "1",
+        "0",
+        "0",
+        "=2+2",
+    ]
+    page.click("#slices button")
+    assert page.inner_text("#count").startswith("80 of")
+    page.click("#slices button")
+    page.select_option("#who", "1")
+    assert page.inner_text("#count").startswith("80 of")
+    page.select_option("#who", "")
+    page.fill("#words", "2+2")
+    with page.expect_download() as download:
+        page.click("#download")
+    table = pd.read_csv(download.value.path())
+    assert list(table) == ["id", "$a_b$", "'=1+1", "truth", "<i>note</i>"]
+    assert table["id"].tolist() == [f"r{row}" for row in range(0, 400, 10)]
+    assert set(table["<i>note</i>"]) == {"'=2+2"}
+    page.fill("#words", "")
+
+
+def test_the_map_and_the_heatmap_choose_a_pair_by_pointer_and_by_keyboard(page):
+    page.locator("#map circle").nth(3).click()
+    page.locator("#map circle").nth(4).press("Enter")
+    assert chosen(page) == NAMES[3:]
+    order, side = page.evaluate("data.order"), page.locator("#heatmap").bounding_box()["width"]
+    page.click("#heatmap", position={"x": 0.5 * side, "y": 0.1 * side})
+    assert chosen(page) == [NAMES[order[0]], NAMES[order[2]]]
+    page.press("#heatmap", "ArrowRight")
+    assert page.inner_text("#distance").startswith(f"{NAMES[order[0]]} and {NAMES[order[3]]} ")
+
+
+def test_after_back_the_lists_and_the_numbers_are_of_one_pair(page, folder):
+    choose(page, 4, 0)
+    page.goto((folder / "out" / "run.json").as_uri())
+    page.go_back()
+    assert chosen(page) == [NAMES[4], NAMES[0]]
+    assert (
+        page.inner_text("#distance") == f"{NAMES[4]} and {NAMES[0]} disagree on 50.0% of the cases."
+    )
+
+
+def test_with_scripts_blocked_it_says_so(page):
+    blocked = page.context.browser.new_context(java_script_enabled=False).new_page()
+    blocked.goto(page.url)
+    assert (blocked.is_visible("#blocked"), blocked.is_visible("#a")) == (True, False)
+
+
+def test_rows_can_be_left_out_and_a_sample_is_called_one(folder, tmp_path, monkeypatch):
+    copy = shutil.copytree(folder / "out", tmp_path / "copy")
+
+    def report(*flags):
+        assert main(["report", str(copy), *flags]) == 0
+        return (copy / "report.html").read_text()
+
+    for words in ['"r390"', "carries rows of your data"]:
+        assert (words in report(), words in report("--no-rows")) == (True, False)
+    assert "random sample" not in report()
+    monkeypatch.setattr("cod_lib.toolkit.report.explorer._MOST_ROWS", 50)
+    assert "random sample: 50 of the 280 rows" in report()  # all agree on the other 120
+
+
+def test_names_stay_text(page, folder):
+    assert page.locator("#a option").all_inner_texts() == NAMES
+    assert "<b>x</b>" in page.inner_text("#findings")
+    assert (page.locator("b, i, #rows img").count(), page.title()) == (0, "How the models differ")
+    assert sorted(path.name for path in folder.iterdir()) == ["out", "p.csv"]
+    assert ",'=1+1," in (folder / "out" / "tables" / "cod_matrix.csv").read_text()
+
+
+def test_a_phone_need_not_scroll_sideways(page):
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.wait_for_function("document.documentElement.scrollWidth <= 375")

@@ -6,39 +6,47 @@ from typing import Any, NoReturn
 
 from cod_lib import __version__
 
-_ADDED_LATER = {
-    "--date",
-    "--test",
-    "--split",
-    "--threshold",
-    "--flag-share",
-    "--metric",
-    "--regression",
-}
-_ADDED_LATER |= {"--probabilities", "--model", "--prediction", "--missing", "--no-rows"}
+# The flags that each release after the first added, for `_Parser._in_full`.
+_ADDED_LATER = [
+    "--date --test --split --threshold --flag-share --metric --regression --probabilities --model "
+    "--prediction --missing --no-rows",
+]
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        self.flags: list[str] = []
+        super().__init__(**options)
+
+    def add_argument(self, *names: str, **options: Any) -> argparse.Action:
+        self.flags += [name for name in names if name.startswith("--")]
+        return super().add_argument(*names, **options)
+
     def error(self, message: str) -> NoReturn:
         from cod_lib.core.errors import InputError
 
         raise InputError(f"{message[0].upper()}{message[1:]}. See: {self.prog} --help")
 
-    def _get_option_tuples(self, typed: str) -> Any:
-        """An abbreviation goes on meaning what it did before later flags began the same way."""
-        matches = super()._get_option_tuples(typed)
-        return [match for match in matches if match[1] not in _ADDED_LATER] or matches
-
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Each command refuses unknown flags itself, as only it can suggest its own."""
-        arguments, unknown = super().parse_known_args(args, namespace)
+        arguments, unknown = super().parse_known_args(
+            args and [*map(self._in_full, args)], namespace
+        )
         if unknown:
             from cod_lib.core.errors import InputError, did_you_mean
 
-            flags = [flag for action in self._actions for flag in action.option_strings]
             flag = unknown[0].partition("=")[0]
-            raise InputError(f"Unknown argument {flag!r}. {did_you_mean(flag, flags)}")
+            raise InputError(f"Unknown argument {flag!r}. {did_you_mean(flag, self.flags)}")
         return arguments, unknown
+
+    def _in_full(self, argument: str) -> str:
+        """An abbreviation goes on meaning what it did before later flags began the same way."""
+        typed, equals, value = argument.partition("=")
+        matches = [flag for flag in self.flags if len(typed) > 2 and flag.startswith(typed)]
+        for added in reversed(_ADDED_LATER):
+            matches = [flag for flag in matches if flag not in added.split()] or matches
+        is_settled = len(matches) == 1 and typed not in self.flags and self.prog != "cod"
+        return f"{matches[0]}{equals}{value}" if is_settled else argument
 
 
 def make_parser() -> _Parser:

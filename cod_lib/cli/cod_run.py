@@ -21,6 +21,7 @@ from cod_lib.experiment.run import Run
 from cod_lib.measures.metrics import resolve_metric
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
+from cod_lib.tasks.from_table import Columns
 from cod_lib.tasks.loading import is_on_openml
 
 # Small tasks with numeric, nominal and mixed inputs, and from two classes to eleven.
@@ -29,17 +30,6 @@ QUICK = {
     "repeats": 1,
 }
 _QUICK_REGRESSION = {"tasks": ["autompg", "autoprice", "cpu", "servo", "yacht"]}
-_FOR_TASKS = (
-    "target",
-    "groups",
-    "drop",
-    "nominal",
-    "numeric",
-    "date",
-    "split",
-    "test",
-    "regression",
-)
 
 
 def main(out: str, quick: bool, notebooks: str | None, no_rows: bool, **flags: Any) -> int:
@@ -73,7 +63,8 @@ def _check(parameters: dict[str, Any]) -> None:
     # Nothing is downloaded for this. The bundled copies have the shapes of OpenML's.
     names = parameters.get("tasks", ["paper"])
     local = [name for name in names if not is_on_openml(name)]
-    columns = {key: parameters[key] for key in _FOR_TASKS if key in parameters}
+    for_tasks = ["test", *(field.name for field in fields(Columns))]
+    columns = {name: parameters[name] for name in for_tasks if name in parameters}
     if local != names:
         local = [name for name in local if name not in ("paper", *PAPER_TASKS)]
     tasks = load_tasks(local, **columns) if local else []

@@ -26,10 +26,7 @@ from cod_lib.paper.needs import is_papers_run
 
 
 def execute(
-    notebooks: Sequence[Path],
-    parameters: Mapping[str, Any],
-    run: Run,
-    at_once: int = 1,
+    notebooks: Sequence[Path], parameters: Mapping[str, Any], run: Run, at_once: int = 1
 ) -> None:
     """Execute notebooks, each with those of the parameters that it declares, and save them.
 

@@ -7,7 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -211,16 +211,12 @@ def diff(
     noise : the predictions of retrainings of the old model: a list of them, or a DataFrame
     meaning : options of `compare_predictions`, such as probabilities, missing and regression
     """
+    retrainings: Any = [] if noise is None else noise
     if isinstance(noise, pd.DataFrame | Mapping):
-        noise = [values for _, values in noise.items()]
-    noise = (
-        []
-        if noise is None
-        else [noise]
-        if len(noise) and np.ndim(next(iter(noise))) == 0
-        else noise
-    )
-    retrained = {f"retraining {number}": values for number, values in enumerate(noise, 1)}
+        retrainings = [values for _, values in noise.items()]
+    elif len(retrainings) and np.ndim(next(iter(retrainings))) == 0:  # just one model's
+        retrainings = [noise]
+    retrained = {f"retraining {number}": values for number, values in enumerate(retrainings, 1)}
     about = None if by is None else pd.DataFrame(by)
     table = as_columns({"old": old, "new": new, **retrained}, about)
     keywords: dict = {"by": () if about is None else about, **options}

@@ -146,12 +146,9 @@ class TrackedFolder:
         """Save a figure as `figures/NAME.png` and `.svg`. With `show`, display it too."""
         from cod_lib.experiment.storage.figures import figure_files, preview
 
-        taken = {
-            Path(saved).stem for saved in self.record.get("outputs", []) if "figures/" in saved
-        }
-        twins = [
-            stem for stem in taken - {name} if stem.lower() == name.lower()
-        ]  # one file, on a Mac
+        # Names that differ only by case would be one file on a Mac.
+        taken = {Path(path).stem for path in self.written_files() if "figures/" in path}
+        twins = [stem for stem in taken - {name} if stem.lower() == name.lower()]
         files = figure_files(distinct_names([*twins, name])[-1], figure)
         self.save_all(files)
         if show:

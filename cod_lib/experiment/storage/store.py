@@ -31,8 +31,8 @@ class Result(NamedTuple):
     fold: np.ndarray
     predicted: np.ndarray
     scores: np.ndarray | None  # a column per class, if the algorithm gives scores
-    training_accuracy: np.ndarray | None  # a value per fold, if it was asked for
-    preparation: str  # what was done to the inputs so that the algorithm could take them
+    training_accuracy: np.ndarray | None = None  # a value per fold, if it was asked for
+    preparation: str = "none"  # what was done to the inputs so that the algorithm could take them
     warnings: list[str] | None = None  # each time that the learner raised one
 
 
@@ -68,25 +68,12 @@ class Store:
         """Store predictions that were made elsewhere. Each model's are their own fingerprint."""
         fingerprints = {}
         for row, name in enumerate(held_out.algorithms):
-            results = [
-                Result(
-                    held_out.classes,
-                    held_out.truth,
-                    fold,
-                    labels[row],
-                    held_out.scores(name, r),
-                    None,
-                    "none",
-                )
-                for r, (fold, labels) in enumerate(
-                    zip(held_out.fold, held_out.predicted, strict=True)
-                )
-            ]
-            digest = hashlib.sha256(repr([name, held_out.classes]).encode())
-            for array in (
-                field for result in results for field in result[1:5] if field is not None
-            ):
-                digest.update(np.asarray(array, float).tobytes())
+            results, digest = [], hashlib.sha256(repr([name, held_out.classes]).encode())
+            for repeat, fold in enumerate(held_out.fold):
+                predicted, scores = held_out.predicted[repeat, row], held_out.scores(name, repeat)
+                results.append(Result(held_out.classes, held_out.truth, fold, predicted, scores))
+                for array in (held_out.truth, fold, predicted, scores):
+                    digest.update(b"" if array is None else np.asarray(array, float).tobytes())
             fingerprints[name] = digest.hexdigest()[:16]
             for repeat, result in enumerate(results):
                 if not self.fields(key := result_key(task, name, repeat, fingerprints[name])):

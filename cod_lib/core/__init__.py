@@ -1,7 +1,9 @@
 """COD itself, as the paper defines it. This package needs only NumPy, pandas and SciPy.
 
 The paper's *pattern* is a case (a row of data), its *hypothesis* is a fitted model, and its
-*task* is a dataset. Read the modules in this order:
+*task* is a dataset. The paper's words survive in some names, such as `HeldOut.patterns`.
+
+Read the modules in this order:
 
     distance.py     Equation 2: the share of cases on which two models disagree
     folds.py        the cross-validation folds that all algorithms share

@@ -76,7 +76,9 @@ def task_cod(held_out: HeldOut) -> pd.DataFrame:
     bayes  0.375  0.000  0.875
     knn    0.500  0.875  0.000
     """
-    distances = held_out.kind.distances  # for classes, this is `pairwise_cod`
+    # For classes, `distances` is `pairwise_cod`, the folds are left as they are, and the scale
+    # is 1. Only regression differs.
+    distances = held_out.kind.distances
     matrix = mean_over_folds(_test_sets(held_out), lambda predicted, truth: distances(predicted))
     return pd.DataFrame(matrix / held_out.scale, held_out.algorithms, held_out.algorithms)
 

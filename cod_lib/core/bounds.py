@@ -159,7 +159,7 @@ def count_violations(bounds: list[Bound]) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row per bound. The columns are its `statement`, the number of `cases` checked, those
+        A row per bound. The columns are its `statement`, the number of checks (`cases`), those
         in which it is `exactly_met`, and its `violations`.
 
     Examples

@@ -1,4 +1,8 @@
-"""The distance between two models on one test set: the paper's Equation 2."""
+"""The distance between two models on one test set: the paper's Equation 2.
+
+`cod` and `cod_matrix` take labels as a user has them. `pairwise_cod` is the same formula on coded
+labels, and is the one that Table III is built from.
+"""
 
 import numpy as np
 import pandas as pd

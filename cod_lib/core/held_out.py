@@ -54,7 +54,7 @@ class HeldOut:
     >>> predicted = np.array([[[0, 1, 1], [0, 0, 1]]])
     >>> truth, fold = np.array([0, 1, 0]), np.array([[0, 0, 0]])
     >>> HeldOut(["tree", "bayes"], ["no", "yes"], predicted, truth, fold)
-    HeldOut(1 repeats, 2 algorithms, 3 patterns)
+    HeldOut(1 repeats, 2 algorithms, 3 cases)
     """
 
     algorithms: list[str]
@@ -70,7 +70,7 @@ class HeldOut:
     target: str = "the target"
 
     def __repr__(self) -> str:
-        return "HeldOut({} repeats, {} algorithms, {} patterns)".format(*self.predicted.shape)
+        return "HeldOut({} repeats, {} algorithms, {} cases)".format(*self.predicted.shape)
 
     def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Go through every test fold of every repeat.

@@ -35,7 +35,8 @@ class Labels:
     distances = staticmethod(pairwise_cod)
     pools_folds: ClassVar = False
     unknown: ClassVar = -1
-    # Only released notebooks read this. The library's metrics are in measures/metrics.py.
+    # Whether higher is better, for users' copies of older notebooks. Nothing else reads this:
+    # the library's metrics are in measures/metrics.py.
     metrics: ClassVar = {
         **dict.fromkeys(["accuracy", "precision", "recall", "f_score", "auc"], True),
         **{"balanced_accuracy": True, "average_precision": True, "log_loss": False, "brier": False},

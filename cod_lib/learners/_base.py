@@ -18,9 +18,15 @@ from cod_lib.learners._inputs import encode
 class TabularClassifier(ClassifierMixin, BaseEstimator):
     """A classifier for numeric, nominal and missing inputs.
 
-    A subclass writes `_fit` and `_scores`. Both get the matrix that `_inputs` describes and
-    must leave it unchanged. To them a class is a position in `_labels`, which is the order
-    that settles ties: that of the categories if `y` has the category dtype, else sorted.
+    A subclass writes two methods: `_fit`, and `_scores`, which returns class probabilities.
+    `logistic.py` is a short example.
+
+    Both methods get `X` as floats, and must leave it unchanged. A missing value is NaN, and a
+    nominal (categorical) one is its number among the `self._schema.n_values` of its column. The
+    module `_inputs.py` has the details, and `_numeric.py` imputes, scales and one-hot encodes.
+
+    To both methods a class is a position in `self._labels`. That order settles ties: it is the
+    order of the categories if `y` has the category dtype, and else sorted.
     """
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:

@@ -31,12 +31,12 @@ def fill_missing(X: np.ndarray, typical: np.ndarray) -> np.ndarray:
     return np.where(missing, typical, X) if missing.any() else X
 
 
-def _means(X: np.ndarray, lost: int = 0) -> np.ndarray:
-    """Each column's known values, summed and divided by their number less `lost`."""
+def _means(X: np.ndarray, ddof: int = 0) -> np.ndarray:
+    """Each column's known values, summed and divided by their number less `ddof`."""
     sums = X.sum(axis=0)
     if not np.isnan(sums).any():
-        return sums / max(len(X) - lost, 1)
-    return np.nansum(X, axis=0) / np.maximum((~np.isnan(X)).sum(axis=0) - lost, 1)
+        return sums / max(len(X) - ddof, 1)
+    return np.nansum(X, axis=0) / np.maximum((~np.isnan(X)).sum(axis=0) - ddof, 1)
 
 
 class UnitCoding(NamedTuple):
@@ -101,7 +101,7 @@ class Standardiser(NamedTuple):
         mean = _means(X)
         squares = X - mean
         squares *= squares
-        deviation = np.sqrt(_means(squares, lost=1))
+        deviation = np.sqrt(_means(squares, ddof=1))
         return cls(mean, np.where(Ranges.of(X).varies & (deviation > 0), deviation, np.inf))
 
     def apply(self, X: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ def expected_cod(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """COD if two were independent given the class: 1 − Σy P(y) Σk P(h1 = k | y) P(h2 = k | y)."""
     from scipy.sparse import csr_array
 
-    # A row per hypothesis, with its confusion matrix laid flat: only the cells that occur.
+    # A row per model, with its confusion matrix laid flat: only the cells that occur.
     size = int(labels.max()) + 1
     offsets = truth.astype(np.int64) * size
     cells, counts = zip(

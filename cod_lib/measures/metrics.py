@@ -1,7 +1,9 @@
 """How good one model is on one test set.
 
 To add a metric, write a method of `LabelMetrics` or `NumberMetrics`, and give it a row of the
-same name in `KNOWN_METRICS`. It is then scored on every fold, and `--metric` accepts it.
+same name in `KNOWN_METRICS`. It is then scored on every fold, and `--metric` accepts it. Return NaN
+only where there is no sensible value: those folds are left out of the mean. The ranking also scores
+a baseline that always predicts one class.
 """
 
 import math
@@ -21,10 +23,9 @@ class Metric(NamedTuple):
     """What the rest of the library needs to know about a metric."""
 
     label: str  # its name in sentences and figures
-    kind: PredictionType  # the predictions that it judges
-    higher_is_better: bool
-    lowest: float | None  # the ends of its range, past which no interval is drawn
-    highest: float | None
+    kind: PredictionType  # the predictions that it judges: class labels, or numbers
+    range: tuple[float | None, float | None]  # its least and greatest value, where it has one
+    higher_is_better: bool = True
     needs_scores: bool = False  # whether it reads probabilities, and not just labels
     as_percent: bool = False
     in_target_units: bool = False  # if so, it is standardised before tasks are averaged
@@ -32,18 +33,18 @@ class Metric(NamedTuple):
 
 # The first of each kind is the default.
 KNOWN_METRICS = {
-    "accuracy": Metric("accuracy", Labels, True, 0, 1, as_percent=True),
-    "precision": Metric("precision", Labels, True, 0, 1, as_percent=True),
-    "recall": Metric("recall", Labels, True, 0, 1, as_percent=True),
-    "f_score": Metric("F-score", Labels, True, 0, 1),
-    "auc": Metric("AUC", Labels, True, 0, 1, needs_scores=True),
-    "balanced_accuracy": Metric("balanced accuracy", Labels, True, 0, 1, as_percent=True),
-    "average_precision": Metric("average precision", Labels, True, 0, 1, needs_scores=True),
-    "log_loss": Metric("log loss", Labels, False, 0, None, needs_scores=True),
-    "brier": Metric("Brier score", Labels, False, 0, None, needs_scores=True),
-    "rmse": Metric("RMSE", Numbers, False, 0, None, in_target_units=True),
-    "mae": Metric("MAE", Numbers, False, 0, None, in_target_units=True),
-    "r2": Metric("R²", Numbers, True, None, 1),
+    "accuracy": Metric("accuracy", Labels, range=(0, 1), as_percent=True),
+    "precision": Metric("precision", Labels, range=(0, 1), as_percent=True),
+    "recall": Metric("recall", Labels, range=(0, 1), as_percent=True),
+    "f_score": Metric("F-score", Labels, range=(0, 1)),
+    "auc": Metric("AUC", Labels, range=(0, 1), needs_scores=True),
+    "balanced_accuracy": Metric("balanced accuracy", Labels, range=(0, 1), as_percent=True),
+    "average_precision": Metric("average precision", Labels, range=(0, 1), needs_scores=True),
+    "log_loss": Metric("log loss", Labels, (0, None), higher_is_better=False, needs_scores=True),
+    "brier": Metric("Brier score", Labels, (0, None), higher_is_better=False, needs_scores=True),
+    "rmse": Metric("RMSE", Numbers, (0, None), higher_is_better=False, in_target_units=True),
+    "mae": Metric("MAE", Numbers, (0, None), higher_is_better=False, in_target_units=True),
+    "r2": Metric("R²", Numbers, range=(None, 1)),
 }
 _SCIKIT_LEARN_NAMES = {
     "f1": "f_score",
@@ -62,7 +63,7 @@ class LabelMetrics:
     labels: np.ndarray  # the predicted classes, coded as 0, 1, 2 and so on
     truth: np.ndarray
     scores: np.ndarray | None  # a column per class, for a metric that `needs_scores`
-    counted: np.ndarray  # the positive one of two classes, or all the classes to average over
+    counted: np.ndarray  # the classes that precision and the like are of: the positive one, or all
 
     def accuracy(self) -> float:
         return np.count_nonzero(self.labels == self.truth) / len(self.truth)
@@ -192,6 +193,6 @@ def format_score(value: float, metric: str) -> str:
 
 
 def _mean_ratio(numerators: np.ndarray, denominators: np.ndarray) -> float:
-    """Of those that are defined."""
+    """The mean of the ratios whose denominator is not 0."""
     ratios = numerators[denominators > 0] / denominators[denominators > 0]
     return ratios.sum() / len(ratios) if len(ratios) else np.nan

@@ -1,11 +1,18 @@
-"""How two hypotheses differ, beyond how often: the paper's section VII, and Kuncheva's measures.
+"""How two models differ, beyond how often: the paper's section VII, and Kuncheva's measures.
 
-To add a measure to `pairs.csv`, give it a column. If it follows from the five partitions, that is
-one line of `derived` in `with_ratios`. If it needs the predictions, it is one entry of `found` in
-`_label_measures`, which is then averaged over tasks. To try one out with no change here, pass a
-function to `measure_pairs`.
+`pair_shares` measures every pair on one task. Those tables are averaged over the tasks, and
+`with_ratios` then adds what follows from them. To add a column to `pairs.csv`:
 
-The paper describes the angle, expected COD and mimicry in words only. The formulas are our reading.
+- If it follows from the five partitions, add a line to `derived` in `with_ratios`.
+- If it needs the predictions, add a line to `_label_measures`, such as
+
+      measures["mine"] = mean_over_folds(task, function)
+
+  where `function(labels, truth)` takes an (n_models, n_cases) array and returns an (n_models,
+  n_models) one. For a ratio, which a small fold would bias, pass `task.pooled()` instead.
+
+To try a measure with no change here, pass a function to `measure_pairs`. The paper describes the
+angle, expected COD and mimicry in words only, so their formulas are our reading.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -64,23 +71,33 @@ def _pair_index(names: tuple[str, ...]) -> pd.MultiIndex:
     return pd.MultiIndex.from_tuples(list(combinations(names, 2)), names=["a", "b"])
 
 
-def _label_measures(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, Any]:
-    found = dict.fromkeys([*PARTITIONS, "ecod", "mimicry_ab", "mimicry_ba", *_CAPA], np.nan * cod)
-    # ECOD and mimicry are fitted to the patterns, and a single fold has too few for that.
-    if not quick:
-        found["mimicry_ab"] = mean_over_folds(
-            task.pooled(), lambda labels, _: mimicry_error(labels)
-        )
-        found["mimicry_ba"] = found["mimicry_ab"].T
+def _label_measures(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, np.ndarray]:
+    """Each measure as an (n_models, n_models) matrix, which is NaN if it is not computed."""
+    undefined = np.full(cod.shape, np.nan)
+    measures = dict.fromkeys([*PARTITIONS, "ecod", "mimicry_ab", "mimicry_ba"], undefined)
+    # Expected COD and mimicry are fitted to the cases, and a single fold has too few for that.
     if task.has_truth:
-        found |= zip(PARTITIONS, mean_over_folds(task, partitions), strict=True)
-        found["ecod"] = mean_over_folds(task.pooled(), expected_cod)
-    hard, repeats = np.array([cod, 1 - cod, found["CC"] + found["CI"]]), range(len(task.fold))
-    each = (probability_agreement(task.repeat(repeat), not quick) for repeat in repeats)
-    soft, agreement, a = np.divide(sum(hard if own is None else own for own in each), len(repeats))
+        measures.update(zip(PARTITIONS, mean_over_folds(task, partitions), strict=True))
+        measures["ecod"] = mean_over_folds(task.pooled(), expected_cod)
+    if not quick:
+        mimicry = mean_over_folds(task.pooled(), lambda labels, truth: mimicry_error(labels))
+        measures["mimicry_ab"], measures["mimicry_ba"] = mimicry, mimicry.T
+    return measures | _probability_measures(task, cod, measures["CC"] + measures["CI"], quick)
+
+
+def _probability_measures(
+    task: HeldOut, cod: np.ndarray, accuracy: np.ndarray, quick: bool
+) -> dict[str, np.ndarray]:
+    """`soft_cod`, and the two sides of CAPA: Goel's chance-adjusted probabilistic agreement."""
+    from_labels = np.array([cod, 1 - cod, accuracy])  # if no model has probabilities
+    repeats = [probability_agreement(task.repeat(r), not quick) for r in range(len(task.fold))]
+    total = sum(from_labels if repeat is None else repeat for repeat in repeats)
+    soft_cod, agreement, right = np.divide(total, len(repeats))
     wrong_classes = max(1, len(np.unique(task.truth)) - 1) if task.has_truth else np.nan
-    chance = a * a.T + (1 - a) * (1 - a.T) / wrong_classes
-    return found | dict(zip(_CAPA, [np.nan if quick else soft, agreement, chance], strict=True))
+    chance = right * right.T + (1 - right) * (1 - right.T) / wrong_classes
+    return dict(
+        zip(_CAPA, [soft_cod * np.nan if quick else soft_cod, agreement, chance], strict=True)
+    )
 
 
 def _number_measures(task: HeldOut) -> dict[str, Any]:
@@ -98,7 +115,7 @@ def _nearer(values: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
-    """Add all that follows from the shares. Average the shares first, never the ratios."""
+    """Add the measures that follow from `pair_shares`, or from their mean over tasks."""
     cod, relative = shares["cod"], ratio(shares["cod"], shares["ecod"])
     if "CC" not in shares:
         angle = cod_angle(shares["error_a"], shares["error_b"], cod)
@@ -121,14 +138,16 @@ def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
         "disagreement": ci + ic,
         "double_fault": both_wrong,
         "soft_cod": soft,
-        "error_consistency": kappa(cc + both_wrong, (cc + ci) * (cc + ic) + error_a * error_b),
-        "capa": kappa(agreement, chance),
+        "error_consistency": _beyond_chance(
+            cc + both_wrong, (cc + ci) * (cc + ic) + error_a * error_b
+        ),
+        "capa": _beyond_chance(agreement, chance),
         "same_mistake": ratio(shares["IS"], both_wrong),
     }
     return pd.concat([shares.drop(columns=_CAPA, errors="ignore"), pd.DataFrame(derived)], axis=1)
 
 
-def kappa(observed: Values, by_chance: Values) -> Values:
+def _beyond_chance(observed: Values, by_chance: Values) -> pd.Series | np.ndarray:
     """How much of the way from chance to full agreement is covered."""
     return ratio(observed - by_chance, np.round(1 - by_chance, 14))
 

@@ -276,7 +276,7 @@ def combine_tasks(estimates: Sequence[MetricEstimate], less: str | None = None) 
 
 def clip_to_range(ends: pd.DataFrame, metric: str) -> pd.DataFrame:
     """An interval stops where its metric does."""
-    return ends.clip(KNOWN_METRICS[metric].lowest, KNOWN_METRICS[metric].highest)
+    return ends.clip(*KNOWN_METRICS[metric].range)
 
 
 def score_intervals(task: HeldOut, positive: str) -> pd.DataFrame | None:

@@ -25,7 +25,7 @@ def random_task(classes, seed=0):
 def test_values_agree_with_scikit_learn(classes, positive):
     task = random_task(list(classes))
     table = measures.fold_scores({"t": task}, positive)
-    assert len(table) == 2 * 2 * 3 * 9
+    assert table.groupby("metric").size().eq(2 * 2 * 3).all()
     for (name, repeat, fold), rows in table.groupby(["algorithm", "repeat", "fold"]):
         test = task.fold[repeat] == fold
         y, labels = task.truth[test], task.predicted[repeat, "ab".index(name), test]
@@ -40,16 +40,18 @@ def test_values_agree_with_scikit_learn(classes, positive):
             how, auc = {"average": "macro"}, metrics.roc_auc_score(y, scores, multi_class="ovr")
         three = metrics.precision_recall_fscore_support(y, labels, zero_division=np.nan, **how)[:3]
         counted = [k] if positive else range(3)
-        expected = [
-            metrics.accuracy_score(y, labels),
-            *three,
-            auc,
-            metrics.balanced_accuracy_score(y, labels),
-            np.mean([metrics.average_precision_score(y == k, scores[:, k]) for k in counted]),
-            metrics.log_loss(y, scores),
-            metrics.brier_score_loss(y, scores),
-        ]
-        np.testing.assert_allclose(rows["value"], expected)
+        precisions = [metrics.average_precision_score(y == k, scores[:, k]) for k in counted]
+        expected = {
+            "accuracy": metrics.accuracy_score(y, labels),
+            **dict(zip(["precision", "recall", "f_score"], three, strict=True)),
+            "auc": auc,
+            "balanced_accuracy": metrics.balanced_accuracy_score(y, labels),
+            "average_precision": np.mean(precisions),
+            "log_loss": metrics.log_loss(y, scores),
+            "brier": metrics.brier_score_loss(y, scores),
+        }
+        assert list(rows["metric"]) == list(expected), "Give each metric its reference value here."
+        np.testing.assert_allclose(rows["value"], list(expected.values()))
 
 
 def test_the_positive_class_is_the_rarer_unless_named():

@@ -18,19 +18,19 @@ class LabelCollector:
         self.predicted = np.zeros_like(self.truth)
         self.scores: np.ndarray | None = np.zeros((len(y), len(self.classes)))
         present, first = np.unique(self.truth, return_index=True)
-        spellings = np.asarray(as_the_model_sees_it)[
+        model_labels = np.asarray(as_the_model_sees_it)[
             first
         ].tolist()  # the classes as this model knows them
-        self._places = dict(zip(spellings, present.tolist(), strict=True))
+        self._places = dict(zip(model_labels, present.tolist(), strict=True))
 
     def predict(self, model: BaseEstimator, X: pd.DataFrame, rows: np.ndarray) -> None:
-        labels, own, least = _predict(model, X)
+        labels, scores, unseen_score = _predict(model, X)
         self.predicted[rows] = self._positions(labels, len(rows))
-        if self.scores is None or own is None:
+        if self.scores is None or scores is None:
             self.scores = None
         else:
-            self.scores[rows] = least
-            self.scores[np.ix_(rows, self._positions(model.classes_, own.shape[1]))] = own
+            self.scores[rows] = unseen_score
+            self.scores[np.ix_(rows, self._positions(model.classes_, scores.shape[1]))] = scores
 
     def score(self, model: BaseEstimator, X: pd.DataFrame, rows: np.ndarray) -> float:
         return np.mean(self._positions(model.predict(X), len(rows)) == self.truth[rows])
@@ -67,15 +67,15 @@ COLLECTORS: dict[Any, Any] = {Labels: LabelCollector, Numbers: NumberCollector}
 
 def _predict(model: BaseEstimator, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | None, float]:
     """Labels, scores in the order of `classes_`, and the score of a class that training lacked."""
-    least, known = 0.0, getattr(model, "classes_", None)
+    unseen_score, known = 0.0, getattr(model, "classes_", None)
     if is_ours(model):
-        labels, own = model._predict_with_scores(X)
+        labels, scores = model._predict_with_scores(X)
     elif known is not None and hasattr(model, "predict_proba"):
-        labels, own = model.predict(X), model.predict_proba(X)
+        labels, scores = model.predict(X), model.predict_proba(X)
     elif known is not None and hasattr(model, "decision_function"):
-        labels, own, least = model.predict(X), model.decision_function(X), -np.inf
-        own = np.column_stack([-own, own]) if own.ndim == 1 else own
+        labels, scores, unseen_score = model.predict(X), model.decision_function(X), -np.inf
+        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
     else:
-        return model.predict(X), None, least
-    is_by_class = np.shape(own) == (len(labels), len(model.classes_))  # not one against one
-    return labels, own if is_by_class else None, least
+        return model.predict(X), None, unseen_score
+    is_by_class = np.shape(scores) == (len(labels), len(model.classes_))  # not one against one
+    return labels, scores if is_by_class else None, unseen_score

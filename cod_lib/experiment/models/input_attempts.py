@@ -85,7 +85,7 @@ def input_attempts(estimator: BaseEstimator, task: Task) -> list[InputAttempt]:
 
 
 def passes_probe(estimator: BaseEstimator, task: Task) -> bool:
-    """Whether it can learn from some rows of every class, and a gap in every input that has one."""
+    """Whether it fits a small sample that has every class, and every column's missing values."""
     strata = task.y if task.kind is Labels else np.arange(len(task.y)) % 10
     is_early = task.y.groupby(strata, observed=True).cumcount().to_numpy() < _PROBE_ROWS_PER_CLASS
     rows = np.union1d(np.flatnonzero(is_early), task.X.isna().to_numpy().argmax(axis=0))
@@ -111,7 +111,7 @@ def _with_numbered_classes(attempt: InputAttempt) -> InputAttempt:
 
 
 def is_ours(estimator: BaseEstimator) -> bool:
-    """A user's subclass is not: it may expect the DataFrame."""
+    """Whether it is one of our learners. A user's subclass is not, as it may expect a DataFrame."""
     in_learners = type(estimator).__module__.startswith("cod_lib.learners.")
     return in_learners and isinstance(estimator, TabularClassifier)
 

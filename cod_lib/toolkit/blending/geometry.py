@@ -15,7 +15,7 @@ from cod_lib.core.prediction_types import Labels, Numbers, are_probabilities
 from cod_lib.measures.metrics import LabelMetrics, NumberMetrics
 
 ROUNDING = 1e-10  # a relative difference this small is none
-_ENOUGH = 50_000  # patterns from which to tell a model's habits
+_ENOUGH = 50_000  # cases from which to tell whether a model's probabilities are all 0 or 1
 
 
 def blend_loss(squares: np.ndarray, weights: np.ndarray) -> float:

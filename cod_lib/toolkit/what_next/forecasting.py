@@ -1,4 +1,4 @@
-"""Forecast each algorithm's accuracy: its usual standing, corrected by the tries that it is like.
+"""Forecast an algorithm's accuracy from its past scores, and from similar ones already tried.
 
 The forecast is the mean of a Gaussian process on COD. Its range assumes no distribution: it is
 how far the same forecast would have missed on each past task.

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run extended regression llms test lab fidelity speed pins
+.PHONY: run extended regression llms test lab fidelity speed coverage pins
 
 run: $(READY)
 	$(BIN)/cod run --out results/paper
@@ -35,6 +35,9 @@ fidelity: $(READY)
 
 speed: $(READY)
 	$(BIN)/python -m benchmarks.speed
+
+coverage: $(READY)
+	$(BIN)/python -m benchmarks.coverage
 
 # After a change to the dependencies in pyproject.toml. Needs uv.
 pins:

@@ -85,7 +85,7 @@ def _aligned(table: pd.DataFrame) -> str:
     columns = []
     for name, cells in table.items():
         form = {"f": "z,.4f", "i": ","}.get(cells.dtype.kind, "")
-        texts = [str(name), *(format(cell, form) for cell in cells)]
+        texts = [str(name), *("too few" if pd.isna(cell) else format(cell, form) for cell in cells)]
         pad = str.rjust if form else str.ljust
         columns.append([pad(text, max(map(len, texts))) for text in texts])
     return "\n".join(f"  {'  '.join(row)}".rstrip() for row in zip(*columns, strict=True))
@@ -97,11 +97,12 @@ def _as_json(diff: Diff, exceeded: list[str]) -> str:
         "new": diff.new,
         "unit": "share" if diff.first.classes else diff.first.unit.name,
         "summary": diff.summary.to_dict("index"),
-        "soft_cod": None if pd.isna(diff.soft_cod) else diff.soft_cod,
+        "soft_cod": diff.soft_cod,
         "noise": diff.beyond_noise.to_dict("index"),
         "transitions": diff.transitions.to_dict("records"),
         "slices": diff.slices.to_dict("records"),
         "rare_class": diff.rare_class,
         "limits_exceeded": exceeded,
     }
-    return json.dumps(content, indent=2)
+    # JSON has no NaN or infinity, so an interval that cannot be given becomes null.
+    return json.dumps(json.loads(json.dumps(content), parse_constant=lambda _: None), indent=2)

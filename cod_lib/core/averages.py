@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core.held_out import HeldOut, require_truth
 
 _Fractions = TypeVar("_Fractions", pd.DataFrame, pd.Series, np.ndarray, np.float64)
 
@@ -175,6 +175,7 @@ def error_rates(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
     >>> error_rates({"pets": example_predictions()}).loc["pets"].tolist()
     [0.125, 0.5, 0.375]
     """
+    require_truth(tasks, "An error rate")
     by_task = {name: task_errors(held_out) for name, held_out in tasks.items()}
     return pd.DataFrame(by_task).T.rename_axis("task")
 

@@ -19,7 +19,7 @@ import pandas as pd
 
 from cod_lib.core import _fast
 from cod_lib.core.errors import warn
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core.held_out import HeldOut, require_truth
 
 _TOLERANCE = 1e-9  # for rounding; far less than one case's share of any fold
 # The number of checks grows with the square or the cube of the algorithms, so it has limits.
@@ -94,6 +94,7 @@ def fold_bounds(tasks: Mapping[str, HeldOut]) -> list[Bound]:
     >>> [bound.violations() for bound in fold_bounds({"pets": example_predictions()})]
     [0, 0, 0, 0]
     """
+    require_truth(tasks, "Checking the bounds")
     distances, errors = _distances_and_errors_by_fold(tasks)
     from_h0, among_models = distances[:, -1, :-1], distances[:, :-1, :-1]
     n_folds, n_algorithms = errors.shape

@@ -91,6 +91,7 @@ def pairwise_cod(labels: np.ndarray) -> np.ndarray:
     return disagree.sum(axis=2) / n_cases
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a wild prediction is at infinity
 def pairwise_rms(values: np.ndarray) -> np.ndarray:
     """Return the root mean square difference between every two rows of an array.
 

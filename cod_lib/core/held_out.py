@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from cod_lib.core.errors import InputError
 from cod_lib.core.prediction_types import Labels, PredictionType, are_probabilities
 from cod_lib.core.units import Unit
 
@@ -325,6 +326,31 @@ class HeldOut:
         True
         """
         return replace(self, scores=lambda algorithm, repeat: None)
+
+
+def require_truth(tasks: Mapping[str, HeldOut], what: str) -> None:
+    """Refuse an analysis that needs the right answers, if the predictions came without them.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        Each task's predictions.
+    what : str
+        The analysis, as the subject of the error message.
+
+    Raises
+    ------
+    InputError
+        If any task has no truth.
+
+    Examples
+    --------
+    >>> require_truth({"pets": example_predictions()}, "An error rate")
+    """
+    if not all(task.has_truth for task in tasks.values()):
+        raise InputError(
+            f"{what} needs the truth. Give the true classes or values: truth= (--truth COLUMN)."
+        )
 
 
 def example_predictions() -> HeldOut:

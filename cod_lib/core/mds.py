@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core.averages import nearest_neighbours
+from cod_lib.core.errors import InputError
 
 
 def classical_mds(matrix: pd.DataFrame, dimensions: int = 2) -> Map:
@@ -39,6 +40,9 @@ def classical_mds(matrix: pd.DataFrame, dimensions: int = 2) -> Map:
     b  3.0  0.0  5.0
     c  4.0  5.0  0.0
     """
+    if not np.isfinite(matrix.to_numpy(float)).all():
+        name = (~np.isfinite(matrix)).sum().idxmax()
+        raise InputError(f"No map can show {name}, whose distances are infinite. Leave it out.")
     size = len(matrix)
     # Double centring turns squared distances into the dot products of points about their mean.
     centring = np.eye(size) - 1 / size

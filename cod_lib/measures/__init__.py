@@ -3,7 +3,7 @@
 pairs.py, chance.py    how two models differ: the COD angle, expected COD, mimicry and others
 metrics.py, scores.py  how good one model is: on one test set, and on every fold
 significance.py        which differences in quality are more than chance
-uncertainty.py         confidence intervals, from folds and from the bootstrap
+uncertainty.py         how confidence intervals are made; estimates.py applies it to metrics
 space.py               clusters, other layouts, and how faithful a map is
 per_case.py            what happens to single cases across algorithms and repeats
 """

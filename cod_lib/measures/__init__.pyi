@@ -1,3 +1,4 @@
+from .estimates import score_intervals as score_intervals
 from .metric_choice import colour_by_quality as colour_by_quality
 from .metrics import higher_is_better as higher_is_better
 from .metrics import resolve_metric as resolve_metric
@@ -26,4 +27,3 @@ from .space import task_distances as task_distances
 from .space import with_perfect_classifier as with_perfect_classifier
 from .uncertainty import cod_intervals as cod_intervals
 from .uncertainty import resample_tasks as resample_tasks
-from .uncertainty import score_intervals as score_intervals

@@ -10,7 +10,7 @@ from cod_lib.core.held_out import HeldOut
 from cod_lib.experiment.classes import Label, positive_classes
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, resolve_metric
 from cod_lib.measures.scores import fold_values, standardised
-from cod_lib.measures.uncertainty import needs_bootstrap
+from cod_lib.measures.uncertainty import lacks_usable_folds
 
 _IMBALANCED = 0.75  # the share of a task above which its commonest class makes accuracy mislead
 
@@ -49,7 +49,7 @@ def colour_by_quality(
             fold_values(own, label, [metric], own.truth).reshape(len(own.algorithms), -1).T
         ).mean()
         for task, label in zip(in_comparable_units(tasks, metric), labels.values(), strict=True)
-        for own in [task.pooled() if needs_bootstrap(task) else task]
+        for own in [task.pooled() if lacks_usable_folds(task) else task]
     ]
     quality = pd.Series(np.mean(means, axis=0), first.algorithms, name=metric)
     require_values(quality, metric)

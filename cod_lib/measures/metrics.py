@@ -153,7 +153,8 @@ class NumberMetrics:
     truth: np.ndarray
 
     def rmse(self) -> float:
-        return np.sqrt(np.mean((self.values - self.truth) ** 2))
+        with np.errstate(over="ignore"):  # a wild prediction makes it infinite
+            return np.sqrt(np.mean((self.values - self.truth) ** 2))
 
     def mae(self) -> float:
         return np.mean(np.abs(self.values - self.truth))

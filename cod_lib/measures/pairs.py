@@ -36,6 +36,7 @@ from cod_lib.measures.chance import (
 
 Values: TypeAlias = pd.Series | np.ndarray | float
 
+_PER_TASK = ["q_statistic", "correlation", "error_consistency"]
 _CAPA = ["soft_cod", "agreement", "chance_agreement"]
 
 
@@ -82,7 +83,29 @@ def _label_measures(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, np
     if not quick:
         mimicry = mean_over_folds(task.pooled(), lambda labels, truth: mimicry_error(labels))
         measures["mimicry_ab"], measures["mimicry_ba"] = mimicry, mimicry.T
+    measures |= _error_correlations(*(measures[name] for name in PARTITIONS))
     return measures | _probability_measures(task, cod, measures["CC"] + measures["CI"], quick)
+
+
+def _error_correlations(
+    cc: np.ndarray, ci: np.ndarray, ic: np.ndarray, same: np.ndarray, different: np.ndarray
+) -> dict[str, np.ndarray]:
+    """On one task, since over easy and hard tasks together even independent models err alike.
+
+    Where one is undefined it is 0, with a weight of 0, so that a mean over tasks leaves it out.
+    """
+    both_wrong = same + different
+    error_a, error_b = ic + both_wrong, ci + both_wrong
+    together, apart, both_right_by_chance = cc * both_wrong, ci * ic, (cc + ci) * (cc + ic)
+    values = [
+        ratio(together - apart, together + apart),
+        ratio(together - apart, np.sqrt(error_a * error_b * both_right_by_chance)),
+        _beyond_chance(cc + both_wrong, both_right_by_chance + error_a * error_b),
+    ]
+    measures: dict[str, np.ndarray] = {}
+    for name, value in zip(_PER_TASK, values, strict=True):
+        measures |= {name: np.nan_to_num(value), f"{name}_weight": 1.0 * ~np.isnan(value)}
+    return measures
 
 
 def _probability_measures(
@@ -120,11 +143,12 @@ def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
     if "CC" not in shares:
         angle = cod_angle(shares["error_a"], shares["error_b"], cod)
         return shares.assign(angle=angle, relative_cod=relative)
-    cc, ci, ic = shares["CC"], shares["CI"], shares["IC"]
+    ci, ic = shares["CI"], shares["IC"]
     both_wrong = shares["IS"] + shares["IX"]
     error_a, error_b = ic + both_wrong, ci + both_wrong
-    together, apart = cc * both_wrong, ci * ic
-    spread = np.sqrt(error_a * (cc + ci) * error_b * (cc + ic))
+    if "correlation_weight" not in shares:  # a user's own table of partitions, taken for one task's
+        shares = shares.assign(**_error_correlations(*(shares[name] for name in PARTITIONS)))
+    q, correlation, consistency = (ratio(shares[n], shares[f"{n}_weight"]) for n in _PER_TASK)
     soft, agreement, chance = (shares.get(name, np.nan * cod) for name in _CAPA)
     derived = {
         "error_a": error_a,
@@ -133,18 +157,17 @@ def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
         "dominance_ba": ratio(ic, cod),
         "angle": cod_angle(error_a, error_b, cod),
         "relative_cod": relative,
-        "q_statistic": ratio(together - apart, together + apart),
-        "correlation": ratio(together - apart, spread),
+        "q_statistic": q,
+        "correlation": correlation,
         "disagreement": ci + ic,
         "double_fault": both_wrong,
         "soft_cod": soft,
-        "error_consistency": _beyond_chance(
-            cc + both_wrong, (cc + ci) * (cc + ic) + error_a * error_b
-        ),
+        "error_consistency": consistency,
         "capa": _beyond_chance(agreement, chance),
         "same_mistake": ratio(shares["IS"], both_wrong),
     }
-    return pd.concat([shares.drop(columns=_CAPA, errors="ignore"), pd.DataFrame(derived)], axis=1)
+    used_up = [*_CAPA, *_PER_TASK, *(f"{name}_weight" for name in _PER_TASK)]
+    return pd.concat([shares.drop(columns=used_up, errors="ignore"), pd.DataFrame(derived)], axis=1)
 
 
 def _beyond_chance(observed: Values, by_chance: Values) -> pd.Series | np.ndarray:

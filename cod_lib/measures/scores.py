@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.experiment.classes import Label, positive_classes, true_classes
 from cod_lib.measures.metrics import KNOWN_METRICS, LabelMetrics, NumberMetrics, metrics_for
 
@@ -28,6 +28,7 @@ def describe_averaging(task: HeldOut, positive: str) -> str:
 
 def fold_scores(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> pd.DataFrame:
     """A row per task, algorithm, repeat, fold and metric. An undefined value is NaN."""
+    require_truth(tasks, "Scoring the models")
     tables = {}
     for name, label in positive_classes(tasks, positive).items():
         task = tasks[name]

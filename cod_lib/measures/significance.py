@@ -1,61 +1,70 @@
 """Which differences in quality are more than chance."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from cod_lib.core.averages import by_pair
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core.errors import InputError
+from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.experiment.classes import Label, positive_classes
-from cod_lib.measures.uncertainty import (
-    MetricEstimate,
-    combine_tasks,
-    estimate_metrics,
-    needs_bootstrap,
-)
+from cod_lib.measures.estimates import MetricEstimate, combine_tasks, estimate_metrics, tested_share
+from cod_lib.measures.uncertainty import independent_units, lacks_usable_folds
 
 ALPHA = 0.05
 
 
 def mcnemar(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
-    """McNemar's exact test for each task and pair.
+    """Return McNemar's exact test for each task and pair, with no correction for their number.
 
-    It takes the first repeat only: the others reuse the same patterns, and add no evidence.
+    It takes the first repeat only: the others reuse the same cases, and add no evidence. If the
+    task has groups, p is from the sign test on the groups.
     """
+    require_truth(tasks, "McNemar's test")
     tables = {}
     for name, task in tasks.items():
+        if not task.classes:
+            raise InputError("McNemar's test is for classes. For numbers, see paired_tests.")
         one = task.repeat(0)
-        right = one.predicted[0] == one.truth
-        counts = [np.count_nonzero(row & ~right, axis=1) for row in right]
-        alone = pd.DataFrame(counts, task.algorithms, task.algorithms)
-        tables[name] = pd.DataFrame(
-            {"only_a_right": by_pair(alone), "only_b_right": by_pair(alone.T)}
-        )
-    table = pd.concat(tables, names=["task"])
-    return table.assign(p=sign_test(table["only_a_right"], table["only_b_right"]))
+        by_case = pd.DataFrame(_wins(replace(one, groups=None)), task.algorithms, task.algorithms)
+        p = pd.DataFrame(_sign_test(one), task.algorithms, task.algorithms)
+        columns = {"only_a_right": by_case, "only_b_right": by_case.T, "p": p}
+        tables[name] = pd.DataFrame({column: by_pair(own) for column, own in columns.items()})
+    return pd.concat(tables, names=["task"])
 
 
-def sign_test(wins: np.ndarray, losses: np.ndarray) -> np.ndarray:
-    """The exact two-sided p for a fair coin."""
-    from scipy.special import bdtr
+def _wins(one: HeldOut) -> np.ndarray:
+    """At [a, b], the cases or groups in which a is right more often than b."""
+    right = one.predicted[0] == one.truth
+    if one.groups is not None:
+        right = np.array([np.bincount(independent_units(one), model) for model in right])
+    return np.array([np.count_nonzero(model > right, axis=1) for model in right])
 
-    return np.minimum(1, 2 * bdtr(np.minimum(wins, losses), wins + losses, 0.5))
+
+def _sign_test(one: HeldOut) -> np.ndarray:
+    """The exact two-sided p for every pair."""
+    wins = _wins(one)
+    return np.minimum(1, 2 * bdtr(np.minimum(wins, wins.T), wins + wins.T, 0.5))
 
 
-def tests_against(
-    model: str, tasks: Sequence[HeldOut], estimates: Sequence[MetricEstimate], metric: str
-) -> pd.DataFrame:
-    """Each model's difference from `model`, paired on folds or on patterns."""
-    table = combine_tasks(estimates, less=model)
-    if metric == "accuracy" and len(tasks) == 1 and estimates[0].is_bootstrap:
-        # Resampling is too bold where only a handful of patterns tell two models apart.
-        right = tasks[0].predicted[0] == tasks[0].truth
-        its = right[tasks[0].algorithms.index(model)]
-        exact = sign_test(*(np.count_nonzero(own, axis=1) for own in (right & ~its, its & ~right)))
-        table["p"] = np.maximum(table["p"], exact)
-    return table
+def compare_all_pairs(
+    tasks: Sequence[HeldOut], estimates: Sequence[MetricEstimate], metric: str
+) -> dict[str, pd.DataFrame]:
+    """Matrices of the paired `mean` difference of each row from each column, its `t` and `p`."""
+    models = estimates[0].mean.index
+    against = [combine_tasks(estimates, less=model) for model in models]
+    found = {
+        key: np.array([test[key] for test in against]).T for key in ("mean", "margin", "t", "p")
+    }
+    if metric == "accuracy" and len(tasks) == 1 and estimates[0].is_jackknife:
+        # A t-test is too bold where only a handful of cases tell two models apart.
+        exact = _sign_test(tasks[0].repeat(0))
+        is_mcnemars = tasks[0].groups is None and len(tasks[0].fold) == 1
+        found["p"] = exact if is_mcnemars else np.maximum(found["p"], exact)
+    return {key: pd.DataFrame(matrix, models, models) for key, matrix in found.items()}
 
 
 def holm(p: pd.Series) -> pd.Series:
@@ -72,27 +81,22 @@ def paired_tests(
 ) -> pd.DataFrame:
     """From `fold_scores`: the corrected t-test for every pair, with Holm's within each task.
 
-    Given the `tasks` too, a single test set is tested by resampling its patterns.
+    Given the `tasks` too, it allows for cases that are only trained on, and tests a single test
+    set by the jackknife, just as the ranking does.
     """
     tables, labels = {}, positive_classes(tasks, positive) if tasks else {}
     for name, rows in scores[scores["metric"] == metric].groupby("task", sort=False):
-        models, folds = (
-            list(rows["algorithm"].unique()),
-            rows.groupby("repeat")["fold"].nunique().max(),
-        )
-        if tasks and (folds == 1 or needs_bootstrap(tasks[name])):
-            given, own = (
-                [tasks[name]],
-                estimate_metrics(tasks[name], [metric], labels[name])[metric],
-            )
+        given = [tasks[name]] if tasks else []
+        if given and lacks_usable_folds(given[0]):
+            estimate = estimate_metrics(given[0], [metric], labels[name])[metric]
         else:
+            folds = rows.groupby("repeat")["fold"].nunique().max()
             wide = rows.pivot(index=["repeat", "fold"], columns="algorithm", values="value")
-            given, own = [], MetricEstimate.of_folds(wide[models], test_share=1 / folds)
-        tests = [tests_against(a, given, [own], metric)[n + 1 :] for n, a in enumerate(models)]
-        table = pd.concat(tests, keys=models)
-        table = pd.DataFrame(
-            {"difference": 0 - table["mean"], "t": 0 - table["t"], "p": table["p"]}
-        )
+            share = tested_share(given[0]) if given else 1 / folds
+            estimate = MetricEstimate.of_folds(wide[rows["algorithm"].unique()], share)
+        tests = compare_all_pairs(given, [estimate], metric)
+        columns = {"difference": tests["mean"], "t": tests["t"], "p": tests["p"]}
+        table = pd.DataFrame({column: by_pair(own) for column, own in columns.items()})
         tables[name] = table.assign(p_holm=holm(table["p"]), metric=metric)
     return pd.concat(tables, names=["task", "a", "b"])
 

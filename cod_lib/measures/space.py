@@ -9,6 +9,7 @@ from cod_lib.core.averages import by_pair
 from cod_lib.core.errors import InputError
 from cod_lib.core.mds import Map
 from cod_lib.measures.pairs import ratio
+from cod_lib.measures.uncertainty import bootstrap_interval
 
 
 def graph_layout(matrix: pd.DataFrame, starts: int = 10, seed: int = 0) -> Map:
@@ -110,7 +111,8 @@ def cohesion(
 ) -> pd.DataFrame:
     """For each family of several: its mean distance within, over its median distance to the rest.
 
-    `low` and `high` hold that ratio in 95% of the `samples`. Below 1, the family clusters.
+    `low` and `high` are that ratio's 95% interval, from the `samples` of `resample_tasks`. If it
+    lies below 1, the family clusters.
     """
     of, rows = matrix.index.map(families), {}
     for family in of.dropna().unique():
@@ -119,5 +121,7 @@ def cohesion(
             own = np.array([table.to_numpy()[inside] for table in (matrix, *samples)])
             within = own[:, :, inside].sum(axis=(1, 2)) / (inside.sum() * (inside.sum() - 1))
             ratios = ratio(within, np.median(own[:, :, ~inside], axis=(1, 2)))
-            rows[family] = [within[0], ratios[0], *np.quantile(ratios[1:], [0.025, 0.975])]
+            n_tasks = samples[0].attrs.get("n_tasks", len(samples))
+            ends = bootstrap_interval(ratios[0], ratios[1:], n_tasks, (0, None))
+            rows[family] = [within[0], ratios[0], *ends]
     return pd.DataFrame(rows, ["within", "ratio", "low", "high"]).T.rename_axis("family")

@@ -1,9 +1,14 @@
 """How far a number would move on other data: the methods behind all our confidence intervals.
 
-bootstrap over tasks   for distances that are averaged over many tasks
-bootstrap over cases   for anything that is measured on a single test set
-influence functions    for means over cases, such as the share of answers that change
-corrected t-test       for a metric's mean over cross-validation folds
+A standard error comes from one of these, and `confidence_interval` turns it into an interval.
+
+    resampling tasks       for what is averaged over many tasks: the jackknife, or the bootstrap
+    jackknife over cases   for anything that is measured on a single test set
+    influence functions    for means over cases, such as the share of answers that change
+    corrected t-test       for a metric's mean over cross-validation folds
+
+Where there are too few cases to tell, an interval's ends are NaN. `benchmarks/coverage.py` checks
+every interval against a known truth.
 """
 
 from __future__ import annotations
@@ -16,26 +21,109 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from numpy.typing import ArrayLike
+from scipy.special import gammaincinv, stdtrit
 
 from cod_lib.core.averages import by_pair, mean_over_tasks
 from cod_lib.core.errors import require_whole_number
 from cod_lib.core.held_out import HeldOut
-from cod_lib.measures.metrics import KNOWN_METRICS, metrics_for
-from cod_lib.measures.per_case import case_weights
-from cod_lib.measures.scores import fold_values
 
+Range = tuple[float | None, float | None]  # the least and the greatest possible value, if any
+
+FEWEST_EVENTS = 5  # errors, say, from which to estimate a standard error
+FEWEST_TASKS = 5  # from which to speak of other tasks like them
+_JACKKNIFE_BLOCKS = 30
+_ENOUGH_CASES, _ENOUGH_OF_RARER_CLASS = 100_000, 500  # to estimate a variance
 _DISTANCES_IN_MEMORY = 10_000_000
-_BOOTSTRAP_DRAWS = 200
-_ENOUGH_CASES, _ENOUGH_OF_RARER_CLASS = 20_000, 500  # to estimate a variance
+_CHEBYSHEV = 20**0.5  # any distribution has 95% of its mass within so many standard deviations
+# Cochran's rule for a t interval is n > 25 skewness². For the estimate's own skewness, that is:
+_TOO_SKEWED = 0.2
 
 
-def wilson_interval(share: float, n: float, critical_value: float) -> tuple[float, float]:
-    """Wilson's score interval for a share of `n` cases, which holds near 0 and 1 too."""
-    k = critical_value**2 / n
-    middle, margin = share + k / 2, np.sqrt(max(0, k * share * (1 - share)) + k**2 / 4)
-    low, high = (middle - margin) / (1 + k), (middle + margin) / (1 + k)
-    return min(share, max(0, low)), max(share, min(1, high))
+def wilson_interval(share: ArrayLike, n: ArrayLike, critical_value: ArrayLike) -> np.ndarray:
+    """Wilson's score interval for a share of `n` cases, as an array of its two ends.
+
+    Within three cases of 0 or 1 it has the Poisson bound of Brown, Cai and DasGupta (2001).
+    """
+    p, n = np.asarray(share, float), np.asarray(n, float)
+    k = np.square(critical_value) / n
+
+    def lower(p: np.ndarray) -> np.ndarray:
+        score = (p + k / 2 - np.sqrt((k * p * (1 - p)).clip(0) + k**2 / 4)) / (1 + k)
+        poisson = gammaincinv((p * n).clip(1e-9, 4), 0.05) / n
+        return np.where(p * n < 3.5, np.minimum(score, poisson), score).clip(0, p)
+
+    return np.array([lower(p), 1 - lower(1 - p)])
+
+
+def confidence_interval(
+    value: ArrayLike,
+    error: ArrayLike,
+    degrees_of_freedom: ArrayLike,
+    limits: Range = (None, None),
+    skewness: ArrayLike = 0,
+) -> np.ndarray:
+    """The two ends of a 95% interval, from an estimate and its standard error.
+
+    Between two `limits` it is Wilson's, at the sample size that the error implies. With one, it
+    is Student's on the logarithm of the distance from that limit, and with none, Student's. If
+    the estimate is very skewed, as with a long-tailed target, the long side has Chebyshev's bound.
+    An estimate that is at a limit gets NaN, since its standard error then says nothing.
+    """
+    value, error, skewness = (np.asarray(x, float) for x in (value, error, skewness))
+    t, (least, most) = stdtrit(np.asarray(degrees_of_freedom, float), 0.975), limits
+    with np.errstate(all="ignore"):
+        if least is not None and most is not None:
+            p, span = (value - least) / (most - least), most - least
+            n = np.where((p > 0) & (p < 1), p * (1 - p) / (error / span + 1e-15) ** 2, np.nan)
+            return least + span * wilson_interval(p, n, t)
+        down, up = (
+            np.where(side * skewness > _TOO_SKEWED, np.maximum(t, _CHEBYSHEV), t)
+            for side in (-1, 1)
+        )
+        steps = np.array([-down * error, up * error])
+        if (limit := most if least is None else least) is None:
+            return value + steps
+        return limit + (value - limit) * np.exp(steps / (value - limit))
+
+
+def share_interval(
+    share: ArrayLike, error: ArrayLike, degrees_of_freedom: ArrayLike, cases: float, units: float
+) -> np.ndarray:
+    """Wilson's interval for a share of `cases`, of which `units` groups are independent.
+
+    The sample size is the effective one that the `error` implies, as in Korn and Graubard (1998).
+    """
+    p, error = np.asarray(share, float), np.asarray(error, float)
+    with np.errstate(all="ignore"):
+        effective = np.where(error > 1e-12, np.minimum(cases, p * (1 - p) / error**2), units)
+    if cases == units:  # the size is then known, and need not be estimated
+        effective, degrees_of_freedom = np.asarray(cases), max(1, cases - 1)
+    return wilson_interval(p, effective, stdtrit(degrees_of_freedom, 0.975))
+
+
+def error_and_skewness(deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a sum of independent terms, from their deviations along the first axis."""
+    with np.errstate(all="ignore"):
+        error = np.sqrt(np.sum(deviations**2, axis=0))
+        return error, np.nan_to_num(np.sum((deviations / error) ** 3, axis=0))
+
+
+def jackknife_deviations(replicates: np.ndarray) -> np.ndarray:
+    """For `error_and_skewness`, from the estimates that each leave one block or task out."""
+    with np.errstate(all="ignore"):
+        return (replicates.mean(axis=0) - replicates) * np.sqrt(1 - 1 / len(replicates))
+
+
+def bootstrap_interval(
+    value: ArrayLike, samples: np.ndarray, n_tasks: int, limits: Range
+) -> np.ndarray:
+    """A `confidence_interval` from bootstrap `samples` of so many tasks, along the first axis."""
+    with warnings.catch_warnings(action="ignore"):  # with no defined sample it is just NaN
+        error = np.nanstd(samples, axis=0) * np.sqrt(n_tasks / max(1, n_tasks - 1))
+    return confidence_interval(
+        value, error * (1 if n_tasks >= FEWEST_TASKS else np.nan), n_tasks - 1, limits
+    )
 
 
 def bootstrap_tasks(tasks: Iterable[str], same_as: Mapping[str, str], draws: int) -> np.ndarray:
@@ -56,6 +144,7 @@ class _BootstrapMatrices(Sequence):
     stack: np.ndarray  # a matrix per task
     names: pd.Index
     counts: np.ndarray  # from `bootstrap_tasks`
+    n_tasks: int
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -64,7 +153,9 @@ class _BootstrapMatrices(Sequence):
         if isinstance(draw, slice):
             return replace(self, counts=self.counts[draw])
         shares = self.counts[draw] / self.counts[draw].sum()
-        return pd.DataFrame(np.tensordot(shares, self.stack, 1), self.names, self.names)
+        matrix = pd.DataFrame(np.tensordot(shares, self.stack, 1), self.names, self.names)
+        matrix.attrs["n_tasks"] = self.n_tasks  # on which the width of an interval depends
+        return matrix
 
 
 def resample_tasks(
@@ -72,54 +163,8 @@ def resample_tasks(
 ) -> Sequence[pd.DataFrame]:
     """Return the overall COD matrix for each of `draws` bootstrap samples of the tasks."""
     stack, names = np.array(list(by_task.values())), next(iter(by_task.values())).index
-    return _BootstrapMatrices(stack, names, bootstrap_tasks(by_task, same_as, draws))
-
-
-def cod_intervals(
-    by_task: Mapping[str, pd.DataFrame], samples: Sequence[pd.DataFrame]
-) -> pd.DataFrame:
-    """Return each pair's COD, with its 95% percentile interval in the bootstrap `samples`."""
-    overall = mean_over_tasks(by_task)
-    a, b = np.triu_indices(len(overall), k=1)
-    batches, ends = len(a) * len(samples) // _DISTANCES_IN_MEMORY + 1, []
-    for pairs in np.array_split(np.arange(len(a)), batches):
-        values = [sample.to_numpy()[a[pairs], b[pairs]] for sample in samples]
-        ends.append(np.quantile(values, [0.025, 0.975], axis=0))
-    low, high = np.hstack(ends)
-    return pd.DataFrame({"cod": by_pair(overall), "low": low, "high": high})
-
-
-@dataclass(frozen=True, eq=False)
-class CaseBootstrap:
-    """Resamples a task's cases, or its whole groups. A random subsample stands for a large task."""
-
-    subsample: HeldOut  # as one fold
-    unit: np.ndarray  # for each of its cases, the number of the case or group that is drawn
-    share: float  # of the task that is in the subsample; the subsample's variance shrinks by this
-
-    @classmethod
-    def of(cls, task: HeldOut) -> CaseBootstrap:
-        unit = independent_units(task)
-        n_units, wanted = unit.max() + 1, _ENOUGH_CASES / len(unit)
-        if task.classes and task.has_truth:
-            class_sizes = pd.Series(task.truth).value_counts()
-            if len(class_sizes) == 2:
-                wanted = max(wanted, _ENOUGH_OF_RARER_CLASS / class_sizes.min())
-        kept = min(n_units, max(200, round(wanted * n_units)))
-        unit = np.random.default_rng(0).permutation(n_units)[unit]
-        subsample = task.take(rows := np.flatnonzero(unit < kept))
-        light = replace(subsample.pooled(), scores=cache(subsample.scores), ids=None, about=None)
-        return cls(light, unit[rows], kept / n_units)
-
-    @property
-    def n_units(self) -> int:
-        return int(self.unit.max()) + 1
-
-    def samples(self, draws: int, seed: int = 0) -> Iterator[HeldOut]:
-        random, rows, n = np.random.default_rng(seed), np.arange(len(self.unit)), self.n_units
-        for _ in range(draws):
-            counts = np.bincount(random.integers(n, size=n), minlength=n)
-            yield self.subsample.take(np.repeat(rows, counts[self.unit]))
+    counts = bootstrap_tasks(by_task, same_as, draws)
+    return _BootstrapMatrices(stack, names, counts, len(jackknife_tasks(by_task, same_as)))
 
 
 def independent_units(task: HeldOut) -> np.ndarray:
@@ -127,12 +172,96 @@ def independent_units(task: HeldOut) -> np.ndarray:
     return np.arange(len(task.truth)) if task.groups is None else pd.factorize(task.groups)[0]
 
 
+def lacks_usable_folds(task: HeldOut) -> bool:
+    """With one test set, or folds too small to hold two classes, there are no folds to compare."""
+    if not task.fold.any():
+        return True
+    is_varied = [np.ptp(truth) > 0 for _, truth in task.repeat(0).folds()]
+    return bool(np.mean(is_varied) < 0.5) and task.fold.min() >= 0
+
+
+def jackknife_tasks(tasks: Iterable[str], same_as: Mapping[str, str]) -> np.ndarray:
+    """Weights for a mean over the tasks, with a row for leaving out each and its duplicates."""
+    source, distinct = pd.factorize(pd.Series([same_as.get(name, name) for name in tasks]))
+    is_kept = source != np.arange(len(distinct))[:, None]
+    return is_kept / is_kept.sum(axis=1, keepdims=True).clip(1)
+
+
+def cod_intervals(
+    by_task: Mapping[str, pd.DataFrame], samples: Sequence[pd.DataFrame]
+) -> pd.DataFrame:
+    """Return each pair's COD, with its 95% interval from the `samples` of `resample_tasks`."""
+    cod, n_tasks = by_pair(mean_over_tasks(by_task)), samples[0].attrs.get("n_tasks", len(by_task))
+    a, b = np.triu_indices(len(samples[0]), k=1)
+    batches, ends = len(a) * len(samples) // _DISTANCES_IN_MEMORY + 1, []
+    for pairs in np.array_split(np.arange(len(a)), batches):
+        values = np.array([sample.to_numpy()[a[pairs], b[pairs]] for sample in samples])
+        ends.append(bootstrap_interval(cod.iloc[pairs], values, n_tasks, (0, None)))
+    low, high = np.hstack(ends)
+    return pd.DataFrame({"cod": cod, "low": low, "high": high})
+
+
+@dataclass(frozen=True, eq=False)
+class CaseJackknife:
+    """The delete-a-group jackknife: a task without each of some random blocks of its cases.
+
+    Groups stay whole. A random subsample stands for a large task.
+    """
+
+    subsample: HeldOut  # as one fold
+    block: np.ndarray  # for each of its cases
+    share: float  # of the task that is in the subsample; the subsample's variance shrinks by this
+
+    @classmethod
+    def of(cls, task: HeldOut, most_blocks: int = _JACKKNIFE_BLOCKS) -> CaseJackknife:
+        unit = independent_units(task)
+        n_units, wanted = unit.max() + 1, _ENOUGH_CASES / len(unit)
+        if task.classes and task.has_truth:
+            class_sizes = np.bincount(task.truth)
+            if np.count_nonzero(class_sizes) == 2:
+                wanted = max(wanted, _ENOUGH_OF_RARER_CLASS / class_sizes[class_sizes > 0].min())
+        kept = min(n_units, max(200, round(wanted * n_units)))
+        unit = np.random.default_rng(0).permutation(n_units)[unit]
+        light = replace(task.pooled(), ids=None, about=None).take(
+            rows := np.flatnonzero(unit < kept)
+        )
+        blocks = unit[rows] % min(most_blocks, _JACKKNIFE_BLOCKS)
+        return cls(replace(light, scores=cache(light.scores)), blocks, kept / n_units)
+
+    @property
+    def n_blocks(self) -> int:
+        return int(self.block.max()) + 1
+
+    def samples(self) -> Iterator[HeldOut]:
+        """With a single block there is nothing to leave out, and so no standard error."""
+        for left_out in range(self.n_blocks):
+            yield self.subsample.take(
+                np.flatnonzero((self.block != left_out) | (self.n_blocks == 1))
+            )
+
+
+def effective_sizes(tasks: Sequence[HeldOut]) -> tuple[float, float]:
+    """How many cases, and how many independent units, a mean over these tasks is as steady as."""
+    ones = [task.repeat(0) for task in tasks]
+    sizes = np.array([[len(one.truth), independent_units(one).max() + 1] for one in ones])
+    cases, units = len(ones) ** 2 / np.sum(1 / sizes, axis=0)
+    return cases, units
+
+
+def count_units(task: HeldOut, marked: np.ndarray) -> np.ndarray:
+    """For each row of `marked`, how many independent cases or groups have a marked case."""
+    if task.groups is None:
+        return np.count_nonzero(marked, axis=-1)
+    return np.array([len(np.unique(task.groups[row])) for row in marked])
+
+
 @dataclass(frozen=True, eq=False)
 class CaseMean:
-    """A mean over the cases, weighted as COD is. Subtracting two gives their paired difference."""
+    """A mean over all the cases. Subtracting two gives their paired difference."""
 
     value: float
     influence: np.ndarray  # how far each case or group moves it, with all its repeats together
+    n_cases: int
 
     @classmethod
     def of(
@@ -141,150 +270,49 @@ class CaseMean:
         measure: Callable[[HeldOut], np.ndarray],
         is_distance: bool = False,
     ) -> CaseMean:
-        """`measure` gives a number for each case of one repeat.
+        """`measure` gives a number for each case of one repeat. A task weighs as its cases do.
 
         With `is_distance`, a regression's mean is the root mean square, in SDs of the target.
         """
-        by_task = [_mean_and_influence(task, measure, is_distance) for task in tasks]
-        values, influence = zip(*by_task, strict=True)
-        return cls(float(np.mean(values)), np.concatenate(influence) / len(values))
+        each = [_mean_on_task(task, measure, is_distance) for task in tasks]
+        n_cases = sum(mean.n_cases for mean in each)
+        value = sum(mean.value * (mean.n_cases / n_cases) for mean in each)
+        influence = np.concatenate([mean.influence * (mean.n_cases / n_cases) for mean in each])
+        return cls(float(value), influence, n_cases)
 
     def __sub__(self, other: CaseMean) -> CaseMean:
-        return CaseMean(self.value - other.value, self.influence - other.influence)
+        return replace(
+            self, value=self.value - other.value, influence=self.influence - other.influence
+        )
 
-    def interval(self, more_variance: float = 0) -> tuple[float, float, float]:
-        """The value, and the ends of its 95% t interval."""
-        margin = self._critical_value() * np.sqrt(self._variance() + more_variance)
-        return self.value, self.value - margin, self.value + margin
+    def interval(self, limits: Range = (None, None), more_variance: float = 0) -> np.ndarray:
+        """The two ends of its `confidence_interval`."""
+        error, skewness = self._error_and_skewness()
+        error = np.hypot(error, np.sqrt(more_variance))
+        return confidence_interval(self.value, error, len(self.influence) - 1, limits, skewness)
 
-    def share_interval(self) -> tuple[float, float, float]:
-        """The value, and Wilson's 95% interval at the effective sample size."""
-        p, variance = self.value, self._variance()
-        effective_size = p * (1 - p) / variance if variance > 1e-25 else len(self.influence)
-        return p, *wilson_interval(p, effective_size, self._critical_value())
+    def share_interval(self) -> np.ndarray:
+        """The two ends of its interval, if it is a share."""
+        units, error = len(self.influence), self._error_and_skewness()[0]
+        return share_interval(self.value, error, max(1, units - 1), self.n_cases, units)
 
-    def _variance(self) -> float:
+    def _error_and_skewness(self) -> tuple[np.ndarray, np.ndarray]:
         n = len(self.influence)
-        return self.influence @ self.influence * n / max(1, n - 1)
-
-    def _critical_value(self) -> float:
-        return stdtrit(max(1, len(self.influence) - 1), 0.975)
+        return error_and_skewness(self.influence * np.sqrt(n / max(1, n - 1)))
 
 
-def _mean_and_influence(
+@np.errstate(over="ignore", invalid="ignore")  # a wild prediction makes the mean infinite
+def _mean_on_task(
     task: HeldOut, measure: Callable[[HeldOut], np.ndarray], is_distance: bool
-) -> tuple[float, np.ndarray]:
+) -> CaseMean:
     power, scale = (2, task.scale) if is_distance and not task.classes else (1, 1)
     total, influence = 0.0, np.zeros(len(task.truth))
     for number, fold in enumerate(task.fold):
-        one = task.repeat(number)
-        weights, values = case_weights(one), (measure(one) / scale) ** power
-        mean = weights @ values
+        values = (measure(task.repeat(number)) / scale) ** power
+        mean = values.mean()
         total += mean ** (1 / power)
         slope = mean ** (1 / power - 1) / power if mean else 0  # of the root: the delta method
-        influence[fold >= 0] += slope * weights * (values - mean)
-    if task.groups is not None:
-        influence = pd.Series(influence).groupby(task.groups).sum().to_numpy()
-    return total / len(task.fold), influence / len(task.fold)
-
-
-@dataclass(frozen=True, eq=False)
-class MetricEstimate:
-    """Each model's mean in one metric on one task, and the values that give its variance."""
-
-    mean: pd.Series
-    values: pd.DataFrame  # a row per fold or per bootstrap sample, and a column per model
-    variance_factor: float | pd.Series  # from the variance of a column to that of its mean
-    degrees_of_freedom: int
-    is_bootstrap: bool = False
-
-    @classmethod
-    def of_folds(cls, values: pd.DataFrame, test_share: float) -> MetricEstimate:
-        """Training sets overlap, so Nadeau and Bengio add n_test / n_train to the usual 1 / n."""
-        values = values.where(np.isfinite(values))
-        factor = 1 / values.count().clip(lower=1) + test_share / (1 - test_share or np.nan)
-        return cls(values.mean(), values, factor, int(values.count().max()) - 1)
-
-    def mean_and_variance(self, less: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Of each model's mean, or of its paired difference from the model `less`."""
-        mean, values = self.mean.to_numpy(), self.values.to_numpy()
-        factor = np.broadcast_to(self.variance_factor, mean.shape)
-        if less is not None:
-            at = self.mean.index.get_loc(less)
-            mean, values, factor = (
-                mean - mean[at],
-                values - values[:, [at]],
-                factor.clip(factor[at]),
-            )
-        with warnings.catch_warnings(action="ignore"):  # with under two values it is just NaN
-            return mean, np.nanvar(values, axis=0, ddof=1) * factor
-
-
-def needs_bootstrap(task: HeldOut) -> bool:
-    """With one test set, or folds too small to hold two classes, there are no folds to compare."""
-    if not task.fold.any():
-        return True
-    is_varied = [np.ptp(truth) > 0 for _, truth in task.repeat(0).folds()]
-    return bool(np.mean(is_varied) < 0.5) and task.fold.min() >= 0
-
-
-def estimate_metrics(
-    task: HeldOut, metrics: Sequence[str], positive: str
-) -> dict[str, MetricEstimate]:
-    """An estimate of each metric: from the folds if they will do, and else by the bootstrap."""
-
-    def score(sample: HeldOut) -> np.ndarray:
-        """(metric, fold, model)"""
-        values = fold_values(sample, positive, metrics, task.truth)
-        return values.reshape(len(task.algorithms), -1, len(metrics)).T
-
-    def by_model(values: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(values, columns=task.algorithms)
-
-    if not needs_bootstrap(task):
-        test_share = np.mean(task.fold >= 0) / len(np.unique(task.fold[0][task.fold[0] >= 0]))
-        estimates = (MetricEstimate.of_folds(by_model(folds), test_share) for folds in score(task))
-        return dict(zip(metrics, estimates, strict=True))
-    bootstrap = CaseBootstrap.of(task)
-    draws = [score(sample).mean(axis=1) for sample in bootstrap.samples(_BOOTSTRAP_DRAWS)]
-    freedom = min(bootstrap.n_units, _BOOTSTRAP_DRAWS) - 1
-    by_metric = zip(metrics, score(task.pooled()), np.stack(draws, axis=1), strict=True)
-    return {
-        name: MetricEstimate(
-            by_model(whole).mean(), by_model(drawn), bootstrap.share, freedom, True
-        )
-        for name, whole, drawn in by_metric
-    }
-
-
-def combine_tasks(estimates: Sequence[MetricEstimate], less: str | None = None) -> pd.DataFrame:
-    """By model: the mean over these very tasks, its 95% interval, and a t-test against 0."""
-    means, variances = np.stack([task.mean_and_variance(less) for task in estimates], axis=1)
-    mean, error = means.mean(axis=0), np.sqrt(variances.sum(axis=0)) / len(means)
-    rounding = 1e-12 * max(np.fmax.reduce(np.abs(task.mean.to_numpy())) for task in estimates)
-    with np.errstate(all="ignore"):
-        # Satterthwaite's degrees of freedom, for a sum of variances.
-        weights = variances / variances.sum(axis=0)
-        reciprocals = [1 / max(task.degrees_of_freedom, 1) for task in estimates]
-        freedom = np.nan_to_num(1 / (reciprocals @ weights**2), nan=1)
-        t = mean / np.where(error <= rounding, 0, error)
-    t[(np.abs(mean) <= rounding) & ~np.isnan(error)] = 0
-    margin, p = stdtrit(freedom, 0.975) * error, 2 * stdtr(freedom, -np.abs(t))
-    table = np.column_stack([mean, mean - margin, mean + margin, t, p])
-    return pd.DataFrame(table, estimates[0].mean.index, ["mean", "low", "high", "t", "p"])
-
-
-def clip_to_range(ends: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """An interval stops where its metric does."""
-    return ends.clip(*KNOWN_METRICS[metric].range)
-
-
-def score_intervals(task: HeldOut, positive: str) -> pd.DataFrame | None:
-    """Return 95% intervals by algorithm and metric for a single test set, or None for folds."""
-    if task.fold.any() or len(task.fold) > 1:
-        return None
-    tables = {
-        metric: clip_to_range(combine_tasks([estimate])[["mean", "low", "high"]], metric)
-        for metric, estimate in estimate_metrics(task, metrics_for(task.kind), positive).items()
-    }
-    return pd.concat(tables, names=["metric", "algorithm"]).swaplevel()
+        influence[fold >= 0] += slope * (values - mean) / len(values)
+    is_tested = (task.fold >= 0).any(axis=0)
+    by_unit = np.bincount(pd.factorize(independent_units(task)[is_tested])[0], influence[is_tested])
+    return CaseMean(total / len(task.fold), by_unit / len(task.fold), int(is_tested.sum()))

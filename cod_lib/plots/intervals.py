@@ -19,6 +19,8 @@ def draw_intervals(
     ax.hlines(rows[whole], values[whole, 1], values[whole, 2], color=colour, lw=2, alpha=0.6)
     for row, value in zip(rows[~is_finite[:, 0]], values[~is_finite[:, 0], 0], strict=True):
         note_row(ax, row, "undefined" if np.isnan(value) else "infinite")
+    for row in rows[is_finite[:, 0] & ~whole]:
+        note_row(ax, row, "too few to tell")
     return ax.plot(values[:, 0], rows, color=colour, ls="", **{"marker": "o", "ms": 7, **look})[0]
 
 

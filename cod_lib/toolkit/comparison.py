@@ -62,12 +62,12 @@ class Comparison:
     @cached_property
     def error_rates(self) -> pd.DataFrame:
         """A row per task and a column per model."""
-        return error_rates(self._with_truth())
+        return error_rates(self.held_out)
 
     @cached_property
     def fold_scores(self) -> pd.DataFrame:
         """A row per task, model, repeat, fold and metric."""
-        return measures.fold_scores(self._with_truth(), self.positive)
+        return measures.fold_scores(self.held_out, self.positive)
 
     @property
     def ranking(self) -> pd.DataFrame:
@@ -93,7 +93,7 @@ class Comparison:
         """The best weighted average of the models on one task, and whether it is worth having."""
         if task is None and len(self.held_out) > 1:
             raise InputError(f"A blend is for one task. Name it: {', '.join(self.held_out)}.")
-        task = resolve_name(task or next(iter(self.held_out)), self._with_truth(), "task")
+        task = resolve_name(task or next(iter(self.held_out)), self.held_out, "task")
         positive = positive_classes(self.held_out, self.positive)[task]
         return blend(self.held_out[task], self.metric, positive or None)
 
@@ -144,13 +144,8 @@ class Comparison:
 
     @cached_property
     def _judged(self) -> tuple[pd.DataFrame, pd.Series]:
-        ranked = leaderboard(self._with_truth(), self.metric, self.positive)
+        ranked = leaderboard(self.held_out, self.metric, self.positive)
         verdict = which_is_best(ranked, self.held_out)
         for caution in verdict[verdict.index == CAUTION]:
             warn(caution)
         return ranked.table, verdict
-
-    def _with_truth(self) -> Mapping[str, HeldOut]:
-        if not self.has_truth:
-            raise InputError("This needs the true classes. Give them with truth (--truth COLUMN).")
-        return self.held_out

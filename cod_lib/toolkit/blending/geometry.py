@@ -15,6 +15,7 @@ from cod_lib.core.prediction_types import Labels, Numbers, are_probabilities
 from cod_lib.measures.metrics import LabelMetrics, NumberMetrics
 
 ROUNDING = 1e-10  # a relative difference this small is none
+_WILD = 1e70  # a prediction this large is as useless as any larger, whose square would overflow
 _ENOUGH = 50_000  # cases from which to tell whether a model's probabilities are all 0 or 1
 
 
@@ -85,6 +86,8 @@ class NumberPoints:
         if not (is_finite := np.isfinite(self.values).all(axis=1)).all():
             name = one.algorithms[is_finite.argmin()]
             raise InputError(f"{name!r} has missing or infinite predictions. Leave it out.")
+        if max(self.values.max(), -self.values.min()) > _WILD:
+            self.values = self.values.clip(-_WILD, _WILD)
 
     def squares(self, rows: np.ndarray) -> np.ndarray:
         """The mean squared distance between every two points, the truth first."""

@@ -1,6 +1,6 @@
 """Whether an average of the models beats the best of them, by cross-validating both choices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core.errors import InputError
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.experiment.classes import Label, positive_classes
 from cod_lib.measures.metric_choice import choose_metric
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
 from cod_lib.measures.scores import counted_classes
-from cod_lib.measures.significance import ALPHA
-from cod_lib.measures.uncertainty import independent_units
+from cod_lib.measures.uncertainty import confidence_interval, independent_units
 from cod_lib.toolkit.blending.geometry import (
     POINTS,
     ROUNDING,
@@ -72,8 +71,7 @@ def blend(task: HeldOut, metric: str | None = None, positive: Label | None = Non
     The loss is the Brier score for classes and the mean squared error for numbers. `metric` is
     reported too, by default the one that ranks the models. `positive` defaults to the rarer class.
     """
-    if not task.has_truth:
-        raise InputError("Judging a blend needs the truth. Give it with truth (--truth COLUMN).")
+    require_truth({"task": task}, "Judging a blend")
     if len(task.algorithms) < 2:
         raise InputError("A blend needs at least two models.")
     # Choosing a metric may read the first repeat's scores, which are slow to read.
@@ -89,15 +87,18 @@ def blend(task: HeldOut, metric: str | None = None, positive: Label | None = Non
     names, squares = pd.Index(task.algorithms, name="algorithm"), mean["squares"]
     weights, losses = best_weights(squares), squares[0, 1:]
     gain, pair = _relative(*mean["blend"]), pd.Series(best_pair(squares), names, name="weight")
-    in_sample = _relative(losses.min(), blend_loss(squares, weights), 0)
-    sign, (single, mixed, margin) = _sign(metric), mean["metric"]
-    saved, metric_losses = _difference(single, mixed), pd.Series(mean["merits"], names).dropna()
+    in_sample = _relative(losses.min(), blend_loss(squares, weights))
+    sign, (single, mixed, below, above) = _sign(metric), mean["metric"]
+    saved, metric_losses = (
+        _difference(single, mixed),
+        pd.Series(mean["metric_losses"], names).dropna(),
+    )
     return Blend(
         weights=pd.Series(weights, names, name="weight"),
         summary=pd.Series({**gain._asdict(), "worth_it": bool(gain.low > 0)}),
         loss=POINTS[task.kind].loss,
         metric=metric,
-        in_metric=Gain(sign * single, sign * mixed, saved, saved - margin, saved + margin),
+        in_metric=Gain(sign * single, sign * mixed, saved, saved - below, saved + above),
         pair=pair[pair > 0].sort_values(ascending=False),
         pair_gain=_relative(*mean["pair"]),
         overstatement=in_sample.gain - gain.gain,
@@ -140,10 +141,20 @@ def _cross_validate(one: HeldOut, metric: str, counted: np.ndarray) -> dict[str,
 
     squares = np.array(list(map(squares_on, tests)))
     others = np.tensordot((1 - np.eye(len(sizes))) * sizes, squares, 1)  # sums choose as means do
-    weights, pairs = list(map(best_weights, others)), list(map(best_pair, others))
+    overall = np.average(squares, 0, sizes)
+    weights, pairs = (
+        [*map(choose, others), choose(overall)] for choose in (best_weights, best_pair)
+    )
 
-    def in_loss(chosen: list[np.ndarray]) -> tuple[float, float, float]:
-        return _blend_against_best(squares[:, 0, 1:], list(map(blend_loss, squares, chosen)), sizes)
+    def against_best(models: np.ndarray, loss: Callable, chosen: list) -> tuple[float, ...]:
+        """`chosen` has the weights for each part, and then those for the whole."""
+        mixed = [loss(part, own) for part, own in enumerate(chosen[:-1])]
+        return _blend_against_best(
+            models, mixed, [loss(p, chosen[-1]) for p in range(len(sizes))], sizes
+        )
+
+    def squared_error(part: int, chosen: np.ndarray) -> float:
+        return blend_loss(squares[part], chosen)
 
     def as_loss(quality: Any) -> float:
         return _sign(metric) * getattr(quality, metric)()
@@ -152,27 +163,27 @@ def _cross_validate(one: HeldOut, metric: str, counted: np.ndarray) -> dict[str,
     metric_losses = np.array(
         [[as_loss(points.model(m, rows, with_scores)) for m in models] for rows in tests]
     )
-    mixed = [as_loss(points.mixed(own, rows)) for own, rows in zip(weights, tests, strict=True)]
     return {
-        "squares": np.average(squares, 0, sizes),
-        "blend": in_loss(weights),
-        "pair": in_loss(pairs),
-        "metric": _blend_against_best(metric_losses, mixed, sizes),
-        "merits": _mean(metric_losses, sizes),
+        "squares": overall,
+        "blend": against_best(squares[:, 0, 1:], squared_error, weights),
+        "pair": against_best(squares[:, 0, 1:], squared_error, pairs),
+        "metric": against_best(
+            metric_losses, lambda part, own: as_loss(points.mixed(own, tests[part])), weights
+        ),
+        "metric_losses": _mean(metric_losses, sizes),
         "constant": points.constant_loss(),
         **{flag: getattr(points, flag) for flag in ("is_hard", "is_certain", "is_cut")},
     }
 
 
 def _blend_against_best(
-    models: np.ndarray, mixed: Sequence[float], sizes: np.ndarray
-) -> tuple[float, float, float]:
-    """The best single model's loss, the blend's, and the margin of error of their difference.
+    models: np.ndarray, mixed: Sequence[float], refitted: Sequence[float], sizes: np.ndarray
+) -> tuple[float, ...]:
+    """The best single model's loss, the blend's, and the margins below and above their difference.
 
     `models` has a row per part and a column per model, and `mixed` the blend's loss on each part.
+    `refitted` is the same for the weights that are fitted on all the parts.
     """
-    from scipy.special import stdtrit
-
     on_others = [_mean(models, sizes * others) for others in 1 - np.eye(len(sizes))]
     chosen = np.nan_to_num(on_others, nan=np.inf).argmin(axis=1)
     losses = np.array([models[np.arange(len(sizes)), chosen], mixed])
@@ -180,20 +191,26 @@ def _blend_against_best(
     losses, models, sizes = losses[:, is_defined], models[is_defined], sizes[is_defined]
     (single, blended), k = _mean(losses.T, sizes), len(sizes)
     if k < _FEWEST_PARTS or sizes.sum() < _FEWEST_PATTERNS:
-        return single, blended, np.inf
+        return single, blended, np.inf, np.inf
     deviations = (losses[0] - losses[1] - (single - blended)) * sizes / sizes.mean()
-    variance = deviations @ deviations / (k - 1) / k
+    error = np.sqrt(deviations @ deviations / (k - 1) / k)
     # Among near ties, the winner on the other parts tends to be a loser on this one. That
     # flatters the blend on every part alike, so the variance misses it.
     selection_bias = max(0, single - np.nanmin(_mean(models, sizes)))
-    margin = np.hypot(stdtrit(k - 1, 1 - ALPHA / 2) * np.sqrt(variance), selection_bias)
-    return single, blended, margin if margin > ROUNDING * abs(single) else 0.0
+    margin = confidence_interval(0, error, k - 1)[1]
+    # Cross-validation understates the gain of weights that are fitted on everything, and their
+    # own cases overstate it. So the upper end starts from the latter, and has Nadeau and Bengio's
+    # correction.
+    in_sample = single - selection_bias - _mean(np.asarray(refitted)[is_defined], sizes)
+    margins = np.hypot([margin, margin * np.sqrt(1 + k / (k - 1))], selection_bias)
+    margins[1] += np.fmax(0, in_sample - (single - blended))
+    return single, blended, *np.where(margins > ROUNDING * abs(single), margins, 0.0)
 
 
-def _relative(single: float, mixed: float, margin: float) -> Gain:
+def _relative(single: float, mixed: float, below: float = 0, above: float = 0) -> Gain:
     """As a share of the single model's loss. There is nothing to gain on a perfect one."""
     saved = _difference(single, mixed)
-    ends = (saved, saved - margin, saved + margin)
+    ends = (saved, saved - below, saved + above)
     shares = (min(1.0, end / single) if single else -np.inf if end < 0 else 0.0 for end in ends)
     return Gain(*map(float, (single, mixed, *shares)))
 

@@ -6,19 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core.averages import by_pair
+from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.experiment.classes import Label, positive_classes
+from cod_lib.measures.estimates import MetricEstimate, estimate_metrics, metric_intervals
 from cod_lib.measures.metric_choice import choose_metric, in_comparable_units, require_values
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
 from cod_lib.measures.scores import fold_values
-from cod_lib.measures.significance import holm, tests_against
-from cod_lib.measures.uncertainty import (
-    MetricEstimate,
-    clip_to_range,
-    combine_tasks,
-    estimate_metrics,
-    independent_units,
-)
+from cod_lib.measures.significance import compare_all_pairs, holm
+from cod_lib.measures.uncertainty import independent_units
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +31,11 @@ class Leaderboard:
 def leaderboard(
     tasks: Mapping[str, HeldOut], metric: str | None = None, positive: Label | None = None
 ) -> Leaderboard:
-    """Rank the models and a baseline. Each is tested against the best, with Holm's correction."""
+    """Rank the models and a baseline, and test each against the best.
+
+    Any model might have come first, so the tests have Holm's correction over all the pairs.
+    """
+    require_truth(tasks, "Ranking the models")
     metric, reason = choose_metric(tasks, metric)
     first, labels = next(iter(tasks.values())), positive_classes(tasks, positive)
     sign = 1 if higher_is_better(metric) else -1
@@ -44,25 +44,31 @@ def leaderboard(
     estimates = [
         estimate_metrics(t, [metric], labels[n])[metric] for n, t in zip(tasks, whole, strict=True)
     ]
-    table = combine_tasks(estimates)[["mean", "low", "high"]]
+    table = metric_intervals(whole, estimates, metric)
     require_values(table["mean"].drop(baseline), metric)
     # Among equals the baseline leads, since nothing has then been learned.
-    standing = (sign * table["mean"] / table["mean"].abs().max()).round(12)
-    table = table.loc[
-        standing[[baseline, *first.algorithms]].sort_values(ascending=False, kind="stable").index
-    ]
-    table = clip_to_range(table, metric)
-    best = table.index[0]
-    p = holm(tests_against(best, whole, estimates, metric)["p"].drop(best))
-    table = table.assign(p_vs_best=p.reindex(table.index, fill_value=1.0)).rename_axis("algorithm")
+    merit = (
+        sign * table["mean"].map(lambda mean: float(f"{mean:.11e}"))[[baseline, *first.algorithms]]
+    )
+    table = table.loc[merit.sort_values(ascending=False, kind="stable").index]
+    tests, best = compare_all_pairs(whole, estimates, metric), table.index[0]
+    p = holm(by_pair(tests["p"]))
+    against_best = pd.concat([p, p.swaplevel()]).loc[best].reindex(table.index, fill_value=1.0)
+    table = table.assign(p_vs_best=against_best).rename_axis("algorithm")
     table.insert(0, "metric", metric)
-    leads = tests_against(baseline, whole, estimates, metric).drop(baseline)
+    lead, margin, t, p = (
+        tests[key][baseline].drop(baseline) for key in ("mean", "margin", "t", "p")
+    )
+    leads = pd.DataFrame(
+        {"mean": lead, "low": lead - margin, "high": lead + margin, "t": t, "p": holm(p)}
+    )
     by_fold = [
         _scores_by_fold(t, own, metric, label)
         for t, own, label in zip(whole, estimates, labels.values(), strict=True)
     ]
     optimism = _optimism(
-        [sign * own for own in by_fold], table.index.get_indexer(whole[0].algorithms).argmin()
+        [np.nan_to_num(sign * own, nan=np.nan, neginf=np.nan) for own in by_fold],
+        table.index.get_indexer(whole[0].algorithms).argmin(),
     )
     unit = first.unit.name if len(tasks) > 1 else f"units of {first.target}"
     return Leaderboard(
@@ -95,7 +101,7 @@ def _with_baseline(task: HeldOut, name: str) -> HeldOut:
 
 def _scores_by_fold(task: HeldOut, own: MetricEstimate, metric: str, positive: str) -> np.ndarray:
     """(repeat, part, model): scores on the folds, or on five random parts of a single test set."""
-    if own.is_bootstrap or task.fold.max() < 1:
+    if own.is_jackknife or task.fold.max() < 1:
         one = task.repeat(0)
         unit = independent_units(one)
         fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % 5

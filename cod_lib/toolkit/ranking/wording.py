@@ -11,7 +11,7 @@ from cod_lib.experiment.classes import true_classes
 from cod_lib.measures.metrics import format_score, higher_is_better, metric_label
 from cod_lib.measures.significance import ALPHA
 from cod_lib.toolkit.ranking.comparing import Leaderboard
-from cod_lib.toolkit.verdicts import CAUTION, sentences
+from cod_lib.toolkit.verdicts import CAUTION, interval_text, sentences
 
 
 def which_is_best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> pd.Series:
@@ -28,8 +28,8 @@ def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
     def shown(value: float) -> str:
         return format_score(value, ranked.metric)
 
-    ends = f"{shown(top['low'])} to {shown(top['high'])}"
-    score = f"{metric} {shown(top['mean'])} (95% interval {ends})"
+    ends = interval_text(top["low"], top["high"], shown, "errors or rare cases")
+    score = f"{metric} {shown(top['mean'])} ({ends})"
     score += f", as a mean over these {len(tasks)} tasks" * (len(tasks) > 1)
     tied = table.index[~(table["p_vs_best"] < ALPHA)]
     if ranked.baseline in tied:

@@ -12,7 +12,7 @@ _CLASSES = {"COD": "Classifier Output Difference: the share of cases on which tw
 _CLASSES_WITH_TRUTH = {
     "Relative distance": "COD over what it would be if the two erred independently. Twins have 0.",
     "Error consistency": "How far beyond chance two are right on the same cases. Twins have 1.",
-    "CAPA": "How far beyond chance two give the same answers and probabilities. Twins have 1.",
+    "CAPA": "How far beyond chance two give the same answers. Twins have 1 if fully confident.",
     "Precision": "Of the cases that a model says are of a class, the share that are.",
     "Recall": "Of the cases of a class, the share that a model finds.",
     "F-score": "The harmonic mean of precision and recall.",

@@ -7,14 +7,31 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
+from cod_lib.core.averages import mean_over_tasks
 from cod_lib.core.held_out import HeldOut
 from cod_lib.measures.pairs import pair_shares, with_ratios
-from cod_lib.measures.uncertainty import CaseBootstrap, bootstrap_tasks
+from cod_lib.measures.significance import ALPHA
+from cod_lib.measures.uncertainty import (
+    FEWEST_EVENTS,
+    FEWEST_TASKS,
+    CaseJackknife,
+    Range,
+    confidence_interval,
+    count_units,
+    effective_sizes,
+    error_and_skewness,
+    independent_units,
+    jackknife_deviations,
+    jackknife_tasks,
+    share_interval,
+)
 
-_DRAWS, _TASKS_TO_BOOTSTRAP, _PAIRS_AT_ONCE = 100, 5, 100_000
+_PAIRS_AT_ONCE = 100_000
 # The measures that get an interval, each with the least and the most that it can be.
-_RANGES = {
+_RANGES: dict[str, Range] = {
     "cod": (0, None),
     "relative_cod": (0, None),
     "error_consistency": (-1, 1),
@@ -38,78 +55,107 @@ def likeness(
     shares: Mapping[str, pd.DataFrame] | None = None,
     same_as: Mapping[str, str] | None = None,
 ) -> Likeness:
-    """95% intervals, from drawing the tasks again if there are five, and else their patterns.
+    """Return how alike each pair is beyond chance, and how central each model, with 95% intervals.
 
-    `shares` saves computing each task's `pair_shares`. For `same_as`, see `bootstrap_tasks`.
+    Given five tasks or more, the intervals are for other tasks like them, by the jackknife over
+    the tasks. With fewer, they are for more cases of the same tasks. An interval is NaN where a
+    pair has too few shared errors or disagreements to tell.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        Each task's predictions.
+    shares : mapping of str to DataFrame, optional
+        Each task's `pair_shares`, if they are at hand.
+    same_as : mapping of str to str, optional
+        For each task that repeats another's cases, that other task. The two count as one.
+
+    Returns
+    -------
+    Likeness
+        With the tables `pairs` and `models`.
     """
-    from scipy.special import stdtrit
-
     shares = shares or {name: pair_shares(task, quick=True) for name, task in tasks.items()}
-    table = with_ratios(sum(shares.values()) / len(shares))
+    mean_shares, first = mean_over_tasks(shares), next(iter(tasks.values()))
+    table = with_ratios(mean_shares)
     table = table[[name for name in _RANGES if name in table]]
     measure = "relative_cod" if table["relative_cod"].notna().any() else "cod"
-    if (units := len(tasks) - len(same_as or {})) >= _TASKS_TO_BOOTSTRAP:
-        samples, resampled = _bootstrap_of_tasks(shares, same_as or {}), "tasks"
+    weights, stack = jackknife_tasks(shares, same_as or {}), np.array(list(shares.values()))
+    if by_tasks := len(weights) >= FEWEST_TASKS:
+        samples: Iterator[np.ndarray] = (np.tensordot(row, stack, 1) for row in weights)
     else:
-        bootstraps = [CaseBootstrap.of(task.repeat(0)) for task in tasks.values()]
-        samples, units = _bootstrap_of_cases(bootstraps), sum(own.n_units for own in bootstraps)
-        resampled = "patterns" if bootstraps[0].subsample.groups is None else "groups"
-    sums, centres = np.zeros((3, *table.shape)), []
-    layout = next(iter(shares.values())).columns
+        samples = _without_each_block(tasks)
+    replicates = []
     while batch := list(islice(samples, max(1, _PAIRS_AT_ONCE // len(table)))):
-        drawn = with_ratios(pd.DataFrame(np.vstack(batch), columns=layout))[table.columns]
-        gaps = drawn.to_numpy().reshape(len(batch), *table.shape) - table.to_numpy()
-        sums += np.nan_to_num([np.isfinite(gaps), gaps, gaps**2]).sum(axis=1)
-        by_draw = drawn[measure].to_numpy().reshape(len(batch), -1).T
-        centres.append(_mean_by_model(pd.DataFrame(by_draw, table.index)).T)
-    first, second = sums[1:] / np.where(sums[0] > 1, sums[0], np.nan)
-    degrees_of_freedom = max(1, min(units, _DRAWS) - 1)
-    # The first and the last are picked from all the models, so ties with them allow for that.
-    t, t_for_ties = stdtrit(
-        degrees_of_freedom, 1 - 0.025 / np.array([1, centres[0].shape[1] - 1])
-    ) * np.sqrt(1 + 1 / degrees_of_freedom)
-    margin = pd.DataFrame(t * np.sqrt((second - first**2).clip(0)), table.index, table.columns)
-    columns: dict[str, pd.Series] = {}
+        derived = with_ratios(pd.DataFrame(np.vstack(batch), columns=mean_shares.columns))
+        replicates.append(derived[table.columns].to_numpy().reshape(len(batch), *table.shape))
+    by_measure = dict(zip(table, np.concatenate(replicates).transpose(2, 0, 1), strict=True))
+
+    events, columns = _count_events(tasks), dict[str, ArrayLike]()
     for name, value in table.items():
-        ends = {f"{name}_low": value - margin[name], f"{name}_high": value + margin[name]}
-        columns |= {name: value, **{end: own.clip(*_RANGES[name]) for end, own in ends.items()}}
+        error, skewness = error_and_skewness(jackknife_deviations(by_measure[name]))
+        degrees = len(by_measure[name]) - 1
+        if name == "cod" and first.classes and not by_tasks:
+            ends = share_interval(value, error, degrees, *effective_sizes(list(tasks.values())))
+        else:
+            ends = confidence_interval(value, error, degrees, _RANGES[name], skewness)
+            ends[:, (events < FEWEST_EVENTS) & (name != "cod")] = np.nan
+        columns |= {name: value, f"{name}_low": ends[0], f"{name}_high": ends[1]}
     pairs = pd.DataFrame(columns).sort_values(measure, kind="stable")
-    models = _models(_mean_by_model(table[measure]).dropna(), pd.concat(centres), t, t_for_ties)
+    by_pair = pd.DataFrame(by_measure[measure].T, table.index)
+    models = _models(table[measure], by_pair, pd.Series(events, table.index))
+    resampled = "tasks" if by_tasks else "patterns" if first.groups is None else "groups"
     return Likeness(measure, pairs, models, resampled)
 
 
-def _bootstrap_of_tasks(
-    shares: Mapping[str, pd.DataFrame], same_as: Mapping
-) -> Iterator[np.ndarray]:
-    stack = np.array(list(shares.values()))
-    for times in bootstrap_tasks(shares, same_as, _DRAWS):
-        yield np.tensordot(times / times.sum(), stack, 1)
+def _without_each_block(tasks: Mapping[str, HeldOut]) -> Iterator[np.ndarray]:
+    ones = [task.repeat(0) for task in tasks.values()]
+    blocks = min(independent_units(one).max() + 1 for one in ones)
 
-
-def _bootstrap_of_cases(bootstraps: list[CaseBootstrap]) -> Iterator[np.ndarray]:
-    def shrunk(seed: int, own: CaseBootstrap) -> Iterator[np.ndarray]:
-        centre = pair_shares(own.subsample, quick=True).to_numpy()
-        for sample in own.samples(_DRAWS, seed):
-            yield centre + np.sqrt(own.share) * (
-                pair_shares(sample, quick=True).to_numpy() - centre
+    def on_task(one: HeldOut) -> Iterator[np.ndarray]:
+        jackknife = CaseJackknife.of(one, blocks)
+        whole = pair_shares(jackknife.subsample, quick=True).to_numpy()
+        for sample in jackknife.samples():
+            yield whole + np.sqrt(jackknife.share) * (
+                pair_shares(sample, quick=True).to_numpy() - whole
             )
 
-    for draw in zip(*(shrunk(*own) for own in enumerate(bootstraps)), strict=True):
-        yield np.mean(draw, axis=0)
+    for by_task in zip(*map(on_task, ones), strict=True):
+        yield np.mean(by_task, axis=0)
 
 
-def _mean_by_model(by_pair: Any) -> Any:
-    both = pd.concat([by_pair.droplevel(side) for side in "ba"])
-    return both.groupby(level=0, sort=False).mean()
+def _count_events(tasks: Mapping[str, HeldOut]) -> np.ndarray:
+    """For each pair, its shared errors or its disagreements, whichever are fewer.
+
+    No resampling can show how often something happens that the sample hardly has.
+    """
+    first = next(iter(tasks.values()))
+    a, b = np.triu_indices(len(first.algorithms), k=1)
+    if not first.classes:
+        return np.full(len(a), np.inf)
+    shared, differing = np.zeros((2, len(first.algorithms), len(first.algorithms)))
+    for one in (task.repeat(0) for task in tasks.values()):
+        labels, wrong = one.predicted[0], one.predicted[0] != one.truth
+        shared += [count_units(one, model & wrong) for model in wrong]
+        differing += [count_units(one, model != labels) for model in labels]
+    return np.minimum(shared, differing)[a, b]
 
 
-def _models(mean: pd.Series, samples: pd.DataFrame, t: float, t_for_ties: float) -> pd.DataFrame:
-    mean = mean.sort_values(kind="stable")
-    table = pd.DataFrame(
-        {"mean": mean, "low": mean - t * samples.std(), "high": mean + t * samples.std()},
-        mean.index,
-    ).clip(lower=0)
-    for column, end in {"tied_first": mean.index[0], "tied_last": mean.index[-1]}.items():
-        margin = t_for_ties * samples.sub(samples[end], axis=0).std()[mean.index]
-        table[column] = ~((mean - mean[end]).abs() > margin + 1e-12 * mean.max())
+def _models(values: pd.Series, replicates: pd.DataFrame, events: pd.Series) -> pd.DataFrame:
+    """Each model's mean over its pairs, and whether it ties with the least and the greatest."""
+
+    def by_model(by_pair: pd.Series | pd.DataFrame) -> Any:
+        return pd.concat([by_pair.droplevel(side) for side in "ba"]).groupby(level=0, sort=False)
+
+    mean = by_model(values).mean().dropna().sort_values(kind="stable")
+    deviations = jackknife_deviations(by_model(replicates).mean().loc[mean.index].to_numpy().T)
+    deviations[:, by_model(events).sum()[mean.index] < FEWEST_EVENTS] = np.nan
+    (error, skewness), degrees = error_and_skewness(deviations), len(deviations) - 1
+    low, high = confidence_interval(mean, error, degrees, (0, None), skewness)
+    table = pd.DataFrame({"mean": mean, "low": low, "high": high})
+    # Any two models might have been the ends, so Bonferroni's correction is over all the pairs.
+    critical_value = stdtrit(degrees, 1 - ALPHA / 2 / len(values))
+    for column, end in {"tied_first": 0, "tied_last": -1}.items():
+        margin = critical_value * error_and_skewness(deviations - deviations[:, [end]])[0]
+        table[column] = ~((mean - mean.iloc[end]).abs() > margin + 1e-12 * mean.max())
     return table.rename_axis("algorithm")

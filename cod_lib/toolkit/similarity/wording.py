@@ -7,7 +7,9 @@ import pandas as pd
 from cod_lib.core.errors import join_names
 from cod_lib.core.units import PERCENT, Unit
 from cod_lib.toolkit.similarity.intervals import Likeness
-from cod_lib.toolkit.verdicts import sentences
+from cod_lib.toolkit.verdicts import interval_text, sentences
+
+_EVENTS = "shared errors or disagreements"
 
 
 def which_are_alike(likeness: Likeness, unit: Unit) -> pd.Series:
@@ -36,14 +38,14 @@ def _alike(likeness: Likeness, unit: Unit) -> Iterator[str]:
     allowing = ", allowing for their errors," * (by != "cod")
     lead = names if len(pairs) == 1 else f"The most alike{allowing} are {names}. They"
     if by == "cod":
-        ends = f"{unit.text(low)} to {unit.text(high)}"
-        yield f"{lead} {differ_by(top['cod'], unit)} (95% interval {ends})."
+        yield f"{lead} {differ_by(top['cod'], unit)} ({interval_text(low, high, unit.text)})."
     else:
+        ends = interval_text(low, high, "{:.2f}".format, _EVENTS)
         yield (
             f"{lead} {differ_by(top['cod'], unit)}, which is {top[by]:.2f} times what they would "
-            f"if their errors were independent (95% interval {low:.2f} to {high:.2f})."
+            f"if their errors were independent ({ends})."
         )
-    if len(tied := pairs.index[1:][pairs[f"{by}_low"].iloc[1:] <= high]):
+    if len(tied := pairs.index[1:][~(pairs[f"{by}_low"].iloc[1:] > high)]):
         yield f"As alike, within the intervals: {join_names((' with '.join(p) for p in tied), 3)}."
     if len(pairs) > 1:
         yield how_far_apart(pairs["cod"], unit)
@@ -56,7 +58,7 @@ def _apart(likeness: Likeness, unit: Unit) -> Iterator[str]:
     shown = unit.text if likeness.measure == "cod" else "{:.2f}".format
     last, name = models.iloc[-1], models.index[-1]
     size = f"{shown(last['mean'])}{' of what chance would give' * (likeness.measure != 'cod')}"
-    size += f" (95% interval {shown(last['low'])} to {shown(last['high'])})"
+    size += f" ({interval_text(last['low'], last['high'], shown, _EVENTS)})"
     if len(tied := models.index[models["tied_last"]][::-1]) > 1:
         yield (
             f"No one model stands apart: {join_names(tied)} tie for being the least like the rest. "

@@ -1,20 +1,22 @@
 """What changes from an old model to a new one, where, and whether it is for the better."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from cod_lib.core.averages import by_pair, overall_cod
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.core.held_out import HeldOut
 from cod_lib.experiment.classes import positive_classes
 from cod_lib.measures.chance import probability_agreement
+from cod_lib.measures.estimates import combine_tasks, estimate_metrics
 from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.scores import standardised
-from cod_lib.measures.uncertainty import CaseMean, combine_tasks, estimate_metrics, needs_bootstrap
+from cod_lib.measures.uncertainty import CaseMean, lacks_usable_folds
 from cod_lib.reading.parameters import as_list
 from cod_lib.toolkit.updates.slices import SliceFinder
 
@@ -57,16 +59,19 @@ class Diff:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """changed, broken, fixed and gain, with 95% intervals. Without the truth, the first."""
+        """changed, broken, fixed and gain, with 95% intervals. Without the truth, the first.
+
+        Every case counts the same, whatever its fold or task.
+        """
         changed = self._changed(1)
-        rows = {"changed": changed.share_interval() if self.first.classes else changed.interval()}
+        ends = changed.share_interval() if self.first.classes else changed.interval((0, None))
+        rows = {"changed": self._allowing_for_scale(changed.value, *ends)}
         if self.first.has_truth:
             fixed = CaseMean.of(self.tasks.values(), lambda one: _error_increase(one, 1) < 0)
-            rows |= {"broken": self._broken(1).share_interval(), "fixed": fixed.share_interval()}
-        table = pd.DataFrame(rows, _INTERVAL_COLUMNS).T.clip(lower=0).rename_axis("measure")
-        if self.first.has_truth:
-            table.loc["gain"] = self._gain()
-        return table
+            for name, share in {"broken": self._broken(1), "fixed": fixed}.items():
+                rows[name] = [share.value, *share.share_interval()]
+            rows["gain"] = self._allowing_for_scale(*self._gain())
+        return pd.DataFrame(rows, _INTERVAL_COLUMNS).T.rename_axis("measure")
 
     @cached_property
     def errors(self) -> list[CaseMean]:
@@ -78,11 +83,11 @@ class Diff:
         """How far the probabilities move. Undefined if neither model has any."""
         repeats = [map(task.repeat, range(len(task.fold))) for task in self.tasks.values()]
         shares = [
-            [probability_agreement(one.only(one.algorithms[:2])) for one in own] for own in repeats
+            [probability_agreement(one.pooled().only(one.algorithms[:2])) for one in own]
+            for own in repeats
         ]
-        return np.mean(
-            [np.mean([np.nan if s is None else s[0, 0, 1] for s in own]) for own in shares]
-        )
+        means = [np.mean([np.nan if s is None else s[0, 0, 1] for s in own]) for own in shares]
+        return np.average(means, weights=[len(task.truth) for task in self.tasks.values()])
 
     @cached_property
     def rare_class(self) -> dict[str, str | int] | None:
@@ -107,12 +112,18 @@ class Diff:
         for name, measure in measures.items() if self.noise else []:
             update, *others = map(measure, range(1, len(self.noise) + 2))
             values = [other.value for other in others]
-            usual = CaseMean(
-                float(np.mean(values)), np.mean([other.influence for other in others], axis=0)
-            )
-            # One more retraining would differ from these as they differ from each other.
-            spread = np.var(values, ddof=1) * (1 + 1 / len(values)) if len(values) > 1 else 0
-            rows[name] = [usual.value, *(update - usual).interval(float(spread))]
+            influence = np.mean([other.influence for other in others], axis=0)
+            excess = update - replace(update, value=float(np.mean(values)), influence=influence)
+            # One more retraining would differ from these as they differ from each other. Each
+            # source of error keeps its own degrees of freedom, as in Banerjee (1961).
+            n = len(values)
+            spread = np.std(values, ddof=1) * np.sqrt(1 + 1 / n) if n > 1 else np.nan
+            margins = np.hypot(excess.interval() - excess.value, stdtrit(n - 1, 0.975) * spread)
+            ends = [excess.value, *(excess.value + margins * [-1, 1])]
+            rows[name] = [
+                np.mean(values),
+                *(self._allowing_for_scale(*ends) if name == "changed" else ends),
+            ]
         return pd.DataFrame(rows, ["retraining", "excess", "low", "high"]).T.rename_axis("measure")
 
     @cached_property
@@ -141,6 +152,8 @@ class Diff:
         }
         table = pd.concat(found, names=["measure"]).reset_index(0).query("rate > 0")
         table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+        ends = [self._allowing_for_scale(*row) for row in table[["rate", "low", "high"]].to_numpy()]
+        table[["rate", "low", "high"]] = np.reshape(ends, (-1, 3))
         return table.drop(columns="strength")
 
     @cached_property
@@ -187,20 +200,44 @@ class Diff:
         return CaseMean.of(self.tasks.values(), lambda one: _error_increase(one, row) > 0)
 
     def _gain(self) -> list[float]:
-        gain = self.errors[0] - self.errors[1]
+        gain, tasks = self.errors[0] - self.errors[1], self.tasks
+        if np.isinf(gain.value):  # one model's error overflows
+            return [gain.value] * 3
         # Agresti and Min add half a case to each kind of change, so that a few prove nothing.
-        value, _, high = gain.interval(bool(self.first.classes) / len(gain.influence) ** 2)
-        margin, tasks = high - value, self.tasks
-        if not any(map(needs_bootstrap, tasks.values())):  # folds show the luck of training too
+        more_variance = bool(self.first.classes) / len(gain.influence) ** 2
+        margins = np.abs(gain.interval(more_variance=more_variance) - gain.value)
+        if not any(map(lacks_usable_folds, tasks.values())):  # folds show the luck of training too
             metric, labels = metrics_for(self.first.kind)[0], positive_classes(tasks)
             folds = [
-                estimate_metrics(standardised(own), [metric], labels[name])[metric]
-                for name, own in tasks.items()
+                estimate_metrics(standardised(task), [metric], labels[name])[metric]
+                for name, task in tasks.items()
             ]
-            by_folds = combine_tasks(folds, less=self.old).loc[self.new]
-            margin = np.fmax(margin, by_folds["high"] - by_folds["mean"])
+            margins = np.fmax(margins, combine_tasks(folds, less=self.old)["margin"][1])
         most = 1 if self.first.classes else np.inf
-        return [value, max(-most, value - margin), min(most, value + margin)]
+        return [gain.value, *np.clip(gain.value + margins * [-1, 1], -most, most)]
+
+    @cached_property
+    def _scale_factors(self) -> np.ndarray:
+        """The least and the most that a value in SDs could be multiplied by, for the true SD."""
+        if self.first.classes or not self.first.has_truth:
+            return np.ones(2)
+        sd = CaseMean.of(self.tasks.values(), lambda one: one.truth - one.truth.mean(), True)
+        return sd.value / sd.interval((0, None))[::-1]
+
+    def _allowing_for_scale(self, value: float, low: float, high: float) -> list[float]:
+        """Widen an interval in SDs of the target, since the SD is an estimate too.
+
+        The two errors combine as in Zou and Donner's MOVER, and neither end changes its sign.
+        """
+        if not np.isfinite(value):
+            return [value, low, high]
+        factors = self._scale_factors
+        down, up = np.sort(value * factors) - value
+        return [
+            value,
+            np.maximum(value - np.hypot(value - low, down), np.min(low * factors)),
+            np.minimum(value + np.hypot(high - value, up), np.max(high * factors)),
+        ]
 
 
 def case_descriptions(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cod_lib.core.units import PERCENT, format_number
 from cod_lib.toolkit.updates.diff import Diff
-from cod_lib.toolkit.verdicts import sentences
+from cod_lib.toolkit.verdicts import interval_text, sentences
 
 
 def what_changed(diff: Diff) -> pd.Series:
@@ -18,9 +18,10 @@ def what_changed(diff: Diff) -> pd.Series:
 
 def _summary(diff: Diff) -> Iterator[str]:
     unit, summary, has_classes = diff.first.unit, diff.summary, bool(diff.first.classes)
-    changed, low, high = map(unit.text, summary.loc["changed"])
+    changed = unit.text(summary.at["changed", "value"])
+    ends = interval_text(summary.at["changed", "low"], summary.at["changed", "high"], unit.text)
     what = f"{changed} of the answers change" if has_classes else f"predictions move by {changed}"
-    yield f"From {diff.old} to {diff.new}, {what} (95% interval {low} to {high})."
+    yield f"From {diff.old} to {diff.new}, {what} ({ends})."
     if not np.isnan(diff.soft_cod):
         yield f"The probabilities move by {100 * diff.soft_cod:.1f} points on average."
     if not diff.first.has_truth:
@@ -41,13 +42,13 @@ def _summary(diff: Diff) -> Iterator[str]:
     verdict = "better" if low > 0 else "worse" if high < 0 else ""
     if has_classes:
         change = f"Accuracy goes from {1 - old:.1%} to {1 - new:.1%}, by {100 * gain:+z.1f} points"
-        ends = f"{100 * low:+z.1f} to {100 * high:+z.1f}"
+        ends = interval_text(100 * low, 100 * high, "{:+z.1f}".format)
     else:
         change = f"RMSE goes from {format_number(old)} to {unit.text(new)}"
         change += f", a gain of {format_number(gain)}"
-        ends = f"{format_number(low)} to {format_number(high)}"
+        ends = interval_text(low, high, format_number)
     verdict = f"by that measure the new model is {verdict}" if verdict else "a tie"
-    yield f"{change} (95% interval {ends}): {verdict}."
+    yield f"{change} ({ends}): {verdict}."
     yield from _by_class(diff)
 
 
@@ -65,15 +66,18 @@ def _by_class(diff: Diff) -> Iterator[str]:
 def _noise(diff: Diff) -> Iterator[str]:
     for measure, row in diff.beyond_noise.iterrows():
         unit = diff.first.unit if measure == "changed" else PERCENT
-        usual, excess, low, high = map(unit.text, row)
-        size = "more than" if row["low"] > 0 else "less than" if row["high"] < 0 else "no more than"
+        usual, excess = unit.text(row["retraining"]), unit.text(row["excess"])
+        size = "more than" if row["low"] > 0 else "less than" if row["high"] < 0 else ""
+        verdict = f"is {size} that" if size else "is no more than that, as far as can be told"
+        if len(diff.noise) == 1:
+            verdict = "cannot be judged against that"
+        ends = interval_text(row["low"], row["high"], unit.text, "retrainings")
         yield (
-            f"Retraining alone gives {measure} = {usual}. The update's is {size} that"
-            f"{', as far as can be told' * (size == 'no more than')}: it adds {excess} "
-            f"(95% interval {low} to {high})."
+            f"Retraining alone gives {measure} = {usual}. The update's {verdict}: "
+            f"it adds {excess} ({ends})."
         )
-    if len(diff.noise) == 1:
-        yield "With one retraining, that leaves out how much retrainings vary. Give several."
+    if 0 < len(diff.noise) < 3:
+        yield "So few retrainings say little about how much retrainings vary. Give three or more."
 
 
 def _where(diff: Diff) -> Iterator[str]:

@@ -9,7 +9,14 @@ import pandas as pd
 
 from cod_lib.core.averages import mean_over_tasks
 from cod_lib.core.errors import InputError
-from cod_lib.measures.uncertainty import bootstrap_tasks
+from cod_lib.measures.pairs import ratio
+from cod_lib.measures.uncertainty import (
+    FEWEST_TASKS,
+    confidence_interval,
+    error_and_skewness,
+    jackknife_deviations,
+    jackknife_tasks,
+)
 from cod_lib.toolkit.what_next.forecasting import PastResults, forecast, scenarios
 
 # From the accuracies of those tried, by name, and the past tasks: the algorithm to try next.
@@ -111,30 +118,29 @@ def _search(
 
 
 def summarise_regrets(table: pd.DataFrame, same_as: Mapping[str, str]) -> pd.DataFrame:
-    """Mean regret by tries, and over one to three, with 95% intervals from resampling tasks.
+    """Mean regret by tries, and over one to three, with 95% intervals by the jackknife over tasks.
 
     `saving` is the share of mean rank's regret over one to three tries that a strategy avoids.
+    Under five tasks the intervals are NaN.
     """
     early = table[[1, 2, 3]].mean(axis=1).unstack("strategy", sort=False)
     if MEAN_RANK not in early:
         raise InputError(f"Savings are measured against {MEAN_RANK!r}, so keep that strategy.")
-    weights = bootstrap_tasks(early.index, same_as, draws=2000)
-    samples = pd.DataFrame(
-        weights @ early.to_numpy() / weights.sum(axis=1)[:, None], columns=early.columns
+    mean, reference = early.mean().to_numpy(), early[MEAN_RANK].mean() or np.nan
+    samples = jackknife_tasks(early.index, same_as) @ early.to_numpy()
+    references = samples[:, [early.columns.get_loc(MEAN_RANK)]]
+    (error, skewness), (of_ratio, _), (of_difference, lean) = (
+        error_and_skewness(jackknife_deviations(replicates))
+        for replicates in (samples, ratio(samples, references), (references - samples) / reference)
     )
-    savings = 1 - samples.div(samples[MEAN_RANK].where(samples[MEAN_RANK] > 0), axis=0)
-    return (
-        table.groupby("strategy", sort=False)
-        .mean()
-        .assign(
-            early=early.mean(),
-            early_low=samples.quantile(0.025),
-            early_high=samples.quantile(0.975),
-            saving=1 - early.mean() / (early[MEAN_RANK].mean() or np.nan),
-            saving_low=savings.quantile(0.025),
-            saving_high=savings.quantile(0.975),
-        )
-    )
+    degrees = len(samples) - 1 if len(samples) >= FEWEST_TASKS else np.nan
+    low, high = confidence_interval(mean, error, degrees, (0, None), skewness)
+    # At least the error of the difference, so that no verdict is bolder than a paired t-test.
+    saving, error = 1 - mean / reference, np.maximum(of_ratio, of_difference)
+    least, most = confidence_interval(saving, error, degrees, skewness=lean).clip(max=1)
+    columns = {"early": mean, "early_low": low, "early_high": high}
+    columns |= {"saving": saving, "saving_low": least, "saving_high": most}
+    return table.groupby("strategy", sort=False).mean().join(pd.DataFrame(columns, early.columns))
 
 
 def coverage(cases: list[Case], baselines: Mapping[str, float] | None = None) -> float:

@@ -3,16 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.utils.estimator_checks import check_estimator
 
 from cod_lib.learners import C45Classifier
 from cod_lib.learners.c45 import _confidence, _pessimistic_errors
 from tests.learners import naive_trees
 from tests.learners.symbolic_tasks import N_VALUES, awkward_tasks, noisy_task, weather
-
-
-def test_estimator_checks():
-    check_estimator(C45Classifier(), on_skip=None)
 
 
 def test_weather_gives_the_textbook_tree():

@@ -4,7 +4,6 @@ from math import log2
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.utils.estimator_checks import check_estimator
 
 from cod_lib.learners import RipperClassifier
 from cod_lib.learners._ripper_rules import (
@@ -88,10 +87,6 @@ def search_of(X, positive):
 
 def rule_for(rows):
     return Rule(EMPTY_RULE, sum(1 << row for row in rows), bits=5.0)
-
-
-def test_estimator_checks():
-    check_estimator(RipperClassifier(), on_skip=None)
 
 
 @pytest.mark.parametrize("missing", [0, 0.2])

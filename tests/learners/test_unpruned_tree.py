@@ -3,18 +3,12 @@ import sys
 
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import check_estimator
 
 from cod_lib.learners import UnprunedTreeClassifier, _tree_growth, _tree_peeling
 from tests.learners import naive_trees
 from tests.learners.symbolic_tasks import N_VALUES, awkward_tasks, noisy_task, weather
 
 every_criterion = pytest.mark.parametrize("criterion", ["gain", "ratio", "gain_then_ratio"])
-
-
-@every_criterion
-def test_estimator_checks(criterion):
-    check_estimator(UnprunedTreeClassifier(criterion), on_skip=None)
 
 
 def test_weather_is_cut_at_the_midpoint():

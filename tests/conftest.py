@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,6 +20,13 @@ def openml_stays_on_loopback(tmp_path_factory):
         patch.setenv("XDG_CONFIG_HOME", str(home))
         patch.setenv("OPENML_CACHE_DIR", str(home / "cache"))
         patch.delenv("JPY_SESSION_NAME", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Idle BLAS and OpenMP threads spin, and slow the other tests. Child processes keep theirs."""
+    with threadpool_limits(1):
         yield
 
 

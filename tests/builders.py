@@ -1,10 +1,12 @@
 """Small inputs that several test modules need."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from cod_lib.cli.notebook_files import packaged_notebooks
 from cod_lib.core.held_out import HeldOut
 from cod_lib.tasks import Task
 
@@ -12,6 +14,15 @@ ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 CASES = DATA / "cases"
 COLIC = DATA / "tasks" / "colic.arff.gz"  # mixed inputs, many missing
+
+
+def copy_notebooks(folder, *numbers):
+    """A folder for `cod run --notebooks`, since each notebook takes seconds to execute."""
+    folder.mkdir()
+    for number in numbers:
+        (notebook,) = packaged_notebooks().glob(f"{number:02}_*.ipynb")
+        shutil.copy(notebook, folder)
+    return folder
 
 
 def held_out(truth, fold=None, **predicted):

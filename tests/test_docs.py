@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.builders import CASES, ROOT
+from cod_lib import compare
+from cod_lib.experiment.run import Run
+from tests.builders import CASES, ROOT, copy_notebooks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
@@ -26,11 +28,12 @@ def examples(tmp_path):
 
 @pytest.fixture
 def documented(examples, command):
-    """Run the one command in the docs that ends with these words."""
+    """Run the one command in the docs that ends with these words, with all notebooks or some."""
 
-    def run(ending):
+    def run(ending, notebooks=()):
         (line,) = {line for line in re.findall(r"(?m)^\$ cod (.*)", TEXT) if line.endswith(ending)}
-        done = command("cod", *shlex.split(line), cwd=examples)
+        only = ["--notebooks", copy_notebooks(examples / "few", *notebooks)] if notebooks else []
+        done = command("cod", *shlex.split(line), *only, cwd=examples)
         assert done.returncode == 0, done.stderr
         return done
 
@@ -54,7 +57,7 @@ def test_a_new_algorithm_is_placed_without_fitting_the_17(documented, examples):
 
 
 def test_the_blog_posts_job(documented, examples):
-    documented("--out four")
+    documented("--out four", notebooks=[1, 2, 8])
     picture = (examples / "four/figures/boxplots.svg").read_text()
     for words in ["tested_positive", "Accuracy", "Precision", "Recall", "F-score", "AUC", ">RF<"]:
         assert words in picture
@@ -98,8 +101,14 @@ def test_wekas_cross_validated_predictions(documented, examples):
     assert float(matrix.splitlines()[1].split(",")[2]) == pytest.approx(0.10)
 
 
-def test_a_batch_over_three_seeds_is_reported_and_compared(command, tmp_path):
-    (script,) = re.findall(r"(?s)```sh\n(for seed in .*?)```", TEXT)
+def test_a_batch_over_three_seeds_is_reported_and_compared(command, in_process, tmp_path):
+    """The loop makes the last seed's folder. The library makes the others, in far less time."""
+    (whole,) = re.findall(r"(?s)```sh\n(for seed in .*?)```", TEXT)
+    script, loops = re.subn("^for seed in 1 2 3;", "for seed in 3;", whole)
+    assert loops == 1
+    for seed, name in [(1, "s1"), (2, "s2"), (3, "expected")]:
+        result = compare("sthear", ["NB", "wJ48"], repeats=1, seed=seed, out=tmp_path / name)
+        Run(tmp_path / name).save_table("fold_scores", result.fold_scores)
     assert command("cod", "init", "notebooks", cwd=tmp_path).returncode == 0
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
@@ -116,7 +125,11 @@ def test_a_batch_over_three_seeds_is_reported_and_compared(command, tmp_path):
     models = [f"s{seed}: {model}" for seed in (1, 2, 3) for model in ("NB", "wJ48")]
     matrix = pd.read_csv(tmp_path / "seeds.csv", index_col=0)
     assert list(matrix) == models
-    one, other = (np.load(next(tmp_path.glob(f"s{n}/predictions/*/wJ48/0-*"))) for n in (1, 3))
+    one, other, same_seed = (
+        np.load(next(tmp_path.glob(f"{name}/predictions/*/wJ48/0-*")))
+        for name in ("s1", "s3", "expected")
+    )
+    np.testing.assert_array_equal(other["predicted"], same_seed["predicted"])
     expected = np.mean(one["predicted"] != other["predicted"])
     assert 0 < matrix.loc["s1: wJ48", "s3: wJ48"] == pytest.approx(expected)
     scores = pd.read_csv(tmp_path / "scores/tables/fold_scores.csv")

@@ -15,7 +15,7 @@ import pytest
 
 import cod_lib
 from cod_lib.cli import main
-from cod_lib.cli.notebook_files import packaged_notebooks
+from tests.builders import copy_notebooks
 
 pytestmark = pytest.mark.xdist_group("faults")
 
@@ -44,9 +44,7 @@ def folder(tmp_path_factory):
     """A user's folder, with the notebooks up to the matrix."""
     folder = tmp_path_factory.mktemp("faults")
     (folder / "mine.py").write_text(MODEL)
-    (folder / "few").mkdir()
-    for notebook in packaged_notebooks().glob("0[123]*"):
-        shutil.copy(notebook, folder / "few")
+    copy_notebooks(folder / "few", 1, 2, 3)
     return folder
 
 

@@ -11,15 +11,17 @@ from sklearn.dummy import DummyClassifier
 from cod_lib import compare
 from cod_lib.cli import main
 from cod_lib.core.errors import InputWarning
+from tests.builders import copy_notebooks
 
 
-def run(table, folder, *flags):
-    """The first screen's answers by question."""
+def run_on(table, folder):
+    """The arguments that start a run on this table."""
     table.to_csv(folder / "table.csv", index=False)
-    assert (
-        main(["run", "--tasks", str(folder / "table.csv"), "--out", str(folder / "out"), *flags])
-        == 0
-    )
+    return ["run", "--tasks", str(folder / "table.csv"), "--out", str(folder / "out")]
+
+
+def read_answers(folder):
+    """The first screen's answers by question."""
     page = (folder / "out" / "report.html").read_text()
     return {q: html.unescape(a) for q, a in re.findall(r"(?s)<dt>(.*?)</dt>(.*?)</dd>", page)}
 
@@ -30,7 +32,10 @@ def test_on_loans_the_only_useful_model_wins(tmp_path):
     defaults = random.random(2000) < 1 / (1 + np.exp(3.4 - debt))
     loans = pd.DataFrame({"debt": debt, "outcome": np.where(defaults, "default", "repaid")})
     models = ["wJ48", "sklearn.dummy.DummyClassifier", "useful=LR(class_weight=balanced)"]
-    answers = run(loans, tmp_path, "--algorithms", *models, "--repeats", "1")
+    few = copy_notebooks(tmp_path / "few", 1, 2, 3, 8)
+    flags = ["--algorithms", *models, "--repeats", "1", "--jobs", "1", "--notebooks", str(few)]
+    assert main([*run_on(loans, tmp_path), *flags]) == 0  # from Python, so no kernel is forked
+    answers = read_answers(tmp_path)
     tables = tmp_path / "out" / "tables"
     assert pd.read_csv(tables / "error_rates.csv", index_col=0).iloc[0].idxmax() == "useful"
     assert "useful is best, with AUC" in answers["Which is best?"]
@@ -59,20 +64,25 @@ def test_on_weather_shuffled_folds_get_a_warning(weather, in_process, tmp_path):
     assert "--date time" in (tmp_path / "run.json").read_text()
 
 
-def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, tmp_path):
-    answers = run(weather, tmp_path, "--algorithms", "w1NN", "DTg", "--date", "time")
+def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, command, tmp_path):
+    flags = ["--algorithms", "w1NN", "DTg", "--date", "time", "--jobs", "1"]
+    done = command("cod", *run_on(weather, tmp_path), *flags)
+    assert done.returncode == 0, done.stderr
+    answers = read_answers(tmp_path)
     assert "Blocks of time by “time”" in answers["Tested on"]
     assert "No model is shown to beat always saying “dry”" in answers["Which is best?"]
     assert "--date" not in answers["Beware"]
     assert pd.read_csv(tmp_path / "out" / "tables" / "ranking.csv")["algorithm"][0] == "baseline"
 
 
-def test_on_houses_the_report_speaks_of_prices_and_never_of_percent_distances(tmp_path):
+def test_on_houses_the_report_speaks_of_prices_and_never_of_percent_distances(command, tmp_path):
     random = np.random.default_rng(0)
     houses = pd.DataFrame({"area": random.normal(90, 20, 200), "town": list("abcd") * 50})
     houses["price"] = 3000 * houses["area"] + random.normal(0, 25_000, 200)
     flags = ["--target", "price", "--regression", "--algorithms", "OLS", "r1NN", "rCART"]
-    answers = run(houses, tmp_path, *flags, "--repeats", "1")
+    done = command("cod", *run_on(houses, tmp_path), *flags, "--repeats", "1", "--jobs", "1")
+    assert done.returncode == 0, done.stderr
+    answers = read_answers(tmp_path)
     assert re.search(r"OLS is best, with RMSE 2\d,\d00 .*units of price", answers["Which is best?"])
     assert "SD of the target" in answers["Which are alike?"]
     figures = {path.stem: path.read_text() for path in tmp_path.glob("out/figures/*.svg")}

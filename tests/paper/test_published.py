@@ -18,11 +18,11 @@ def test_the_advice_tables_are_the_extended_runs():
     np.testing.assert_allclose(shipped[1], EXTENDED.read_table("cod_matrix"), atol=1e-5)
 
 
-def test_a_renamed_copy_lands_on_its_original_and_other_folds_are_not_placed(tmp_path):
+def test_a_renamed_copy_lands_on_its_original_and_other_folds_are_not_placed(tmp_path, in_process):
     models = {"copy": "wJ48", "NB": "w1NN"}
-    compare(["glass", "lymph"], models, repeats=1, jobs=1, out=tmp_path)
+    compare(["glass", "lymph"], models, repeats=1, out=tmp_path)
     matrix = core.overall_cod(beside_published(Run(tmp_path)))
     assert matrix.loc["copy", "wJ48"] == matrix.loc["NB (yours)", "w1NN"] == 0
     assert matrix.loc["copy", "NB"] > 0.1
-    compare("glass", models, repeats=1, jobs=1, seed=1, out=tmp_path)
+    compare("glass", models, repeats=1, seed=1, out=tmp_path)
     assert beside_published(Run(tmp_path)) == {}

@@ -6,7 +6,7 @@ import pytest
 
 from tests.builders import DATA
 
-TASKS = ["--tasks", "iris", "lymph", "sthear", "wine", "zoo", "--repeats", "1"]
+TASKS = ["--tasks", "iris", "lymph", "sthear", "wine", "zoo", "--repeats", "1", "--jobs", "1"]
 MODELS = ["--algorithms", "NB", "NBi", "DTg", "wJ48", "w1NN", "sklearn.dummy.DummyClassifier"]
 TABLES = {"cod_matrix", "pairs", "cod_intervals", "t_tests", "newcomers", "regret_all"}
 

@@ -17,11 +17,11 @@ TABLE = pd.DataFrame(
 )
 
 
-def test_rows_keep_their_names_and_a_search_that_scores_nothing_fails():
+def test_rows_keep_their_names_and_a_search_that_scores_nothing_fails(in_process):
     blind = GridSearchCV(SVC(), {"C": [1e-4, 1]}, scoring="f1", cv=2)  # f1 expects a class 1
     models = {"tree": "DTg", "majority": DummyClassifier(), "blind": blind}
     with pytest.warns(UserWarning, match="no class|blind failed") as warned:
-        result = compare(TABLE, models, repeats=1, folds=4, jobs=1)
+        result = compare(TABLE, models, repeats=1, folds=4)
     assert len(warned) == 2
     assert "could score no setting" in result.failures[0]["error"]
     differing = result.disagreements("tree", "majority").reset_index()

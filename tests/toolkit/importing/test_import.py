@@ -26,7 +26,7 @@ def executed(out):
     return sorted(path.name[:2] for path in (out / "notebooks").iterdir())
 
 
-def test_free_text_answers_on_five_tasks_get_every_analysis_that_applies(tmp_path, capsys):
+def test_free_text_answers_on_five_tasks_get_every_analysis_that_applies(command, tmp_path):
     random, rows = np.random.default_rng(0), np.arange(2000)
     truth = random.choice(list("ABCD"), len(rows))
     table = pd.DataFrame({"id": rows + 7, "task": np.resize(["art", "law", *"xyz"], len(rows))})
@@ -36,10 +36,11 @@ def test_free_text_answers_on_five_tasks_get_every_analysis_that_applies(tmp_pat
         table[f"m{number}"] = np.where(random.random(len(rows)) < number / 9, "A", truth)
     table.to_csv(tmp_path / "p.csv", index=False)
     out = tmp_path / "out"
-    assert main(["distance", str(tmp_path / "p.csv"), "--truth", "y", "--out", str(out)]) == 0
+    done = command("cod", "distance", tmp_path / "p.csv", "--truth", "y", "--out", out)
+    assert done.returncode == 0, done.stderr
     assert executed(out) == ["03", "04", "05", "06", "07", "08", "10", "11", "12", "im"]
     assert set(f"{ALWAYS} {WITH_TRUTH}".split()) < set(Run(out).record["outputs"])
-    assert capsys.readouterr().out == (out / "tables/cod_matrix.csv").read_text()
+    assert done.stdout == (out / "tables/cod_matrix.csv").read_text()
     means = Run(out).read_table("score_summary", keys=3)["mean"]["art", "wordy"]
     assert means["accuracy"] == pytest.approx(233 / 2000, abs=0.005)
     assert means["precision"] == 1  # its 1,767 strays are wrong answers, and no classes

@@ -20,7 +20,7 @@ pytestmark = [
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, command):
     folder = tmp_path_factory.mktemp("report")
     labels = ["0000011111", "1000011111", "0110011111", "0001111100", "1111111111"]
     columns = {"y": "0000011111", **dict(zip(NAMES, labels, strict=True))}
@@ -28,8 +28,8 @@ def folder(tmp_path_factory):
     table["<i>note</i>"] = (["=2+2", "<img src=x>"] + ["plain"] * 8) * 40
     table.rename("r{}".format).rename_axis("id").to_csv(folder / "p.csv")
     pair = ["--old", NAMES[1], "--new", NAMES[2], "--by", "<i>note</i>", "--id", "id"]
-    flags = ["--truth", "y", *pair, "--out", str(folder / "out")]
-    assert main(["diff", str(folder / "p.csv"), *flags]) == 0
+    done = command("cod", "diff", folder / "p.csv", "--truth", "y", *pair, "--out", folder / "out")
+    assert done.returncode == 0, done.stderr
     return folder
 
 

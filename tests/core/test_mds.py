@@ -48,7 +48,7 @@ def test_alignment_undoes_a_turn_and_a_mirror_but_keeps_lengths():
     np.testing.assert_allclose(turned.aligned_with(reference).points, 2 * reference.points)
 
 
-def test_a_newcomer_that_copies_an_algorithm_lands_on_it_and_moves_nothing():
+def test_a_new_model_that_copies_an_algorithm_lands_on_it_and_moves_nothing():
     printed = paper.printed_cod()
     larger = printed.assign(copy=printed["NB"])
     larger.loc["copy"] = larger.loc["NB"]

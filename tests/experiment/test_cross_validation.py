@@ -41,9 +41,9 @@ def test_predictions_and_training_scores_are_those_of_a_plain_loop(tmp_path, in_
     for fold in range(3):
         test = table.index.get_level_values("fold") == fold
         for marker in table:
-            hypothesis = make_algorithm(marker).fit(task.X[~test], task.y[~test])
-            assert table.loc[test, marker].tolist() == hypothesis.predict(task.X[test]).tolist()
-            assert training[marker][fold] == hypothesis.score(task.X[~test], task.y[~test])
+            model = make_algorithm(marker).fit(task.X[~test], task.y[~test])
+            assert table.loc[test, marker].tolist() == model.predict(task.X[test]).tolist()
+            assert training[marker][fold] == model.score(task.X[~test], task.y[~test])
 
 
 def test_only_what_is_missing_is_computed(tmp_path, iris, in_process):
@@ -63,7 +63,7 @@ def test_only_what_is_missing_is_computed(tmp_path, iris, in_process):
     assert computed([replace(iris, groups=pd.Series(np.arange(150) // 2, name="g"))], ["NB"]) == 3
 
 
-def test_results_depend_on_neither_the_workers_nor_the_company(tmp_path, iris):
+def test_results_depend_on_neither_the_workers_nor_the_other_jobs(tmp_path, iris):
     some = {"guess": DummyClassifier(strategy="uniform"), "MLP": "MLP"}
     alone, _ = run_in(tmp_path / "a", [iris], some)
     among, _ = run_in(

@@ -1,4 +1,4 @@
-"""Slow, obvious twins of the nearest-neighbour learners and K*, and a task to try them on."""
+"""Slow reference versions of the nearest-neighbour learners and K*, and a task to try them on."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""Slow, obvious twins of the tree learners: recursive, and with every count made afresh.
+"""Slow reference versions of the tree learners: recursive, and with every count made afresh.
 
 A case is (inputs, class, weight). `n_values` has 0 for a numeric input.
 """

@@ -62,11 +62,11 @@ def naive_scores(pattern, rows, y, nominal, density):
         (ClassCutBayesClassifier, class_cut_frequency),
     ],
 )
-def test_agrees_with_the_naive_twin(learner, density, holes):
+def test_agrees_with_the_reference_implementation(learner, density, holes):
     frame, X, y, nominal = mixed_task(2, 75, holes)
     scores = learner().fit(frame[:60], y[:60]).predict_proba(frame[60:])
-    twin = [naive_scores(pattern, X[:60], y[:60], nominal, density) for pattern in X[60:]]
-    assert_allclose(scores, twin, rtol=1e-9)
+    reference = [naive_scores(pattern, X[:60], y[:60], nominal, density) for pattern in X[60:]]
+    assert_allclose(scores, reference, rtol=1e-9)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

@@ -39,10 +39,10 @@ def test_quinlans_limits_for_a_leaf_without_errors(n, limit):
 @pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize("settings", [{}, {"confidence": 0.45, "min_cases": 1}])
 @pytest.mark.parametrize("seed", range(6))
-def test_agrees_with_the_naive_twin(seed, settings, missing):
+def test_agrees_with_the_reference_implementation(seed, settings, missing):
     X, y, codes = noisy_task(seed, 200, missing)
-    twin = naive_trees.c45(codes[:120], y[:120], N_VALUES, **settings)
-    expected = [naive_trees.scores(twin, x, 3) for x in codes]
+    reference = naive_trees.c45(codes[:120], y[:120], N_VALUES, **settings)
+    expected = [naive_trees.scores(reference, x, 3) for x in codes]
     tree = C45Classifier(**settings).fit(X[:120], y[:120])
     np.testing.assert_allclose(tree.predict_proba(X), expected, atol=1e-9)
 

@@ -53,13 +53,13 @@ def mixed_task(n_rows=120, n_classes=3, holes=0.1):
     return X.mask(rng.random(X.shape) < holes), y
 
 
-def checked_scores(hypothesis, X):
+def checked_scores(model, X):
     """The scores, which must be a distribution whose greatest part is the predicted class's."""
-    scores = hypothesis.predict_proba(X)
-    assert scores.shape == (len(X), len(hypothesis.classes_))
+    scores = model.predict_proba(X)
+    assert scores.shape == (len(X), len(model.classes_))
     assert (scores >= 0).all()
     assert_allclose(scores.sum(axis=1), 1)
-    predicted = hypothesis.predict(X)[:, None] == hypothesis.classes_
+    predicted = model.predict(X)[:, None] == model.classes_
     assert_array_equal(scores[predicted], scores.max(axis=1))
     return scores
 
@@ -108,13 +108,13 @@ def test_survives_pickling(learner):
     assert_array_equal(restored.predict_proba(X), learner.predict_proba(X))
 
 
-def test_a_prediction_does_not_depend_on_the_other_patterns(learner):
+def test_a_prediction_does_not_depend_on_the_other_rows(learner):
     X, y = mixed_task()
     learner.fit(X[:80], y[:80])
-    patterns = X[80:].copy()
-    patterns.loc[80, ["length", "count"]] = [1e4, -1e4]  # would stretch any range
-    together = learner.predict_proba(patterns)
-    alone = np.vstack([learner.predict_proba(patterns[i : i + 1]) for i in range(len(patterns))])
+    rows = X[80:].copy()
+    rows.loc[80, ["length", "count"]] = [1e4, -1e4]  # would stretch any range
+    together = learner.predict_proba(rows)
+    alone = np.vstack([learner.predict_proba(rows[i : i + 1]) for i in range(len(rows))])
     assert_allclose(alone, together, rtol=0, atol=1e-12)
     assert_array_equal(alone.argmax(axis=1), together.argmax(axis=1))
 
@@ -228,6 +228,6 @@ def test_a_range_wider_than_the_greatest_float(learner):
 
 
 @pytest.mark.parametrize("far", [-1e300, 1e300])
-def test_a_pattern_far_beyond_the_training_range(learner, far):
+def test_a_row_far_beyond_the_training_range(learner, far):
     X, y = mixed_task()
     checked_scores(learner.fit(X, y), X.assign(length=far, count=-far))

@@ -184,7 +184,7 @@ def test_feature_names_are_those_of_the_last_fit():
     assert not hasattr(learner.fit([[1]], [0]), "feature_names_in_")
 
 
-def test_a_fit_that_fails_midway_leaves_no_mixture_of_two_hypotheses():
+def test_a_fit_that_fails_midway_leaves_no_mixture_of_two_models():
     learner = Prior().fit([[1], [2]], ["a", "b"])
     with pytest.raises(ValueError, match="no negative"):
         learner.fit([[-1], [2]], ["c", "d"])

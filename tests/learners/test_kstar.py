@@ -24,12 +24,14 @@ def effective_number(p):
     ids=str,
 )
 @pytest.mark.parametrize(("n_train", "holes"), [(40, 0.0), (1100, 0.25)])
-def test_agrees_with_the_naive_twin(n_train, holes, settings):
+def test_agrees_with_the_reference_implementation(n_train, holes, settings):
     frame, X, y, nominal = mixed_task(1, n_train + 35, holes)
     y = y[:n_train]
     scores = KStarClassifier(**settings).fit(frame[:n_train], y).predict_proba(frame[n_train:])
-    twin = [kstar_scores(pattern, X[:n_train], y, nominal, **settings) for pattern in X[n_train:]]
-    assert_allclose(scores, twin, atol=1e-5)
+    reference = [
+        kstar_scores(pattern, X[:n_train], y, nominal, **settings) for pattern in X[n_train:]
+    ]
+    assert_allclose(scores, reference, atol=1e-5)
 
 
 def test_decay_is_the_exponential():

@@ -12,7 +12,7 @@ from tests.learners.naive_instances import mixed_task, squared_distances
 
 
 @pytest.mark.parametrize(("n_train", "holes"), [(60, 0.0), (60, 0.4), (1100, 0.1)])
-def test_agrees_with_the_naive_twin(n_train, holes):
+def test_agrees_with_the_reference_implementation(n_train, holes):
     frame, X, y, nominal = mixed_task(0, n_train + 35, holes)
     train, test, y = frame[:n_train], frame[n_train:], y[:n_train]
     distances = [squared_distances(pattern, X[:n_train], nominal) for pattern in X[n_train:]]

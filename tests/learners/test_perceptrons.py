@@ -24,7 +24,7 @@ def shares(outputs):
 
 
 @pytest.mark.parametrize("n_classes", [3, 11])
-def test_single_layer_against_its_twin(n_classes):
+def test_single_layer_against_the_reference_implementation(n_classes):
     X, y, inputs = small_task(n_classes)
     random = np.random.RandomState(0)
     weights = random.uniform(-0.3, 0.3, (n_classes, 7))
@@ -39,7 +39,7 @@ def test_single_layer_against_its_twin(n_classes):
 
 
 @pytest.mark.parametrize(("n_hidden", "n_classes"), [(3, 3), (16, 3), (19, 11)])
-def test_multilayer_against_its_twin(n_hidden, n_classes):
+def test_multilayer_against_the_reference_implementation(n_hidden, n_classes):
     X, y, inputs = small_task(n_classes)
     random = np.random.RandomState(0)
     hidden = random.uniform(-0.3, 0.3, (7, n_hidden))

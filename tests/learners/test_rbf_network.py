@@ -34,7 +34,7 @@ def naive_k_means(X, seeds):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("k", [2, 3])
-def test_k_means_against_its_twin(k, seed):
+def test_k_means_against_the_reference_implementation(k, seed):
     X = mixed_rows(80)
     seeds = np.random.RandomState(seed).permutation(80)[:k]
     found = _k_means(X, N_VALUES, k, np.random.RandomState(seed))

@@ -91,7 +91,7 @@ def rule_for(rows):
 
 @pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize("seed", range(8))
-def test_growing_and_pruning_agree_with_the_naive_twins(seed, missing):
+def test_growing_and_pruning_agree_with_the_reference_implementations(seed, missing):
     _, y, X = noisy_task(seed, 200, missing)
     data, positive, min_cases = bin_inputs(X, np.array(N_VALUES)), y == seed % 3, 1 + seed % 4
     grown = grow_rule(data, positive, np.arange(130), EMPTY_RULE, min_cases)

@@ -25,11 +25,11 @@ def overlapping(n_rows):
     return X, np.where(X[:, 0] + X[:, 1] ** 2 + random.normal(0, 0.2, n_rows) > 1, 1.0, -1.0)
 
 
-@pytest.mark.parametrize(("kernel", "twin"), KERNELS)
+@pytest.mark.parametrize(("kernel", "reference"), KERNELS)
 @pytest.mark.parametrize("n_others", [1, 8, 11])
-def test_kernel_values_and_their_sums(kernel, twin, n_others):
+def test_kernel_values_and_their_sums(kernel, reference, n_others):
     X, weights = overlapping(50)
-    A, B, expected = kernel.lift(X), kernel.lift(X[:n_others]), twin(X, X[:n_others])
+    A, B, expected = kernel.lift(X), kernel.lift(X[:n_others]), reference(X, X[:n_others])
     assert_allclose(kernel.matrix(A, B)[:, :n_others], expected)
     assert_allclose(kernel.weighted_sums(A)(B, weights[:n_others]), expected @ weights[:n_others])
 
@@ -43,10 +43,10 @@ def test_scores_do_not_depend_on_the_size_of_a_block(monkeypatch):
 
 
 @pytest.mark.parametrize("n_rows", [60, 900])  # one working set, and several
-@pytest.mark.parametrize(("kernel", "twin"), KERNELS)
-def test_the_solution_is_libsvms(kernel, twin, n_rows):
+@pytest.mark.parametrize(("kernel", "reference"), KERNELS)
+def test_the_solution_is_libsvms(kernel, reference, n_rows):
     X, signs = overlapping(n_rows)
-    gram = twin(X, X)
+    gram = reference(X, X)
     coefficients, bias = solve_dual(kernel.lift(X), signs, kernel, 3.0, 1e-6)
     libsvm = SVC(kernel="precomputed", C=3.0, tol=1e-6).fit(gram, signs)
     assert_allclose(gram @ coefficients + bias, libsvm.decision_function(gram), atol=1e-3)
@@ -95,7 +95,7 @@ def test_a_margin_of_zero_goes_to_the_first_category():
     assert SMOClassifier().fit([[0.1], [0.7]], y).predict([[0.4]]) == ["b"]
 
 
-def test_scores_rank_patterns_even_when_one_class_wins_every_vote():
+def test_scores_rank_rows_even_when_one_class_wins_every_vote():
     task = load_task("pima")
     svm = SMOClassifier("rbf", C=0.1).fit(task.X, task.y)
     assert len(set(svm.predict(task.X))) == 1

@@ -34,10 +34,10 @@ def test_equal_gains(criterion, root):
 @every_criterion
 @pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize("seed", range(3))
-def test_agrees_with_the_naive_twin(seed, missing, criterion):
+def test_agrees_with_the_reference_implementation(seed, missing, criterion):
     X, y, codes = noisy_task(seed, 150, missing)
-    twin = naive_trees.unpruned_tree(codes[:70], y[:70], N_VALUES, criterion)
-    expected = [naive_trees.scores(twin, x, 3) for x in codes]
+    reference = naive_trees.unpruned_tree(codes[:70], y[:70], N_VALUES, criterion)
+    expected = [naive_trees.scores(reference, x, 3) for x in codes]
     tree = UnprunedTreeClassifier(criterion).fit(X[:70], y[:70])
     np.testing.assert_allclose(tree.predict_proba(X), expected, atol=1e-9)
 

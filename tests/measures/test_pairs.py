@@ -75,7 +75,7 @@ def test_an_inverted_copy_is_far_yet_a_perfect_mimic():
     assert found[["cod", "mimicry_ab", "mimicry_ba", "angle"]].tolist() == [1, 0, 0, 180]
 
 
-def test_two_perfect_hypotheses_have_no_ratios():
+def test_two_perfect_models_have_no_ratios():
     found = pair("0011", "0011", "0011")
     assert found["cod"] == 0
     assert (

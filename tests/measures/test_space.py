@@ -79,6 +79,6 @@ def test_every_claim_can_fail():
     assert failed.all()
 
 
-def test_a_hard_pattern_is_taken_for_the_commonest_wrong_answer():
+def test_a_hard_case_is_taken_for_the_commonest_wrong_answer():
     task = held_out("0", a="0", b="0", c="1", d="2", e="2")
     assert measures.hard_patterns({"t": task}, share=0.6)["taken_for"].tolist() == ["c2"]

@@ -18,7 +18,7 @@ def table_of(name, target="class"):
     return task.X.assign(**{target: task.y})
 
 
-def assert_same_patterns(fetched, name):
+def assert_same_rows(fetched, name):
     bundled = load_task(name)
     assert [d.kind for d in fetched.X.dtypes] == [d.kind for d in bundled.X.dtypes]
     assert np.array_equal(fetched.X.astype(str), bundled.X.astype(str))
@@ -49,14 +49,14 @@ def test_a_damaged_cache_is_fetched_again(server, tmp_path):
     load_task("iris", source="openml")
     cached = next(tmp_path.rglob("dataset.arff"))
     cached.write_text(cached.read_text().replace("5.1,", "9.9,"))
-    assert_same_patterns(load_task("iris", source="openml"), "iris")
+    assert_same_rows(load_task("iris", source="openml"), "iris")
 
 
 def test_incomplete_rows_go_and_numbers_become_nominal(server):
     table = table_of("breastw", "Class")
     table = table.astype(dict.fromkeys(table.columns[:-1], float))
     server.publish(15, pd.concat([table.head(16).assign(Mitoses=np.nan), table]))
-    assert_same_patterns(load_task("breastw", source="openml"), "breastw")
+    assert_same_rows(load_task("breastw", source="openml"), "breastw")
 
 
 def test_a_hidden_class_is_used_rather_than_the_default_target(server):
@@ -65,7 +65,7 @@ def test_a_hidden_class_is_used_rather_than_the_default_target(server):
         8, table, default_target_attribute=table.columns[-2], ignore_attribute="selector"
     )
     task = load_task("bupa", source="openml")
-    assert_same_patterns(task, "bupa")
+    assert_same_rows(task, "bupa")
     assert list(task.y.cat.categories) == ["1", "2"]
 
 
@@ -73,7 +73,7 @@ def test_vowel_is_the_first_rows_and_keeps_classes_that_differ_by_case(server):
     table = table_of("cmuvow", "Class")
     table["Class"] = table["Class"].cat.rename_categories({"0": "hid", "1": "hId"})
     server.publish(307, table.assign(Train_or_Test=0.0, Speaker_Number=1.0, Sex=0.0))
-    assert_same_patterns(load_task("vowel", source="openml"), "vowel")
+    assert_same_rows(load_task("vowel", source="openml"), "vowel")
     assert {"hid", "hId"} < set(load_task("cmuvow", source="openml").y)
 
 
@@ -84,7 +84,7 @@ def test_the_default_target_serves_when_the_listed_name_is_absent(server):
         187, table[["cultivar", *table.columns[:-1]]], default_target_attribute="cultivar"
     )
     task = load_task("wine", source="openml")
-    assert_same_patterns(task, "wine")
+    assert_same_rows(task, "wine")
     assert "unused" not in task.y.cat.categories
 
 
@@ -149,7 +149,7 @@ def test_any_data_set_by_id_without_its_hidden_columns(server):
     server.publish(7, table, default_target_attribute="species", **hidden)
     task = load_task("openml:7")
     assert (task.name, task.origin, task.y.name) == ("served7-7", "OpenML 7", "species")
-    assert_same_patterns(task, "iris")
+    assert_same_rows(task, "iris")
     assert load_task("openml:7", "leak", drop="species").y.name == "leak"
 
 
@@ -201,13 +201,13 @@ def test_each_kind_of_unusable_id_has_its_own_message(server, publish, typed, wo
 def test_one_of_several_targets_is_not_learned_from_the_others(server):
     table = table_of("iris").assign(twin=lambda table: table["class"])
     server.publish(9, table, default_target_attribute="class,twin")
-    assert_same_patterns(load_task("openml:9", "twin"), "iris")
+    assert_same_rows(load_task("openml:9", "twin"), "iris")
 
 
 def test_a_deactivated_data_set_loads_with_a_warning(server):
     server.publish(9, table_of("iris"), default_target_attribute="class", status="deactivated")
     with pytest.warns(UserWarning, match="deactivated data set 9"):
-        assert_same_patterns(load_task("openml:9"), "iris")
+        assert_same_rows(load_task("openml:9"), "iris")
 
 
 def test_an_unusable_member_is_named_and_the_suite_goes_on(server):
@@ -242,7 +242,7 @@ def test_a_cache_written_on_windows_serves_offline(server, tmp_path):
     cached = next(tmp_path.rglob("dataset.arff"))
     cached.write_bytes(cached.read_bytes().replace(b"\n", b"\r\n"))
     server.close()
-    assert_same_patterns(load_task("iris", source="openml"), "iris")
+    assert_same_rows(load_task("iris", source="openml"), "iris")
 
 
 @pytest.mark.parametrize("typed", ["openml:9", "openml-suite:99"])

@@ -57,7 +57,7 @@ def test_fold_scores_are_those_of_cross_val_score(table, cv, repeats):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_folds_of_one_pattern_are_pooled_for_the_ranking(table):
+def test_folds_of_one_row_are_pooled_for_the_ranking(table):
     result = compare(table[:30], MODELS, cv=selection.LeaveOneOut(), metric="auc")
     assert result.ranking["mean"].notna().all()
 

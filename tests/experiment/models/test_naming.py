@@ -58,5 +58,5 @@ def test_a_bad_model_is_explained_and_nothing_is_evaluated(text, words, tmp_path
 @pytest.mark.parametrize("marker", MODERN)
 def test_todays_algorithms_take_a_task_as_it_is(marker):
     task = load_task(COLIC)
-    hypothesis = make_algorithm(marker).fit(task.X, task.y)
-    assert hypothesis.score(task.X, task.y) > task.y.value_counts(normalize=True).max()
+    model = make_algorithm(marker).fit(task.X, task.y)
+    assert model.score(task.X, task.y) > task.y.value_counts(normalize=True).max()

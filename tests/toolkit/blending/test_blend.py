@@ -176,7 +176,7 @@ def test_a_long_part_is_summed_in_blocks():
     assert blend(task).summary["single"] == pytest.approx(least, rel=1e-10)
 
 
-def test_untested_patterns_play_no_part():
+def test_untested_rows_play_no_part():
     task = regressors()
     tested = task.take(np.arange(100, 300))
     task.fold[0, :100], task.predicted[0, :, :100] = -1, np.nan
@@ -195,7 +195,7 @@ def test_any_number_of_folds_gives_parts_that_keep_groups_whole(folds):
     )
 
 
-def test_copies_of_a_pattern_in_one_group_are_no_evidence():
+def test_copies_of_a_row_in_one_group_are_no_evidence():
     rows = np.arange(20).repeat(50)
     task = regressors((0.3, 0.3), patterns=20, folds=1, seed=3).take(rows)
     assert blend(task).summary["worth_it"]
@@ -246,7 +246,7 @@ def test_a_tiny_task_gives_no_verdict(patterns):
     assert not {"nan", "inf"} & set(" ".join(found.sentences).replace("%", " ").split())
 
 
-def test_more_models_than_patterns():
+def test_more_models_than_rows():
     found = blend(regressors(np.ones(200), patterns=40))
     assert found.weights.sum() == pytest.approx(1)
     assert found.weights.min() == 0

@@ -77,7 +77,7 @@ def test_a_missing_answer_is_wrong_and_matches_nothing(read):
     assert [label for label in only(wrong).classes if not is_no_answer(label)] == ["0", "1"]
 
 
-def test_a_dropped_pattern_goes_from_every_repeat(read):
+def test_a_dropped_row_goes_from_every_repeat(read):
     rows = "id,repeat,a,b p,1,x, q,1,x,z r,1,z,z r,2,z,z q,2,z,z p,2,x,z"
     with pytest.warns(InputWarning, match="1 of 3 patterns"):
         dropped = read(rows, id="id", missing="drop")

@@ -61,7 +61,7 @@ def test_copies_within_a_group_do_not_narrow_it():
     assert row["high"] - row["low"] == pytest.approx(3.92 * np.sqrt(0.16 / 200), rel=0.2)
 
 
-def test_tests_are_paired_on_patterns_and_a_handful_proves_nothing():
+def test_tests_are_paired_on_rows_and_a_handful_proves_nothing():
     table = guesses({"a": 0.7})
     wrong = table.index[table["a"] != table["truth"]]
     for name, mended in {"four": 4, "twelve": 12}.items():
@@ -108,8 +108,8 @@ def test_a_users_model_may_be_called_baseline():
 def test_the_best_of_many_equals_is_marked_down_to_what_they_all_are():
     same, fold = {f"m{n}": 0.7 for n in range(20)}, np.arange(200) % 10
     runs = (compare_predictions(guesses(same, 200, seed=seed), fold=fold) for seed in range(25))
-    standings = [leaderboard(run.held_out) for run in runs]
-    best, optimism = np.mean([[own.table["mean"].iloc[0], own.optimism] for own in standings], 0)
+    leaderboards = [leaderboard(run.held_out) for run in runs]
+    best, optimism = np.mean([[own.table["mean"].iloc[0], own.optimism] for own in leaderboards], 0)
     assert best > 0.75
     assert best - optimism == pytest.approx(0.7, abs=0.025)
 

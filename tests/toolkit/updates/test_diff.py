@@ -68,7 +68,7 @@ def test_without_the_truth_or_any_change_it_gives_what_it_can(update):
     assert "spread evenly" in what_changed(same)["where"]
 
 
-def test_repeats_of_a_pattern_add_no_evidence(update):
+def test_repeats_of_a_row_add_no_evidence(update):
     old, new, truth, *_ = update
     table = pd.DataFrame({"old": old, "new": new, "truth": truth})
     once = compare_predictions(table).diff("old", "new").summary

@@ -75,20 +75,21 @@ def test_the_ranges_hold_four_in_five_on_hidden_tasks_and_coverage_sees_when_the
     assert what_next.coverage([(task, truth[::-1], known) for task, truth, known in cases]) < 0.7
 
 
-def test_nothing_of_a_hidden_task_or_its_twin_reaches_the_experience():
+def test_nothing_of_a_hidden_task_or_its_duplicate_reaches_the_past_results():
     accuracies, cod = two_camps(5)
     by_task = {task: cod * (np.nan if task in ("t0", "t1") else 1) for task in accuracies.index}
-    for task, _, experience in list(
+    for task, _, past_results in list(
         what_next.leave_one_task_out(accuracies, by_task, {"t1": "t0"})
     )[:2]:
-        assert list(experience.accuracies.index) == ["t2", "t3", "t4"], task
-        assert experience.cod.notna().all(axis=None)
+        assert list(past_results.accuracies.index) == ["t2", "t3", "t4"], task
+        assert past_results.cod.notna().all(axis=None)
 
 
 def test_regret_on_a_case_worked_by_hand():
     accuracies, cod = two_camps(6)
-    experience = PastResults(accuracies * 0 + np.arange(6) / 10, cod)  # f ranks first, then e, ...
-    table = what_next.regrets([("t", np.array([0.9, 0.5, 0.5, 0.5, 0.8, 0.6]), experience)])
+    # f ranks first, then e, ...
+    past_results = PastResults(accuracies * 0 + np.arange(6) / 10, cod)
+    table = what_next.regrets([("t", np.array([0.9, 0.5, 0.5, 0.5, 0.8, 0.6]), past_results)])
     # From a: 0. From e or f the next try leaves 0.8, and from b, c or d it leaves 0.6.
     assert table.loc[("By mean rank", "t"), [1, 2, 5]].tolist() == pytest.approx(
         [1.1 / 6, 0.5 / 6, 0]
@@ -132,8 +133,8 @@ def test_savings_and_their_intervals_on_a_case_worked_by_hand():
     # A quarter of the samples hold s alone, and a quarter t alone: those are the two ends.
     assert summary.loc["mine", "early":].tolist() == pytest.approx([2, 1, 3, 1 / 3, -0.5, 0.75])
     assert summary.loc["By mean rank", "early":].tolist() == [3, 2, 4, 0, 0, 0]
-    as_twins = what_next.summarise_regrets(table, {"t": "s"})
-    assert as_twins.loc["mine", "saving":].tolist() == pytest.approx([1 / 3] * 3)
+    as_duplicates = what_next.summarise_regrets(table, {"t": "s"})
+    assert as_duplicates.loc["mine", "saving":].tolist() == pytest.approx([1 / 3] * 3)
 
 
 def test_an_interval_is_the_middle_95_percent():

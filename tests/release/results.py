@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-
-from cod_lib import advice, compare_predictions, load_task, measures, paper
 from cod_lib.catalogue import PAPER
 from cod_lib.models import make_algorithms
-from cod_lib.paper.plane import Plane
 from cod_lib.run import Run
 from cod_lib.running import cross_validate
+
+from cod_lib import advice, compare_predictions, load_task, measures, paper
+from cod_lib.paper.plane import Plane
 
 
 def returned_objects(folder):

@@ -4,9 +4,9 @@ import shutil
 
 import numpy as np
 import pytest
+from cod_lib.run import Run
 
 from cod_lib import measures
-from cod_lib.run import Run
 from tests.builders import DATA
 
 

@@ -1,10 +1,17 @@
+import io
+import json
 import os
 import subprocess
 import sys
+import threading
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+
+from cod_lib.cli import forking, main
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -42,19 +49,69 @@ def in_process(monkeypatch):
     monkeypatch.setattr(cross_validation, "work_locally", work)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def forked_kernels(openml_stays_on_loopback, tmp_path_factory):
+    """One fork server for all the tests, so that a notebook starts in a fraction of a second.
+
+    Yields a folder for JUPYTER_PATH, through which papermill's own command finds that server too.
+    """
+    folder, environment = tmp_path_factory.mktemp("jupyter"), dict(os.environ)
+    kernel = {"argv": ["python", "-f", "{connection_file}"], "language": "python"}
+    kernel["metadata"] = {"kernel_provisioner": {"provisioner_name": forking.PROVISIONER}}
+    (folder / "kernels/python3").mkdir(parents=True)
+    (folder / "kernels/python3/kernel.json").write_text(json.dumps(kernel))
+    with forking.serving():
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        yield folder if forking.is_serving.is_set() else None
+
+
+@pytest.fixture
+def ordinary_kernels(monkeypatch):
+    """As a program gets that calls `cod_lib.cli.main`, and as everyone does beyond Linux."""
+    monkeypatch.setattr(forking, "is_serving", threading.Event())
+
+
 @pytest.fixture(scope="session")
-def command():
-    """Run `cod` or `papermill` in a process of its own, as a user does."""
+def command(forked_kernels):
+    """Run `cod` or `papermill`. Given variables for its environment, it gets a process of its own.
+
+    Otherwise it runs in this one, which saves seconds of importing.
+    """
 
     def run(program, *arguments, cwd=None, **environment):
-        module = {"cod": "cod_lib"}.get(program, program)
-        return subprocess.run(
-            [sys.executable, "-m", module, *map(str, arguments)],
-            cwd=cwd,
-            env={**os.environ, **environment},
-            capture_output=True,
-            text=True,
-            timeout=900,
-        )
+        arguments = list(map(str, arguments))
+        if environment or not forked_kernels:
+            return subprocess.run(
+                [sys.executable, "-m", {"cod": "cod_lib"}.get(program, program), *arguments],
+                cwd=cwd,
+                env={**os.environ, **environment},
+                capture_output=True,
+                text=True,
+                timeout=900,
+            )
+        out, err = io.StringIO(), io.StringIO()
+        with pytest.MonkeyPatch.context() as patch, redirect_stdout(out), redirect_stderr(err):
+            patch.chdir(cwd or ".")
+            patch.setattr(sys, "path", list(sys.path))
+            patch.setenv("JUPYTER_PATH", str(forked_kernels))
+            status = main(arguments) if program == "cod" else papermill_status(arguments)
+        for module in Path(cwd).glob("*.py") if cwd else []:  # a user's models
+            sys.modules.pop(module.stem, None)
+        return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
 
     return run
+
+
+def papermill_status(arguments):
+    from papermill import PapermillExecutionError
+    from papermill.cli import papermill
+
+    try:
+        papermill.main(
+            [*arguments, "--no-progress-bar", "--log-level", "ERROR"], standalone_mode=False
+        )
+    except PapermillExecutionError as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0

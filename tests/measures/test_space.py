@@ -58,11 +58,21 @@ def test_self_distance_compares_repeats_not_algorithms():
     assert measures.self_distance({"t": held_out("0", a="0", b="1")}).isna().all()
 
 
-def test_duplicates_are_drawn_together():
-    tasks = {"x": on_a_line(0, 0), "twin": on_a_line(0, 1), "y": on_a_line(0, 0.5)}
-    together, apart = (measures.resample_tasks(tasks, twins, 200) for twins in ({"twin": "x"}, {}))
-    assert measures.cod_intervals(tasks, together).iloc[0].tolist() == pytest.approx([0.5] * 3)
-    assert measures.cod_intervals(tasks, apart)["high"].item() > 0.8
+def test_duplicates_are_drawn_together_and_count_as_one_task():
+    tasks = {
+        "x": on_a_line(0, 0),
+        "copy": on_a_line(0, 1),
+        **dict.fromkeys("abcd", on_a_line(0, 0.5)),
+    }
+
+    def interval(tasks, same_as):
+        return measures.cod_intervals(tasks, measures.resample_tasks(tasks, same_as, 200)).iloc[0]
+
+    assert interval(tasks, {"copy": "x"}).tolist() == pytest.approx([0.5] * 3)
+    assert interval(tasks, {})["high"] > 0.8
+    assert (
+        interval(tasks, {"copy": "x", "a": "b"})[["low", "high"]].isna().all()
+    )  # four are too few
 
 
 def test_the_printed_table_bears_out_the_papers_claims():

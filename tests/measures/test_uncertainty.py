@@ -63,7 +63,7 @@ def test_the_leader_is_tested_as_one_pair_among_all():
     task = World(1000, models=20).draw(0)
     table = ranking.leaderboard({"t": task}).table.drop("baseline")
     scores = measures.fold_scores({"t": task})
-    p = measures.paired_tests(scores, tasks={"t": task}).loc["t", "p"]
+    p = measures.paired_tests(scores, tasks={"t": task})["p"].droplevel("task")
     last = p.sort_index().get((table.index[0], "weaker"))
     assert 190 * last <= table.at["weaker", "p_vs_best"] <= 231 * last
 

@@ -26,7 +26,7 @@ def read_answers(folder):
     return {q: html.unescape(a) for q, a in re.findall(r"(?s)<dt>(.*?)</dt>(.*?)</dd>", page)}
 
 
-def test_on_loans_the_only_useful_model_wins(tmp_path):
+def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels):
     random = np.random.default_rng(0)
     debt = random.normal(size=2000)
     defaults = random.random(2000) < 1 / (1 + np.exp(3.4 - debt))
@@ -34,7 +34,7 @@ def test_on_loans_the_only_useful_model_wins(tmp_path):
     models = ["wJ48", "sklearn.dummy.DummyClassifier", "useful=LR(class_weight=balanced)"]
     few = copy_notebooks(tmp_path / "few", 1, 2, 3, 8)
     flags = ["--algorithms", *models, "--repeats", "1", "--jobs", "1", "--notebooks", str(few)]
-    assert main([*run_on(loans, tmp_path), *flags]) == 0  # from Python, so no kernel is forked
+    assert main([*run_on(loans, tmp_path), *flags]) == 0
     answers = read_answers(tmp_path)
     tables = tmp_path / "out" / "tables"
     assert pd.read_csv(tables / "error_rates.csv", index_col=0).iloc[0].idxmax() == "useful"

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from dask import config
@@ -101,6 +102,7 @@ def on_loopback(**options):
 def test_only_the_model_that_kills_workers_is_blamed(tmp_path):
     class Killer(GaussianNB):
         def fit(self, X, y):
+            time.sleep(0.5)  # so that Dask has seen the worker start, and will restart it
             os.kill(os.getpid(), 9)
 
     models = {

@@ -113,9 +113,10 @@ def test_the_summary_is_that_of_a_naive_cross_validation():
     ends = np.array(ttest_1samp(single - mixed, 0).confidence_interval()) / single.mean()
     gain, found = 1 - mixed.mean() / single.mean(), blend(task)
     assert list(found.summary.index) == ["single", "blend", "gain", "low", "high", "worth_it"]
-    expected = [single.mean(), mixed.mean(), gain, *ends, True]
-    assert list(found.summary) == pytest.approx(expected, abs=1e-5)
     seeming = 1 - np.mean((found.weights @ errors) ** 2) / (errors**2).mean(axis=1).min()
+    high = seeming + (ends[1] - gain) * np.sqrt(1 + len(single) / (len(single) - 1))
+    expected = [single.mean(), mixed.mean(), gain, ends[0], high, True]
+    assert list(found.summary) == pytest.approx(expected, abs=1e-5)
     assert found.overstatement == pytest.approx(seeming - gain, abs=1e-5)
     assert found.sentences[0].startswith("A blend is worth it: it lowers the mean squared error")
 

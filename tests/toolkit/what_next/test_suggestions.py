@@ -130,14 +130,18 @@ def test_savings_and_their_intervals_on_a_case_worked_by_hand():
     ).T.rename_axis(["strategy", "task"])
     summary = what_next.summarise_regrets(table, {})
     assert summary.loc["mine", [1, 2, 3, 4]].tolist() == [2.5, 2, 1.5, 1]
-    # A quarter of the samples hold s alone, and a quarter t alone: those are the two ends.
-    assert summary.loc["mine", "early":].tolist() == pytest.approx([2, 1, 3, 1 / 3, -0.5, 0.75])
-    assert summary.loc["By mean rank", "early":].tolist() == [3, 2, 4, 0, 0, 0]
-    as_duplicates = what_next.summarise_regrets(table, {"t": "s"})
-    assert as_duplicates.loc["mine", "saving":].tolist() == pytest.approx([1 / 3] * 3)
+    assert summary.loc["mine", ["early", "saving"]].tolist() == pytest.approx([2, 1 / 3])
+    assert summary.loc["By mean rank", ["early", "saving"]].tolist() == [3, 0]
+    assert summary.filter(regex="_low|_high").isna().all(axis=None)  # two tasks are too few
+    copies = {f"{task}{copy}": task for task in "st" for copy in range(3)}
+    six = pd.concat(
+        {name: table.xs(task, level="task") for name, task in copies.items()}, names=["task"]
+    ).swaplevel()
+    assert what_next.summarise_regrets(six, {}).loc["By mean rank", "saving":].tolist() == [0, 0, 0]
+    assert what_next.summarise_regrets(six, copies)["early_low"].isna().all()
 
 
-def test_an_interval_is_the_middle_95_percent():
+def test_an_interval_is_as_wide_as_students():
     early = np.random.default_rng(0).uniform(0, 1, 400)
     index = pd.MultiIndex.from_product([["By mean rank"], range(400)], names=["strategy", "task"])
     table = pd.DataFrame(dict.fromkeys([1, 2, 3], early), index)

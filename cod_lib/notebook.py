@@ -69,22 +69,23 @@ def tell(verdict: pd.Series) -> None:
 
 def check(by_hand: ArrayLike, library: ArrayLike) -> None:
     """Say whether a result that was worked by hand is the library's."""
-    ours, theirs = np.ravel(by_hand), np.ravel(library)
-    if ours.dtype.kind in "iuf":
-        scale = np.abs(np.nan_to_num(theirs)).max()
+    ours, theirs = (pd.Series(np.ravel(own)).infer_objects() for own in (by_hand, library))
+    if len(ours) == len(theirs) and {ours.dtype.kind, theirs.dtype.kind} <= set("iuf"):
+        scale = np.abs(theirs[np.isfinite(theirs)].to_numpy()).max(initial=0)
         is_same = np.allclose(ours, theirs, rtol=0, atol=1e-6 * scale + 1e-30, equal_nan=True)
-        shown = [
-            ", ".join(f"{v:z,.0f}" if v % 1 == 0 else format_number(v) for v in own[:6].tolist())
-            for own in (ours, theirs)
-        ]
     else:
-        is_same = np.array_equal(ours, theirs)
-        shown = [names(own[:6]) for own in (ours, theirs)]
-    more = f" and {len(ours) - 6:,} more" * (len(ours) > 6)
+        is_same = ours.tolist() == theirs.tolist()
     if is_same:
-        say(f"✓ By hand and by the library alike: {shown[0]}{more}.")
+        say(f"✓ By hand and by the library alike: {_first_few(ours)}.")
     else:
-        say(f"**✗ They differ.** By hand: {shown[0]}{more}. The library: {shown[1]}{more}.")
+        say(f"**✗ They differ.** By hand: {_first_few(ours)}. The library: {_first_few(theirs)}.")
+
+
+def _first_few(values: pd.Series) -> str:
+    first, more = values.head(6).tolist(), f" and {len(values) - 6:,} more" * (len(values) > 6)
+    if values.dtype.kind not in "iuf":
+        return names(first) + more
+    return ", ".join(f"{v:z,.0f}" if v % 1 == 0 else format_number(v) for v in first) + more
 
 
 def names(items: object) -> str:

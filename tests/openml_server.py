@@ -25,6 +25,7 @@ class OpenMLServer(ThreadingHTTPServer):
         self.root = f"http://127.0.0.1:{self.server_port}"
         self.api = f"{self.root}/api/v1/xml"
         self.replies, self.requests, self.stalled = {}, [], set()
+        self.statuses = {}  # of the replies for which it is not 200
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -79,7 +80,8 @@ class _Handler(BaseHTTPRequestHandler):
         code, words = (601, "Unknown study") if "/study/" in self.path else (111, "Unknown dataset")
         unknown = f"<oml:code>{code}</oml:code><oml:message>{words}</oml:message>"
         body = self.server.replies.get(self.path, f"<oml:error {NAMESPACE}>{unknown}</oml:error>")
-        self.send_response(200 if self.path in self.server.replies else 412)
+        usual = 200 if self.path in self.server.replies else 412
+        self.send_response(self.server.statuses.get(self.path, usual))
         self.send_header("Content-Type", "text/plain; charset=utf-8")
         self.end_headers()
         self.wfile.write(body if isinstance(body, bytes) else body.encode())

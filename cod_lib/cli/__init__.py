@@ -1,21 +1,26 @@
 """The `cod` command. `cod NAME` is done by the `main` of `cod_NAME.py`.
 
+A `main` returns only if all its work is done. Otherwise it raises, and `messages.report_error`
+gives the exit status.
+
 NumPy and pandas are imported only once the arguments are parsed, so that `cod --help` is instant.
 """
 
 import gc
-import io
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from functools import cache
 from importlib import import_module
 from typing import Any
 
 from cod_lib.cli.arguments import make_parser
 from cod_lib.cli.forking import serving
+from cod_lib.cli.streams import TolerantStream, open_closed_streams
+
+_TERMINATED = 128 + signal.SIGTERM
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,6 +36,7 @@ def program() -> int:
 
     Only here are kernels forked, since multiprocessing would run a caller's script again in each.
     """
+    open_closed_streams()
     gc.set_threshold(50_000)  # importing makes many objects, and no garbage
     status = _run(None, forks_kernels=True)
     gc.freeze()  # nor need they be collected at exit
@@ -38,27 +44,42 @@ def program() -> int:
 
 
 def _run(argv: Sequence[str] | None, forks_kernels: bool) -> int:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that cleaning up happens
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # so that cleaning up happens
+    output = TolerantStream(sys.stdout)
+    with redirect_stdout(output), redirect_stderr(TolerantStream(sys.stderr)):
+        try:
+            status = _status_of(argv, forks_kernels)
+        except SystemExit as stop:
+            if stop.code or not output.error:
+                raise
+            status = 0  # the help was all that there was to write
+        if output.error:
+            print(f"cod: Cannot write the output: {output.error.strerror}.", file=sys.stderr)
+            return status or 2
+    return status
+
+
+def _status_of(argv: Sequence[str] | None, forks_kernels: bool) -> int:
+    name = None
     try:
         arguments = vars(make_parser().parse_args(argv))
         name = arguments.pop("command")
         has_notebooks = name in ("run", "distance", "diff") and arguments["out"]
         with serving() if has_notebooks and forks_kernels else nullcontext():
-            return _do(name, arguments)
-    except (Exception, KeyboardInterrupt) as error:
+            _do(name, arguments)
+    except BaseException as error:
+        if isinstance(error, SystemExit) and (name is None or error.code == _TERMINATED):
+            raise  # after --help, or SIGTERM
         from cod_lib.cli.messages import report_error
 
         return report_error(error)
+    return 0
 
 
-def _do(name: str, arguments: dict[str, Any]) -> int:
+def _do(name: str, arguments: dict[str, Any]) -> None:
     from cod_lib.cli.messages import print_message, show_warnings_with
 
     with warnings.catch_warnings():
         print_once = cache(print_message)
         show_warnings_with(lambda warning: print_once(str(warning)))
-        status = import_module(f"cod_lib.cli.cod_{name}").main(**arguments)
-    sys.stdout.flush()
-    return status
+        import_module(f"cod_lib.cli.cod_{name}").main(**arguments)

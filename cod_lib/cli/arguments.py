@@ -10,6 +10,7 @@ from cod_lib import __version__
 _ADDED_LATER = [
     "--date --test --split --threshold --flag-share --metric --regression --probabilities --model "
     "--prediction --missing --no-rows",
+    "--deadline",
 ]
 
 
@@ -95,6 +96,7 @@ def _run_arguments(add: Callable[..., Any]) -> None:
     add("--split", metavar="COLUMN", help="your own folds, or train and test")
     add("--regression", action="store_true", default=None, help="the target is a number")
     add("--source", choices=["bundled", "openml"], help="where the paper's tasks come from")
+    add("--deadline", type=float, metavar="SECONDS", help="for one download from OpenML (60)")
     add("--repeats", type=int, metavar="N", help="repeats of the cross-validation (default: 10)")
     add("--folds", type=int, metavar="N", help="folds in each repeat (default: 10)")
     add("--seed", type=int, metavar="N", help="decides the folds and the learners' seeds (0)")

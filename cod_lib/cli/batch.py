@@ -8,10 +8,11 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
-from cod_lib.cli.messages import NotebookError
+from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import LESSON, MAKING_PREDICTIONS, declared_needs, declared_outputs
 from cod_lib.core.errors import InputError, warn
-from cod_lib.experiment.run import TASK_FILES, Run
+from cod_lib.experiment.run import Run
+from cod_lib.experiment.storage.folder import KEPT_WITH_ANY_RESULTS
 from cod_lib.paper.needs import applies_to
 from cod_lib.toolkit.report.page import write_report
 
@@ -40,25 +41,45 @@ def run_notebooks(
     steps = sorted(steps, key=lambda step: step.stem == LESSON)
     making = max((n for n, s in enumerate(steps, 1) if s.stem in MAKING_PREDICTIONS), default=0)
     with run.exclusively():
-        earlier = run.written_files()
-        with run.discarding_stale(keep=TASK_FILES):
-            for step in steps[:making]:
+        earlier, basis, was_finished = run.written_files(), run.basis(), run.record.get("finished")
+        try:
+            for position, step in enumerate(steps[:making], 1):
                 execute([step], parameters, run)
-                run.mark_finished(False)  # the input was accepted, so the run has begun
-            try:
-                analyses, at_once = steps[making:], 1
-                if not in_order:
-                    analyses, at_once = _schedule(run, analyses, parameters.get("jobs", -1))
-                execute(analyses, parameters, run, at_once)
-            except (NotebookError, InputError) as error:
-                if failures := run.failure_summary():  # the likely cause
-                    raise NotebookError("\ncod: ".join([*failures, str(error)])) from None
-                raise
+                # Only now, as a run whose input is refused leaves the last results as they are.
+                run.mark_started(later.stem for later in steps[position:])
+            _analyse(run, steps[making:], parameters, in_order)
+        finally:
+            if run.basis() != basis:
+                _delete_unless_rewritten(run, earlier, KEPT_WITH_ANY_RESULTS)
+        if not was_finished:  # the command that changed the predictions may have been killed
+            _delete_unless_rewritten(run, earlier, ("notebooks/",))
         write_report(run, with_rows)
         run.mark_finished()
     now = run.written_files()
     if gone := [n for n in earlier if earlier[n] and n not in now and not n.startswith("tasks/")]:
         warn(f"These were made from the earlier results, and went: {', '.join(gone)}.")
+
+
+def _analyse(run: Run, steps: list[Path], parameters: Mapping[str, Any], in_order: bool) -> None:
+    from cod_lib.cli.executing import execute
+
+    try:
+        at_once = 1
+        if not in_order:
+            steps, at_once = _schedule(run, steps, parameters.get("jobs", -1))
+        run.mark_started(step.stem for step in steps)
+        execute(steps, parameters, run, at_once)
+    except (IncompleteError, InputError) as error:
+        if failures := run.failure_summary():  # the likely cause
+            raise IncompleteError("\ncod: ".join([*failures, str(error)])) from None
+        raise
+
+
+def _delete_unless_rewritten(
+    run: Run, earlier: Mapping[str, object], prefixes: tuple[str, ...]
+) -> None:
+    untouched = [name for name, stamp in run.written_files().items() if earlier.get(name) == stamp]
+    run.delete_retired(also=[name for name in untouched if name.startswith(prefixes)])
 
 
 def _schedule(run: Run, steps: list[Path], jobs: int) -> tuple[list[Path], int]:

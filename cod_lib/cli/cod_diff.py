@@ -1,20 +1,19 @@
 """`cod diff`: what changes from an old model to a new one, and where."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from cod_lib.cli.cod_distance import analyse, check_output_folder
+from cod_lib.cli.messages import LimitExceededError
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.experiment.classes import is_no_answer
 from cod_lib.toolkit.api import load_predictions
 from cod_lib.toolkit.updates.diff import Diff
 from cod_lib.toolkit.updates.wording import what_changed
 
-LIMIT_EXCEEDED = 3
 _MOST_TRANSITIONS = 8
 
 
@@ -28,7 +27,7 @@ def main(
     out: str | None,
     no_rows: bool,
     **reading: Any,
-) -> int:
+) -> None:
     limits = dict(map(_limit, fail_above))
     check_output_folder(files, out)
     is_a_run = any(Path(file).is_dir() for file in files)
@@ -46,12 +45,9 @@ def main(
     values = diff.summary["value"]
     exceeded = [name for name, limit in limits.items() if values[name] > limit + 1e-12]
     print(_as_json(diff, exceeded) if as_json else _as_text(diff))
-    for name in exceeded:
-        print(
-            f"cod: {name} is {values[name]:.4g}, above the limit of {limits[name]:g}.",
-            file=sys.stderr,
-        )
-    return LIMIT_EXCEEDED if exceeded else 0
+    if exceeded:
+        above = [f"{n} is {values[n]:.4g}, above the limit of {limits[n]:g}." for n in exceeded]
+        raise LimitExceededError("\ncod: ".join(above))
 
 
 def _limit(typed: str) -> tuple[str, float]:

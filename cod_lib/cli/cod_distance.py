@@ -21,7 +21,7 @@ def main(
     whiskers: str,
     no_rows: bool,
     **reading: Any,
-) -> int:
+) -> None:
     check_output_folder(files, out)
     comparison = load_predictions(files, metric=metric, **reading)
     shown = comparison.disagreements(*disagree) if disagree else comparison.matrix
@@ -31,7 +31,6 @@ def main(
         chosen = {"whiskers": whiskers} | ({"metric": metric} if metric else {})
         analyse(comparison, files, out, reading, chosen, with_rows=not no_rows)
     sys.stdout.write(to_csv(shown).decode())
-    return 0
 
 
 def check_output_folder(files: list[str], out: str | None) -> None:

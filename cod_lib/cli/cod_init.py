@@ -7,7 +7,7 @@ from cod_lib.core.errors import InputError
 from cod_lib.experiment.storage.files import write_atomically
 
 
-def main(folder: str) -> int:
+def main(folder: str) -> None:
     copies = {
         Path(folder, path.name): path.read_bytes() for path in packaged_notebooks().glob("*.ipynb")
     }
@@ -18,4 +18,3 @@ def main(folder: str) -> int:
         write_atomically(copy, content)
     print(f"Copied {len(copies)} notebooks. Run them with: cod run --notebooks {folder}")
     print(f"Or open {Path(folder, 'start_here.ipynb')} in JupyterLab.")
-    return 0

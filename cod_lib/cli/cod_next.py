@@ -8,7 +8,7 @@ from cod_lib.toolkit.what_next.suggestions import suggest
 
 def main(
     tried: list[str], run: str | None, task: str | None, candidates: list[str] | None, top: int
-) -> int:
+) -> None:
     require_whole_number("--top", top, least=1)
     if task and not run:
         raise InputError("--task picks one of a run's tasks, so it needs --run DIR.")
@@ -17,13 +17,13 @@ def main(
     advice = suggest(known, candidates or "all", baseline).head(top)
     if advice.empty:
         print("Every candidate has been tried.")
-        return 0
+        return
     if run and not known:  # accuracies from other tasks would pass for a forecast of this one
         print("No model here is the catalogue's, so there is no forecast. A starting list:\n")
         print("\n".join(f"{marker:<8}{reason}" for marker, reason in advice["reason"].items()))
         if baseline:
             print(f"\nAlways naming the commonest class gets {baseline:.1%}.")
-        return 0
+        return
     if not known:
         print(
             "Nothing tried yet. These complement each other; accuracies are those on UCI tasks.\n"
@@ -43,7 +43,6 @@ def main(
     if known and advice["chance_better"].max() < 0.1:
         best = max(baseline, *known.values())
         print(f"\nNone of these has even one chance in ten of beating {best:.1%}.")
-    return 0
 
 
 def _parse(tried: list[str]) -> dict[str, float]:

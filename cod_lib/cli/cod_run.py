@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cod_lib.cli.batch import require_free_outputs, run_notebooks
-from cod_lib.cli.messages import NotebookError
+from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import declared_parameters, numbered_notebooks, packaged_notebooks
 from cod_lib.core.errors import InputError, resolve_name, warn
 from cod_lib.core.prediction_types import Labels, Numbers
@@ -20,6 +20,7 @@ from cod_lib.experiment.options import ExperimentOptions
 from cod_lib.experiment.run import Run
 from cod_lib.measures.metrics import resolve_metric
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
+from cod_lib.reading.limits import require_seconds
 from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
 from cod_lib.tasks.from_table import Columns
 from cod_lib.tasks.loading import is_on_openml
@@ -32,7 +33,7 @@ QUICK = {
 _QUICK_REGRESSION = {"tasks": ["autompg", "autoprice", "cpu", "servo", "yacht"]}
 
 
-def main(out: str, quick: bool, notebooks: str | None, no_rows: bool, **flags: Any) -> int:
+def main(out: str, quick: bool, notebooks: str | None, no_rows: bool, **flags: Any) -> None:
     given = {name: value for name, value in flags.items() if value is not None}
     first_look = QUICK | (_QUICK_REGRESSION if given.get("regression") else {})
     parameters = {**(first_look if quick else {}), **given, "out": out}
@@ -51,8 +52,7 @@ def main(out: str, quick: bool, notebooks: str | None, no_rows: bool, **flags: A
         f"reused. The report is {run.folder / 'report.html'}"
     )
     if failures := run.failure_summary():
-        raise NotebookError("\ncod: ".join(failures))
-    return 0
+        raise IncompleteError("\ncod: ".join(failures))
 
 
 def _check(parameters: dict[str, Any]) -> None:
@@ -60,6 +60,8 @@ def _check(parameters: dict[str, Any]) -> None:
     algorithms = make_algorithms(
         parameters.get("algorithms", "paper"), parameters.get("sweep"), "regression" in parameters
     )
+    if "deadline" in parameters:
+        require_seconds("--deadline", parameters["deadline"])
     # Nothing is downloaded for this. The bundled copies have the shapes of OpenML's.
     names = parameters.get("tasks", ["paper"])
     local = [name for name in names if not is_on_openml(name)]

@@ -26,7 +26,7 @@ def main(
     detail: str | None,
     whiskers: str,
     columns_are_models: bool,
-) -> int:
+) -> None:
     output = TrackedFolder(out)
     output.require_free("scores", ["report.html", "tables/fold_scores.csv"], files)
     scores, metrics = read_scores(files, names, columns_are_models)
@@ -50,4 +50,3 @@ def main(
         made |= figure_files(name, cast(Figure, figure))
     publish(output, {"command": "scores", "files": [Path(file).name for file in files]}, made)
     print(to_csv(summary.round(4)).decode(), end="")
-    return 0

@@ -18,11 +18,13 @@ import psutil
 from nbclient.exceptions import DeadKernelError
 
 from cod_lib.cli.kernels import ThisPython, kernel_config
-from cod_lib.cli.messages import NotebookError
+from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import declared_parameters, packaged_notebooks
 from cod_lib.core.errors import InputError, InputWarning, warn
 from cod_lib.experiment.run import Run, TooFewModelsError
 from cod_lib.paper.needs import is_papers_run
+
+_TRY_AGAIN = "The same command goes on from here."
 
 
 def execute(
@@ -63,6 +65,7 @@ def _timed(
     start = time.monotonic()
     try:
         applied = _execute(notebook, parameters, run)
+        run.mark_executed(notebook.stem)
     except BaseException:
         stopped.set()
         raise
@@ -72,7 +75,6 @@ def _timed(
 
 def _execute(notebook: Path, parameters: Mapping[str, Any], run: Run) -> bool:
     """Returns False, and saves nothing, if the notebook turns out not to apply to the run."""
-    executed = f"notebooks/{notebook.name}"
     # papermill reads braces in a path as a template, so it only ever sees a temporary copy.
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, "notebook.ipynb")
@@ -95,27 +97,43 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], run: Run) -> bool:
                 config=kernel_config(scratch),
             )
         except DeadKernelError:
-            raise NotebookError(f"{notebook.stem} died, perhaps for lack of memory.") from None
+            raise IncompleteError(
+                f"The kernel of {notebook.stem} died, or the process that started it did, "
+                f"perhaps for lack of memory. {_TRY_AGAIN}"
+            ) from None
+        except (RuntimeError, ConnectionError, EOFError) as error:  # from it, or the fork server
+            raise IncompleteError(
+                f"The kernel of {notebook.stem} could not be started ({error}). {_TRY_AGAIN}"
+            ) from None
         except papermill.PapermillExecutionError as error:
             if error.ename == TooFewModelsError.__name__:
                 return False
             if error.ename == InputError.__name__:
                 raise InputError(error.evalue) from None
-            run.save(executed, _reproducible_bytes(copy))
-            raise NotebookError(
-                f"{notebook.stem} failed with {error.ename}: {error.evalue}\n"
-                f"The traceback is in {run.folder / executed}."
-            ) from None
-        if _stopped_at_start(copy) and not is_papers_run(run):
+            raise _failure(notebook, copy, run, f"{error.ename}: {error.evalue}") from None
+        # papermill takes any SystemExit without a status for success, but only ours is one.
+        ends = [shown for shown in _outputs(copy) if shown.get("ename") == "SystemExit"]
+        if not all(map(_unmet_need, ends)):
+            raise _failure(notebook, copy, run, "SystemExit: a cell called sys.exit().")
+        if any(_unmet_need(end).startswith("This") for end in ends) and not is_papers_run(run):
             return False
-        run.save(executed, _reproducible_bytes(copy))
+        run.save(f"notebooks/{notebook.name}", _reproducible_bytes(copy))
         _repeat_warnings(copy)
         return True
 
 
-def _stopped_at_start(executed: Path) -> bool:
-    tracebacks = (shown.get("traceback", [""]) for shown in _outputs(executed))
-    return any("".join(lines).startswith("This notebook needs") for lines in tracebacks)
+def _failure(notebook: Path, executed: Path, run: Run, cause: str) -> IncompleteError:
+    """Save the executed notebook, and return the error that points to it."""
+    run.save(name := f"notebooks/{notebook.name}", _reproducible_bytes(executed))
+    return IncompleteError(
+        f"{notebook.stem} failed with {cause}\nThe traceback is in {run.folder / name}."
+    )
+
+
+def _unmet_need(shown: Mapping[str, Any]) -> str:
+    """The line with which `start` or `rest_needs` ended a notebook, if this output is that."""
+    line = " ".join(shown.get("traceback", []))
+    return line if line.startswith(("This notebook needs", "The rest of this notebook")) else ""
 
 
 def _repeat_warnings(executed: Path) -> None:
@@ -136,8 +154,8 @@ def _reproducible_bytes(path: Path) -> bytes:
     notebook.metadata.pop("papermill", None)
     for number, cell in enumerate(notebook.cells):
         for shown in cell.get("outputs", []):
-            if shown.get("ename") == "SystemExit":  # the rest needs what this run lacks
-                cell = nbformat.v4.new_markdown_cell(f"*{' '.join(shown.traceback)}*")
+            if line := _unmet_need(shown):
+                cell = nbformat.v4.new_markdown_cell(f"*{line}*")
                 notebook.cells[number:] = [cell]
         cell.id = f"cell-{number}"
         cell.metadata.pop("papermill", None)

@@ -1,6 +1,5 @@
-"""How our errors and warnings reach the user, in the terminal and in notebooks."""
+"""How our errors and warnings reach the user, and the exit status that each error gives."""
 
-import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -9,8 +8,12 @@ from typing import Any
 from cod_lib.core.errors import InputError, InputWarning
 
 
-class NotebookError(Exception):
-    """Some of the work failed: a learner, or a cell that raised no InputError."""
+class IncompleteError(Exception):
+    """Some of the work failed or was not done: a learner, a kernel, or a notebook's cell."""
+
+
+class LimitExceededError(Exception):
+    """The work is done, and a value is above its limit in `--fail-above`."""
 
 
 def show_warnings_with(show: Callable[[InputWarning], None]) -> None:
@@ -29,29 +32,31 @@ def print_message(message: str) -> None:
 
 
 def report_error(error: BaseException) -> int:
-    """Say what went wrong, and return the exit status. A fault of our own is raised again."""
+    """Say what went wrong, and return the exit status, which is never 0.
+
+    A fault of our own is raised again.
+    """
     match error:
-        case InputError() | NotebookError():
-            print_message(str(error))
-            return 2 if isinstance(error, InputError) else 1
-        case BrokenPipeError():  # whoever was reading, such as head, has had enough
-            _discard_pending_output()
-            return 0
+        case IncompleteError():
+            status, message = 1, str(error)
+        case InputError():
+            status, message = 2, str(error)
+        case LimitExceededError():
+            status, message = 3, str(error)
+        case ConnectionError() | EOFError():
+            status, message = 1, f"The connection to another process broke ({error}). Try again."
         case OSError():  # a full disk, or a folder that has gone
-            print_message(
-                f"Cannot write {error.filename or 'the output'}: {error.strerror or error}."
+            subject = error.filename or "a file"
+            status, message = 2, f"Cannot read or write {subject}: {error.strerror or error}."
+        case SystemExit():
+            status, message = (
+                1,
+                "Code that was imported for a model called sys.exit(). Remove that.",
             )
-            _discard_pending_output()
-            return 2
         case KeyboardInterrupt():
-            print("\ncod: Interrupted. The same command goes on from here.", file=sys.stderr)
-            return 130
-    raise error
-
-
-def _discard_pending_output() -> None:
-    """Python would try again as it exits, and complain."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            print(file=sys.stderr)  # to leave the line of the progress bar
+            status, message = 130, "Interrupted. The same command goes on from here."
+        case _:
+            raise error
+    print_message(message)
+    return status

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
     from cod_lib.experiment.cross_validation import Experiment
 
 
-TASK_FILES = ("tasks/", "tables/tasks.csv")
+_TASK_FILES = ("tasks/", "tables/tasks.csv")
 Parameter = str | float | bool | Sequence[str] | None  # what `run.json` can hold
 
 
@@ -46,13 +45,16 @@ class Run(TrackedFolder):
         super().__init__(out)
         self.store = Store(self.folder / "predictions")
         self._tasks_handed_out: dict[str, Any] | None = None
+        self._basis_handed_out: list[object] | None = None
 
     def save_tasks(self, tasks: Sequence[Task], **parameters: Parameter) -> None:
         """Begin a run on these tasks. If they are new, the last run's analysis goes."""
         inputs = [task.file for task in tasks if task.file]
-        self._record_tasks(
-            "run", tasks, inputs, parameters, table_file("tasks", describe_tasks(tasks))
-        )
+        table = table_file("tasks", describe_tasks(tasks))
+        entries, files = self._packed("run", tasks, inputs, table)
+        with self.exclusively():
+            self._record_tasks(entries, files, parameters)
+            self._update(parameters={**self.record["parameters"], **parameters})
 
     def save_predictions(
         self, held_out: Mapping[str, HeldOut], files: Names = (), **parameters: Parameter
@@ -61,12 +63,15 @@ class Run(TrackedFolder):
         inputs = as_names(files)
         parameters = {"command": "distance", "files": [Path(f).name for f in inputs], **parameters}
         tasks = [as_task(name, task) for name, task in held_out.items()]
-        more = {n: {"repeats": len(t.fold), "has_truth": t.has_truth} for n, t in held_out.items()}
-        self._record_tasks("distance", tasks, inputs, parameters, {}, more)
+        entries, task_files = self._packed("distance", tasks, inputs, {})
+        for name, task in held_out.items():
+            entries[name] |= {"repeats": len(task.fold), "has_truth": task.has_truth}
         with self.exclusively():
+            # The store comes first: it only grows, so a disk that it fills costs no results.
             prints = {name: self.store.add_imported(name, task) for name, task in held_out.items()}
+            self._record_tasks(entries, task_files, parameters)
             nothing: dict = {key: [] for key in ("catalogued", "training_scores", "failures")}
-            self._record_predictions({}, {"fingerprints": prints, **nothing})
+            self._record_predictions(parameters, {"fingerprints": prints, **nothing})
 
     def tasks(self) -> list[Task]:
         """The tasks as `save_tasks` left them."""
@@ -101,34 +106,31 @@ class Run(TrackedFolder):
 
     def basis(self) -> list[object]:
         """All that the analysis follows from."""
-        record = self.record
-        chosen = [
-            record.get("parameters", {}).get(key)
-            for key in ("tasks", "algorithms", "repeats", "detail")
-        ]
-        return [
-            *chosen,
-            self._threshold_options(),
-            *map(record.get, ["tasks", "fingerprints", "failures", "training_scores"]),
-        ]
+        return _basis(self.record)
+
+    def save_all(self, files: Mapping[str, bytes]) -> None:
+        """Save files by path, unless the predictions have changed since `held_out` gave them."""
+        with self.exclusively():
+            if self._basis_handed_out and self._basis_handed_out != self.basis():
+                raise InputError(
+                    f"The predictions in {self.folder} have changed since these were loaded. "
+                    "Run this notebook from the top."
+                )
+            super().save_all(files)
 
     def held_out(self, at_least: int = 2, only: str | None = None) -> dict[str, HeldOut]:
         """The predictions for each task, or `only` one, without the algorithms `left_out`."""
         record = self.record
-        fingerprints = self._recorded("fingerprints", "02_cross_validate")
         tasks, algorithms = self.analysed()
         if len(algorithms) < at_least or not tasks:
             error = TooFewModelsError if len(algorithms) == 1 and tasks else InputError
             raise error("Too few algorithms ran for there to be anything to compare.")
+        if only is None or not self._basis_handed_out:  # one task renews only part of what was read
+            self._basis_handed_out = _basis(record)
 
         def read(name: str) -> HeldOut:
-            about = record["tasks"][name]
-            repeats = range(about.get("repeats") or record["parameters"]["repeats"])
-            keys = {
-                a: [result_key(name, a, r, fingerprints[name][a]) for r in repeats]
-                for a in algorithms
-            }
-            task = unpack(self.folder, name, about)
+            keys = {algorithm: _result_keys(record, name, algorithm) for algorithm in algorithms}
+            task = unpack(self.folder, name, record["tasks"][name])
             whole = replace(
                 self.store.held_out(keys),
                 ids=task.y.index,
@@ -142,8 +144,13 @@ class Run(TrackedFolder):
 
         return apply_threshold(
             {name: read(name) for name in tasks if only in (None, name)},
-            **self._threshold_options(),
+            **_threshold_options(record),
         )
+
+    def tested(self, task: str) -> np.ndarray:
+        """For each row of the task, whether any repeat tested it. `held_out` has only those."""
+        keys = _result_keys(self.record, task, self.analysed()[1][0])
+        return np.any([self.store.read(key, "fold")[0] >= 0 for key in keys], axis=0)
 
     def stored(self, task: str, field: str) -> dict[str, np.ndarray | None]:
         """For each algorithm, one field of its result on the task's first repeat."""
@@ -217,13 +224,6 @@ class Run(TrackedFolder):
         """Whether the analysed tasks are exactly the paper's 30."""
         return set(self.analysed()[0]) == set(PAPER_TASKS)
 
-    def _threshold_options(self) -> dict[str, Any]:
-        """How labels are to be taken from the stored scores. An import's were, before storing."""
-        given = self.record.get("parameters", {})
-        cut = {key: given[key] for key in ("threshold", "flag_share") if given.get(key) is not None}
-        is_due = cut and given.get("command", "run") == "run"
-        return {**cut, "positive": given.get("positive")} if is_due else {}
-
     def _recorded(self, name: str, made_by: str) -> Any:
         record = self.record
         if name not in record:
@@ -232,42 +232,68 @@ class Run(TrackedFolder):
             raise InputError(f"Run {made_by} with out={str(self.folder)!r} first.{others}")
         return record[name]
 
-    def _record_tasks(
+    def _packed(
         self,
         command: str,
         tasks: Sequence[Task],
         inputs: Sequence[str | Path],
-        parameters: Mapping[str, object],
         files: dict[str, bytes],
-        more: Mapping[str, dict] | None = None,
-    ) -> None:
-        """`files` are saved with the tasks' own, and `more` is added to their entries."""
+    ) -> tuple[dict[str, dict], dict[str, bytes]]:
+        """The tasks' entries in the record, and their files added to `files`, if those are free."""
         entries = {}
         for task, stem in zip(tasks, distinct_names(task.name for task in tasks), strict=True):
-            entry, task_files = pack(task, stem)
-            entries[task.name], files = entry | (more or {}).get(task.name, {}), files | task_files
+            entries[task.name], task_files = pack(task, stem)
+            files = files | task_files
         self.require_free(command, files, inputs)
-        parameters = {"tasks": list(entries), **parameters}
-        with self._replacing("tasks", KEPT_WITH_ANY_RESULTS):
-            record = self.record
-            self.save_all(files)
-            if list(record.get("tasks", {}).items()) == list(entries.items()):
-                self._update(parameters={**record["parameters"], **parameters})
-            else:
-                self.begin(parameters)
-                self._update(tasks=entries)
+        return entries, files
+
+    def _record_tasks(
+        self, entries: dict[str, dict], files: dict[str, bytes], parameters: Mapping[str, object]
+    ) -> None:
+        """If the tasks are new, the record is begun afresh with the `parameters`."""
+        self._basis_handed_out = None
+        if list(self.record.get("tasks", {}).items()) != list(entries.items()):
+            self.begin({"tasks": list(entries), **parameters})
+        self.save_all(files)
+        self._update(tasks=entries)
+        self._delete_outdated("tasks")
 
     def _record_predictions(self, parameters: Mapping[str, object], facts: dict) -> None:
+        self._basis_handed_out = None
         algorithms = list(next(iter(facts["fingerprints"].values())))
-        with self._replacing("predictions", (*TASK_FILES, *KEPT_WITH_ANY_RESULTS)):
-            parameters = {**self.record["parameters"], "algorithms": algorithms, **parameters}
-            self._update(
-                format_version=FORMAT_VERSION, parameters=parameters, versions=versions(), **facts
-            )
+        with self._editing() as record:
+            before = _basis(record)
+            record["parameters"] |= {"algorithms": algorithms, **parameters}
+            record.update(format_version=FORMAT_VERSION, versions=versions(), **facts)
+            if _basis(record) != before:
+                self._retire_results(record, keep=(*_TASK_FILES, *KEPT_WITH_ANY_RESULTS))
+        self._delete_outdated("predictions")
 
-    @contextmanager
-    def _replacing(self, what: str, keep: tuple[str, ...]) -> Iterator[None]:
-        with self.discarding_stale(keep) as deleted:
-            yield
-        if deleted:
+    def _delete_outdated(self, what: str) -> None:
+        if deleted := self.delete_retired():
             warn(f"The {what} have changed, so these went: {', '.join(deleted)}.", DeletionWarning)
+
+
+def _basis(record: Mapping[str, Any]) -> list[object]:
+    """When any of this changes, the analysis is out of date."""
+    given = record.get("parameters", {})
+    return [
+        *map(given.get, ["tasks", "algorithms", "repeats", "detail"]),
+        _threshold_options(record),
+        *map(record.get, ["tasks", "fingerprints", "failures", "training_scores"]),
+    ]
+
+
+def _threshold_options(record: Mapping[str, Any]) -> dict[str, Any]:
+    """How labels are to be taken from the stored scores. An import's were, before storing."""
+    given = record.get("parameters", {})
+    cut = {key: given[key] for key in ("threshold", "flag_share") if given.get(key) is not None}
+    is_due = cut and given.get("command", "run") == "run"
+    return {**cut, "positive": given.get("positive")} if is_due else {}
+
+
+def _result_keys(record: Mapping[str, Any], task: str, algorithm: str) -> list[str]:
+    """Where the store has each repeat."""
+    repeats = record["tasks"][task].get("repeats") or record["parameters"]["repeats"]
+    fingerprint = record["fingerprints"][task][algorithm]
+    return [result_key(task, algorithm, repeat, fingerprint) for repeat in range(repeats)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def check_threshold(
     if threshold is not None and flag_share is not None:
         raise InputError("Give --threshold or --flag-share, not both.")
     for flag, value in {"--threshold": threshold, "--flag-share": flag_share}.items():
-        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
         if value is not None and not (is_number and 0 <= value <= 1):
             raise InputError(f"{flag} must be a number from 0 to 1, such as 0.05, not {value!r}.")
 

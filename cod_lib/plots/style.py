@@ -70,6 +70,8 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
             texts = [text for text in texts if text.get_text() not in readers_words]
             for text in filter(Text.get_text, texts):
                 text.set_parse_math(False)  # the reader's axes came with texts of their own
+                if text.get_text().count("$") > 1:  # wrapping would still parse it as mathematics
+                    text.set_wrap(False)
             find_fonts(texts)
         return drawn
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -16,6 +17,7 @@ from cod_lib.reading.formats import as_table
 from cod_lib.reading.table import Table
 
 _UNKNOWN_ID = (111, 601)  # the server's codes, for a data set and for a study
+_DATABASE_DOWN = 107
 
 
 class DownloadError(Exception):
@@ -23,7 +25,11 @@ class DownloadError(Exception):
 
 
 class NoAnswerError(DownloadError):
-    """The server is down or slow, which says nothing about the data."""
+    """The download failed in a way that says nothing about the data, as when the server is down."""
+
+
+class DeadlineError(NoAnswerError):
+    """The server may be down, or the data set may only be large."""
 
 
 def download(dataset_id: int, deadline: float) -> tuple[Table, Any]:
@@ -78,7 +84,10 @@ def _within(deadline: float, what: str, request: Callable[[Any], Any]) -> Any:
         if users_setting is not None:
             os.environ["OPENML_SKIP_PARQUET"] = users_setting
     if not outcome.done():
-        raise NoAnswerError(f"the server did not deliver it within {deadline:g} seconds")
+        raise DeadlineError(
+            f"the server did not deliver it within {deadline:g} seconds, which is the deadline. "
+            "Allow more with --deadline SECONDS (deadline=)"
+        )
     if error := outcome.exception():
         raise _explain(openml.exceptions, error, what)
     return outcome.result()
@@ -103,10 +112,14 @@ def _matches_checksum(dataset: Any) -> bool:
 
 
 def _explain(exceptions: Any, error: BaseException, what: str) -> DownloadError:
-    from requests import ConnectionError
+    from requests import RequestException
 
-    if isinstance(error, ConnectionError):
-        return NoAnswerError("the server cannot be reached")
+    if isinstance(error, RequestException):
+        return NoAnswerError("the server cannot be reached, or broke off")
+    if isinstance(error, OSError):
+        return NoAnswerError(f"the client's cache (OPENML_CACHE_DIR) cannot be used: {error}")
+    if getattr(error, "code", None) == _DATABASE_DOWN:
+        return NoAnswerError("the server cannot reach its database")
     reasons = [
         (getattr(error, "code", None) in _UNKNOWN_ID, f"the server knows no {what} with that id"),
         ("entity type 'run" in str(error), "that id is a study of runs, not a suite of tasks"),
@@ -121,8 +134,13 @@ def _explain(exceptions: Any, error: BaseException, what: str) -> DownloadError:
             f"the server says: {getattr(error, 'message', '')}",
         ),
         (
-            isinstance(error, KeyError | exceptions.OpenMLServerError | ExpatError),
-            "the reply is not OpenML's XML, but perhaps an HTML error page",
+            isinstance(error, exceptions.OpenMLNotAuthorizedError)
+            or re.search(r"Status code: (403|404|410)", str(error)),
+            f"the server refuses the {what}, or no longer has it",
         ),
     ]
-    return DownloadError(next((reason for applies, reason in reasons if applies), repr(error)))
+    if reason := next((reason for applies, reason in reasons if applies), None):
+        return DownloadError(reason)
+    if isinstance(error, KeyError | exceptions.OpenMLServerError | ExpatError):
+        return NoAnswerError("the reply is not OpenML's XML, but perhaps an HTML error page")
+    return DownloadError(repr(error))

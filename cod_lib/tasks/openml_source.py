@@ -11,7 +11,14 @@ from cod_lib.core.errors import InputError, warn
 from cod_lib.reading.table import Table
 from cod_lib.tasks.bundle import BUNDLE, load_bundled
 from cod_lib.tasks.from_table import Columns, task_from_table
-from cod_lib.tasks.openml_download import DownloadError, NoAnswerError, download, forget, suite_ids
+from cod_lib.tasks.openml_download import (
+    DeadlineError,
+    DownloadError,
+    NoAnswerError,
+    download,
+    forget,
+    suite_ids,
+)
 from cod_lib.tasks.task import Task
 
 NOT_ON_OPENML = {
@@ -21,7 +28,6 @@ NOT_ON_OPENML = {
     "stgern": "OpenML's copy may be rescaled",
     "wave21": "OpenML has the version with noise inputs",
 }
-_OTHER_WAY = "Check the id, try again later, or download the data and give its path."
 
 
 def load_paper_task(name: str, deadline: float) -> Task:
@@ -43,7 +49,7 @@ def load_paper_task(name: str, deadline: float) -> Task:
 def load_dataset(typed: str, columns: Columns, deadline: float) -> Task:
     """`openml:ID`, with its default target and without the columns that OpenML says to ignore."""
     dataset_id = openml_id(typed)
-    with _explained(f"Task {typed}", _OTHER_WAY):
+    with _explained(f"Task {typed}"):
         table, dataset = download(dataset_id, deadline)
     target = columns.target or dataset.default_target_attribute
     if target is None:
@@ -67,18 +73,22 @@ def load_dataset(typed: str, columns: Columns, deadline: float) -> Task:
 
 
 def load_suite(typed: str, deadline: float, load: Callable[[str], Task]) -> list[Task]:
-    """Its members that can be used. If two in a row get no answer, the fault is the server's."""
-    with _explained(f"Suite {typed}", _OTHER_WAY):
+    """Its members that can be used. A server that gives no answer ends the work.
+
+    One member that passes the deadline may only be large, so it takes two of those in a row.
+    """
+    with _explained(f"Suite {typed}"):
         members = suite_ids(openml_id(typed), deadline)
-    tasks, unanswered = [], 0
+    tasks, last_was_late = [], False
     for member in members:
         try:
             tasks.append(load(f"openml:{member}"))
-            unanswered = 0
+            last_was_late = False
         except InputError as error:
-            unanswered = unanswered + 1 if isinstance(error.__context__, NoAnswerError) else 0
-            if unanswered > 1:
+            is_late = isinstance(error.__context__, DeadlineError)
+            if isinstance(error.__context__, NoAnswerError) and (last_was_late or not is_late):
                 raise
+            last_was_late = is_late
             warn(f"Left out of {typed}: {str(error).splitlines()[0]}")
     if not tasks:
         raise InputError(f"Suite {typed} has no data set that can be used. Choose another.")
@@ -93,10 +103,12 @@ def openml_id(typed: str) -> int:
 
 
 @contextmanager
-def _explained(subject: str, way_out: str) -> Iterator[None]:
+def _explained(subject: str, way_out: str = "") -> Iterator[None]:
     try:
         yield
     except DownloadError as error:
+        first = "Try again later" if isinstance(error, NoAnswerError) else "Check the id"
+        way_out = way_out or f"{first}, or download the data and give its path."
         raise InputError(f"{subject}: {error}.\n{way_out}") from None
 
 

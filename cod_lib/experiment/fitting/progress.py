@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from contextlib import suppress
 
 from tqdm import tqdm
 
@@ -57,4 +58,5 @@ def announce(text: str) -> None:
 def _to_terminal(text: str, end: str) -> None:
     # Under JupyterLab the terminal belongs to the server.
     if sys.__stderr__ and "JPY_SESSION_NAME" not in os.environ:
-        print(text, end=end, file=sys.__stderr__, flush=True)
+        with suppress(OSError):  # nobody may be reading any more
+            print(text, end=end, file=sys.__stderr__, flush=True)

@@ -36,7 +36,13 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_json(path: Path, content: Any) -> None:
-    write_atomically(path, (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode())
+    text = json.dumps(content, indent=2, ensure_ascii=False, default=_as_plain_python)
+    write_atomically(path, f"{text}\n".encode())
+
+
+def _as_plain_python(value: object) -> object:
+    """For what JSON cannot hold: NumPy's numbers and arrays, and such things as paths."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def read_versioned_json(path: Path, newest_format: int, **kinds: type) -> dict[str, Any]:

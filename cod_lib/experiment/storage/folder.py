@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import platform
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure as PlotlyFigure
 
 _PACKAGES = ("numba", "numpy", "pandas", "papermill", "scikit-learn", "scipy")
-_HOLDER = "COD_LIB_HOLDS"  # tells a command's own notebooks that the folder's lock is theirs
+_HOLDER = "COD_LIB_HOLDS"  # the folders that we have locked, for a command's own notebooks too
 
 
 # The lesson depends on no run, and a notebook may be open. `cod run` clears old ones away itself.
@@ -53,31 +54,32 @@ class TrackedFolder:
         """The content of `run.json`, whose keys docs/output.md describes."""
         if not self._record_path.exists():
             return {}
-        lists = dict.fromkeys(["outputs", "failures", "catalogued", "training_scores"], list)
-        tables = dict.fromkeys(
-            ["parameters", "tasks", "fingerprints", "families", "checksums"], dict
-        )
-        return read_versioned_json(self._record_path, FORMAT_VERSION, **lists, **tables)
+        with ExitStack() as stack:
+            with suppress(OSError):  # a read-only folder cannot be locked
+                stack.enter_context(self._record_lock())
+            return self._read_record()
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
         """Keep other runs out of the folder. The system lifts the lock however we end."""
         with writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
-            ours, before = str(self.folder.resolve()), os.environ.get(_HOLDER, "")
-            lock = FileLock(self.folder / ".lock")
+        if (ours := str(self.folder.resolve())) in _held_folders():
+            yield
+            return
+        lock = FileLock(self.folder / ".lock")
+        with writing(self.folder):
             try:
-                if before != ours:
-                    lock.acquire(timeout=1)
+                lock.acquire(timeout=1)
             except Timeout:
                 raise InputError(
                     f"Another run is using {self.folder}. Wait for it, or choose another --out."
                 ) from None
-        os.environ[_HOLDER] = ours
+        os.environ[_HOLDER] = json.dumps([*_held_folders(), ours])
         try:
             yield
         finally:
-            os.environ[_HOLDER] = before
+            os.environ[_HOLDER] = json.dumps([held for held in _held_folders() if held != ours])
             lock.release()
 
     def require_free(
@@ -92,35 +94,6 @@ class TrackedFolder:
                 f"{self.folder} holds the results of cod {earlier}. Choose another --out."
             )
 
-    def basis(self) -> list[object]:
-        """All that the results follow from. For `cod scores`, that is the tables that it read."""
-        checksums = self.record.get("checksums", {})
-        tables = {name: own for name, own in checksums.items() if name.startswith("tables/")}
-        return [self.record.get("parameters"), tables]
-
-    @contextmanager
-    def discarding_stale(
-        self, keep: tuple[str, ...] = KEPT_WITH_ANY_RESULTS
-    ) -> Iterator[list[str]]:
-        """If the block changes the `basis`, then delete our files that it did not write again.
-
-        This is the one rule for what is out of date. Paths that begin as one of `keep` stay.
-        It yields a list that will hold the names of the deleted files.
-        """
-        with self.exclusively():
-            basis, before, deleted = self.basis(), self.written_files(), list[str]()
-            try:
-                yield deleted
-            finally:
-                if self.record and self.basis() != basis:
-                    now = self.written_files()
-                    stale = [
-                        n for n in before if now.get(n) == before[n] and not n.startswith(keep)
-                    ]
-                    with self._editing() as record:
-                        record["finished"] = False
-                        deleted += Ownership(self.folder, record).delete(stale)
-
     def written_files(self) -> dict[str, tuple[int, int] | None]:
         """Our files, each with a stamp that changes when it is written again, or None if lost."""
         paths = {name: self.folder / name for name in self.record.get("outputs", [])}
@@ -128,15 +101,42 @@ class TrackedFolder:
         return {name: stat and (stat.st_ino, stat.st_mtime_ns) for name, stat in stats.items()}
 
     def begin(self, parameters: dict[str, Any]) -> None:
-        """Start the record afresh, but for the list of our files."""
+        """Start the record afresh. The old results stay on the disk until `delete_retired`."""
         with self._editing() as record:
-            files = {key: record[key] for key in ("outputs", "checksums") if key in record}
+            self._retire_results(record, KEPT_WITH_ANY_RESULTS)
+            files = {key: record[key] for key in ("outputs", "checksums", "pending")}
             record.clear()
             record.update(format_version=FORMAT_VERSION, finished=False, parameters=parameters)
             record.update(versions=versions(), **files)
 
-    def mark_finished(self, finished: bool = True) -> None:
-        self._update(finished=finished)
+    def has_saved(self, files: Mapping[str, bytes]) -> bool:
+        """Whether each of these files is among the results, with this content."""
+        ownership = Ownership(self.folder, self.record)
+        return all(ownership.has(name, content) for name, content in files.items())
+
+    def delete_retired(self, also: Iterable[str] = ()) -> list[str]:
+        """Delete our files that are no longer results, and `also` these. Returns their names."""
+        if also := list(also):
+            with self._editing() as record:
+                Ownership(self.folder, record).retire(also)
+        if not self.record.get("pending"):
+            return []
+        with self._editing() as record:
+            return Ownership(self.folder, record).delete_retired()
+
+    def mark_started(self, notebooks: Iterable[str] = ()) -> None:
+        """Note that a command is at work, and which notebooks it has yet to execute."""
+        self._update(finished=False, unfinished=list(notebooks))
+
+    def mark_executed(self, notebook: str) -> None:
+        """Note that one of those notebooks has come to its end."""
+        with self._editing() as record:
+            record["unfinished"] = [n for n in record.get("unfinished", []) if n != notebook]
+
+    def mark_finished(self) -> None:
+        """Note that the results are whole, unless a command has left notebooks unfinished."""
+        with self._editing() as record:
+            record["finished"] = not record.get("unfinished")
 
     def save_table(self, name: str, table: pd.DataFrame | pd.Series) -> None:
         """Save a table as `tables/NAME.csv`, at full precision."""
@@ -167,9 +167,7 @@ class TrackedFolder:
 
     def save(self, relative_path: str, content: bytes) -> None:
         """Write a file, and note that it is ours to delete when it goes out of date."""
-        with self._editing() as record:
-            Ownership(self.folder, record).take(relative_path, content)
-        write_atomically(self.folder / relative_path, content)
+        self.save_all({relative_path: content})
 
     def read(self, relative_path: str) -> bytes | None:
         """A file that this run saved, or None."""
@@ -182,8 +180,23 @@ class TrackedFolder:
         return from_csv(content, keys) if content else None
 
     def save_all(self, files: Mapping[str, bytes]) -> None:
-        for name, content in files.items():
-            self.save(name, content)
+        """As `save`, for several files by path. They are listed once all have been written."""
+        with self.exclusively():
+            with self._editing() as record:
+                Ownership(self.folder, record).announce(files)
+            for name, content in files.items():
+                write_atomically(self.folder / name, content)
+            with self._editing() as record:
+                Ownership(self.folder, record).confirm(files)
+
+    def _retire_results(self, record: dict[str, Any], keep: tuple[str, ...]) -> None:
+        """For the same write of the record that changes what they follow from.
+
+        Paths that begin as one of `keep` stay.
+        """
+        ownership = Ownership(self.folder, record)
+        ownership.retire(name for name in ownership.results() if not name.startswith(keep))
+        record.update(finished=False, unfinished=[])
 
     def _update(self, **changes: Any) -> None:
         with self._editing() as record:
@@ -192,15 +205,34 @@ class TrackedFolder:
     @contextmanager
     def _editing(self) -> Iterator[dict[str, Any]]:
         """The record, to change in place. A command's notebooks may be running side by side."""
-        with self.exclusively(), writing(self.folder), FileLock(self.folder / ".record.lock"):
-            record = {"format_version": FORMAT_VERSION, **self.record}
+        with self.exclusively(), writing(self.folder), self._record_lock():
+            record = {"format_version": FORMAT_VERSION, **self._read_record()}
             yield record
+            for key in ("pending", "unfinished"):
+                if not record.get(key):
+                    record.pop(key, None)
             write_json(self._record_path, record)
+
+    def _record_lock(self) -> AbstractContextManager:
+        """Readers take it too, since Windows cannot replace a file that is open."""
+        return FileLock(self.folder / ".record.lock").acquire(poll_interval=0.002)
+
+    def _read_record(self) -> dict[str, Any]:
+        if not self._record_path.exists():
+            return {}
+        lists = ["outputs", "failures", "catalogued", "training_scores", "unfinished"]
+        tables = ["parameters", "tasks", "fingerprints", "families", "checksums", "pending"]
+        kinds = {**dict.fromkeys(lists, list), **dict.fromkeys(tables, dict)}
+        return read_versioned_json(self._record_path, FORMAT_VERSION, **kinds)
 
 
 def folder_of_command() -> str:
     """In a notebook that the `cod` command executes, the folder that it holds. Else empty."""
-    return os.environ.get(_HOLDER, "")
+    return "".join(_held_folders()[-1:])
+
+
+def _held_folders() -> list[str]:
+    return json.loads(os.environ.get(_HOLDER) or "[]")
 
 
 def versions() -> dict[str, str]:

@@ -1,11 +1,13 @@
 """What may be replaced or deleted: only a file as we wrote it, and never an input.
 
-A folder's record lists our files under `outputs`, and their digests under `checksums`.
+A folder's record lists our files under `outputs`, and their digests under `checksums`. A file and
+the record cannot change in one step. So a file that is about to be written or deleted is first
+listed under `pending`, with the digests that it may have, and is known as ours wherever we stop.
 """
 
 import glob
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ class Ownership:
     def __init__(self, folder: Path, record: dict[str, Any]) -> None:
         self._folder, self._record = folder, record
         self._checksums = record.setdefault("checksums", {})
+        self._pending = record.setdefault("pending", {})
         record.setdefault("outputs", [])
 
     def require_free(self, patterns: Iterable[str], inputs: Iterable[str | Path] = ()) -> None:
@@ -35,35 +38,66 @@ class Ownership:
                     "Move it away, or choose another --out."
                 )
 
-    def take(self, name: str, content: bytes) -> None:
-        """Make way for a file that is about to be written."""
-        self.require_free([glob.escape(name)])
-        self._keep_if_edited(name)
-        self._record["outputs"] = sorted({*self._record["outputs"], name})
-        self._checksums[name] = _digest(content)
+    def announce(self, files: Mapping[str, bytes]) -> None:
+        """Make way for files that are about to be written."""
+        self.require_free(map(glob.escape, files))
+        for name, content in files.items():
+            self._keep_if_edited(name)
+            path = self._folder / name
+            present = [path.read_bytes()] if path.is_file() else []
+            self._pending[name] = [_digest(own) for own in [*present, content]]
 
-    def delete(self, names: Iterable[str]) -> list[str]:
-        """Those of the names that were ours to delete."""
-        doomed, deleted = set(names).intersection(self._record["outputs"]), []
+    def confirm(self, files: Mapping[str, bytes]) -> None:
+        """List files that have been written."""
+        self._record["outputs"] = sorted({*self._record["outputs"], *files})
+        for name, content in files.items():
+            self._checksums[name] = _digest(content)
+            self._pending.pop(name, None)
+
+    def has(self, name: str, content: bytes) -> bool:
+        """Whether this is what we last wrote under that name."""
+        return self._checksums.get(name) == _digest(content)
+
+    def retire(self, names: Iterable[str]) -> None:
+        """Take files off the list of results, for `delete_retired` to delete."""
+        retired = sorted(set(names))
+        self._record["outputs"] = [name for name in self._record["outputs"] if name not in retired]
+        for name in retired:
+            self._pending[name] = self._digests(name)
+            self._checksums.pop(name, None)
+
+    def delete_retired(self) -> list[str]:
+        """Returns the names of those that were there to delete."""
+        doomed, deleted = self._pending.keys() - self._record["outputs"], []
         # From the folder and not from the record, whose names might lead anywhere.
         for path in sorted([*self._folder.glob("*.*"), *self._folder.glob("*/*.*")]):
             name = path.relative_to(self._folder).as_posix()
             if name in doomed and path.is_file() and not self._keep_if_edited(name):
                 path.unlink()
                 deleted.append(name)
-        self._record["outputs"] = [name for name in self._record["outputs"] if name not in doomed]
-        self._record["checksums"] = {k: v for k, v in self._checksums.items() if k not in doomed}
+        for name in doomed:
+            del self._pending[name]
         return deleted
 
+    def results(self) -> list[str]:
+        """The `outputs`, and the files of the tasks, which the first release did not list."""
+        unlisted = [
+            name for name, own in self._record.get("tasks", {}).items() if "file" not in own
+        ]
+        return [*self._record["outputs"], *(f"tasks/{safe_name(n)}.feather" for n in unlisted)]
+
     def _names(self) -> list[str]:
-        """Not every release lists its task files, but each has a task or a store to show for it."""
-        stored = [path.name for path in self._folder.glob("predictions/*")]
-        tasks = [*stored, *map(safe_name, self._record.get("tasks", {}))]
-        return [*self._record["outputs"], *(f"tasks/{name}.feather" for name in tasks)]
+        """The first release also left the files of earlier tasks, which the store still shows."""
+        stored = [f"tasks/{path.name}.feather" for path in self._folder.glob("predictions/*")]
+        return [*self.results(), *self._pending, *stored]
+
+    def _digests(self, name: str) -> list[str]:
+        """Those that the file may have, if it is as we wrote it."""
+        return self._pending.get(name) or [*filter(None, [self._checksums.get(name)])]
 
     def _keep_if_edited(self, name: str) -> bool:
-        path, written = self._folder / name, self._checksums.get(name)
-        if not (written and path.is_file()) or _digest(path.read_bytes()) == written:
+        path, written = self._folder / name, self._digests(name)
+        if not (written and path.is_file()) or _digest(path.read_bytes()) in written:
             return False
         spare = (path.with_stem(f"{path.stem}.edited-{number}") for number in count(1))
         kept = path.rename(next(other for other in spare if not other.exists()))

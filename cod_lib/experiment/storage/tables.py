@@ -11,8 +11,12 @@ from cod_lib.experiment.storage.files import safe_name
 def to_csv(table: pd.DataFrame | pd.Series) -> bytes:
     """At full precision, with undefined values empty. An index that only counts rows is dropped."""
     table = pd.DataFrame(table)
-    if not isinstance(table.index, pd.RangeIndex):
-        names = [name or "algorithm" for name in table.index.names]
+    index = table.index
+    # pandas makes a RangeIndex of any evenly spaced whole numbers, such as 1, 3 and 5.
+    is_default = isinstance(index, pd.RangeIndex) and index.equals(pd.RangeIndex(len(index)))
+    if index.name is not None or not is_default:
+        unnamed = "index" if index.dtype.kind in "iu" else "algorithm"
+        names = [name or unnamed for name in index.names]
         table = table.reset_index(names=names, allow_duplicates=True)
     table = table.rename(columns=_escape_formula)
     for position, dtype in enumerate(table.dtypes):

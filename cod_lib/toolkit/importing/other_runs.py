@@ -1,6 +1,6 @@
 """Set the predictions of several runs side by side, as if one run had made them all."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +16,14 @@ from cod_lib.toolkit.importing.conversion import with_threshold
 from cod_lib.toolkit.importing.options import ImportOptions
 
 
-def join_runs(runs: Mapping[str, Mapping[str, HeldOut]]) -> dict[str, HeldOut]:
-    """The tasks that all the runs have. Each model is named after its run too."""
+def join_runs(
+    runs: Mapping[str, Mapping[str, HeldOut]],
+    tested: Callable[[str, str], np.ndarray] | None = None,
+) -> dict[str, HeldOut]:
+    """The tasks that all the runs have. Each model is named after its run too.
+
+    If a run has only some of a task's rows, `tested(run, task)` says which, as `Run.tested` does.
+    """
     tasks = dict.fromkeys(task for run in runs.values() for task in run)
     shared = [task for task in tasks if all(task in run for run in runs.values())]
     if not shared:
@@ -27,15 +33,39 @@ def join_runs(runs: Mapping[str, Mapping[str, HeldOut]]) -> dict[str, HeldOut]:
         )
     if others := [task for task in tasks if task not in shared]:
         warn(f"Left out, as not every run has them: {', '.join(others)}.")
-    return {task: _joined(task, {name: run[task] for name, run in runs.items()}) for task in shared}
+    joined = {}
+    for task in shared:
+        parts = {name: _named_after(name, run[task]) for name, run in runs.items()}
+        masks = [tested(name, task) for name in runs] if tested else []
+        joined[task] = _joined(task, *_tested_by_all(task, parts, masks))
+    return joined
 
 
-def _joined(task: str, runs: Mapping[str, HeldOut]) -> HeldOut:
-    parts = {name: _named_after(name, part) for name, part in runs.items()}
+def _tested_by_all(
+    task: str, parts: dict[str, HeldOut], masks: list[np.ndarray]
+) -> tuple[dict[str, HeldOut], np.ndarray]:
+    """Each run's predictions for the rows that all of them tested, and those rows' positions."""
+    if len(set(map(len, masks))) != 1 or all(np.array_equal(own, masks[0]) for own in masks):
+        return parts, np.arange(len(next(iter(parts.values())).truth))  # two tables, or one split
+    if not (common := np.all(masks, axis=0)).any():
+        raise _nothing_in_common(task)
+    warn(f"Of {task}, only the {common.sum():,} cases that every run tested are compared.")
+    kept = {
+        name: part.take(np.flatnonzero(common[mask]))
+        for (name, part), mask in zip(parts.items(), masks, strict=True)
+    }
+    return kept, np.flatnonzero(common)
+
+
+def _nothing_in_common(task: str) -> InputError:
+    return InputError(f"The runs tested no pattern of {task} in common. Give them one split.")
+
+
+def _joined(task: str, parts: Mapping[str, HeldOut], rows: np.ndarray) -> HeldOut:
     leader = max(parts, key=lambda name: parts[name].has_truth)
     first = parts[leader]
     for name, part in parts.items():
-        if problem := _mismatch(part, first):
+        if problem := _mismatch(part, first, rows):
             raise InputError(f"{name} and {leader} cannot be paired on {task}: {problem}.")
     labels = dict.fromkeys(label for part in [first, *parts.values()] for label in part.classes)
     classes = pd.Index(sorted(labels, key=is_no_answer))
@@ -95,13 +125,13 @@ def _shared_folds(task: str, folds: list[np.ndarray]) -> np.ndarray:
         return folds[0][:repeats]
     is_tested = stacked.min(axis=0) >= 0
     if not is_tested.any(axis=1).all():
-        raise InputError(f"The runs tested no pattern of {task} in common. Give them one split.")
+        raise _nothing_in_common(task)
     only = "" if is_tested.all() else ", on the patterns that all of them tested"
     warn(f"The runs have different folds, so each repeat is measured as a whole{only}.")
     return np.where(is_tested, 0, UNTESTED).astype(np.int8)
 
 
-def _mismatch(part: HeldOut, first: HeldOut) -> str:
+def _mismatch(part: HeldOut, first: HeldOut, rows: np.ndarray) -> str:
     """Why the two do not list the same patterns in one order. Row numbers say nothing of that."""
     truth = part.truth
     if part.kind is not first.kind:
@@ -114,7 +144,7 @@ def _mismatch(part: HeldOut, first: HeldOut) -> str:
     elif part.has_truth and not np.allclose(truth, first.truth, rtol=0, atol=1e-6 * first.scale):
         return "their true values differ, or are in another order"
     ids, others = part.patterns.map(str), first.patterns.map(str)
-    counts = [pd.RangeIndex(start, start + len(truth)) for start in (0, 1)]
+    counts = [pd.Index(rows + start) for start in (0, 1)]
     is_numbered = any(own.patterns.equals(count) for own in (part, first) for count in counts)
     if len(differ := np.flatnonzero(np.asarray(ids) != np.asarray(others))) and not is_numbered:
         return f"where one has the id {ids[differ[0]]}, the other has {others[differ[0]]}"
@@ -138,7 +168,8 @@ def load_runs(
     if len(runs) == 1:
         tasks = runs[names[0]].held_out()
     else:
-        tasks = join_runs({name: run.held_out(at_least=1) for name, run in runs.items()})
+        held_out = {name: run.held_out(at_least=1) for name, run in runs.items()}
+        tasks = join_runs(held_out, lambda name, task: runs[name].tested(task))
     if options.regression and next(iter(tasks.values())).classes:
         raise InputError(f"{folders[0]} holds classes, not numbers. Leave --regression out.")
     if not options.has_threshold:

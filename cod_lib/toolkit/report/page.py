@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 
+from cod_lib.core.errors import join_names
 from cod_lib.experiment.catalogue import KNOWN
 from cod_lib.experiment.storage.folder import TrackedFolder
 from cod_lib.measures.metrics import format_score, metric_label
@@ -39,6 +40,7 @@ def write_report(output: TrackedFolder, with_rows: bool = True) -> None:
     }
     tested = claims is not None and claims["verdict"].isin(["holds", "FAILS"]).any()
     is_regression = any(task.get("regression") for task in record.get("tasks", {}).values())
+    missing = what_is_missing(output)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cod_lib.toolkit.report", "."),
         autoescape=True,
@@ -51,7 +53,7 @@ def write_report(output: TrackedFolder, with_rows: bool = True) -> None:
         is_regression=is_regression,
         glossary=glossary(is_regression, has_truth="ranking" in pictures),
         blending=saved_sentences(output, "blend_verdict"),
-        findings=findings(output),
+        findings=({"Incomplete": [missing]} if missing else {}) | findings(output),
         pictures=pictures,
         ranking=output.read_table("ranking"),
         claims=claims if tested else None,
@@ -61,12 +63,26 @@ def write_report(output: TrackedFolder, with_rows: bool = True) -> None:
     output.save("report.html", page.encode())
 
 
+def what_is_missing(output: TrackedFolder) -> str:
+    """Sentences that name the notebooks which a command left unfinished, if there are any."""
+    if not (notebooks := output.record.get("unfinished")):
+        return ""
+    return (
+        f"The run was cut short, and lacks the results of {join_names(notebooks, len(notebooks))}. "
+        "To complete it, repeat the command that began it."
+    )
+
+
 def publish(output: TrackedFolder, parameters: dict[str, Any], files: dict[str, bytes]) -> None:
     """Make these files a command's results, with a report. Only then do the old ones go."""
     output.require_free(parameters["command"], [*files, "report.html"])
+    tables = {name: content for name, content in files.items() if name.startswith("tables/")}
     with output.exclusively():
-        with output.discarding_stale():
+        if output.record.get("parameters") == parameters and output.has_saved(tables):
+            output.mark_started()
+        else:
             output.begin(parameters)
-            output.save_all(files)
+        output.save_all(files)
         write_report(output)
+        output.delete_retired()
         output.mark_finished()

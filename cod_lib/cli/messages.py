@@ -49,10 +49,7 @@ def report_error(error: BaseException) -> int:
             subject = error.filename or "a file"
             status, message = 2, f"Cannot read or write {subject}: {error.strerror or error}."
         case SystemExit():
-            status, message = (
-                1,
-                "Code that was imported for a model called sys.exit(). Remove that.",
-            )
+            status, message = 1, "A model's module called sys.exit() on import. Remove that call."
         case KeyboardInterrupt():
             print(file=sys.stderr)  # to leave the line of the progress bar
             status, message = 130, "Interrupted. The same command goes on from here."

@@ -306,7 +306,7 @@ TABLES: dict[str, dict[str, Trial]] = {
             "20 useless models": World(1000, models=20, separation=0),
         },
     ),
-    "retraining": _each(retrainings, **{f"{n} retrainings": n for n in (1, 2, 5)}),
+    "retraining": _each(retrainings, One=1, Two=2, Five=5),
     "slices": _each(
         slices,
         **{

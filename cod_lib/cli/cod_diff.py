@@ -43,7 +43,7 @@ def main(
         pair = {"old": diff.old, "new": diff.new, "noise": diff.noise, "detail": task}
         analyse(comparison, files, out, reading, pair, with_rows=not no_rows)
     values = diff.summary["value"]
-    exceeded = [name for name, limit in limits.items() if values[name] > limit + 1e-12]
+    exceeded = [name for name, limit in limits.items() if not values[name] <= limit + 1e-12]
     print(_as_json(diff, exceeded) if as_json else _as_text(diff))
     if exceeded:
         above = [f"{n} is {values[n]:.4g}, above the limit of {limits[n]:g}." for n in exceeded]

@@ -1,6 +1,7 @@
 """Other views of the space: a graph layout, clusters, the tasks, and a place for h0."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ def representatives(matrix: pd.DataFrame, cut: float, most: float = 1) -> pd.Ser
     """For each algorithm, the most central member of its cluster at the distance `cut`."""
     from scipy.cluster import hierarchy
 
-    if not isinstance(cut, int | float) or not 0 <= cut <= most:
+    if not isinstance(cut, Real) or not 0 <= cut <= most:
         raise InputError(f"cut must be a distance from 0 to {most:g}, such as 0.15, not {cut!r}.")
     clusters = pd.Series(matrix.index, matrix.index, name="representative").groupby(
         hierarchy.fcluster(linkage(matrix), cut, "distance")

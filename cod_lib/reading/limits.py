@@ -1,5 +1,7 @@
 """The sizes past which input is refused, and the checks that enforce them."""
 
+from numbers import Real
+
 from cod_lib.core.errors import InputError
 
 # The sizes past which we refuse at once, rather than run out of memory or time later.
@@ -12,7 +14,7 @@ MOST_REPEATS = 1_000
 
 
 def require_seconds(name: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1e9:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < 1e9:
         raise InputError(f"{name} must be a number of seconds above 0, not {value!r}.")
 
 

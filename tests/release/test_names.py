@@ -84,6 +84,9 @@ def test_the_json_of_cod_diff_has_only_gained_keys(capsys):
     asking = "--old old --new new --noise again --fail-above broken=0.01 --json"
     assert main(["diff", str(DATA / "release_2/update.csv"), *f"{reading} {asking}".split()]) == 3
     released = json.loads((DATA / "release_2/diff.json").read_text())
+    # One retraining gives no interval, so its ends are there but null.
+    for ends in released["noise"].values():
+        ends.update(low=None, high=None)
     assert key_paths(released) <= key_paths(json.loads(capsys.readouterr().out))
 
 

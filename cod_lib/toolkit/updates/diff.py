@@ -170,7 +170,8 @@ class Diff:
         table = pd.concat(parts).set_axis(self.about.index)
         differ = table.pop("differ").to_numpy()
         about = self.about.rename(columns={name: f"{name} (by)" for name in table})
-        return pd.concat([table, about], axis=1)[differ]
+        # A named index is saved with the table, even if it happens to be 0, 1, 2.
+        return pd.concat([table, about], axis=1)[differ].rename_axis(table.index.name or "index")
 
     @cached_property
     def transitions(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from cod_lib import __version__
 _ADDED_LATER = [
     "--date --test --split --threshold --flag-share --metric --regression --probabilities --model "
     "--prediction --missing --no-rows",
-    "--deadline",
+    "--deadline --date-format --filter",
 ]
 
 
@@ -92,6 +92,7 @@ def _run_arguments(add: Callable[..., Any]) -> None:
         help="read these as numbers, and other text as missing",
     )
     add("--date", metavar="COLUMN", help="train on the past, and test on the next block of time")
+    add("--date-format", metavar="FORMAT", help="how those are written, as in %%d/%%m/%%y")
     add("--test", metavar="FILE", help="train on the task, and test on this table")
     add("--split", metavar="COLUMN", help="your own folds, or train and test")
     add("--regression", action="store_true", default=None, help="the target is a number")
@@ -122,7 +123,7 @@ def _distance_arguments(add: Callable[..., Any]) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="a column per model, a file per model, or the folders of runs",
+        help="a column per model, a file per model, or the folders of runs or of lm-eval",
     )
     add("--out", metavar="DIR", help="also save them here, and execute the notebooks on them")
     add("--disagree", nargs=2, metavar="MODEL", help="print the rows on which these two differ")
@@ -180,6 +181,7 @@ def _reading_arguments(add: Callable[..., Any]) -> None:
     )
     add("--model", metavar="COLUMN", help="names the models, if there is a row per model and --id")
     add("--prediction", metavar="COLUMN", help="holds their answers")
+    add("--filter", metavar="NAME", help="of lm-evaluation-harness's tasks (default: the first)")
     add("--missing", choices=["wrong", "drop"], help="count a blank as wrong, or drop its pattern")
     add("--regression", action="store_true", help="the truth and the predictions are numbers")
     add("--probabilities", action="store_true", help="of --positive, or in columns MODEL:CLASS")

@@ -10,7 +10,9 @@ from cod_lib.cli.cod_distance import analyse, check_output_folder
 from cod_lib.cli.messages import LimitExceededError
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.experiment.classes import is_no_answer
+from cod_lib.reading.formats import is_parquet_folder
 from cod_lib.toolkit.api import load_predictions
+from cod_lib.toolkit.importing.lm_eval_logs import find_logs
 from cod_lib.toolkit.updates.diff import Diff
 from cod_lib.toolkit.updates.wording import what_changed
 
@@ -30,8 +32,10 @@ def main(
 ) -> None:
     limits = dict(map(_limit, fail_above))
     check_output_folder(files, out)
-    is_a_run = any(Path(file).is_dir() for file in files)
-    task = reading.pop("task") if is_a_run else None  # in a file, --task names a column
+    paths = [Path(file) for file in files]
+    has_tasks = any(path.is_dir() and not is_parquet_folder(path) for path in paths)
+    has_tasks = has_tasks or bool(find_logs(paths))
+    task = reading.pop("task") if has_tasks else None  # in a table, --task names a column
     comparison = load_predictions(files, **reading)
     diff = comparison.diff(old, new, noise, task)
     if "broken" in limits and not comparison.has_truth:

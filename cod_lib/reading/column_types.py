@@ -60,7 +60,9 @@ def column_type(table: Table, column: str) -> str:
 
 def _counts_rows(name: str, numbers: np.ndarray) -> bool:
     distinct = np.unique(numbers)
-    if name == "Unnamed: 0" and np.array_equal(numbers - numbers[:1], np.arange(len(numbers))):
+    if name.startswith("Unnamed: 0") and np.array_equal(
+        numbers - numbers[:1], np.arange(len(numbers))
+    ):
         return True
     if len(distinct) < 5 or not np.isfinite(distinct).all() or (distinct % 1).any():
         return False

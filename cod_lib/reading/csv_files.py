@@ -1,127 +1,144 @@
-"""From the text of a CSV file, or the cells of a sheet, to a header and rows."""
+"""CSV text to a table. The head of the file gives the layout, and pyarrow reads the body."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow.compute import utf8_trim_whitespace
+from pyarrow import csv as arrow_csv
 
 from cod_lib.core.errors import InputError
+from cod_lib.reading.headers import Rows, filled_width, find_header, under_header
 from cod_lib.reading.limits import require_table_size
-from cod_lib.reading.numbers import MISSING_NUMBERS, readings
-
-Row = tuple[int, list[str]]  # its line number, and its cells
 
 _SAMPLE_ROWS = 200
-_ORANGE_TYPES = {"", "c", "d", "s", "t", "continuous", "discrete", "string", "time"}
-_ORANGE_ROLES = {"", "class", "meta", "ignore", "weight"}
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+# In both patterns, D stands for the delimiter and Q for the quotation mark.
+_PADDED_FIELD = r"(?m)(^|D) *(Q(?:[^Q]++|QQ)*+Q)?"
+_TO_NEXT_MULTILINE_FIELD = (
+    r"(?m)(?:[^Q]++|(?<=[^D\n])Q|Q(?:[^Q\n]++|QQ)*+Q)*+"
+    r"(?:(?P<field>Q(?:[^Q]++|QQ)*+Q)(?=D| *$)|(?P<unclosed>Q)|\Z)"
+)
 
 
-def split_text(text: str) -> tuple[Iterator[Row], str]:
-    """The rows and the delimiter. Apostrophes or titles mislead `csv.Sniffer` and clevercsv."""
+class Dialect(NamedTuple):
+    delimiter: str = ","
+    quote: str = '"'
+
+    def pattern(self, template: str) -> re.Pattern[str]:
+        marks = {ord("D"): re.escape(self.delimiter), ord("Q"): self.quote}
+        return re.compile(template.translate(marks))
+
+
+def parse_csv(text: str) -> tuple[pd.DataFrame, str]:
+    """The table and its delimiter. Apostrophes or titles mislead `csv.Sniffer` and clevercsv."""
     delimiters = "\t;|,"  # the comma is last because it also occurs within numbers
-    if announced := re.match(r'"?sep=(.)"?.*', text):  # Excel's convention
+    if announced := re.match(r'"?sep=([\t -~])"?.*', text):  # Excel's convention
         delimiters, text = announced[1], text[announced.end() :]
-    dialects = [(delimiter, quote) for quote in "\"'" for delimiter in delimiters]
-    delimiter, quote = max(dialects, key=lambda dialect: _regularity(text, *dialect))
-    if not _regularity(text, delimiter, quote) and _regularity(text, " ", quote):  # as R writes
-        delimiter = " "
-    require_table_size(1, text[:2_000_000].partition("\n")[0].count(delimiter) // 2)
-    return _rows(text, delimiter, quote), delimiter
+    head = "\n".join(text[:2_000_000].split("\n")[: 10 * _SAMPLE_ROWS])
+    dialects = [Dialect(delimiter, quote) for quote in "\"'" for delimiter in delimiters]
+    dialect = max(dialects, key=lambda dialect: _regularity(head, dialect))
+    if not _regularity(head, dialect) and _regularity(head, Dialect(" ")):  # as R writes
+        dialect = Dialect(" ")
+    require_table_size(1, head.partition("\n")[0].count(dialect.delimiter) // 2)
+    lines, unclosed = _first_lines(text := _unpadded(text, dialect), dialect)
+    if unclosed:
+        raise InputError(f"cannot be read from line {unclosed}: a quotation mark is not closed.")
+    return parse_rows(text, lines, dialect), dialect.delimiter
 
 
-def _rows(text: str, delimiter: str, quote: str) -> Iterator[Row]:
-    lines, raw, line = (found[0] for found in re.finditer(r".+\n?|\n", text)), [], 1
-    noted = (raw.append(each) or each for each in lines)  # type: ignore[func-returns-value]
-    reader = csv.reader(noted, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
-    try:
-        for row in reader:
-            # A quote that is never closed swallows the following rows without a complaint.
-            if len(raw) > 1 and any(s.count(delimiter) >= len(row) - 1 > 0 for s in raw[1:]):
-                list(csv.reader(raw, reader.dialect, strict=True))
-            if "".join(row).strip():
-                yield line, row
-            line += len(raw)
-            raw.clear()
-    except csv.Error as error:
-        cause = "a quotation mark is not closed" if len(raw) > 1 else error
-        raise InputError(f"cannot be read from line {line}: {cause}.") from None
+def parse_rows(text: str, lines: np.ndarray, dialect: Dialect) -> pd.DataFrame:
+    """Dictionary-encoded text under its header, indexed by the line on which each row starts."""
+    start, header = find_header(_sample(text, lines, dialect))
+    require_table_size(len(lines) // 2, len(header))  # every other line may be blank
+    return under_header(_cells(text, lines, start, header, dialect), lines, start, header)
 
 
-def _regularity(text: str, delimiter: str, quote: str) -> float:
+def _unpadded(text: str, dialect: Dialect) -> str:
+    """pyarrow would not see a quotation mark after a space, nor several spaces as one delimiter."""
+    is_padded = dialect.delimiter == " " or (dialect.quote in text and f" {dialect.quote}" in text)
+    return dialect.pattern(_PADDED_FIELD).sub(r"\1\2", text) if is_padded else text
+
+
+def _first_lines(text: str, dialect: Dialect) -> tuple[np.ndarray, int]:
+    """The line on which each row starts, as far as a quote that is not closed, and that line."""
+    line, continued, unclosed = 1, list[int](), 0
+    for found in dialect.pattern(_TO_NEXT_MULTILINE_FIELD).finditer(text):
+        line += text.count("\n", *found.span())
+        continued += range(line - (found["field"] or "").count("\n"), line)
+        if found["unclosed"]:
+            unclosed = line
+            break
+    require_table_size((line - len(continued)) // 2, 1)
+    last = line - bool(unclosed or text.endswith("\n"))
+    return np.delete(np.arange(1, line + 1), continued)[: last - len(continued)], unclosed
+
+
+def _sample(text: str, lines: np.ndarray, dialect: Dialect) -> Rows:
+    texts, sample = (found[0] for found in re.finditer(r".+\n?|\n", text)), Rows()
+    reader = csv.reader(texts, delimiter=dialect.delimiter, quotechar=dialect.quote)
+    filled = ((n, row) for n, row in zip(lines, reader, strict=False) if "".join(row).strip())
+    with suppress(csv.Error):  # a very long field ends the sample
+        sample.update((int(n), [*map(str.strip, row)]) for n, row in islice(filled, _SAMPLE_ROWS))
+    return sample
+
+
+def _regularity(head: str, dialect: Dialect) -> float:
     """The share of the first rows that have the commonest width, if that is more than one."""
-    widths: Counter[int] = Counter()
-    with suppress(InputError):  # judged on the rows so far, and reported if this dialect wins
-        for _, row in islice(_rows(text[:2_000_000], delimiter, quote), _SAMPLE_ROWS):
-            widths[len(row)] += 1
+    lines, _ = _first_lines(head := _unpadded(head, dialect), dialect)
+    widths = Counter(map(len, _sample(head, lines, dialect).values()))
     width, rows = max(widths.items(), key=lambda item: item[1], default=(0, 0))
     return rows / widths.total() if width > 1 else 0
 
 
-def to_frame(rows: Iterator[Row]) -> pd.DataFrame:
-    """Text cells under their header, indexed by line. Titles are passed over."""
-    sample = {line: list(map(str.strip, row)) for line, row in islice(rows, _SAMPLE_ROWS)}
-    if len(sample) < 2:
-        raise InputError("needs a header and at least one row.")
-    first, *rest = sample.values()
-    if all(len(row) == len(first) + 1 and row[0] == str(n) for n, row in enumerate(rest, 1)):
-        first.insert(0, "")  # R numbers the rows, and gives that column no place in the header
-    start = _find_header(sample)
-    header, types, roles = (sample.get(start + n, []) for n in range(3))
-    is_orange = "class" in roles or (len(rest) > 2 and any(types) and not roles)
-    if is_orange and set(roles) <= _ORANGE_ROLES and ("" in roles or set(types) <= _ORANGE_TYPES):
-        raise InputError(f"has Orange's types in lines {start + 1} and {start + 2}. Remove them.")
-    frame = _body(chain((row for row in sample.items() if row[0] > start), rows), header, start)
-    used = [n for n, name in enumerate(header) if name or frame[n].ne("").any()]
-    names = [" ".join(header[n].split()) or f"Unnamed: {n}" for n in used]
-    frame = frame[used].set_axis(names, axis=1)
-    is_default = names == [str(n) for n in range(len(names))]  # pandas' own names
-    if not is_default and all(
-        header[n] in MISSING_NUMBERS or readings(name) or cells.eq(name).any()
-        for n, (name, cells) in zip(used, frame.items(), strict=True)
-    ):
-        raise InputError(f"has data in line {start}, where the header should be. Add a header.")
-    return frame
+def _cells(
+    text: str, lines: np.ndarray, start: int, header: list[str], dialect: Dialect
+) -> pa.Table:
+    """Every row, titles too. One of another width is evened out if that loses nothing."""
+    width, uneven, evened, problems = len(header), list[int](), io.StringIO(), list[str]()
+    form: dict = {"delimiter": dialect.delimiter, "quotechar": dialect.quote}
+    writer, named = csv.writer(evened, **form), filled_width(header)
 
+    def even_out(row: arrow_csv.InvalidRow) -> str:
+        cells, line = next(csv.reader([row.text], **form)), lines[row.number - 1]
+        if line > start and "".join(cells[width if len(cells) >= named else 0 :]).strip():
+            problems.append(f"has {len(cells)} fields in line {line}, but {width} in the header")
+            return "error"
+        writer.writerow((cells + [""] * width)[:width])
+        uneven.append(row.number - 1)
+        return "skip"
 
-def _body(rows: Iterator[Row], header: list[str], start: int) -> pd.DataFrame:
-    """A block at a time into Arrow, where a cell takes a tenth of the room of a Python string."""
-    blocks, lines, width, named = [], list[int](), len(header), _filled_width(header)
-    while block := dict(islice(rows, max(100, 100_000 // width))):
-        require_table_size(len(lines) + len(block), width)
-        for line, row in (item for item in block.items() if len(item[1]) != width):
-            if len(row) < named or "".join(row[width:]).strip():
-                expected = f"but {width} in the header (line {start}). Mend or remove that line."
-                raise InputError(f"has {len(row)} fields in line {line}, {expected}")
-            row[:] = (row + [""] * width)[:width]
-        kept = {n: r for n, r in block.items() if any(map(str.__ne__, map(str.strip, r), header))}
-        lines += kept  # all but the header, where joined files repeat it
-        cells = pa.array(list(chain.from_iterable(kept.values())), pa.string())
-        by_column = np.arange(len(cells)).reshape(-1, width).T.ravel()
-        blocks.append((utf8_trim_whitespace(cells).take(by_column), len(kept)))
-    if not lines:
-        raise InputError(f"has no rows under its header, in line {start}.")
-    columns = (pa.chunked_array(c.slice(k * n, n) for c, n in blocks) for k in range(width))
-    arrays = dict(enumerate(map(pd.arrays.ArrowExtensionArray, columns)))
-    return pd.DataFrame(arrays, pd.Index(lines, name="line"), copy=False)
-
-
-def _find_header(sample: dict[int, list[str]]) -> int:
-    """The first line that is not a title or a note, which fill only a cell or two."""
-    typical = sorted(sum(map(bool, row)) for row in sample.values())[len(sample) * 3 // 4]
-    width = Counter(map(_filled_width, sample.values())).most_common(1)[0][0]
-    for line, row in sample.items():
-        is_short = _filled_width(row) < width and sum(map(bool, row)) <= max(2, typical / 2)
-        if not is_short and not (row[0].startswith("# ") and len(row) != width):
-            return line
-    return min(sample)
-
-
-def _filled_width(row: list[str]) -> int:
-    return max((position + 1 for position, cell in enumerate(row) if cell), default=0)
+    names = list(map(str, range(width)))
+    read = partial(
+        arrow_csv.read_csv,
+        # Rows are numbered only on one thread.
+        read_options=arrow_csv.ReadOptions(
+            use_threads=False, block_size=2**21 + 2**13 * width, column_names=names
+        ),
+        parse_options=arrow_csv.ParseOptions(
+            delimiter=dialect.delimiter,
+            quote_char=dialect.quote,
+            newlines_in_values=dialect.quote in text,
+            ignore_empty_lines=False,
+            invalid_row_handler=even_out,
+        ),
+        convert_options=arrow_csv.ConvertOptions(
+            check_utf8=False, column_types=dict.fromkeys(names, _TEXT)
+        ),
+    )
+    try:
+        cells = read(pa.BufferReader(text.encode()))
+    except pa.ArrowInvalid as error:
+        remedy = f"(line {start}). Mend or remove that line."
+        raise InputError(f"{problems[0]} {remedy}" if problems else f"is no CSV: {error}") from None
+    if not uneven:
+        return cells
+    order = np.argsort(np.append(np.delete(np.arange(len(lines)), uneven), uneven))
+    return pa.concat_tables([cells, read(pa.BufferReader(evened.getvalue().encode()))]).take(order)

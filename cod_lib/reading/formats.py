@@ -1,21 +1,23 @@
 """Open a file in any of the formats that we read, and stop as soon as it passes a limit."""
 
+import csv
 import gzip
 import io
 import unicodedata
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import pandas as pd
-from pyarrow.parquet import read_metadata
+from pyarrow.parquet import ParquetDataset
 
 from cod_lib.core.errors import InputError
 from cod_lib.reading.arff_files import parse_arff
-from cod_lib.reading.csv_files import split_text, to_frame
-from cod_lib.reading.json_files import looks_like_json, parse_json
+from cod_lib.reading.csv_files import Dialect, parse_csv, parse_rows
+from cod_lib.reading.json_files import looks_like_json, parse_json, with_fields
 from cod_lib.reading.limits import MOST_INPUTS, require_table_size
 from cod_lib.reading.table import Table
 
@@ -23,15 +25,22 @@ LARGEST_FILE = 2**30  # bytes, after unzipping
 _PARQUET, _XLSX = b"PAR1", b"PK\x03\x04"
 
 
-def as_table(source: str | Path | pd.DataFrame, with_index: bool = False) -> Table:
-    """A DataFrame, or a CSV, TSV, JSONL, xlsx, Parquet or ARFF file, gzipped or not."""
+def as_table(source: str | Path | pd.DataFrame, fields: Sequence[str] = ()) -> Table:
+    """A DataFrame, a folder of Parquet files, or a file in any of our formats, gzipped or not.
+
+    Those of the `fields` that are dotted paths into a column of objects become columns.
+    """
     if isinstance(source, pd.DataFrame):
-        return Table("the table", source.rename(columns=str).reset_index(drop=True), typed=True)
-    path = Path(source)
+        frame = source.rename(columns=str).reset_index(drop=True)
+        return with_fields(Table("the table", frame, typed=True), fields)
+    path = Path(source).expanduser()
     try:
-        with path.expanduser().open("rb") as file:
+        if is_parquet_folder(path):
+            return with_fields(_parse_binary(path, path.name, _PARQUET), fields)
+        with path.open("rb") as file:
             is_gzipped = file.peek(2).startswith(b"\x1f\x8b")
-            return _parse(gzip.GzipFile(fileobj=file) if is_gzipped else file, path, with_index)
+            table = _parse(gzip.GzipFile(fileobj=file) if is_gzipped else file, path)
+        return with_fields(table, fields)
     except FileNotFoundError:
         problem = f"does not exist: there is no file {path}."
     except (OSError, EOFError, zlib.error) as error:
@@ -41,34 +50,43 @@ def as_table(source: str | Path | pd.DataFrame, with_index: bool = False) -> Tab
     raise InputError(f"{path.name} {problem}")
 
 
-def _parse(file: Any, path: Path, with_index: bool) -> Table:
+def is_parquet_folder(path: Path) -> bool:
+    """As Spark and pyarrow write a table, perhaps with a folder for each value of a column."""
+    parts = (any(path.glob(pattern)) for pattern in ("*.parquet", "*=*/**/*.parquet"))
+    return any(parts) and not (path / "run.json").exists()
+
+
+def _parse(file: Any, path: Path) -> Table:
     start, suffix = file.peek(4)[:4], Path(path.name.lower().removesuffix(".gz")).suffix
-    if start not in (_PARQUET, _XLSX):
-        is_json = suffix in (".json", ".jsonl", ".ndjson")
-        text = _decode(_content(file, counts_rows=not is_json))
-        if "\0" in text or suffix in (".xlsx", ".xls", ".parquet"):
-            raise InputError("is damaged, or not CSV, xlsx, Parquet or ARFF. Save it as UTF-8 CSV.")
-        if suffix == ".arff":
-            return parse_arff(text, path.name)
-        if is_json or looks_like_json(text):
-            return Table(path.name, parse_json(text))
-        rows, delimiter = split_text(text)
-        # Semicolons come from countries that write decimal commas, though not only from those.
-        return Table(path.name, to_frame(rows), ".," if delimiter == ";" else ".")
-    content = io.BytesIO(_content(file, counts_rows=False))
+    if start in (_PARQUET, _XLSX):
+        return _parse_binary(io.BytesIO(_content(file, counts_rows=False)), path.name, start)
+    is_json = suffix in (".json", ".jsonl", ".ndjson")
+    text = _decode(_content(file, counts_rows=not is_json))
+    if "\0" in text or suffix in (".xlsx", ".xls", ".parquet"):
+        raise InputError("is damaged, or not CSV, xlsx, Parquet or ARFF. Save it as UTF-8 CSV.")
+    if suffix == ".arff":
+        return parse_arff(text, path.name)
+    if is_json or looks_like_json(text):
+        return Table(path.name, parse_json(text))
+    frame, delimiter = parse_csv(text)
+    # Semicolons come from countries that write decimal commas, though not only from those.
+    return Table(path.name, frame, ".," if delimiter == ";" else ".")
+
+
+def _parse_binary(source: Any, name: str, start: bytes) -> Table:
     try:
         if start == _XLSX:
-            return Table(path.name, _read_workbook(content))
-        require_table_size((about := read_metadata(content)).num_rows, about.num_columns)
-        frame = pd.read_parquet(content)
+            return Table(name, _read_workbook(source))
+        parts = ParquetDataset(source)
+        require_table_size(sum(p.metadata.num_rows for p in parts.fragments), len(parts.schema))
+        frame = pd.read_parquet(source)
     except InputError:
         raise
     except Exception as error:  # each library has many kinds of error for a damaged file
         kind = "xlsx" if start == _XLSX else "Parquet"
         raise InputError(f"cannot be read as {kind}: {error}") from None
-    if with_index and any(frame.index.names):  # such as the model and the fold
-        frame = frame.reset_index(allow_duplicates=True)
-    return Table(path.name, frame.rename(columns=str), typed=True)
+    named = [level for level in frame.index.names if level and level not in frame]
+    return Table(name, frame.reset_index(named).rename(columns=str), typed=True)
 
 
 def _content(file: IO[bytes], counts_rows: bool) -> bytes:
@@ -106,10 +124,12 @@ def _read_workbook(file: IO[bytes]) -> pd.DataFrame:
     tables = {sheet.title: rows for sheet in sheets if len(rows := _read_sheet(sheet)) > 1}
     if len(tables) != 1:
         raise InputError(f"has {len(tables)} sheets with a table: {list(tables)}. It needs one.")
-    return to_frame(iter(tables.popitem()[1]))
+    cells = tables.popitem()[1]
+    text = cells.to_csv(header=False, index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    return parse_rows(text, cells.index.to_numpy(), Dialect())
 
 
-def _read_sheet(sheet: Any) -> list[tuple[int, list[str]]]:
+def _read_sheet(sheet: Any) -> pd.DataFrame:
     """pandas would first fill in every empty cell, as far as the last stray one."""
     sheet.reset_dimensions()
     rows, width = {}, 0
@@ -118,4 +138,5 @@ def _read_sheet(sheet: Any) -> list[tuple[int, list[str]]]:
             rows[line] = {cell.column - 1: str(cell.value) for cell in filled}
             width = max(width, filled[-1].column)
             require_table_size(line, width, f"reaches {filled[-1].coordinate}, and so has")
-    return [(n, [row.get(k, "") for k in range(width)]) for n, row in rows.items() if width > 1]
+    rows = rows if width > 1 else {}  # a single column is notes
+    return pd.DataFrame(list(rows.values()), list(rows), range(width))

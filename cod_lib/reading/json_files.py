@@ -2,15 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import reduce
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from cod_lib.core.errors import InputError
 from cod_lib.reading.limits import require_table_size
+from cod_lib.reading.table import Table
 
 _EXPECTED = 'It needs an object per row, as in {"id": 1, "tree": "yes"}, one to a line or in [ ].'
 # The readers of pandas and Arrow guess a type per column, which changes long ids and dates.
@@ -43,6 +48,39 @@ def parse_json(text: str) -> pd.DataFrame:
     return pd.concat(blocks).fillna("")
 
 
+def with_fields(table: Table, paths: Sequence[str]) -> Table:
+    """A column of objects gives way to the fields of it that are named, as in doc.choices.0."""
+    frame = table.frame
+    for name in frame.columns[frame.dtypes == "object"]:
+        inside = [path for path in paths if path.startswith(f"{name}.") and path not in frame]
+        for path in dict.fromkeys(inside):
+            keys = path.removeprefix(f"{name}.").split(".")
+            frame = frame.copy(deep=False)
+            frame.insert(list(frame).index(name), path, field_values(frame[name], keys))
+            if frame[path].isna().all():
+                raise InputError(f"{table.name} has no record with a value at {path}.")
+        frame = frame.drop(columns=name) if inside else frame
+    return replace(table, frame=frame)
+
+
+def field_values(records: Iterable[object], keys: Sequence[str]) -> ArrayLike:
+    """What each record holds at the end of these keys and positions, or nothing."""
+    return _column([reduce(_item, keys, record) for record in records])
+
+
+def _item(value: object, key: str) -> object:
+    if isinstance(value, list | np.ndarray) and key.isdecimal():
+        return value[int(key)] if int(key) < len(value) else None
+    return value.get(key) if isinstance(value := _unwrapped(value), dict) else None
+
+
+def _unwrapped(value: object) -> object:
+    """A list of one value is that value."""
+    while isinstance(value, list | np.ndarray) and len(value) == 1:
+        value = value[0]
+    return value
+
+
 def _decoded(text: str, line: int) -> Any:
     try:
         return _DECODER.decode(text)
@@ -54,11 +92,12 @@ def _decoded(text: str, line: int) -> Any:
 
 
 def _column(values: list[Any]) -> Any:
-    cells = [str(value) if isinstance(value, bool) else value for value in values]
+    cells = [value if type(value) is str else _unwrapped(value) for value in values]
+    cells = [str(cell) if isinstance(cell, int | float) else cell for cell in cells]
     try:
         return pd.arrays.ArrowExtensionArray(pa.array(cells, pa.string()))
     except pa.ArrowTypeError:
-        return pd.Series(cells, dtype=object).to_numpy()
+        return pd.Series(values, dtype=object).to_numpy()
     except UnicodeEncodeError:  # half an emoji, where a text was cut short
         return _column(
             [v.encode(errors="replace").decode() if type(v) is str else v for v in cells]

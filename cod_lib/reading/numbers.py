@@ -1,7 +1,7 @@
 """Numbers as people and spreadsheets write them, and the few spellings that make one label."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
 import pandas as pd
@@ -15,6 +15,7 @@ MISSING_NUMBERS |= set("-–—.")
 
 # As programs write numbers. 007, 1E5, $5 and 1,000 are not plain.
 _PLAIN = re.compile(r"(?a)[-+−]?((0|[1-9]\d*)(\.\d*|,\d\d?)?|\.\d+)([eE][-+]\d{1,3})?")
+_GROUPED = re.compile(r"(?a)[-−]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _SIGNS = re.compile(r"^([-+]?)[$€£¥]\s?|\s?[$€£¥]$")
 _MARKS = [(".", ","), (",", ".")]
 _WHOLE = r"[1-9]\d{0,2}(?:[G'’\s]\d{3})+|\d+"  # with G for what groups the digits
@@ -42,31 +43,40 @@ def detect_decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def with_common_spelling(
-    columns: Sequence[pd.Categorical], marks: str = "."
+    columns: Sequence[pd.Categorical], marks: str = ".", truths: Sequence[pd.Categorical] = ()
 ) -> list[pd.Categorical]:
     """Columns of one set of labels, in which 1.0 is 1 and TRUE is True. All else stays as typed.
 
-    If a column has a number in two spellings and not all are whole, as with 250.1 and 250.10,
-    then the numbers are codes, in every column.
+    The `truths` among them, or else all, decide what numbers are. If one has a number in two
+    spellings and not all are whole, as with 250.1 and 250.10, they are codes in every column.
+    If the true labels are all numbers, then 1,875 is one too.
     """
     texts = {text for column in columns for text in column.categories if not text.isdigit()}
+    judged = {text for column in truths for text in column.categories} if truths else texts
+    readable = texts if "," in marks else {text for text in texts if "," not in text}
+    plain = {text: text.replace(",", ".") for text in readable if _PLAIN.fullmatch(text)}
+    grouped = {text: text.replace(",", "") for text in texts - readable if _GROUPED.fullmatch(text)}
+    if truths and judged & texts <= {*plain, *grouped}:
+        plain |= grouped
     numbers = {
-        text: Decimal(text.replace("−", "-").replace(",", "."))
-        for text in sorted(texts, key=lambda text: (len(text), text))
-        if _PLAIN.fullmatch(text) and ("," in marks or "," not in text)
+        text: Decimal(plain[text].replace("−", "-"))
+        for text in sorted(plain, key=lambda text: (len(text), text))
     }
     shortest = {n: text for text, n in reversed(numbers.items()) if n != n.to_integral()}
     spelling = {text: shortest.get(n) or f"{n:z.0f}" for text, n in numbers.items()}
-    if shortest and any(
-        canonical_spellings(c, spelling).categories.size < c.categories.size for c in columns
+    if any(numbers.get(text) in shortest for text in judged) and any(
+        len({spelling.get(text, text) for text in own.categories}) < len(own.categories)
+        for own in truths or columns
     ):
         spelling = {}
     elif longer := [text for text, n in numbers.items() if shortest.get(n, text) != text]:
         warn(f"The label {longer[0]} is taken for {spelling[longer[0]]}, which is the same number.")
     spelling |= {text: text.capitalize() for text in texts if text.lower() in ("true", "false")}
-    return [canonical_spellings(column, spelling) for column in columns]
+    return [respelt(column, spelling) for column in columns]
 
 
-def canonical_spellings(column: pd.Categorical, spelling: dict[str, str]) -> pd.Categorical:
+def respelt(column: pd.Categorical, spelling: Mapping[str, str | None]) -> pd.Categorical:
+    if spelling.keys().isdisjoint(column.categories):
+        return column
     recoded = pd.Categorical([*(spelling.get(text, text) for text in column.categories), None])
     return recoded[column.codes]

@@ -20,13 +20,16 @@ from cod_lib.reading.numbers import (
 )
 
 NUMBERED = re.compile(r"(?ai)(fold[ _]?)?-?\d+([.,]\d+)?|")
+TEXT = pd.ArrowDtype(pa.string())
 _PLACE = ["file and unit", "number"]
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str  # for messages
-    frame: pd.DataFrame  # cells of text, unless the format has types of its own
+    frame: (
+        pd.DataFrame
+    )  # Arrow text, perhaps dictionary-encoded, unless the format has types of its own
     usual_marks: str = "."  # the decimal marks that its format makes likely
     typed: bool = False  # whether the dtypes are the user's own
     declared: dict[str, str] = field(default_factory=dict)  # ARFF's "string" and "date" columns
@@ -59,18 +62,20 @@ class Table:
         """The column as floats, and which cells are neither a number nor missing."""
         if (cells := self.frame[column]).dtype.kind in "iuf":
             return cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), dtype=bool)
-        if self.usual_marks == "." and cells.dtype == pd.ArrowDtype(pa.string()):
+        codes, distinct = self._factorize(column)
+        if self.usual_marks == "." and distinct.dtype == TEXT:
             with suppress(pa.ArrowInvalid):  # the quickest way, for numbers as programs write them
-                plain = pa.array(cells.mask(cells.isin(MISSING_NUMBERS))).cast(pa.float64())
-                return np.array(plain, dtype=float), np.zeros(len(cells), dtype=bool)
-        codes, texts = self._distinct(column)
-        values = np.array(self._floats(column, texts), dtype=float)
+                plain = pa.array(distinct.where(~distinct.isin(MISSING_NUMBERS))).cast(pa.float64())
+                return np.append(plain, np.nan)[codes], np.zeros(len(cells), dtype=bool)
+        texts = _as_text(distinct)
+        values = np.array(self._floats(column, codes, texts), dtype=float)
         is_word = np.isnan(values) & [text not in MISSING_NUMBERS for text in texts]
         return values[codes], is_word[codes]
 
     def as_typed(self, column: str, if_missing: str = "") -> pd.Categorical:
         """The column as text. Given words to say `if_missing`, it refuses a missing cell."""
-        codes, texts = self._distinct(column)
+        codes, distinct = self._factorize(column)
+        texts = _as_text(distinct)
         present = [text for text in texts if text == "None" or text not in MISSING_NUMBERS]
         is_numeric = present and all(text.isdigit() or readings(text) for text in present)
         missing = MISSING_NUMBERS if is_numeric else MISSING  # elsewhere, NA may be a class
@@ -83,25 +88,44 @@ class Table:
         """A column whose labels are compared with no other's, in one spelling."""
         return with_common_spelling([self.as_typed(column, if_missing)], self.usual_marks)[0]
 
+    def is_unique(self, column: str) -> bool:
+        return len(self._factorize(column)[1]) >= self.frame[column].count()
+
     def refuse_stray_words(self, column: str) -> None:
         """For folds and the like, where a word among the numbers would make a fold of its own."""
-        codes, texts = self._distinct(column)
-        stray = np.array([not NUMBERED.fullmatch(text) for text in texts])[codes]
+        codes, distinct = self._factorize(column)
+        stray = np.array([not NUMBERED.fullmatch(text) for text in _as_text(distinct)])[codes]
         if 0 < stray.sum() < len(stray) / 2:
             raise InputError(f"{self.not_a_number(column, stray)}. Mend or remove that row.")
+
+    def refuse_total(self, column: str, numbers: np.ndarray) -> None:
+        """A spreadsheet's row of totals would count as a case, and outweigh all the others."""
+        is_total = np.isclose(2 * numbers, np.nansum(numbers), rtol=1e-5, atol=0)
+        is_total[1:-1] = False
+        is_largest = np.abs(numbers) == np.fmax.reduce(np.abs(numbers))
+        if (is_total & is_largest).any() and len(np.unique(numbers)) > 5:
+            raise InputError(
+                f"{self.place(column, is_total)} is the total of the other rows. Remove that row, "
+                "or if it is a case, move it in among them."
+            )
 
     def not_a_number(self, column: str, rows: np.ndarray) -> str:
         return f"{self.place(column, rows)}: {self.frame[column][rows].iloc[0]!r} is not a number"
 
-    def _distinct(self, column: str) -> tuple[np.ndarray, list[str]]:
+    def _factorize(self, column: str) -> tuple[np.ndarray, pd.Index]:
+        """Each row's position among the distinct values, or −1. Only those are ever cleaned."""
         try:
-            codes, values = self.frame[column].factorize(use_na_sentinel=False)
-        except TypeError:
-            problem = "holds lists or objects. Leave it out with --drop."
-            raise InputError(f"{self.name}: column {column!r} {problem}") from None
-        return codes, [str(value).strip() for value in values.astype(object).fillna("")]
+            codes, values = self.frame[column].factorize()
+        except (TypeError, NotImplementedError):
+            raise InputError(
+                f"{self.name}: column {column!r} holds lists or objects. Name a part of it, as in "
+                f"{column}.FIELD or {column}.0, or leave it out with --drop."
+            ) from None
+        is_used = np.zeros(len(values) + 1, dtype=bool)  # a dictionary outlasts dropped rows
+        is_used[codes] = True
+        return np.append(is_used[:-1].cumsum() - 1, -1)[codes], values[is_used[:-1]]
 
-    def _floats(self, column: str, texts: list[str]) -> list[Any]:
+    def _floats(self, column: str, codes: np.ndarray, texts: list[str]) -> list[Any]:
         if self.usual_marks == "." and not any("_" in text for text in texts):  # 1_2 is not 12
             with suppress(ValueError):  # the quick way, for the usual column
                 return [None if text in MISSING_NUMBERS else float(text) for text in texts]
@@ -113,7 +137,7 @@ class Table:
             mark = detect_decimal_mark(texts) or self._detected_decimal_mark or usual
         if mark is None:
             raise InputError(
-                f"{self.place(column, self.frame[column] == unclear[0])}: {unclear[0]} may be "
+                f"{self.place(column, codes == texts.index(unclear[0]))}: {unclear[0]} may be "
                 f"{' or '.join(map(str, readings(unclear[0]).values()))}. Save it with commas "
                 "between fields, decimal points and no digit grouping."
             )
@@ -122,3 +146,8 @@ class Table:
     @cached_property
     def _detected_decimal_mark(self) -> str | None:
         return detect_decimal_mark(set(map(str, self.frame.head(1000).to_numpy().ravel())))
+
+
+def _as_text(distinct: pd.Index) -> list[str]:
+    """With a blank at the end, for the position −1."""
+    return [*(str(value).strip() for value in distinct.astype(object)), ""]

@@ -17,10 +17,11 @@ from cod_lib.reading.limits import (
     MOST_PATTERNS,
     require_at_most,
 )
-from cod_lib.reading.table import Table
+from cod_lib.reading.table import TEXT, Table
+from cod_lib.tasks.dates import read_times
 from cod_lib.tasks.original_table import OriginalTable
 from cod_lib.tasks.task import Task
-from cod_lib.tasks.user_split import read_folds, read_times
+from cod_lib.tasks.user_split import read_folds
 
 _DAYS = (32_874, 51_136)  # 1990 and 2040, as a spreadsheet stores them
 
@@ -37,6 +38,12 @@ class Columns:
     date: str | None = None
     split: str | None = None
     regression: bool = False
+    date_format: str | None = None
+
+    @property
+    def named(self) -> list[str]:
+        single = filter(None, [self.target, self.groups, self.date, self.split])
+        return [*single, *self.drop, *self.nominal, *self.numeric]
 
 
 def task_from_table(
@@ -72,9 +79,12 @@ def task_from_table(
         labels = table.labels(column, if_missing="is empty. Every row needs a group.")
         groups = pd.Series(labels, y.index, name=column)
     split = None
-    if typed := columns.date or columns.split:
-        read, column = read_times if columns.date else read_folds, table.column(typed)
-        split = pd.Series(read(table, column), y.index, name=column)
+    if columns.date:
+        column = table.column(columns.date)
+        split = pd.Series(read_times(table, column, columns.date_format), y.index, name=column)
+    elif columns.split:
+        column = table.column(columns.split)
+        split = pd.Series(read_folds(table, column), y.index, name=column)
     overruled = [table.column(column) for column in [*columns.nominal, *columns.numeric]]
     given = _original_table(table, kinds, overruled, X, y)
     if source is not None:  # whose names need not be text
@@ -108,7 +118,7 @@ def _original_table(
 
 def _from_text(table: Table, column: str, ours: pd.Series | None) -> pd.Series:
     """With the dtype that `read_csv` would give a tidy copy of the file."""
-    cells = table.frame[column]
+    cells = table.frame[column].astype(TEXT).fillna("")
     if cells.str.fullmatch(r"-?[0-9]{1,18}").all():
         return cells.astype("int64[pyarrow]").astype(np.int64)
     if ours is not None and ours.dtype == float:
@@ -161,6 +171,11 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
             f"{predict}For classes, name them with --target, or insist with --nominal."
         )
     require_at_most(classes, MOST_CLASSES, "classes", table.name)
+    if not forced and "NA" in y.cat.categories:
+        warn(
+            f"{table.place(target, y == 'NA')}: NA is read as a class. If it means missing, as in "
+            f"R, leave those cells empty. If it is a class, add --nominal {target}."
+        )
     sizes = y.value_counts()
     alike = sizes[sizes.index.map(str).astype(str).str.casefold().duplicated(keep=False)]
     if len(alike):
@@ -176,6 +191,7 @@ def _quantities(table: Table, target: str) -> pd.Series:
         raise InputError(f"{table.not_a_number(target, is_word)}. {remedy}")
     if np.isinf(numbers).any():
         raise InputError(f"{table.place(target, np.isinf(numbers))} is infinite. Leave it empty.")
+    table.refuse_total(target, numbers)
     if (y := pd.Series(numbers, name=target)).nunique() < 2:
         raise InputError(f"{table.name}: the target {target!r} is constant. See --target.")
     return y

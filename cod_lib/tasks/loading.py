@@ -11,7 +11,7 @@ import pandas as pd
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.core.prediction_types import Numbers
 from cod_lib.reading.file_names import file_stem
-from cod_lib.reading.formats import as_table
+from cod_lib.reading.formats import as_table, is_parquet_folder
 from cod_lib.reading.limits import require_seconds
 from cod_lib.reading.parameters import as_list, as_names, as_switch
 from cod_lib.tasks import openml_source
@@ -40,6 +40,7 @@ def load_task(
     split: str | None = None,
     test: str | Path | pd.DataFrame | None = None,
     regression: bool = False,
+    date_format: str | None = None,
 ) -> Task:
     """A bundled task by name, `openml:ID`, a file or a DataFrame.
 
@@ -52,6 +53,7 @@ def load_task(
     deadline : the seconds that a download from OpenML may take
     date, split, test : your own split, by a column of times, a column of folds, or a test set
     regression : whether the target is a quantity
+    date_format : how the `date` column is written, as for `strftime`, such as "%d/%m/%y"
     """
     source = resolve_name(str(source), SOURCES, "source")
     require_seconds("deadline", deadline)
@@ -61,8 +63,11 @@ def load_task(
     )
     if sum(way is not None for way in (date, split, test)) > 1:
         raise InputError("Choose one way to split: --date, --test or --split.")
+    if date_format is not None and date is None:
+        raise InputError("--date-format says how the dates are written. Name their column: --date.")
     lists = as_list(drop), as_list(nominal), as_list(numeric)
-    columns = Columns(target, groups, *lists, date, split, as_switch("regression", regression))
+    regression = as_switch("regression", regression)
+    columns = Columns(target, groups, *lists, date, split, regression, date_format)
     is_frame, typed = isinstance(name_or_path, pd.DataFrame), str(name_or_path)
     if is_frame or not (is_on_openml(typed) or _is_bundled_name(name_or_path)):
         return _from_users_table(name_or_path, test, columns)
@@ -85,11 +90,12 @@ def load_task(
 
 
 def _from_users_table(given: Any, test: Any, columns: Columns) -> Task:
-    table, is_frame = as_table(given), isinstance(given, pd.DataFrame)
+    table, is_frame = as_table(given, columns.named), isinstance(given, pd.DataFrame)
     name, origin = ("data", "a DataFrame") if is_frame else (file_stem(given), f"file {table.name}")
     source = given if is_frame else None
     if test is not None:
-        target, tested = columns.target or table.frame.columns[-1], as_table(test)
+        target = columns.target or table.frame.columns[-1]
+        tested = as_table(test, [name for name in columns.named if name not in columns.drop])
         ids = [
             own.index if isinstance(own, pd.DataFrame) else pd.RangeIndex(len(read.frame))
             for own, read in [(given, table), (test, tested)]
@@ -116,6 +122,7 @@ def load_tasks(
     date: str | None = None,
     split: str | None = None,
     test: str | Path | pd.DataFrame | None = None,
+    date_format: str | None = None,
 ) -> list[Task]:
     """Several tasks, each once. The options are those of `load_task`.
 
@@ -124,6 +131,7 @@ def load_tasks(
     """
     columns: dict[str, Any] = {"groups": groups, "drop": drop, "nominal": nominal}
     columns |= {"numeric": numeric, "date": date, "split": split, "test": test}
+    columns |= {"date_format": date_format}
     given: Any = [names] if isinstance(names, pd.DataFrame | Task) else names
     listed = given if isinstance(given, list | tuple) else as_names(given)
     regression = as_switch("regression", regression)
@@ -180,4 +188,5 @@ def _expand(name: Any, regression: bool) -> list[Any]:
 def _is_bundled_name(name: Any) -> bool:
     """Whether it is meant as one, rightly spelt or not."""
     is_word = isinstance(name, str) and bool(re.fullmatch(r"[\w\s-]+", name))
-    return is_word and (name.casefold() in PAPER_TASKS or not Path(name).is_file())
+    is_table = is_word and (Path(name).is_file() or is_parquet_folder(Path(name)))
+    return is_word and (name.casefold() in PAPER_TASKS or not is_table)

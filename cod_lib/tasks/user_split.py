@@ -1,45 +1,15 @@
-"""What a user's table says about which rows to test: its times, its folds, or a second table."""
+"""What a user's table says about which rows to test: its folds, or a second table."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from cod_lib.core.errors import InputError, join_names
 from cod_lib.core.held_out import UNTESTED
-from cod_lib.reading.table import Table
+from cod_lib.reading.table import TEXT, Table
 
 TEST_SET = "(test set)"  # the column that `with_test_set` adds
-_TEXT = pd.ArrowDtype(pa.string())
-
-
-def read_times(table: Table, column: str) -> np.ndarray:
-    """Each row's place in time, from dates or numbers. Equal times have equal places."""
-    labels = table.as_typed(column, "is empty. Every row needs a time.")
-    if table.frame[column].dtype.kind in "mM":
-        return table.frame[column].factorize(sort=True)[0]
-    numbers, is_word = table.numbers(column)
-    if not is_word.any():
-        return pd.factorize(numbers, sort=True)[0]
-    texts = labels.categories
-    readings = [pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)]
-    if readings[0].hasnans:
-        with warnings.catch_warnings(action="ignore"):  # pandas remarks on each guess
-            for day_first in (True, False):
-                readings.append(
-                    pd.to_datetime(texts, errors="coerce", dayfirst=day_first, utc=True)
-                )
-    orders = [dates.factorize(sort=True)[0] for dates in readings if not dates.hasnans]
-    remedy = "Write the dates as in 2024-01-31 or 2024-01-31 14:00."
-    if not orders:
-        unread = min((dates.isna() for dates in readings), key=sum)[labels.codes]
-        text = labels[unread.argmax()]
-        raise InputError(f"{table.place(column, unread)}: cannot read {text!r} as a date. {remedy}")
-    if (orders[0] != orders[-1]).any():
-        raise InputError(f"{table.name}: {column!r} may have the day or the month first. {remedy}")
-    return orders[0][labels.codes]
 
 
 def read_folds(table: Table, column: str) -> np.ndarray:
@@ -72,7 +42,7 @@ def with_test_set(training: Table, test: Table, spare: list[str]) -> Table:
         test = replace(test, name="the test set")
     frames = [training.frame, test.frame.reindex(columns=training.frame.columns)]
     if not (typed := training.typed and test.typed):
-        frames = [f.astype("string").fillna("").astype(_TEXT) for f in frames]
+        frames = [f.astype("string").fillna("").astype(TEXT) for f in frames]
     both = pd.concat(frames).set_axis(training.places().append(test.places()))
     both = both.astype(dict.fromkeys(training.frame.select_dtypes("category"), "category"))
     both[TEST_SET] = np.repeat([UNTESTED, 0], list(map(len, frames)))

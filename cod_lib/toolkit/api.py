@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +19,15 @@ from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.experiment.classes import Label
 from cod_lib.measures.metrics import resolve_metric
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
+from cod_lib.reading.formats import is_parquet_folder
 from cod_lib.reading.parameters import Names, as_list, as_names
 from cod_lib.toolkit.comparison import Comparison
 from cod_lib.toolkit.importing.conversion import import_predictions
+from cod_lib.toolkit.importing.lm_eval_logs import find_logs, read_logs
 from cod_lib.toolkit.importing.options import ImportOptions
 from cod_lib.toolkit.importing.other_runs import load_runs
 from cod_lib.toolkit.importing.prediction_files import read_prediction_files
-from cod_lib.toolkit.importing.prediction_frames import as_columns, read_prediction_frame
+from cod_lib.toolkit.importing.prediction_frames import as_columns, read_prediction_frame, to_pandas
 from cod_lib.toolkit.updates.diff import Diff
 
 if TYPE_CHECKING:
@@ -52,6 +55,7 @@ def compare(
     metric: str | None = None,
     threshold: float | None = None,
     flag_share: float | None = None,
+    date_format: str | None = None,
 ) -> Comparison:
     """Cross-validate models on shared folds, and compare their predictions.
 
@@ -64,6 +68,7 @@ def compare(
     out : a folder that keeps the predictions, so that another call fits only what is new
     date, test, cv : your own split: a column of times, a test set, or else a column of folds or
         whatever `cross_val_score` takes. It decides the repeats too.
+    date_format : how the `date` column is written, as for `strftime`
     regression : the target is a number
     metric, threshold, flag_share : as for `compare_predictions`
     """
@@ -77,7 +82,7 @@ def compare(
         (cv, None) if isinstance(cv, str) else (None, list(cv) if isinstance(cv, Iterator) else cv)
     )
     columns: dict = {"groups": groups, "date": date, "split": split, "test": test}
-    loaded = load_tasks(tasks, target, regression=regression, **columns)
+    loaded = load_tasks(tasks, target, regression=regression, date_format=date_format, **columns)
     models = make_algorithms(algorithms, regression=regression)
     resolve_metric(metric, Numbers if regression else Labels)
     if len(models) < 2:
@@ -126,6 +131,7 @@ def compare_predictions(
 
     Parameters
     ----------
+    predictions : a DataFrame of pandas or polars, or a pyarrow Table
     truth, fold, repeat, task : each the name of a column, or a value for every row. A column with
         one of those names is taken for that. Repeats must list the same patterns.
     id : likewise, what names the patterns, if the index does not
@@ -140,7 +146,13 @@ def compare_predictions(
     """
     options = ImportOptions(probabilities, regression, missing, positive, threshold, flag_share)
     given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id, "model": model}
-    read = read_prediction_frame(predictions, given, by, prediction, options)
+    given = {role: values for role, values in given.items() if values is not None}
+    if isinstance(described := to_pandas(by), pd.Series | pd.DataFrame):
+        given |= {f"by {name}": values for name, values in pd.DataFrame(described).items()}
+    else:
+        given |= {f"by {name}": name for name in as_list(described)}
+    table = pd.DataFrame(to_pandas(predictions))
+    read = read_prediction_frame(table, given, replace(options, prediction=prediction))
     held_out, positive = import_predictions(read, options)
     return Comparison(held_out, positive=positive, metric=metric)
 
@@ -166,31 +178,42 @@ def load_predictions(
     threshold: float | None = None,
     flag_share: float | None = None,
     metric: str | None = None,
+    filter: str | None = None,
 ) -> Comparison:
-    """Read what `cod distance` reads, with its options: files, or the folders of runs.
+    """Read what `cod distance` reads: files, or the folders of runs or of lm-evaluation-harness.
 
-    Those that `compare_predictions` has too mean the same, but can only name columns.
+    The options that `compare_predictions` has too mean the same, but can only name columns, or
+    dotted paths into JSON records. `filter` names the harness's filter, by default the first.
     `Run.save_predictions` hands the result's `held_out` to the notebooks.
     """
     paths = [Path(name).expanduser() for name in as_names(files)]
     given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id}
-    given |= {"model": model, "prediction": prediction}
-    options = ImportOptions(probabilities, regression, missing, positive, threshold, flag_share)
-    roles = {role: None if name is None else str(name) for role, name in given.items()}
-    roles |= {f"by {name}": name for name in as_list(by)}
+    given |= {"model": model}
+    roles = {role: str(name) for role, name in given.items() if name not in (None, "")}
+    described = {f"by {name}": name for name in as_list(by)}
     map = [f"{old}={new}" for old, new in map.items()] if isinstance(map, Mapping) else map
-    columns, drop, map = (as_list(names) for names in (columns, drop, map))
+    options = replace(
+        ImportOptions(probabilities, regression, missing, positive, threshold, flag_share),
+        roles=roles | described,
+        prediction=None if prediction is None else str(prediction),
+        columns=as_list(columns),
+        drop=as_list(drop),
+        map=as_list(map),
+        filter=None if filter is None else str(filter),
+    )
     if not paths:
         raise InputError("Name the files of predictions, as in: files = ['predictions.csv']")
-    if any(path.is_dir() for path in paths):
-        if any(roles.values()) or any([columns, drop, map, probabilities, missing]):
+    has_layout = any([roles, prediction, options.columns, options.drop, options.map, probabilities])
+    if (logs := find_logs(paths)) and not (has_layout or regression):
+        held_out, positive = import_predictions(read_logs(logs, options), options)
+    elif filter is not None:
+        raise InputError("--filter is for lm-evaluation-harness's logs, with no columns named.")
+    elif any(path.is_dir() and not is_parquet_folder(path) for path in paths):
+        if has_layout or described or missing or logs:
             raise InputError("A run's folder has no columns to name. Leave those options out.")
         held_out, positive = load_runs(paths, options)
     else:
-        read = read_prediction_files(
-            [str(path) for path in paths], roles, columns, drop, map, options
-        )
-        held_out, positive = import_predictions(read, options)
+        held_out, positive = import_predictions(read_prediction_files(paths, options), options)
     return Comparison(held_out, positive=positive, metric=metric)
 
 
@@ -217,7 +240,7 @@ def diff(
     elif len(retrainings) and np.ndim(next(iter(retrainings))) == 0:  # just one model's
         retrainings = [noise]
     retrained = {f"retraining {number}": values for number, values in enumerate(retrainings, 1)}
-    about = None if by is None else pd.DataFrame(by)
+    about = None if by is None else pd.DataFrame(to_pandas(by))
     table = as_columns({"old": old, "new": new, **retrained}, about)
     keywords: dict = {"by": () if about is None else about, **options}
     comparison = compare_predictions(table, truth, **keywords)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from cod_lib import InputError, load_task
 from cod_lib.reading import formats
-from cod_lib.reading.csv_files import split_text
+from cod_lib.reading.csv_files import parse_csv
 from tests.builders import CASES
 
 CLEAN = """weight,town,outcome
@@ -114,4 +114,5 @@ CELLS = st.sampled_from(["no", "it's", "'tis", "the 'big' one", "a, b", "1,5", "
 def test_what_the_csv_module_wrote_is_split_as_it_was_written(rows, delimiter):
     rows, text = [("first one", "second"), *rows], io.StringIO()
     csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
-    assert [tuple(row) for _, row in split_text(text.getvalue())[0]] == rows
+    table = parse_csv(text.getvalue())[0]
+    assert [tuple(table), *table.itertuples(index=False)] == rows

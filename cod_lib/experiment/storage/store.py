@@ -12,6 +12,7 @@ import numpy as np
 
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut
+from cod_lib.experiment.classes import is_no_answer
 from cod_lib.experiment.storage.files import (
     read_versioned_json,
     safe_name,
@@ -34,6 +35,7 @@ class Result(NamedTuple):
     training_accuracy: np.ndarray | None = None  # a value per fold, if it was asked for
     preparation: str = "none"  # what was done to the inputs so that the algorithm could take them
     warnings: list[str] | None = None  # each time that the learner raised one
+    answer_scores: np.ndarray | None = None  # `scores` without the labels for missing answers
 
 
 def result_key(task: str, algorithm: str, repeat: int, fingerprint: str) -> str:
@@ -66,12 +68,17 @@ class Store:
 
     def add_imported(self, task: str, held_out: HeldOut) -> dict[str, str]:
         """Store predictions that were made elsewhere. Each model's are their own fingerprint."""
-        fingerprints = {}
+        fingerprints, answers = {}, sum(not is_no_answer(label) for label in held_out.classes)
         for row, name in enumerate(held_out.algorithms):
             results, digest = [], hashlib.sha256(repr([name, held_out.classes]).encode())
             for repeat, fold in enumerate(held_out.fold):
                 predicted, scores = held_out.predicted[repeat, row], held_out.scores(name, repeat)
-                results.append(Result(held_out.classes, held_out.truth, fold, predicted, scores))
+                result = Result(held_out.classes, held_out.truth, fold, predicted, scores)
+                # Each model has such a label, so their columns would grow as the models squared.
+                if scores is not None and _only_marks_gaps(scores, predicted, answers):
+                    scores = scores[:, :answers].copy()
+                    result = result._replace(scores=None, answer_scores=scores)
+                results.append(result)
                 for array in (held_out.truth, fold, predicted, scores):
                     digest.update(b"" if array is None else np.asarray(array, float).tobytes())
             fingerprints[name] = digest.hexdigest()[:16]
@@ -103,5 +110,20 @@ class Store:
             np.array(predicted),
             truth,
             np.array(fold),
-            scores=lambda algorithm, repeat: self.read(keys[algorithm][repeat], "scores")[0],
+            scores=lambda algorithm, repeat: self._scores(keys[algorithm][repeat], len(classes)),
         )
+
+    def _scores(self, key: str, classes: int) -> np.ndarray | None:
+        scores, answer_scores = self.read(key, "scores", "answer_scores")
+        if answer_scores is None:
+            return scores
+        (predicted,), answers = self.read(key, "predicted"), answer_scores.shape[1]
+        scores = np.pad(answer_scores, [(0, 0), (0, classes - answers)])
+        scores[predicted >= answers, predicted[predicted >= answers]] = 1
+        return scores
+
+
+def _only_marks_gaps(scores: np.ndarray, predicted: np.ndarray, answers: int) -> bool:
+    """Whether the columns after the first `answers` are 1 where they were predicted, and else 0."""
+    gaps = np.arange(answers, scores.shape[1])
+    return len(gaps) > 0 and np.array_equal(scores[:, answers:], predicted[:, None] == gaps)

@@ -1,5 +1,6 @@
 """Bring in predictions and scores that were made elsewhere.
 
-`prediction_files.py` and `prediction_frames.py` find the models' columns, and `conversion.py`
-turns those into held-out predictions. `score_tables.py` reads per-fold scores for `cod scores`.
+Files and DataFrames both go through `prediction_tables.py`, which finds each column's role, and
+`joining.py`, which gives each case one row. `conversion.py` turns that into held-out predictions.
+`score_tables.py` reads per-fold scores for `cod scores`.
 """

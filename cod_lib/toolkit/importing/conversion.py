@@ -17,7 +17,7 @@ from cod_lib.experiment.classes import Label, is_no_answer, no_answer
 from cod_lib.experiment.thresholds import apply_threshold
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 from cod_lib.toolkit.importing.options import ImportOptions
-from cod_lib.toolkit.importing.prediction_files import Predictions
+from cod_lib.toolkit.importing.joining import Predictions
 from cod_lib.toolkit.importing.probabilities import Probabilities, read_probabilities
 
 
@@ -25,7 +25,7 @@ def import_predictions(
     read: Predictions, options: ImportOptions
 ) -> tuple[dict[str, HeldOut], Label | None]:
     """The tasks, and the positive class if the user or the probabilities settle it."""
-    table, about, gap = read
+    table, about, gap, _ = read
     table = table.set_axis(pd.Index(about["id"])) if "id" in about else table
     truth, probabilities = about.get("truth"), None
     if truth is not None and truth.hasnans:
@@ -40,11 +40,13 @@ def import_predictions(
         table = probabilities.labels().set_axis(table.index)
         options = replace(options, positive=probabilities.positive)
     if table.shape[1] < 2:
-        raise InputError("COD needs at least two columns of predictions, with different names.")
+        raise InputError(f"COD needs two models' columns, and found only {list(table)}.")
     require_at_most(table.shape[1], MOST_MODELS, "models", "The table")
     is_missing = table.isna().to_numpy().T
     _check_missing(table, is_missing, options, gap)
     rows_of = _rows_by_task(table.index, about)
+    if "id" in about and any(table.index[rows[0]].has_duplicates for rows in rows_of.values()):
+        warn("Some ids repeat, and each row counts as a case of its own. See --repeat and --task.")
     if options.missing == "drop":
         rows_of = _complete(rows_of, is_missing.any(axis=0))
     kind: PredictionType = Numbers if options.regression else Labels
@@ -133,8 +135,8 @@ def _numbered(
     gapped = np.flatnonzero(is_missing.any(axis=1))
     labels = labels.astype(np.min_scalar_type(len(classes) + len(gapped)), copy=False)
     for row in gapped:
-        labels[row, is_missing[row]] = len(classes)
-        classes.append(no_answer(table.columns[row]))
+        classes = list(dict.fromkeys([*classes, no_answer(table.columns[row])]))
+        labels[row, is_missing[row]] = classes.index(no_answer(table.columns[row]))
     return labels, classes
 
 

@@ -9,32 +9,59 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
-from cod_lib.reading.numbers import canonical_spellings, with_common_spelling
+from cod_lib.reading.numbers import respelt, with_common_spelling
+from cod_lib.toolkit.importing.joining import Predictions
+from cod_lib.toolkit.importing.options import ImportOptions
 
 
-def recode(labels: pd.DataFrame, rules: Sequence[str], marks: str) -> tuple[pd.DataFrame, set[str]]:
-    """The labels in one spelling and with each [COLUMN:]OLD=NEW applied, and the NEW ones."""
-    scopes = [max((f"{n}:" for n in labels if r.startswith(f"{n}:")), default="") for r in rules]
+def in_one_coding(read: Predictions, options: ImportOptions, marks: str) -> Predictions:
+    """The labels from files in one spelling, with --map applied, and checked."""
+    has_classes = "truth" in read.about and not options.regression
+    labels = [read.about["truth"].rename(options.roles["truth"])] if has_classes else []
+    labels += [] if options.is_numeric else [column for _, column in read.answers.items()]
+    if not labels:
+        if options.map:
+            raise InputError("With --probabilities, --map renames the true classes. Give --truth.")
+        return read
+    table, vouched_for = _recode(labels, options.map, marks, has_classes)
+    if "NA" not in vouched_for and any("NA" in own.cat.categories for _, own in table.items()):
+        warn("NA is read as a class. If it means missing, as in R: --map NA= (else --map NA=NA).")
+    about = read.about.assign(truth=table.iloc[:, 0]) if has_classes else read.about
+    if options.is_numeric:
+        return read._replace(about=about)
+    # A gap that is about to be refused may hide a label, and so pass for another coding.
+    if table.iloc[:, : int(has_classes) if options.missing else None].notna().all(axis=None):
+        _check_codings(table, has_classes, vouched_for)
+    return read._replace(answers=table.iloc[:, int(has_classes) :], about=about)
+
+
+def _recode(
+    labels: list[pd.Series], rules: Sequence[str], marks: str, first_is_truth: bool
+) -> tuple[pd.DataFrame, set[str]]:
+    """With each [COLUMN:]OLD=NEW applied, and the NEW labels. An empty one means missing."""
+    names, arrays = [own.name for own in labels], [pd.Categorical(own) for own in labels]
+    arrays = [own.set_categories(own.categories[own.value_counts() > 0]) for own in arrays]
+    scopes = [max((f"{n}:" for n in names if r.startswith(f"{n}:")), default="") for r in rules]
     # In <=50K=0 and 0=<=50K, the signs after < and > belong to the labels.
     bare = map(str.removeprefix, rules, scopes)
     sides = (re.findall(r"(?s)\A(.*[^<>])=(.*)", rule) or [("", "")] for rule in bare)
     typed = [pd.Categorical([text]) for (pair,) in sides for text in pair]
-    recoded = with_common_spelling([*typed, *(column.array for _, column in labels.items())], marks)
-    columns, changes = recoded[len(typed) :], [dict[str, str]() for _ in labels]
+    recoded = with_common_spelling([*typed, *arrays], marks, arrays[: int(first_is_truth)])
+    columns, changes = recoded[len(typed) :], [dict[str, str | None]() for _ in labels]
     for rule, scope, (old,), (new,) in zip(
         rules, scopes, recoded[::2], recoded[1::2], strict=False
     ):
-        meant = [n for n, name in enumerate(labels) if scope in ("", f"{name}:")]
+        meant = [n for n, name in enumerate(names) if scope in ("", f"{name}:")]
         used = [changes[n] for n in meant if old in columns[n].categories]
-        if not (new and used):
+        if not used:
             raise InputError(f"--map {rule}: expected OLD=NEW, where OLD is a label that occurs.")
         for own in used:
-            own[old] = new
-    table = pd.DataFrame(dict(enumerate(map(canonical_spellings, columns, changes))))
-    return table.set_axis(labels.columns, axis=1), {new for own in changes for new in own.values()}
+            own[old] = new or None
+    table = pd.DataFrame(dict(enumerate(map(respelt, columns, changes))), labels[0].index)
+    return table.set_axis(names, axis=1), {new for own in changes for new in own.values() if new}
 
 
-def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[str]) -> None:
+def _check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[str]) -> None:
     """Raise for a column in another coding. Labels that merely are no class get a warning."""
     used = [(str(name), set(column.cat.categories)) for name, column in labels.items()]
     # Without a truth, the standard is the column that shares labels with the most others.
@@ -65,7 +92,9 @@ def check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[s
         warn(f"{what}: {some} (from {models}). For a misspelling, see --map.")
 
 
-def advice_if_not_a_model(name: str) -> str:
+def advice_if_not_a_model(name: str, in_python: bool = False) -> str:
+    if in_python:
+        return 'If it is no model, see by=. If they are labels after all, use astype("category").'
     name = shlex.quote(name)
     return (
         f"If it is no model, use --by {name} to keep it or --drop {name} to leave it out. "

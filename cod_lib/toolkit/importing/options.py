@@ -1,6 +1,7 @@
 """The options that say what imported predictions are, and what to do about missing ones."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from cod_lib.core.errors import InputError
 from cod_lib.experiment.classes import Label
@@ -15,6 +16,13 @@ class ImportOptions:
     positive: Label | None = None
     threshold: float | None = None
     flag_share: float | None = None
+    roles: Mapping[str, str] = field(default_factory=dict)  # the column that has each role
+    prediction: str | None = None
+    columns: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    map: Sequence[str] = ()
+    filter: str | None = None
+    by_value: bool = False  # a DataFrame's labels are compared as they are, and a file's as text
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold, self.flag_share, self.positive, self.regression)
@@ -24,6 +32,16 @@ class ImportOptions:
             raise InputError("--probabilities is for classes, so it cannot go with --regression.")
         if self.regression and self.missing == "wrong":
             raise InputError("A missing number has no size of error. Use --missing drop.")
+        if self.regression and self.map:
+            raise InputError("--map is for classes, so it cannot go with --regression.")
+        if "model" in self.roles and not (self.prediction or self.columns or self.probabilities):
+            raise InputError("--model needs --prediction, the column of their answers.")
+        if self.prediction and self.columns:
+            raise InputError("Give --prediction or --columns, not both.")
+
+    @property
+    def named_columns(self) -> list[str]:
+        return [*self.roles.values(), *filter(None, [self.prediction]), *self.columns, *self.drop]
 
     @property
     def is_numeric(self) -> bool:

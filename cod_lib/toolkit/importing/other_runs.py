@@ -159,7 +159,8 @@ def load_runs(
     for folder in folders:
         if not (folder / "run.json").is_file():
             raise InputError(
-                f"{folder} is not the folder of a run. Give only those, or only files."
+                f"{folder} is not the folder of a run, of Parquet files or of "
+                "lm-evaluation-harness's --log_samples. Give only folders of one kind, or files."
             )
     names = folder_names(folders)
     if len(set(names)) < len(names):

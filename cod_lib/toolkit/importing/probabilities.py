@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,6 +96,9 @@ def _by_model(table: pd.DataFrame, true: list[str]) -> dict[str, dict[str | None
     for model, labels in groups.items():
         found = {name: _find(label, true) for name, label in labels.items()}
         is_whole = len(labels) > 1 and (not true or _sums_to_one(table[list(labels)]).all())
+        for start in range(1 + len(commonprefix([*labels.values()])) if is_whole else 0):
+            if not any(found.values()):  # as in prob.yes and prob.no
+                found = {name: _find(label[start:], true) for name, label in labels.items()}
         if not (is_whole or any(found.values())):
             models |= {name: {None: name} for name in labels}
             continue
@@ -129,7 +133,13 @@ def _values(
                 "Say which with --positive CLASS (positive= in Python)."
             )
         chance = table[name].to_numpy()[:, None]
-        return np.where(np.array(classes) == label, chance, 1 - chance)
+        if np.nanmin(chance, initial=1) >= 0.5:
+            warn(
+                f"No value of {name!r} is under 0.5, so it may be the confidence in the predicted "
+                f"class, and not the probability of {label}. If so, compare the labels."
+            )
+        # Unrounded, 1 − 0.9 would fall short of a threshold of 0.1.
+        return np.where(np.array(classes) == label, chance, (1 - chance).round(15))
     columns = table[list(own.values())]
     total = columns.sum(axis=1, min_count=1).to_numpy()
     if not (is_whole := _sums_to_one(columns)).all():

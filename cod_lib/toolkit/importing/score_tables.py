@@ -16,7 +16,8 @@ from cod_lib.toolkit.importing import column_names as known
 from cod_lib.toolkit.importing.column_names import canonical_metric, key_of
 
 _FRACTIONS = [*METRICS, "specificity", "balanced_accuracy", "average_precision"]
-_BOX = ["task", "algorithm", "setting", "repeat", "metric"]
+_OF_A_CLASS = ["precision", "recall", "specificity", "f_score"]
+_BOX = ["task", "algorithm", "setting", "metric", "repeat"]
 
 
 def read_scores(
@@ -27,8 +28,13 @@ def read_scores(
         raise InputError(f"There are {len(files)} files but {len(names)} names. Give one per file.")
     tables, drawn = [], []
     for number, folder in enumerate(folder_names(Path(file).parent for file in files)):
-        table = as_table(file := files[number], with_index=True)
+        table = as_table(file := files[number])
         scores = _in_common_units(_long_form(table, file_stem(file), wide), table.name)
+        if {"Resample", ".metric"} & {*table.frame} and scores["metric"].isin(_OF_A_CLASS).any():
+            warn(
+                f"{table.name}: of two classes, caret and tidymodels give recall and the like for "
+                "the first level, and scikit-learn for the second."
+            )
         if names and scores["algorithm"].nunique() > 1:
             raise InputError(f"{table.name} holds several models, so it cannot take one name.")
         found = list(scores["metric"].unique())
@@ -49,7 +55,7 @@ def read_scores(
 
 def _long_form(table: Table, stem: str, wide: bool) -> pd.DataFrame:
     """Each cell of scores becomes a row, named by its header and by the columns with a role."""
-    said = {column: map(key_of, cells.unique()) for column, cells in table.frame.items()}
+    said = {column: map(key_of, set(cells)) for column, cells in table.frame.items()}
     subset = next((c for c in said if all(map(known.SUBSET.fullmatch, said[c]))), None)
     roles = known.find_roles(column for column in table.frame if column != subset)
     table = _without_summaries(table, roles, subset)
@@ -58,13 +64,17 @@ def _long_form(table: Table, stem: str, wide: bool) -> pd.DataFrame:
     headers = _headers(table, others, roles, "algorithm" if wide else "metric")
     about = {"task": "", "algorithm": stem, "setting": "", "repeat": "0", "metric": "score"}
     named = {role: _names(table, roles[role], role) for role in roles if role != "value"}
+    if roles.get("setting") == "params" and all("fold" in parts for parts in headers.values()):
+        named["setting"] = _search_settings(table, pd.DataFrame(named))
     scores = pd.concat(
         pd.DataFrame({**about, **named, **parts, "value": _values(table, column)})
         for column, parts in headers.items()
     )
     if subset:
-        is_training = table.frame[subset].str.lower().str.contains("train").to_numpy(bool)
+        is_training = np.array(["train" in cell.lower() for cell in table.frame[subset]])
         scores["metric"] = np.where(is_training[scores.index], "train_", "") + scores["metric"]
+    if "Resample" in table.frame and {"AUC", "F"} <= {*scores["metric"]}:  # caret's prSummary
+        scores["metric"] = scores["metric"].replace({"AUC": "pr_auc", "F": "f_score"})
     as_measures = [column for column, parts in headers.items() if parts == {"metric": column}]
     unknown = [c for c in as_measures if not known.SOUNDS_MEASURED.search(key_of(c))]
     if unknown == list(headers) and "algorithm" not in roles:
@@ -84,11 +94,24 @@ def _headers(table: Table, others: list[str], roles: dict[str, str], role: str) 
     return scored
 
 
+def _search_settings(table: Table, named: pd.DataFrame) -> np.ndarray:
+    """A halving search tries a setting again on more rows, and a random one may draw it twice."""
+    if "n_resources" in table.frame:
+        named["setting"] += " n_resources=" + _names(table, "n_resources", "setting")
+    tries = 1 + named.groupby([role for role in _BOX if role in named]).cumcount()
+    return (named["setting"] + tries.map(" (try {})".format).where(tries > 1, "")).to_numpy()
+
+
 def _with_folds(scores: pd.DataFrame, table: Table, unsure: list[str]) -> pd.DataFrame:
     """Refuse unless the rows of a box differ in their fold, or in nothing but their scores."""
     box = scores.groupby([*_BOX, "fold"] if "fold" in scores else _BOX).ngroup().to_numpy()
+    # A seed for each fold makes no repeats, and must not hide a column that names the models.
+    is_seeded = "fold" in scores and scores.groupby("repeat")["fold"].nunique().max() == 1
+    is_seeded = is_seeded and scores["fold"].nunique() > 1
+    alike = scores.groupby([*_BOX[:-1], "fold"]).ngroup().to_numpy() if is_seeded else box
     for column in unsure:
-        if table.frame[column].iloc[scores.index].groupby(box).nunique().max() > 1:
+        cells = table.frame[column].astype(object).iloc[scores.index]
+        if cells.groupby(box if _has_numbers(table, column) else alike).nunique().max() > 1:
             raise InputError(
                 f"{table.name}: column {column!r} splits the rows of a model. Call it config, "
                 "task or fold if that is what it holds. If it is a measure, add a column of folds."

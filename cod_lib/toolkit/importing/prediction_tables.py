@@ -1,0 +1,198 @@
+"""Tell what each column of a table of predictions is for, whether a file or a DataFrame."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.errors import InputError, warn
+from cod_lib.core.labels import look_like_scores
+from cod_lib.reading import column_types
+from cod_lib.reading.numbers import readings
+from cod_lib.reading.table import Table
+from cod_lib.toolkit.importing.column_names import find_roles
+from cod_lib.toolkit.importing.joining import NEEDS_ID, Predictions
+from cod_lib.toolkit.importing.label_codings import advice_for_scores, advice_if_not_a_model
+from cod_lib.toolkit.importing.options import ImportOptions
+
+
+def with_columns_checked(tables: Sequence[Table], options: ImportOptions) -> ImportOptions:
+    """With `columns` set to `prediction`, or else to the columns PREDICTION:CLASS."""
+    if typed := options.prediction:
+        if "model" not in options.roles and len(tables) == 1:
+            raise InputError("--prediction needs --model, the column that names the models.")
+        names = [name for table in tables for name in table.frame]
+        by_class = [name for name in names if name.casefold().startswith(f"{typed.casefold()}:")]
+        is_whole = not by_class or typed.casefold() in map(str.casefold, names)
+        options = replace(options, columns=[typed] if is_whole else by_class, prediction=None)
+    for typed in options.named_columns:
+        if not any(find_column(table, typed) for table in tables):
+            tables[0].column(typed)  # raises, with the nearest names
+    return options
+
+
+def read_table(table: Table, options: ImportOptions, truth: np.ndarray | None) -> Predictions:
+    """`truth` has the true labels as numbers, which tells fractional classes from scores."""
+    roles, models = _roles_and_models(table, options)
+    answers = pd.DataFrame({name: _answers(table, name, truth, options) for name in models})
+    about = pd.DataFrame({role: _role(table, role, name, options) for role, name in roles.items()})
+    gaps = (table.place(name, own.isna()) for name, own in answers.items() if own.hasnans)
+    gap = next((f"{place} is blank, or marked as missing. " for place in gaps), "")
+    rows = table.frame.index if options.by_value else pd.RangeIndex(1, len(table.frame) + 1)
+    answers, about = (own.reindex(range(len(rows))).set_axis(rows) for own in (answers, about))
+    return Predictions(answers, _with_carets_repeats(about), gap)
+
+
+def find_column(table: Table, typed: str | None) -> str | None:
+    return table.column(typed) if typed and typed.lower() in map(str.lower, table.frame) else None
+
+
+def label_values(labels: pd.Categorical) -> np.ndarray:
+    """Each distinct label as a number or NaN, and then NaN for a missing one."""
+    found = (next(iter(readings(text).values()), None) for text in labels.categories)
+    return np.array([*found, None], dtype=float)
+
+
+def _roles_and_models(table: Table, options: ImportOptions) -> tuple[dict[str, str], list[str]]:
+    given, columns = options.roles, options.columns
+    roles = {role: name for role, typed in given.items() if (name := find_column(table, typed))}
+    chosen, dropped = ([find_column(table, n) for n in names] for names in (columns, options.drop))
+    free = [name for name in table.frame if name not in [*roles.values(), *chosen, *dropped]]
+    for role, name in find_roles(free, only_sure=True).items():
+        if role != "row" and role not in given:
+            roles[role] = name
+        elif role == "row" and "model" in given and "id" not in given:
+            roles["id"] = name
+    models = [name for name in table.frame if name not in [*roles.values(), *dropped]]
+    if columns:
+        models = [name for name in models if name in chosen]
+    elif "model" not in roles:
+        _refuse_long_form(table, models)
+    if not (columns or options.by_value):
+        models, ids = _without_identifiers(table, models, options)
+        roles |= {"id": ids[0]} if len(ids) == 1 and "id" not in {*given, *roles} else {}
+    if "model" in given and "model" not in roles and models:
+        table.column(given["model"])  # raises: only a file of truths may lack it
+    if "model" in roles and "id" not in roles:
+        raise InputError(f"The table has a row per model. {NEEDS_ID}")
+    return roles, models
+
+
+def _refuse_long_form(table: Table, names: list[str]) -> None:
+    """A column with a name such as "model", whose words no other column has, names the models."""
+    if (name := find_roles(names).get("algorithm")) is None:
+        return
+    words = table.as_typed(name).categories
+    if len(words) < 2 or any(map(readings, words)):
+        return
+    if not any(table.as_typed(other).isin(words).any() for other in names if other != name):
+        raise InputError(
+            f"{name!r} seems to name the models, with a row for each. If so, add --model {name} "
+            "--prediction COLUMN --id COLUMN (model=, prediction= and id= in Python). If not, "
+            "rename it or leave it out."
+        )
+
+
+def _without_identifiers(
+    table: Table, names: list[str], options: ImportOptions
+) -> tuple[list[str], list[str]]:
+    """The models among the columns, and those of the others that could name the cases."""
+    models, ids = [], []
+    for name in names:
+        if _is_identifier(table, name, options):
+            warn(f"Column {name!r} is taken for an identifier, not a model.")
+            # A row number says nothing of which case a row is.
+            if not name.startswith("Unnamed") and table.as_typed(name).notna().all():
+                ids.append(name)
+        elif find_roles([name]).keys() & {"fold", "repeat"}:
+            raise InputError(
+                f"Is {name!r} a model? It may be for --fold or --repeat. "
+                "Leave it out with --drop, or name the models' columns with --columns."
+            )
+        else:
+            models.append(name)
+    return models, ids
+
+
+def _is_identifier(table: Table, name: str, options: ImportOptions) -> bool:
+    if name.casefold() == "id" or not table.is_unique(name):
+        return name.casefold() == "id"
+    if column_types.is_named_as_id(name) or len(table.frame) <= 20:
+        return column_types.is_named_as_id(name)
+    is_quantity = options.is_numeric and not table.numbers(name)[1].all()
+    if is_quantity and not column_types.is_named_as_counter(name):
+        return False  # a regressor's whole numbers may well all differ
+    return column_types.column_type(table, name) == column_types.IDENTIFIER
+
+
+def _answers(table: Table, name: str, truth: np.ndarray | None, options: ImportOptions) -> Any:
+    """A file's labels stay as typed, for `recode` to spell them all together."""
+    if options.is_numeric:
+        return _quantities(table, name, options)
+    labels, cells, values = table.as_typed(name), table.frame[name], np.zeros(0)
+    if options.by_value and cells.dtype.kind == "f":
+        values = cells.dropna().to_numpy(float)
+    elif not options.by_value and np.nansum(np.abs(np.modf(numbers := label_values(labels))[0])):
+        values = numbers[labels.dropna().codes]
+    if look_like_scores(values, truth):
+        raise InputError(
+            f"{table.name}: column {name!r} holds scores, not labels. {advice_for_scores(values)} "
+            + advice_if_not_a_model(name, options.by_value)
+        )
+    return cells.array if options.by_value else labels
+
+
+def _role(table: Table, role: str, name: str, options: ImportOptions) -> Any:
+    """The truth may have gaps so far, as another row or file may fill them."""
+    if role == "truth" and options.regression:
+        table.refuse_total(name, values := _quantities(table, name, options))
+        return values
+    if options.by_value:
+        labels: Any = table.frame[name].array
+    else:
+        labels = table.as_typed(name) if role in ("truth", "model") else table.labels(name)
+    if role.startswith("by "):
+        return labels if options.by_value else as_numbers_if_all_are(labels)
+    if role != "truth" and labels.isna().any():
+        remedy = "Fill it in, remove the row, or --drop the column."
+        raise InputError(f"{table.place(name, labels.isna())} is blank, or missing. {remedy}")
+    if role in ("fold", "repeat") and not options.by_value:
+        table.refuse_stray_words(name)
+    return labels
+
+
+def _quantities(table: Table, name: str, options: ImportOptions) -> np.ndarray:
+    """A column of probabilities or of a regressor's numbers, with NaN where it is blank."""
+    values, is_word = table.numbers(name)
+    if is_word.any() and options.probabilities:  # a model that gives only hard answers
+        words = pd.Series(table.labels(name)[is_word]).astype(object)
+        values[is_word] = words.map({"True": 1.0, "False": 0.0})
+        is_word = is_word & np.isnan(values)
+    if is_word.any():
+        remedy = "Mend it." if is_word.mean() < 0.5 else advice_if_not_a_model(name)
+        raise InputError(f"{table.not_a_number(name, is_word)}. {remedy}")
+    if (is_infinite := np.isinf(values)).any():
+        raise InputError(f"{table.place(name, is_infinite)} is infinite. Mend or remove that row.")
+    return values
+
+
+def as_numbers_if_all_are(labels: pd.Categorical) -> pd.Categorical | np.ndarray:
+    is_numeric = all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", t) for t in labels.categories)
+    return pd.to_numeric(np.asarray(labels, dtype=object)) if is_numeric else labels
+
+
+def _with_carets_repeats(about: pd.DataFrame) -> pd.DataFrame:
+    """Its Fold1.Rep1 is a fold and a repeat."""
+    if "fold" not in about or "repeat" in about:
+        return about
+    codes, folds = about["fold"].factorize()
+    parts = folds.astype(str).str.extract(r"^(?P<fold>Fold\d+)\.(?P<repeat>Rep\d+)$")
+    if parts["repeat"].hasnans or parts["repeat"].nunique() < 2:
+        return about
+    if "id" not in about:
+        warn(f"The folds are of several repeats, so a case counts several times. {NEEDS_ID}")
+        return about
+    return about.assign(**{role: own.to_numpy()[codes] for role, own in parts.items()})

@@ -1,10 +1,11 @@
-"""Peak memory at the stated limits, and the cost of refusing what lies past them."""
+"""CPU time and peak memory of reading, of jobs at the limits, and of refusing what is past them."""
 
 import gzip
+import resource
 import subprocess
 import sys
 import tempfile
-import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +58,8 @@ def predictions(rows, models, classes):
 
 
 def cod(arguments, status=0):
-    return f"from cod_lib.cli import main; assert main({arguments.split()!r}) == {status}"
+    argv = f"import sys; sys.argv[1:] = {arguments.split()!r}"
+    return f"{argv}; from cod_lib.cli import program; assert program() == {status}"
 
 
 def jobs(folder):
@@ -72,13 +74,6 @@ def jobs(folder):
         + "render(plots.heatmap(matrix), 'png')",
         MATRIX + "import seaborn, matplotlib.pyplot as plt; plt.figure(figsize=(22, 21));"
         "seaborn.heatmap(matrix, xticklabels=True, yticklabels=True); plt.savefig('a', dpi=130)",
-    )
-    (predictions(1_000_000, 30, 20).iloc[:, :30] + 10).to_csv(folder / "long.csv", index=False)
-    yield (
-        "`cod distance` on a million rows of 30 models (90 MB), beside `read_csv` and `pdist`",
-        cod("distance long.csv"),
-        "import pandas, scipy.spatial.distance as d;"
-        "d.pdist(pandas.read_csv('long.csv').T, 'hamming')",
     )
     predictions(2_000, 500, 1_000).to_csv(folder / "wide.csv", index=False)
     yield (
@@ -97,16 +92,80 @@ def jobs(folder):
         yield f"`cod run` refusing {name}", cod(f"run --tasks {file}", status=2), None
 
 
+def reading_jobs(folder):
+    """Each job's name, our code, and the same with pandas and SciPy."""
+    peer = "import pandas as pd; from scipy.spatial.distance import pdist\n"
+    peer += "t = pd.read_csv('p.csv')\n"
+    labels = predictions(1_000_000, 30, 20).iloc[:, :30] + 10
+    labels.to_csv(folder / "p.csv", index=False)
+    yield (
+        "`cod distance`, a million rows of 30 models' integer labels",
+        cod("distance p.csv"),
+        peer + "pdist(t.T, 'hamming')",
+    )
+    labels.columns = ["truth", *(f"m{number}" for number in range(1, 30))]
+    labels.to_csv(folder / "p.csv", index=False)
+    yield (
+        "`cod diff` of two of those columns",
+        cod("diff p.csv --truth truth --old m1 --new m2"),
+        peer + "pd.crosstab(t.m1, t.m2), (t.m1 == t.truth).mean(), (t.m2 == t.truth).mean()",
+    )
+    words = np.array(
+        ["plane", "car", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
+    )
+    labels = predictions(300_000, 30, 10).iloc[:, :30]
+    pd.DataFrame(words[labels], columns=labels.columns).to_csv(folder / "p.csv", index=False)
+    yield (
+        "`cod distance`, 300,000 rows of 30 models' text labels",
+        cod("distance p.csv"),
+        peer + "pdist(pd.factorize(t.to_numpy().ravel('F'))[0].reshape(30, -1), 'hamming')",
+    )
+
+
 def measured(code, folder):
-    start = time.monotonic()
+    """CPU seconds, of any kernels too, and peak megabytes."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     command = [sys.executable, "-c", REPORT_PEAK + code]
     printed = subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL)
-    return f"{time.monotonic() - start:.1f} s, {int(printed.split()[-1]):,} MB"
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, int(printed.split()[-1])
+
+
+def cell(seconds, megabytes):
+    return f"{seconds:.1f} s, {megabytes:,.0f} MB"
 
 
 def memory():
     print("| Job | cod-lib | Peer |\n|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for name, *sides in jobs(Path(folder)):
-            cells = [measured(code, folder) if code else "" for code in sides]
+            cells = [cell(*measured(code, folder)) if code else "" for code in sides]
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def reading():
+    """The medians of five runs, in which the sides take turns."""
+    print("| Job | cod-lib | pandas and SciPy | Ratio of times |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, *sides in reading_jobs(Path(folder)):
+            ours, peer = np.median([[measured(c, folder) for c in sides] for _ in range(5)], axis=0)
+            print(
+                f"| {name} | {cell(*ours)} | {cell(*peer)} | {ours[0] / peer[0]:.2f} |", flush=True
+            )
+
+
+def store():
+    """The size of a store of probabilities in which every model leaves some cases unanswered."""
+    from cod_lib import compare_predictions
+    from cod_lib.experiment import Run
+
+    print("| Models | Store (MB) | Unzipped (MB) |\n|--:|--:|--:|")
+    random = np.random.default_rng(0)
+    for models in (20, 40, 80):
+        chances = pd.DataFrame(random.random((20_000, models)).round(3))
+        chances = chances.mask(random.random(chances.shape) < 0.02)
+        read = compare_predictions(chances, probabilities=True, missing="wrong")
+        with tempfile.TemporaryDirectory() as folder:
+            Run(folder).save_predictions(read.held_out)
+            parts = [p for f in Path(folder).rglob("*.npz") for p in zipfile.ZipFile(f).infolist()]
+        zipped, unzipped = np.sum([(p.compress_size, p.file_size) for p in parts], axis=0) / 2**20
+        print(f"| {models} | {zipped:.1f} | {unzipped:.1f} |")

@@ -4,6 +4,8 @@ python -m benchmarks.scale learners [MARKER ...] [--harsh]
 python -m benchmarks.scale matrix
 python -m benchmarks.scale regressors
 python -m benchmarks.scale memory
+python -m benchmarks.scale reading
+python -m benchmarks.scale store
 """
 
 import argparse
@@ -16,7 +18,7 @@ import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
 from scipy.spatial.distance import pdist, squareform
 
-from benchmarks._memory import memory
+from benchmarks._memory import memory, reading, store
 from cod_lib import cod_matrix, make_algorithm
 from cod_lib.core.prediction_types import Numbers
 from cod_lib.experiment.catalogue import resolve_markers
@@ -103,6 +105,8 @@ if __name__ == "__main__":
         "matrix": lambda: matrix(one_matrix, "`cod_matrix`"),
         "regressors": lambda: matrix(one_matrix_of_numbers, "Ours"),
         "memory": memory,
+        "reading": reading,
+        "store": store,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=benchmarks)

@@ -57,7 +57,7 @@ def parse_csv(text: str) -> tuple[pd.DataFrame, str]:
 def parse_rows(text: str, lines: np.ndarray, dialect: Dialect) -> pd.DataFrame:
     """Dictionary-encoded text under its header, indexed by the line on which each row starts."""
     start, header = find_header(_sample(text, lines, dialect))
-    require_table_size(len(lines) // 2, len(header))  # every other line may be blank
+    require_table_size(len(lines) // 2, len(header))
     return under_header(_cells(text, lines, start, header, dialect), lines, start, header)
 
 
@@ -69,16 +69,16 @@ def _unpadded(text: str, dialect: Dialect) -> str:
 
 def _first_lines(text: str, dialect: Dialect) -> tuple[np.ndarray, int]:
     """The line on which each row starts, as far as a quote that is not closed, and that line."""
-    line, continued, unclosed = 1, list[int](), 0
-    for found in dialect.pattern(_TO_NEXT_MULTILINE_FIELD).finditer(text):
-        line += text.count("\n", *found.span())
+    line, end, continued = 1, 0, list[int]()
+    pattern = dialect.pattern(_TO_NEXT_MULTILINE_FIELD)
+    for found in pattern.finditer(text, 0, len(text) if dialect.quote in text else 0):
+        line, end = line + text.count("\n", *found.span()), found.end()
         continued += range(line - (found["field"] or "").count("\n"), line)
         if found["unclosed"]:
-            unclosed = line
-            break
-    require_table_size((line - len(continued)) // 2, 1)
-    last = line - bool(unclosed or text.endswith("\n"))
-    return np.delete(np.arange(1, line + 1), continued)[: last - len(continued)], unclosed
+            return np.delete(np.arange(1, line + 1), continued)[:-1], line
+    last = line + text.count("\n", end) - text.endswith("\n")
+    require_table_size((last - len(continued)) // 2, 1)  # every other line may be blank
+    return np.delete(np.arange(1, last + 1), continued), 0
 
 
 def _sample(text: str, lines: np.ndarray, dialect: Dialect) -> Rows:

@@ -12,7 +12,6 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import pandas as pd
-from pyarrow.parquet import ParquetDataset
 
 from cod_lib.core.errors import InputError
 from cod_lib.reading.arff_files import parse_arff
@@ -74,6 +73,8 @@ def _parse(file: Any, path: Path) -> Table:
 
 
 def _parse_binary(source: Any, name: str, start: bytes) -> Table:
+    from pyarrow.parquet import ParquetDataset
+
     try:
         if start == _XLSX:
             return Table(name, _read_workbook(source))
@@ -91,7 +92,7 @@ def _parse_binary(source: Any, name: str, start: bytes) -> Table:
 
 def _content(file: IO[bytes], counts_rows: bool) -> bytes:
     rows, quotes = -MOST_INPUTS - 10, 0  # allowing for a header, which in ARFF is long
-    with SpooledTemporaryFile(2**27) as kept:  # out of memory until it is known to be allowed
+    with SpooledTemporaryFile(2**24) as kept:  # out of memory until it is known to be allowed
         while block := file.read(2**20):
             _require_bytes(kept.tell() + kept.write(block))
             if counts_rows:
@@ -112,8 +113,8 @@ def _decode(content: bytes) -> str:
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    return unicodedata.normalize("NFC", text)
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    return unicodedata.normalize("NFC", text.rstrip("\x1a"))
 
 
 def _read_workbook(file: IO[bytes]) -> pd.DataFrame:

@@ -59,7 +59,10 @@ def with_fields(table: Table, paths: Sequence[str]) -> Table:
             frame.insert(list(frame).index(name), path, field_values(frame[name], keys))
             if frame[path].isna().all():
                 raise InputError(f"{table.name} has no record with a value at {path}.")
-        frame = frame.drop(columns=name) if inside else frame
+        if inside:
+            frame = frame.drop(columns=name)
+        elif isinstance(frame[name].iloc[0], np.ndarray):  # Parquet's lists
+            frame = frame.assign(**{name: frame[name].map(_unwrapped)})
     return replace(table, frame=frame)
 
 

@@ -89,7 +89,10 @@ class Table:
         return with_common_spelling([self.as_typed(column, if_missing)], self.usual_marks)[0]
 
     def is_unique(self, column: str) -> bool:
-        return len(self._factorize(column)[1]) >= self.frame[column].count()
+        cells = self.frame[column]
+        if cells.dtype != object and not cells.head(100).is_unique:  # which spares reading it all
+            return False
+        return len(self._factorize(column)[1]) >= cells.count()
 
     def refuse_stray_words(self, column: str) -> None:
         """For folds and the like, where a word among the numbers would make a fold of its own."""
@@ -123,6 +126,8 @@ class Table:
             ) from None
         is_used = np.zeros(len(values) + 1, dtype=bool)  # a dictionary outlasts dropped rows
         is_used[codes] = True
+        if is_used[:-1].all():
+            return codes, values
         return np.append(is_used[:-1].cumsum() - 1, -1)[codes], values[is_used[:-1]]
 
     def _floats(self, column: str, codes: np.ndarray, texts: list[str]) -> list[Any]:

@@ -81,7 +81,8 @@ def _formats_of(text: str) -> list[str]:
         morning = re.sub(r"(?i)\d+(:.*?)[ap]m\b", r"03\1AM", time)  # it needs the hour as written
         clock = (guess_datetime_format(f"2000-01-02{morning}") or "").removeprefix("%Y-%m-%d")
     parts = re.findall(r"(?s)\d+|[^\W\d]+|.", day)
-    forms = map("".join, product(*map(_directives, parts))) if len(parts) < 12 else []
+    choices = product(*map(_directives, parts)) if len(parts) < 12 else []
+    forms = [form for form in map("".join, choices) if form.lower().count("%a") < 2]
     found = [f"{form}{clock}".strip() for form in forms if _field_order(form) in _FIELD_ORDERS]
     fitting = [form for form in found if not _parsed(pd.Index([text]), form).hasnans]
     return [form for form in fitting or [guessed] if "%" in form]

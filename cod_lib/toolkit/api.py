@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cod_lib.core.errors import InputError, warn
+from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.experiment.classes import Label
 from cod_lib.measures.metrics import resolve_metric
@@ -203,6 +204,7 @@ def load_predictions(
     )
     if not paths:
         raise InputError("Name the files of predictions, as in: files = ['predictions.csv']")
+    held_out: Mapping[str, HeldOut]
     has_layout = any([roles, prediction, options.columns, options.drop, options.map, probabilities])
     if (logs := find_logs(paths)) and not (has_layout or regression):
         held_out, positive = import_predictions(read_logs(logs, options), options)

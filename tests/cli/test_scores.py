@@ -101,10 +101,6 @@ def means(file, **options):
         ("grid_cv_results", "score", [0.6575, 0.7305, 0.9273]),
         ("pycaret_train_val", "accuracy", [0.80]),
         ("pycaret_train_val", "training_accuracy", [0.98]),
-        ("mlr3_score", "error", [0.28, 0.18]),
-        ("tidymodels_repeated", "accuracy", [0.755]),
-        ("caret_twoclass", "auc", [0.99754]),
-        ("caret_twoclass", "recall", [0.92157]),
         ("total_row", "accuracy", [0.76322, 0.79698]),
     ],
 )

@@ -16,8 +16,8 @@ from cod_lib.core.prediction_types import Labels, Numbers, PredictionType
 from cod_lib.experiment.classes import Label, is_no_answer, no_answer
 from cod_lib.experiment.thresholds import apply_threshold
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
-from cod_lib.toolkit.importing.options import ImportOptions
 from cod_lib.toolkit.importing.joining import Predictions
+from cod_lib.toolkit.importing.options import ImportOptions
 from cod_lib.toolkit.importing.probabilities import Probabilities, read_probabilities
 
 
@@ -59,7 +59,7 @@ def import_predictions(
     described = about.filter(regex="^by ").rename(columns=lambda role: role.removeprefix("by "))
     tasks = {}
     for name, rows in rows_of.items():
-        own, its_classes = values[:, rows], classes
+        own, its_classes = values.take(rows, axis=1), classes
         if classes:
             own, its_classes = _renumbered(
                 own, classes, len(probabilities.classes) if probabilities else 0
@@ -118,35 +118,46 @@ def _numbered(
     table: pd.DataFrame, truth: Any, is_missing: np.ndarray, probabilities: Probabilities | None
 ) -> tuple[np.ndarray, list[str]]:
     """A row of numbers for each model and for any truth, and the label behind each number."""
-    # Gaps borrow a label for now, since the one they get is text and the others may not be.
-    columns = [
-        (n, own.fillna(own.dropna().iloc[0]) if own.hasnans else own) for n, own in table.items()
-    ]
-    labels, found = encode_labels([*columns, *([] if truth is None else [("truth", truth)])])
+    columns = [*table.items(), *([] if truth is None else [("truth", truth)])]
+    parts = [_codes_and_labels(own) for _, own in columns]
+    # Only each column's distinct labels are compared, repeated so that the lengths are equal.
+    cycle = np.arange(min(len(table), 2 * sum(len(distinct) for _, distinct in parts)))
+    named = [(n, own[cycle % len(own)]) for (n, _), (_, own) in zip(columns, parts, strict=True)]
+    numbers, found = encode_labels(named)
     classes = list(map(str, found))
     if probabilities:  # its classes come first, whether or not they are ever said
         order = np.array([probabilities.classes.index(label) for label in classes])
-        labels, classes = (
-            order.astype(np.min_scalar_type(order.max()))[labels],
-            [*probabilities.classes],
-        )
+        numbers, classes = order[numbers], [*probabilities.classes]
     elif len(classes) > max(20, len(table) / 2) and all(k.lstrip("-").isdigit() for k in classes):
         warn(f"{len(classes):,} numbers are taken for classes. For quantities, add --regression.")
     gapped = np.flatnonzero(is_missing.any(axis=1))
-    labels = labels.astype(np.min_scalar_type(len(classes) + len(gapped)), copy=False)
+    numbers = numbers.astype(np.min_scalar_type(len(classes) + len(gapped)))
+    labels = np.array([own.take(codes) for own, (codes, _) in zip(numbers, parts, strict=True)])
     for row in gapped:
         classes = list(dict.fromkeys([*classes, no_answer(table.columns[row])]))
         labels[row, is_missing[row]] = classes.index(no_answer(table.columns[row]))
     return labels, classes
 
 
+def _codes_and_labels(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    if column.dtype == "category" and len(column.cat.categories) <= len(column):
+        return column.cat.codes.to_numpy(), column.cat.categories
+    return pd.factorize(column)
+
+
 def _renumbered(labels: np.ndarray, classes: list[str], kept: int) -> tuple[np.ndarray, list[str]]:
     """For one task: the classes that it has, and the first `kept`, in alphabetical order."""
-    used = {*pd.unique(labels.ravel("K")).tolist(), *range(kept)}
+    used = set(range(kept))
+    for line in labels:
+        used.update(pd.unique(line).tolist() if len(used) < len(classes) else [])
     present = sorted(used, key=lambda number: (is_no_answer(classes[number]), classes[number]))
+    if present == list(range(len(classes))):
+        return labels, classes
     numbers = np.zeros(len(classes), dtype=labels.dtype)
     numbers[present] = np.arange(len(present))
-    return np.array([numbers[line] for line in labels]), [classes[number] for number in present]
+    return np.array([numbers.take(line) for line in labels]), [
+        classes[number] for number in present
+    ]
 
 
 def _scores(

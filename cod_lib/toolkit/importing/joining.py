@@ -65,6 +65,8 @@ def _by_model(part: Predictions) -> Iterator[tuple[str, pd.DataFrame]]:
     require_at_most(part.about["model"].nunique(), MOST_MODELS, "models", "The column of models")
     endings = [""] if is_single else [f":{name.rpartition(':')[2]}" for name in answers.columns]
     for model, own in answers.groupby(part.about["model"].to_numpy(), sort=False):
+        if not own.empty and isinstance(own.dtypes.iloc[0], pd.CategoricalDtype):
+            own = own.apply(lambda labels: labels.cat.remove_unused_categories())
         yield str(model), own.set_axis([f"{model}{ending}" for ending in endings], axis=1)
 
 

@@ -40,7 +40,6 @@ def _recode(
 ) -> tuple[pd.DataFrame, set[str]]:
     """With each [COLUMN:]OLD=NEW applied, and the NEW labels. An empty one means missing."""
     names, arrays = [own.name for own in labels], [pd.Categorical(own) for own in labels]
-    arrays = [own.set_categories(own.categories[own.value_counts() > 0]) for own in arrays]
     scopes = [max((f"{n}:" for n in names if r.startswith(f"{n}:")), default="") for r in rules]
     # In <=50K=0 and 0=<=50K, the signs after < and > belong to the labels.
     bare = map(str.removeprefix, rules, scopes)

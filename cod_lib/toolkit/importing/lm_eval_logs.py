@@ -39,7 +39,7 @@ def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
     latest = logs.sort_values("time").drop_duplicates(["model", "task"], keep="last").sort_index()
     if len(latest) < len(logs):
         warn("A folder holds several runs of a task, and the latest is read.")
-    parts, left_out, filters = [], [], set[str]()
+    parts, left_out, filters = list[Predictions](), [], set[str]()
     for task, own in latest.groupby("task"):
         read = [_read_log(log.file, log.model, str(task), options) for log in own.itertuples()]
         if len(own) < logs["model"].nunique() or any(part.answers.empty for part in read):
@@ -50,7 +50,8 @@ def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
             warn(f"{task} is read with its first filter, {join_names(used)}. See --filter.")
         parts, filters = parts + read, filters | set(used)
     if left_out:
-        warn(f"Left out, as not every model has answers scored 0 or 1: {join_names(left_out)}.")
+        cause = "a model lacks them, or they have no answers scored 0 or 1"
+        warn(f"Left out, as {cause}: {join_names(left_out)}.")
     if not parts:
         raise InputError("The models have no task in common whose answers can be compared.")
     resolve_name(options.filter or min(filters), filters, "filter")

@@ -39,14 +39,15 @@ def read_prediction_files(paths: Sequence[Path], options: ImportOptions) -> Pred
     for name, table in zip(names, tables, strict=True):
         own = options
         if has_source and name == source:
-            own = replace(options, columns=[column])
+            own = replace(options, roles={"id": "id", **options.roles}, columns=[column])
         elif has_source or (len(tables) > 1 and _is_submission(table, options)):
             own = replace(options, roles={r: c for r, c in options.roles.items() if r != "truth"})
         parts.append(read_table(table, own, values)._replace(name=name))
-    if len(parts) > 1 and truth and all(part.answers.empty for part in parts):
+    *others, widest = sorted(parts, key=lambda part: part.answers.shape[1])
+    if truth and len(others) > 1 and all(part.answers.empty for part in others):
         raise InputError(
-            f"No file has a model's column. If {truth!r} holds answers in all but one of them, "
-            f"name that one, as in --truth {names[-1]}:{truth}"
+            f"Several files have no model's column. If their {truth!r} holds answers, name the "
+            f"file in which it is the truth, as in --truth {widest.name}:{truth}"
         )
     marks = max((table.usual_marks for table in tables), key=len)
     if len(parts) > 1 and not options.regression:  # so that 1.0 in one file agrees with 1

@@ -37,6 +37,8 @@ def read_prediction_frame(
     options = with_columns_checked([table], replace(options, roles=roles, by_value=True))
     truth = table.numbers(table.column(roles["truth"]))[0] if "truth" in roles else None
     read = join([read_table(table, options, truth)], options)
+    if "truth" in read.about and not options.regression:
+        read.about["truth"] = _with_blanks_missing(read.about["truth"])
     if not options.is_numeric:
         read = read._replace(answers=read.answers.apply(_with_blanks_missing))
         _warn_of_lone_labels(read.answers, read.about.get("truth"))
@@ -60,7 +62,8 @@ def _with_blanks_missing(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "biuf":
         return column
     blanks = [text for text in column.unique() if isinstance(text, str) and not text.strip()]
-    return column.mask(column.isin(blanks)) if blanks else column
+    column = column.mask(column.isin(blanks)) if blanks else column
+    return column.cat.remove_unused_categories() if column.dtype == "category" else column
 
 
 def _warn_of_lone_labels(table: pd.DataFrame, truth: pd.Series | None) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,9 +95,11 @@ def _by_model(table: pd.DataFrame, true: list[str]) -> dict[str, dict[str | None
     for model, labels in groups.items():
         found = {name: _find(label, true) for name, label in labels.items()}
         is_whole = len(labels) > 1 and (not true or _sums_to_one(table[list(labels)]).all())
-        for start in range(1 + len(commonprefix([*labels.values()])) if is_whole else 0):
-            if not any(found.values()):  # as in prob.yes and prob.no
-                found = {name: _find(label[start:], true) for name, label in labels.items()}
+        for start, letters in enumerate(zip(*labels.values(), strict=False), 1):
+            if not is_whole or any(found.values()) or len(set(letters)) > 1:
+                break
+            # Without a beginning that they share, as in prob.yes and prob.no.
+            found = {name: _find(label[start:], true) for name, label in labels.items()}
         if not (is_whole or any(found.values())):
             models |= {name: {None: name} for name in labels}
             continue

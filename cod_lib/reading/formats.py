@@ -92,7 +92,7 @@ def _parse_binary(source: Any, name: str, start: bytes) -> Table:
 
 def _content(file: IO[bytes], counts_rows: bool) -> bytes:
     rows, quotes = -MOST_INPUTS - 10, 0  # allowing for a header, which in ARFF is long
-    with SpooledTemporaryFile(2**24) as kept:  # out of memory until it is known to be allowed
+    with SpooledTemporaryFile(2**27) as kept:  # out of memory until it is known to be allowed
         while block := file.read(2**20):
             _require_bytes(kept.tell() + kept.write(block))
             if counts_rows:

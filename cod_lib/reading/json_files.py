@@ -51,8 +51,9 @@ def parse_json(text: str) -> pd.DataFrame:
 def with_fields(table: Table, paths: Sequence[str]) -> Table:
     """A column of objects gives way to the fields of it that are named, as in doc.choices.0."""
     frame = table.frame
-    for name in frame.columns[frame.dtypes == "object"]:
+    for name, dtype in table.frame.dtypes.items():
         inside = [path for path in paths if path.startswith(f"{name}.") and path not in frame]
+        inside = [path for path in inside if dtype == "object" or path == f"{name}.0"]
         for path in dict.fromkeys(inside):
             keys = path.removeprefix(f"{name}.").split(".")
             frame = frame.copy(deep=False)
@@ -61,8 +62,8 @@ def with_fields(table: Table, paths: Sequence[str]) -> Table:
                 raise InputError(f"{table.name} has no record with a value at {path}.")
         if inside:
             frame = frame.drop(columns=name)
-        elif isinstance(frame[name].iloc[0], np.ndarray):  # Parquet's lists
-            frame = frame.assign(**{name: frame[name].map(_unwrapped)})
+        elif dtype == "object" and isinstance(frame[name].iloc[0], np.ndarray):  # from Parquet
+            frame = frame.assign(**{str(name): frame[name].map(_unwrapped)})
     return replace(table, frame=frame)
 
 
@@ -72,8 +73,9 @@ def field_values(records: Iterable[object], keys: Sequence[str]) -> ArrayLike:
 
 
 def _item(value: object, key: str) -> object:
-    if isinstance(value, list | np.ndarray) and key.isdecimal():
-        return value[int(key)] if int(key) < len(value) else None
+    if key.isdecimal() and not isinstance(value, dict):
+        items = value if isinstance(value, list | np.ndarray) else [value]
+        return items[int(key)] if int(key) < len(items) else None
     return value.get(key) if isinstance(value := _unwrapped(value), dict) else None
 
 

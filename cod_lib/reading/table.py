@@ -27,9 +27,7 @@ _PLACE = ["file and unit", "number"]
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str  # for messages
-    frame: (
-        pd.DataFrame
-    )  # Arrow text, perhaps dictionary-encoded, unless the format has types of its own
+    frame: pd.DataFrame  # cells of text, unless the format has types of its own
     usual_marks: str = "."  # the decimal marks that its format makes likely
     typed: bool = False  # whether the dtypes are the user's own
     declared: dict[str, str] = field(default_factory=dict)  # ARFF's "string" and "date" columns

@@ -10,10 +10,10 @@ from cod_lib.reading.column_types import split_into_words
 _ROLES = {
     "task": "task | dataset data_set key_dataset task_id",
     "algorithm": "| algorithm wflow_id model model_name classifier learner method key_scheme "
-    "framework config estimator learner_id",
+    "config estimator learner_id framework",
     "setting": "| key_scheme_options params .config config resampling_id",
     "repeat": "repeat | run key_run repetition seed id+id2",
-    "fold": "fold outer_fold kfold cv_fold fold_id | fold_number key_fold test_fold split resample "
+    "fold": "fold kfold cv_fold fold_id outer_fold | fold_number key_fold test_fold split resample "
     "inner_fold fold_no fold_idx fold_index cv_split iteration+learner_id id2 id+.metric "
     "id+.config",
     "metric": "| metric measure .metric variable+value unnamed_0+cv_1_valid",

@@ -57,6 +57,7 @@ def import_predictions(
         values, classes = _numbered(table, truth, is_missing, probabilities)
     fold = _in_order("fold", about.get("fold"), len(table))
     described = about.filter(regex="^by ").rename(columns=lambda role: role.removeprefix("by "))
+    described = described if options.by_value else described.apply(_as_numbers_if_all_are)
     tasks = {}
     for name, rows in rows_of.items():
         own, its_classes = values.take(rows, axis=1), classes
@@ -149,7 +150,7 @@ def _renumbered(labels: np.ndarray, classes: list[str], kept: int) -> tuple[np.n
     """For one task: the classes that it has, and the first `kept`, in alphabetical order."""
     used = set(range(kept))
     for line in labels:
-        used.update(pd.unique(line).tolist() if len(used) < len(classes) else [])
+        used.update(pd.unique(line.ravel()).tolist() if len(used) < len(classes) else [])
     present = sorted(used, key=lambda number: (is_no_answer(classes[number]), classes[number]))
     if present == list(range(len(classes))):
         return labels, classes
@@ -158,6 +159,12 @@ def _renumbered(labels: np.ndarray, classes: list[str], kept: int) -> tuple[np.n
     return np.array([numbers.take(line) for line in labels]), [
         classes[number] for number in present
     ]
+
+
+def _as_numbers_if_all_are(column: pd.Series) -> pd.Series:
+    texts = (labels := column.astype("category")).cat.categories.astype(str)
+    is_numeric = texts.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?").all()
+    return pd.to_numeric(labels.astype(object)) if is_numeric else labels
 
 
 def _scores(

@@ -14,7 +14,6 @@ from cod_lib.reading.formats import as_table
 from cod_lib.reading.json_files import field_values
 from cod_lib.toolkit.importing.joining import Predictions, join
 from cod_lib.toolkit.importing.options import ImportOptions
-from cod_lib.toolkit.importing.prediction_tables import as_numbers_if_all_are
 
 _LOG = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl(\.gz)?")
 _SCORES = {"1": True, "1.0": True, "True": True, "0": False, "0.0": False, "False": False}
@@ -60,7 +59,6 @@ def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
     for role, name in options.roles.items():
         if about[role].isna().all():
             raise InputError(f"--by {name}: no question's doc has a value of that name.")
-        about[role] = as_numbers_if_all_are(pd.Categorical(about[role]))
     return join([Predictions(answers, about)], options)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.labels import look_like_scores
@@ -50,11 +51,12 @@ def read_prediction_files(paths: Sequence[Path], options: ImportOptions) -> Pred
             f"file in which it is the truth, as in --truth {widest.name}:{truth}"
         )
     marks = max((table.usual_marks for table in tables), key=len)
-    if len(parts) > 1 and not options.regression:  # so that 1.0 in one file agrees with 1
-        abouts = [part.about for part in parts if "truth" in part.about]
-        typed = [about["truth"].array for about in abouts]
-        for about, labels in zip(abouts, with_common_spelling(typed, marks, typed), strict=True):
-            about["truth"] = labels
+    for role in {role for part in parts[1:] for role in part.about} - {"id", "model"}:
+        abouts = [part.about for part in parts if role in part.about]
+        if role != "truth" or not options.regression:  # so that 1.0 in one file agrees with 1
+            typed = [pd.Categorical(about[role]) for about in abouts]
+            for about, own in zip(abouts, with_common_spelling(typed, marks, typed), strict=True):
+                about[role] = own
     return in_one_coding(join(parts, options), options, marks)
 
 

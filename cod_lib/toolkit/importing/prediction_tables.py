@@ -1,6 +1,5 @@
 """Tell what each column of a table of predictions is for, whether a file or a DataFrame."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -154,9 +153,8 @@ def _role(table: Table, role: str, name: str, options: ImportOptions) -> Any:
         labels: Any = table.frame[name].array
     else:
         labels = table.as_typed(name) if role in ("truth", "model") else table.labels(name)
-    if role.startswith("by "):
-        return labels if options.by_value else as_numbers_if_all_are(labels)
-    if role != "truth" and labels.isna().any():
+    is_only_a_name = role == "id" and options.by_value and "model" not in options.roles
+    if not (role.startswith(("truth", "by ")) or is_only_a_name) and labels.isna().any():
         remedy = "Fill it in, remove the row, or --drop the column."
         raise InputError(f"{table.place(name, labels.isna())} is blank, or missing. {remedy}")
     if role in ("fold", "repeat") and not options.by_value:
@@ -177,11 +175,6 @@ def _quantities(table: Table, name: str, options: ImportOptions) -> np.ndarray:
     if (is_infinite := np.isinf(values)).any():
         raise InputError(f"{table.place(name, is_infinite)} is infinite. Mend or remove that row.")
     return values
-
-
-def as_numbers_if_all_are(labels: pd.Categorical) -> pd.Categorical | np.ndarray:
-    is_numeric = all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", t) for t in labels.categories)
-    return pd.to_numeric(np.asarray(labels, dtype=object)) if is_numeric else labels
 
 
 def _with_carets_repeats(about: pd.DataFrame) -> pd.DataFrame:

@@ -135,6 +135,7 @@ def test_dotted_paths_reach_into_records(tmp_path, name):
     read = load_predictions(tmp_path / name, "doc.gold", columns=models, by="doc.size")
     assert read.error_rates.iloc[0].to_dict() == {"a": 0.25, "b.choices.0.text": 0}
     assert read.held_out["predictions"].about["doc.size"].tolist() == [3] * 4
+    assert list(load_predictions(tmp_path / name, columns=["a.0", "doc.gold"]).matrix)[1] == "a.0"
     assert load_task(tmp_path / name, "doc.gold", drop="b").y.tolist() == list("xzzx")
     with pytest.raises(InputError, match=r"no record with a value at doc\.glod"):
         load_predictions(tmp_path / name, "doc.glod")

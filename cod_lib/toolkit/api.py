@@ -153,8 +153,8 @@ def compare_predictions(
     else:
         given |= {f"by {name}": name for name in as_list(described)}
     table = pd.DataFrame(to_pandas(predictions))
-    read = read_prediction_frame(table, given, replace(options, prediction=prediction))
-    held_out, positive = import_predictions(read, options)
+    options = replace(options, prediction=prediction, by_value=True)
+    held_out, positive = import_predictions(read_prediction_frame(table, given, options), options)
     return Comparison(held_out, positive=positive, metric=metric)
 
 

@@ -34,7 +34,7 @@ def read_prediction_frame(
     for role, values in (usual | dict(given)).items():
         roles[role] = values if isinstance(values, str) else _added(frame, role, to_pandas(values))
     table = Table("the table", frame, typed=True)
-    options = with_columns_checked([table], replace(options, roles=roles, by_value=True))
+    options = with_columns_checked([table], replace(options, roles=roles))
     truth = table.numbers(table.column(roles["truth"]))[0] if "truth" in roles else None
     read = join([read_table(table, options, truth)], options)
     if "truth" in read.about and not options.regression:

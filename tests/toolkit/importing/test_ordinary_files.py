@@ -115,6 +115,12 @@ def test_a_table_of_another_library_keeps_its_names():
         assert read.error_rates.iloc[0].to_dict() == {"a": 0.5, "b": 0}
 
 
+def test_a_frames_describing_columns_keep_their_types():
+    table = pd.DataFrame({"a": [0, 1], "b": [1, 1], "ward": ["3", "4"]})
+    about = compare_predictions(table, by="ward").held_out["predictions"].about
+    pd.testing.assert_frame_equal(about, table[["ward"]])
+
+
 def test_a_folder_of_parquet_files_is_one_table(tmp_path):
     table = pd.DataFrame({"a": list("xxzz"), "b": list("xzzz"), "fold": [0, 0, 0, 1]})
     table.to_parquet(tmp_path / "parts", partition_cols=["fold"])

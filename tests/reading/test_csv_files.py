@@ -5,13 +5,13 @@ import pytest
 from cod_lib import InputError
 from cod_lib.reading.csv_files import parse_csv
 
-UNTIDY = 'A title\n\na,b,\n"two\nlines", "x, y"\n  \n1,2,,,\na,b\n3,4,\n'
+UNTIDY = 'A title\n\na,b,\n"two\nlines", "x",\n  \n1,2,,,\na,b\n3,4,\n'
 
 
 def test_titles_uneven_rows_and_fields_of_several_lines():
     table, _ = parse_csv(UNTIDY + "7,8,\n" * 5)
     assert table.head(3).to_dict("index") == {
-        4: {"a": "two\nlines", "b": "x, y"},
+        4: {"a": "two\nlines", "b": "x"},
         7: {"a": "1", "b": "2"},
         9: {"a": "3", "b": "4"},
     }

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from cod_lib.core.errors import InputError
@@ -92,13 +93,14 @@ def _parse_binary(source: Any, name: str, start: bytes) -> Table:
 
 def _content(file: IO[bytes], counts_rows: bool) -> bytes:
     rows, quotes = -MOST_INPUTS - 10, 0  # allowing for a header, which in ARFF is long
-    with SpooledTemporaryFile(2**27) as kept:  # out of memory until it is known to be allowed
+    with SpooledTemporaryFile(2**24) as kept:  # out of memory until it is known to be allowed
         while block := file.read(2**20):
             _require_bytes(kept.tell() + kept.write(block))
             if counts_rows:
-                pieces = block.replace(b"\0", b"").split(b'"')  # UTF-16 has the zeros
-                rows += sum(map(bool, b'"'.join(pieces[quotes % 2 :: 2]).splitlines()))
-                quotes += len(pieces) - 1
+                codes = np.frombuffer(block, np.uint8)
+                ends, marks = (np.flatnonzero(codes == ord(mark)) for mark in '\n"')
+                ends = ends[(quotes + marks.searchsorted(ends)) % 2 == 0]  # those outside quotes
+                rows, quotes = rows + np.sum(np.diff(ends) > len("\r\n")), quotes + len(marks)
                 require_table_size(rows, 1)
         kept.seek(0)
         return kept.read()

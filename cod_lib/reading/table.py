@@ -115,8 +115,9 @@ class Table:
 
     def _factorize(self, column: str) -> tuple[np.ndarray, pd.Index]:
         """Each row's position among the distinct values, or −1. Only those are ever cleaned."""
-        try:
-            codes, values = self.frame[column].factorize()
+        is_arrow = isinstance((cells := self.frame[column]).dtype, pd.ArrowDtype)
+        try:  # a Series would encode a dictionary's values again
+            codes, values = (cells.array if is_arrow else cells).factorize()
         except (TypeError, NotImplementedError):
             raise InputError(
                 f"{self.name}: column {column!r} holds lists or objects. Name a part of it, as in "
@@ -125,8 +126,8 @@ class Table:
         is_used = np.zeros(len(values) + 1, dtype=bool)  # a dictionary outlasts dropped rows
         is_used[codes] = True
         if is_used[:-1].all():
-            return codes, values
-        return np.append(is_used[:-1].cumsum() - 1, -1)[codes], values[is_used[:-1]]
+            return codes, pd.Index(values)
+        return np.append(is_used[:-1].cumsum() - 1, -1)[codes], pd.Index(values[is_used[:-1]])
 
     def _floats(self, column: str, codes: np.ndarray, texts: list[str]) -> list[Any]:
         if self.usual_marks == "." and not any("_" in text for text in texts):  # 1_2 is not 12

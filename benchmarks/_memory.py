@@ -1,10 +1,11 @@
-"""CPU time and peak memory of reading, of jobs at the limits, and of refusing what is past them."""
+"""Time and peak memory of reading, of jobs at the limits, and of refusing what is past them."""
 
 import gzip
 import resource
 import subprocess
 import sys
 import tempfile
+import time
 import zipfile
 from pathlib import Path
 
@@ -58,8 +59,14 @@ def predictions(rows, models, classes):
 
 
 def cod(arguments, status=0):
+    """Kernels are this process's children, so that their memory is counted."""
+    return f"from cod_lib.cli import main; assert main({arguments.split()!r}) == {status}"
+
+
+def program(arguments):
+    """As the shell starts it."""
     argv = f"import sys; sys.argv[1:] = {arguments.split()!r}"
-    return f"{argv}; from cod_lib.cli import program; assert program() == {status}"
+    return f"{argv}; from cod_lib.cli import program; assert program() == 0"
 
 
 def jobs(folder):
@@ -100,14 +107,14 @@ def reading_jobs(folder):
     labels.to_csv(folder / "p.csv", index=False)
     yield (
         "`cod distance`, a million rows of 30 models' integer labels",
-        cod("distance p.csv"),
+        program("distance p.csv"),
         peer + "pdist(t.T, 'hamming')",
     )
     labels.columns = ["truth", *(f"m{number}" for number in range(1, 30))]
     labels.to_csv(folder / "p.csv", index=False)
     yield (
         "`cod diff` of two of those columns",
-        cod("diff p.csv --truth truth --old m1 --new m2"),
+        program("diff p.csv --truth truth --old m1 --new m2"),
         peer + "pd.crosstab(t.m1, t.m2), (t.m1 == t.truth).mean(), (t.m2 == t.truth).mean()",
     )
     words = np.array(
@@ -117,17 +124,21 @@ def reading_jobs(folder):
     pd.DataFrame(words[labels], columns=labels.columns).to_csv(folder / "p.csv", index=False)
     yield (
         "`cod distance`, 300,000 rows of 30 models' text labels",
-        cod("distance p.csv"),
+        program("distance p.csv"),
         peer + "pdist(pd.factorize(t.to_numpy().ravel('F'))[0].reshape(30, -1), 'hamming')",
     )
 
 
-def measured(code, folder):
-    """CPU seconds, of any kernels too, and peak megabytes."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def cpu_time():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def measured(code, folder, clock=time.monotonic):
+    """Seconds, and peak megabytes."""
+    start = clock()
     command = [sys.executable, "-c", REPORT_PEAK + code]
     printed = subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, int(printed.split()[-1])
+    return clock() - start, int(printed.split()[-1])
 
 
 def cell(seconds, megabytes):
@@ -147,7 +158,8 @@ def reading():
     print("| Job | cod-lib | pandas and SciPy | Ratio of times |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for name, *sides in reading_jobs(Path(folder)):
-            ours, peer = np.median([[measured(c, folder) for c in sides] for _ in range(5)], axis=0)
+            runs = [[measured(code, folder, cpu_time) for code in sides] for _ in range(5)]
+            ours, peer = np.median(runs, axis=0)
             print(
                 f"| {name} | {cell(*ours)} | {cell(*peer)} | {ours[0] / peer[0]:.2f} |", flush=True
             )

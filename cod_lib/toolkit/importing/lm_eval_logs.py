@@ -99,6 +99,7 @@ def _answers(log: pd.DataFrame, truth: pd.Series, is_right: pd.Series) -> pd.Ser
     answers = pd.Series(best, log.index, name="answer").astype(str)
     choices = [[request["arg_1"].strip() for request in own.values()] for own in requests]
     by_text = all(own.count(true) == parts for own, true in zip(choices, truth, strict=True))
-    if by_text and not is_right.equals(answers.eq(truth).astype(bool)):
+    by_position = truth.str.isdigit().all() and is_right.equals(answers.eq(truth).astype(bool))
+    if by_text and not by_position:
         answers[:] = [own[position] for own, position in zip(choices, best, strict=True)]
     return answers

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
 from cod_lib import InputError, load_predictions
@@ -68,3 +69,13 @@ def test_questions_that_a_run_did_not_ask_are_not_counted_as_wrong(tmp_path):
     log.unlink()
     with pytest.warns(InputWarning, match="Left out.*sums_choice"):
         assert list(load_predictions(tmp_path).held_out) == ["sums_written"]
+
+
+def test_targets_may_be_positions_or_text_and_options_may_be_contexts():
+    with pytest.warns(InputWarning, match="Left out.*last_word"):
+        read = load_predictions(CASES / "lm_eval_dummy")
+    assert read.held_out["by_letter"].classes == list("ABCD")
+    assert read.held_out["by_digit"].classes == read.held_out["by_index"].classes == list("0123")
+    for (task, model), error in read.error_rates.stack().items():
+        log = next((CASES / "lm_eval_dummy" / model).glob(f"samples_{task}_*"))
+        assert 1 - error == pytest.approx(pd.read_json(log, lines=True)["acc"].mean())

@@ -1,6 +1,7 @@
 """`cod diff`: what changes from an old model to a new one, and where."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +47,30 @@ def main(
     if out:
         pair = {"old": diff.old, "new": diff.new, "noise": diff.noise, "detail": task}
         analyse(comparison, files, out, reading, pair, with_rows=not no_rows)
-    values = diff.summary["value"]
-    exceeded = [name for name, limit in limits.items() if not values[name] <= limit + 1e-12]
-    print(_as_json(diff, exceeded) if as_json else _as_text(diff))
+    dropped = [comparison.dropped[name] for name in diff.tasks if name in comparison.dropped]
+    exceeded = dict(_exceeded(diff, limits, pd.concat(dropped or [pd.DataFrame()])))
+    print(_as_json(diff, list(exceeded)) if as_json else _as_text(diff))
     if exceeded:
-        above = [f"{n} is {values[n]:.4g}, above the limit of {limits[n]:g}." for n in exceeded]
-        raise LimitExceededError("\ncod: ".join(above))
+        raise LimitExceededError("\ncod: ".join(exceeded.values()))
+
+
+def _exceeded(
+    diff: Diff, limits: dict[str, float], dropped: pd.DataFrame
+) -> Iterator[tuple[str, str]]:
+    """Each limit that is not met, and why. Dropping cases must not be a way to pass."""
+    kept = sum(len(task.truth) for task in diff.tasks.values())
+    total = kept + len(dropped)
+    lost = (dropped[diff.new] & ~dropped[diff.old]).sum() if len(dropped) else 0
+    for name, limit in limits.items():
+        value, above = diff.summary.at[name, "value"], f"above the limit of {limit:g}"
+        with_lost = (value * kept + lost) / (kept + lost)
+        if not value <= limit + 1e-12:
+            yield name, f"{name} is {value:.4g}, {above}."
+        elif with_lost > limit + 1e-12:
+            why = f"{lost:,} of {total:,} cases have an answer from {diff.old} and none from"
+            yield name, f"{why} {diff.new}. With them, {name} may be {with_lost:.4g}, {above}."
+        elif kept < total / 2:
+            yield name, f"{name} cannot be judged: --missing drop kept {kept:,} of {total:,} cases."
 
 
 def _limit(typed: str) -> tuple[str, float]:

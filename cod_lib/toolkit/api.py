@@ -154,8 +154,9 @@ def compare_predictions(
         given |= {f"by {name}": name for name in as_list(described)}
     table = pd.DataFrame(to_pandas(predictions))
     options = replace(options, prediction=prediction, by_value=True)
-    held_out, positive = import_predictions(read_prediction_frame(table, given, options), options)
-    return Comparison(held_out, positive=positive, metric=metric)
+    read = read_prediction_frame(table, given, options)
+    held_out, positive, dropped = import_predictions(read, options)
+    return Comparison(held_out, positive=positive, metric=metric, dropped=dropped)
 
 
 def load_predictions(
@@ -207,16 +208,18 @@ def load_predictions(
     held_out: Mapping[str, HeldOut]
     has_layout = any([roles, prediction, options.columns, options.drop, options.map, probabilities])
     if (logs := find_logs(paths)) and not (has_layout or regression):
-        held_out, positive = import_predictions(read_logs(logs, options), options)
+        read = read_logs(logs, options)
     elif filter is not None:
         raise InputError("--filter is for lm-evaluation-harness's logs, with no columns named.")
     elif any(path.is_dir() and not is_parquet_folder(path) for path in paths):
         if has_layout or described or missing or logs:
             raise InputError("A run's folder has no columns to name. Leave those options out.")
         held_out, positive = load_runs(paths, options)
+        return Comparison(held_out, positive=positive, metric=metric)
     else:
-        held_out, positive = import_predictions(read_prediction_files(paths, options), options)
-    return Comparison(held_out, positive=positive, metric=metric)
+        read = read_prediction_files(paths, options)
+    held_out, positive, dropped = import_predictions(read, options)
+    return Comparison(held_out, positive=positive, metric=metric, dropped=dropped)
 
 
 def diff(

@@ -35,6 +35,8 @@ class Comparison:
     positive: Label | None = None
     failures: list[dict[str, str | int]] = field(default_factory=list)
     metric: str | None = None
+    # By task, a row for each case that missing="drop" left out, true where a model has no answer.
+    dropped: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.metric is not None:

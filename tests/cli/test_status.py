@@ -51,6 +51,33 @@ def unread_pipe():
         yield pipe
 
 
+@pytest.mark.parametrize(
+    ("gap", "count", "status", "words"),
+    [
+        ("x,x,", 990, 3, "990 of 1,000 cases have an answer from a and none from b"),
+        ("x,x,", 40, 3, "broken may be 0.04"),
+        ("x,,x", 990, 3, "--missing drop kept 10 of 1,000 cases"),
+        ("x,,", 990, 3, "--missing drop kept 10 of 1,000 cases"),
+        ("x,x,", 20, 0, "Left out"),
+        ("x,,x", 300, 0, "Left out"),
+    ],
+)
+def test_dropping_cases_is_no_way_through_the_gate(folder, capsys, gap, count, status, words):
+    rows = ["y,a,b", *["x,x,x", "z,z,z"] * (500 - count // 2), *[gap] * count]
+    (folder / "p.csv").write_text("\n".join(rows))
+    assert main([*GATE, "broken=0.03", "--missing", "drop"]) == status
+    assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("part", ["fold", "task"])
+def test_the_gate_counts_every_case_alike_in_parts_of_any_size(folder, capsys, part):
+    small = [f"{label},{label},{label},{n}" for n in range(1, 5) for label in "xz" * 5]
+    rows = [f"y,a,b,{part}", *["x,x,z,0"] * 100, *["z,z,z,0"] * 860, *small]
+    (folder / "p.csv").write_text("\n".join(rows))
+    assert main([*GATE, "broken=0.03"]) == 3
+    assert "broken is 0.1," in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("streams", [["stdout"], ["stdout", "stderr"]])
 @pytest.mark.parametrize(("limit", "status"), [("broken=0.03", 3), ("broken=0.6", 0), ("x=1", 2)])
 def test_a_reader_that_has_gone_changes_no_status(monkeypatch, unread_pipe, streams, limit, status):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,13 @@ from cod_lib.toolkit.importing.options import ImportOptions
 from cod_lib.toolkit.importing.probabilities import Probabilities, read_probabilities
 
 
-def import_predictions(
-    read: Predictions, options: ImportOptions
-) -> tuple[dict[str, HeldOut], Label | None]:
-    """The tasks, and the positive class if the user or the probabilities settle it."""
+class Imported(NamedTuple):
+    tasks: dict[str, HeldOut]
+    positive: Label | None  # if the user or the probabilities settle it
+    dropped: dict[str, pd.DataFrame]  # by task, the cases left out, and which models lack each
+
+
+def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
     table, about, gap, _ = read
     table = table.set_axis(pd.Index(about["id"])) if "id" in about else table
     truth, probabilities = about.get("truth"), None
@@ -47,7 +50,11 @@ def import_predictions(
     rows_of = _rows_by_task(table.index, about)
     if "id" in about and any(table.index[rows[0]].has_duplicates for rows in rows_of.values()):
         warn("Some ids repeat, and each row counts as a case of its own. See --repeat and --task.")
+    dropped = {}
     if options.missing == "drop":
+        for name, rows in rows_of.items():
+            lacks = is_missing[:, rows].any(axis=1).T
+            dropped[name] = pd.DataFrame(lacks[lacks.any(axis=1)], columns=table.columns)
         rows_of = _complete(rows_of, is_missing.any(axis=0))
     kind: PredictionType = Numbers if options.regression else Labels
     if options.regression:
@@ -76,7 +83,7 @@ def import_predictions(
         if not described.empty:
             task = replace(task, about=described.iloc[rows[0]].set_axis(task.ids))
         tasks[name] = task
-    return with_threshold(tasks, options), options.positive
+    return Imported(with_threshold(tasks, options), options.positive, dropped)
 
 
 def with_threshold(tasks: Mapping[str, HeldOut], options: ImportOptions) -> dict[str, HeldOut]:

@@ -52,7 +52,9 @@ def test_fold_scores_are_those_of_cross_val_score(table, cv, repeats):
     assert result.ranking["mean"].drop("baseline").to_dict() == pytest.approx(accuracy.to_dict())
     assert result.pairs["cod"].item() == pytest.approx(result.matrix.iloc[0, 1])
     changed = result.diff("tree", "bayes").summary.at["changed", "value"]
-    assert changed == pytest.approx(result.matrix.iloc[0, 1])
+    task = result.held_out["data"]  # a diff weighs every case alike, even in unequal folds
+    differ = task.predicted[:, 0] != task.predicted[:, 1]
+    assert changed == pytest.approx(differ[task.fold >= 0].mean())
     assert measures.hard_patterns(result.held_out)["wrong"].between(0.9, 1).all()
 
 

@@ -19,6 +19,7 @@ from cod_lib.measures.uncertainty import (
     Range,
     confidence_interval,
     count_units,
+    degrees_of_freedom,
     effective_sizes,
     error_and_skewness,
     independent_units,
@@ -156,7 +157,8 @@ def _jackknife_interval(estimates: Sequence[MetricEstimate], limits: Range) -> n
     found = combine_tasks(estimates)
     deviations = np.vstack([jackknife_deviations(task.values.to_numpy()) for task in estimates])
     skewness = error_and_skewness(deviations)[1]
-    return confidence_interval(found["mean"], found["error"], found["degrees"], limits, skewness)
+    degrees = np.fmin(found["degrees"], degrees_of_freedom(deviations))
+    return confidence_interval(found["mean"], found["error"], degrees, limits, skewness)
 
 
 def _accuracy_error(ones: Sequence[HeldOut]) -> np.ndarray:

@@ -59,7 +59,7 @@ def wilson_interval(share: ArrayLike, n: ArrayLike, critical_value: ArrayLike) -
 def confidence_interval(
     value: ArrayLike,
     error: ArrayLike,
-    degrees_of_freedom: ArrayLike,
+    degrees: ArrayLike,
     limits: Range = (None, None),
     skewness: ArrayLike = 0,
 ) -> np.ndarray:
@@ -71,7 +71,7 @@ def confidence_interval(
     An estimate that is at a limit gets NaN, since its standard error then says nothing.
     """
     value, error, skewness = (np.asarray(x, float) for x in (value, error, skewness))
-    t, (least, most) = stdtrit(np.asarray(degrees_of_freedom, float), 0.975), limits
+    t, (least, most) = stdtrit(np.asarray(degrees, float), 0.975), limits
     with np.errstate(all="ignore"):
         if least is not None and most is not None:
             p, span = (value - least) / (most - least), most - least
@@ -88,7 +88,7 @@ def confidence_interval(
 
 
 def share_interval(
-    share: ArrayLike, error: ArrayLike, degrees_of_freedom: ArrayLike, cases: float, units: float
+    share: ArrayLike, error: ArrayLike, degrees: ArrayLike, cases: float, units: float
 ) -> np.ndarray:
     """Wilson's interval for a share of `cases`, of which `units` groups are independent.
 
@@ -98,8 +98,8 @@ def share_interval(
     with np.errstate(all="ignore"):
         effective = np.where(error > 1e-12, np.minimum(cases, p * (1 - p) / error**2), units)
     if cases == units:  # the size is then known, and need not be estimated
-        effective, degrees_of_freedom = np.asarray(cases), max(1, cases - 1)
-    return wilson_interval(p, effective, stdtrit(degrees_of_freedom, 0.975))
+        effective, degrees = np.asarray(cases), max(1, cases - 1)
+    return wilson_interval(p, effective, stdtrit(degrees, 0.975))
 
 
 def error_and_skewness(deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,6 +107,14 @@ def error_and_skewness(deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     with np.errstate(all="ignore"):
         error = np.sqrt(np.sum(deviations**2, axis=0))
         return error, np.nan_to_num(np.sum((deviations / error) ** 3, axis=0))
+
+
+def degrees_of_freedom(deviations: np.ndarray) -> np.ndarray:
+    """Satterthwaite's, for a variance from these terms. It is low if a few of them dominate."""
+    with np.errstate(all="ignore"):
+        shares = deviations**2 / np.sum(deviations**2, axis=0)
+        unsteadiness = np.sum(shares**2, axis=0) - 1 / len(shares)
+        return np.fmin(len(shares) - 1, 2 / unsteadiness.clip(1e-12))
 
 
 def jackknife_deviations(replicates: np.ndarray) -> np.ndarray:
@@ -289,7 +297,8 @@ class CaseMean:
         """The two ends of its `confidence_interval`."""
         error, skewness = self._error_and_skewness()
         error = np.hypot(error, np.sqrt(more_variance))
-        return confidence_interval(self.value, error, len(self.influence) - 1, limits, skewness)
+        degrees = degrees_of_freedom(self.influence)
+        return confidence_interval(self.value, error, degrees, limits, skewness)
 
     def share_interval(self) -> np.ndarray:
         """The two ends of its interval, if it is a share."""

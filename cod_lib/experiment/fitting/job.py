@@ -1,6 +1,7 @@
 """One job: an algorithm on all the folds of one repeat of a task."""
 
 import random
+import time
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
@@ -77,13 +78,16 @@ def _first_attempt_that_works(job: Job, task: Task) -> Result:
 def _predict_held_out(job: Job, task: Task, attempt: InputAttempt) -> Result:
     """The cross-validation itself: for each fold, fit on the rest and predict the fold."""
     X, y, collector = attempt.X, attempt.y, COLLECTORS[task.kind](task.y, attempt.y)
-    training_scores, raised = [], list[str]()
+    training_scores, seconds, raised = [], [], list[str]()
     for number, (train, test) in enumerate(job.split.rows()):
         with warnings.catch_warnings(record=True, action="always") as caught:
             model = _seeded(attempt.estimator, int(digest(job.seed, number)[:7], 16))
+            start = time.perf_counter()
             model.fit(X.take(train), y.take(train), **_groups(model, task, train))
+            fitted = time.perf_counter()
             _refuse_failed_search(model)
             collector.predict(model, X.take(test), test)
+            seconds.append([fitted - start, time.perf_counter() - fitted])
         if job.scores_training:
             training_scores.append(collector.score(model, X.take(train), train))
         raised += dict.fromkeys(
@@ -98,6 +102,7 @@ def _predict_held_out(job: Job, task: Task, attempt: InputAttempt) -> Result:
         training_accuracy=np.array(training_scores) if training_scores else None,
         preparation=attempt.description,
         warnings=raised or None,
+        seconds=np.array(seconds),
     )
 
 

@@ -36,6 +36,7 @@ class Result(NamedTuple):
     preparation: str = "none"  # what was done to the inputs so that the algorithm could take them
     warnings: list[str] | None = None  # each time that the learner raised one
     answer_scores: np.ndarray | None = None  # `scores` without the labels for missing answers
+    seconds: np.ndarray | None = None  # a row per fold: the time to fit, and to predict
 
 
 def result_key(task: str, algorithm: str, repeat: int, fingerprint: str) -> str:

@@ -39,9 +39,10 @@ def misses(low: float, high: float, truth: float) -> float:
 @cache
 def true_values(world: World) -> dict[str, float]:
     everyone = world.population
-    metrics, tasks = metrics_for(everyone.kind), {"": everyone}
+    metrics, tasks = metrics_for(everyone.kind, everyone.truth), {"": everyone}
     scores = fold_values(everyone, "1", metrics, everyone.truth)[:2].mean(axis=(0, 1, 2))
-    changes = updates.Diff(tasks, "m0", WEAKER).summary["value"]
+    update = updates.Diff(tasks, "m0", WEAKER, positive="1" if everyone.classes else None)
+    changes = {**update.summary["value"], **update.quality["gain"].add_prefix("gain in ")}
     pair = measures.pair_table(tasks).iloc[0]
     return {**pair, **changes, **dict(zip(metrics, scores, strict=True))}
 
@@ -50,7 +51,8 @@ def one_task(world: World, seed: int) -> Iterator[tuple[str, float]]:
     truths, drawn = true_values(world), world.draw(seed)
     task = drawn.only(drawn.algorithms[:-1])
     positive = "1" if drawn.truth.any() else "0"
-    for metric, estimate in estimate_metrics(task, metrics_for(task.kind), positive).items():
+    metrics = metrics_for(task.kind, world.population.truth)
+    for metric, estimate in estimate_metrics(task, metrics, positive).items():
         _, low, high = metric_intervals([task], [estimate], metric).iloc[0]
         yield metric, misses(low, high, truths[metric])
         p = compare_all_pairs([task], [estimate], metric)["p"].to_numpy()
@@ -64,10 +66,15 @@ def one_task(world: World, seed: int) -> Iterator[tuple[str, float]]:
         )
 
     yield from _likeness(similarity.likeness({"": task}), truths)
-    for name, (_, low, high) in updates.Diff({"": drawn}, "m0", WEAKER).summary.iterrows():
+    chosen = {"positive": positive} if task.classes else {}
+    update = updates.Diff({"": drawn}, "m0", WEAKER, **chosen)
+    for name, (_, low, high) in update.summary.iterrows():
         yield name, misses(low, high, truths[name])
-    _, low, high = updates.Diff({"": drawn}, "m0", "m1").summary.loc["gain"]
-    yield f"{FALSE}an update is better or worse", float(low > 0 or high < 0)
+    for metric, (*_, low, high) in update.quality.reindex(metrics).iterrows():
+        yield f"gain in {metric}", misses(low, high, truths[f"gain in {metric}"])
+    verdict = updates.Diff({"": drawn}, "m0", "m1", **chosen).verdict
+    yield f"{FALSE}an update is better or worse", float(not verdict.startswith("No clear"))
+    yield f"{FALSE}it is worse in another metric", float("clearly worse" in verdict)
 
 
 def _likeness(found, truths) -> Iterator[tuple[str, float]]:
@@ -131,6 +138,11 @@ def slices(world: World, seed: int) -> Iterator[tuple[str, float]]:
         "a slice's rate",
         misses(*planted[["low", "high"]].iloc[0], truth) if len(planted) else np.nan,
     )
+    worse = found[(found["rule"] == 'site == "a"') & (found["measure"] == "worse")]
+    yield (
+        "the loss in a harmed slice",
+        misses(*worse[["low", "high"]].iloc[0], _harmed_loss(world)) if len(worse) else np.nan,
+    )
 
 
 def _harmed(task: core.HeldOut, rows: np.ndarray) -> core.HeldOut:
@@ -145,6 +157,13 @@ def _harmed_rate(world: World) -> float:
     everyone = world.population
     old, new = _harmed(everyone, np.arange(len(everyone.truth))).predicted[0, :2]
     return np.abs(old - new).mean() / everyone.scale
+
+
+@cache
+def _harmed_loss(world: World) -> float:
+    everyone = world.population
+    old, new = _harmed(everyone, np.arange(len(everyone.truth))).predicted[0, :2]
+    return np.mean(np.abs(new - everyone.truth) - np.abs(old - everyone.truth))
 
 
 def blend(world: World, seed: int) -> Iterator[tuple[str, float]]:

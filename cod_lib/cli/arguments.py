@@ -142,11 +142,12 @@ def _diff_arguments(add: Callable[..., Any]) -> None:
         "--fail-above",
         **_one_or_more("MEASURE=LIMIT"),
         default=[],
-        help="exit 3, as for broken=0.02",
+        help="exit 3 if worse, slice_worse, changed or broken passes a limit, as in worse=0.005",
     )
     add("--json", action="store_true", dest="as_json", help="print the numbers for a script")
     add("--out", metavar="DIR", help="also save the tables and a report, as cod distance does")
     _reading_arguments(add)
+    _metric_argument(add)
     _rows_argument(add)
 
 

@@ -18,7 +18,7 @@ from cod_lib.experiment.fitting.dask_cluster import connect
 from cod_lib.experiment.models.naming import make_algorithms
 from cod_lib.experiment.options import ExperimentOptions
 from cod_lib.experiment.run import Run
-from cod_lib.measures.metrics import resolve_metric
+from cod_lib.measures.metrics import require_suited_metric, resolve_metric
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.reading.limits import require_seconds
 from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
@@ -76,7 +76,9 @@ def _check(parameters: dict[str, Any]) -> None:
     check_experiment(
         tasks, algorithms, options if local == names else replace(options, positive=None)
     )
-    resolve_metric(parameters.get("metric"), Numbers if options.regression else Labels)
+    metric = resolve_metric(parameters.get("metric"), Numbers if options.regression else Labels)
+    for task in tasks:
+        require_suited_metric(metric, task.kind, task.y.to_numpy(), task.name)
     if len(algorithms) == 1 and not (tasks and all(task.origin == "bundled" for task in tasks)):
         raise InputError("COD compares algorithms, so name at least two, such as: wJ48 NB")
     if local == names and "detail" in parameters:

@@ -148,7 +148,7 @@ def metric_intervals(
         ends = np.array([np.fmin(mean - margin, by_cases[0]), np.fmax(mean + margin, by_cases[1])])
     if metric != "accuracy":
         is_at_limit = np.isin(mean, [limit for limit in limits if limit is not None])
-        ends[:, is_at_limit | _has_too_few(ones)] = np.nan
+        ends[:, is_at_limit | has_too_few(ones)] = np.nan
     low, high = np.clip(ends, *limits) if limits != (None, None) else ends
     return pd.DataFrame({"mean": mean, "low": low, "high": high}, estimates[0].mean.index)
 
@@ -172,21 +172,24 @@ def _accuracy_error(ones: Sequence[HeldOut]) -> np.ndarray:
     return np.sqrt(variance) / len(ones)
 
 
-def _has_too_few(ones: Sequence[HeldOut]) -> np.ndarray:
+def has_too_few(ones: Sequence[HeldOut]) -> np.ndarray:
     """By model: whether it makes a mere handful of errors, or the rarer cases are a handful."""
     if not ones[0].classes:
         return np.zeros(len(ones[0].algorithms), dtype=bool)
     errors = sum(count_units(one, one.predicted[0] != one.truth) for one in ones)
-    rarer = sum(
-        count_units(one, one.truth[None] != np.bincount(one.truth).argmax()) for one in ones
-    )
-    return np.logical_or(np.less(errors, FEWEST_EVENTS), np.less(rarer, _FEWEST_OF_RARER_CLASS))
+    return np.less(errors, FEWEST_EVENTS) | (count_rarer(ones) < _FEWEST_OF_RARER_CLASS)
+
+
+def count_rarer(ones: Sequence[HeldOut]) -> int:
+    """The cases, or groups with a case, outside their task's commonest class."""
+    is_rarer = (one.truth[None] != np.bincount(one.truth).argmax() for one in ones)
+    return int(np.sum(list(map(count_units, ones, is_rarer))))
 
 
 def score_intervals(task: HeldOut, positive: str) -> pd.DataFrame | None:
     """Return 95% intervals by algorithm and metric for a single test set, or None for folds."""
     if task.fold.any() or len(task.fold) > 1:
         return None
-    estimates = estimate_metrics(task, metrics_for(task.kind), positive)
+    estimates = estimate_metrics(task, metrics_for(task.kind, task.truth), positive)
     tables = {name: metric_intervals([task], [found], name) for name, found in estimates.items()}
     return pd.concat(tables, names=["metric", "algorithm"]).swaplevel()

@@ -8,7 +8,12 @@ import pandas as pd
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut
 from cod_lib.experiment.classes import Label, positive_classes
-from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, resolve_metric
+from cod_lib.measures.metrics import (
+    KNOWN_METRICS,
+    higher_is_better,
+    require_suited_metric,
+    resolve_metric,
+)
 from cod_lib.measures.scores import fold_values, standardised
 from cod_lib.measures.uncertainty import lacks_usable_folds
 
@@ -19,7 +24,10 @@ def choose_metric(tasks: Mapping[str, HeldOut], metric: str | None = None) -> tu
     """The metric to rank by, and the reason if that is not the usual one."""
     first = next(iter(tasks.values()))
     if metric is not None or not first.classes:
-        return resolve_metric(metric, first.kind), ""
+        metric = resolve_metric(metric, first.kind)
+        for name, task in tasks.items():
+            require_suited_metric(metric, task.kind, task.truth, name)
+        return metric, ""
     shares = {name: np.bincount(task.truth) / len(task.truth) for name, task in tasks.items()}
     name = max(shares, key=lambda name: shares[name].max())
     if (share := shares[name].max()) <= _IMBALANCED or share == 1:

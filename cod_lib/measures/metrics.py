@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cod_lib.core.errors import resolve_name
+from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.core.prediction_types import Labels, Numbers, PredictionType, are_probabilities
 from cod_lib.core.units import format_number
 
@@ -29,6 +29,7 @@ class Metric(NamedTuple):
     needs_scores: bool = False  # whether it reads probabilities, and not just labels
     as_percent: bool = False
     in_target_units: bool = False  # if so, it is standardised before tasks are averaged
+    divides_by_truth: bool = False  # if so, the target must keep to one side of 0
 
 
 # The first of each kind is the default.
@@ -45,6 +46,7 @@ KNOWN_METRICS = {
     "rmse": Metric("RMSE", Numbers, (0, None), higher_is_better=False, in_target_units=True),
     "mae": Metric("MAE", Numbers, (0, None), higher_is_better=False, in_target_units=True),
     "r2": Metric("R²", Numbers, range=(None, 1)),
+    "mape": Metric("MAPE", Numbers, (0, None), higher_is_better=False, divides_by_truth=True),
 }
 _SCIKIT_LEARN_NAMES = {
     "f1": "f_score",
@@ -52,6 +54,7 @@ _SCIKIT_LEARN_NAMES = {
     "brier_score": "brier",
     "brier_score_loss": "brier",
     "mean_absolute_error": "mae",
+    "mean_absolute_percentage_error": "mape",
     "root_mean_squared_error": "rmse",
 }
 
@@ -162,10 +165,27 @@ class NumberMetrics:
     def r2(self) -> float:
         return 1 - self.rmse() ** 2 / self.truth.var() if np.ptp(self.truth) else np.nan
 
+    def mape(self) -> float:
+        """The mean absolute error as a fraction of the truth, as scikit-learn has it."""
+        return np.mean(np.abs(self.values / self.truth - 1)) if self.truth.all() else np.nan
 
-def metrics_for(kind: PredictionType) -> list[str]:
-    """The names of the metrics that judge this type of prediction, the default first."""
-    return [name for name, metric in KNOWN_METRICS.items() if metric.kind is kind]
+
+def metrics_for(kind: PredictionType, truth: np.ndarray | None = None) -> list[str]:
+    """The metrics that judge this type of prediction, and suit the `truth`, the default first."""
+    can_divide = truth is None or kind is Labels or truth.min() > 0 or truth.max() < 0
+    return [
+        name
+        for name, metric in KNOWN_METRICS.items()
+        if metric.kind is kind and (can_divide or not metric.divides_by_truth)
+    ]
+
+
+def require_suited_metric(metric: str, kind: PredictionType, truth: np.ndarray, task: str) -> None:
+    if metric not in metrics_for(kind, truth):
+        raise InputError(
+            f"{metric_label(metric)} divides by the target, which in {task} reaches or crosses 0. "
+            "Choose another --metric, such as mae."
+        )
 
 
 def resolve_metric(typed: str | None, kind: PredictionType = Labels) -> str:

@@ -32,8 +32,9 @@ def fold_scores(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> 
     tables = {}
     for name, label in positive_classes(tasks, positive).items():
         task = tasks[name]
-        values = fold_values(task, label, metrics_for(task.kind), task.truth)
-        levels = [task.algorithms, *map(range, values.shape[1:3]), metrics_for(task.kind)]
+        metrics = metrics_for(task.kind, task.truth)
+        values = fold_values(task, label, metrics, task.truth)
+        levels = [task.algorithms, *map(range, values.shape[1:3]), metrics]
         tables[name] = pd.Series(values.ravel(), pd.MultiIndex.from_product(levels))
     return pd.concat(tables).reset_index().set_axis(SCORE_COLUMNS, axis=1)
 

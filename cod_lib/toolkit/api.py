@@ -230,14 +230,14 @@ def diff(
     noise: Sequence[ArrayLike] | pd.DataFrame | None = None,
     **options: Label | ArrayLike | None,
 ) -> Diff:
-    """What changes from an old model's predictions to a new one's, where, and for better or worse.
+    """Whether a new model's predictions are better than an old one's, what changes, and where.
 
     Parameters
     ----------
     old, new, truth : a value for each pattern
     by : a DataFrame that describes the patterns, in which to look for slices
     noise : the predictions of retrainings of the old model: a list of them, or a DataFrame
-    meaning : options of `compare_predictions`, such as probabilities, missing and regression
+    options : those of `compare_predictions`, such as probabilities, missing, regression and metric
     """
     retrainings: Any = [] if noise is None else noise
     if isinstance(noise, pd.DataFrame | Mapping):

@@ -86,10 +86,22 @@ class Comparison:
         """The pairs, the most alike first, with intervals."""
         return likeness(self.held_out).pairs
 
-    def diff(self, old: str, new: str, noise: Sequence[str] = (), task: str | None = None) -> Diff:
-        """What changes from one of the models to another, on all the tasks or on one."""
+    def diff(
+        self,
+        old: str,
+        new: str,
+        noise: Sequence[str] = (),
+        task: str | None = None,
+        metric: str | None = None,
+    ) -> Diff:
+        """Whether `new` is better than `old`, and what changes, on all the tasks or on one.
+
+        `metric` decides the verdict. By default it is this comparison's, or the ranking's choice.
+        """
         names = self.held_out if task is None else [resolve_name(task, self.held_out, "task")]
-        return Diff({name: self.held_out[name] for name in names}, old, new, noise)
+        tasks = {name: self.held_out[name] for name in names}
+        dropped = pd.concat(self.dropped.get(name, pd.DataFrame()) for name in names)
+        return Diff(tasks, old, new, noise, metric or self.metric, self.positive, dropped)
 
     def blend(self, task: str | None = None) -> Blend:
         """The best weighted average of the models on one task, and whether it is worth having."""

@@ -27,6 +27,7 @@ _MEASURES = (
     "recall ir_recall recall_macro sensitivity sens, f_score f1 f1_score f_measure fscore f1_macro "
     "f_meas, auc roc_auc area_under_roc auroc roc_auc_ovr roc, kappa kappa_statistic kap, "
     "mae mean_absolute_error, mse mean_squared_error, rmse root_mean_squared_error, "
+    "mape mean_absolute_percentage_error, "
     "r2 coefficient_of_determination r_squared, squared_correlation rsquared rsq, pr_auc prauc"
 )
 MEASURES = {name: names[0] for names in map(str.split, _MEASURES.split(",")) for name in names}

@@ -55,7 +55,7 @@ def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
         for name, rows in rows_of.items():
             lacks = is_missing[:, rows].any(axis=1).T
             dropped[name] = pd.DataFrame(lacks[lacks.any(axis=1)], columns=table.columns)
-        rows_of = _complete(rows_of, is_missing.any(axis=0))
+        rows_of = _complete(rows_of, is_missing.any(axis=0), pd.concat(dropped).sum())
     kind: PredictionType = Numbers if options.regression else Labels
     if options.regression:
         columns = [*(own for _, own in table.items()), *([] if truth is None else [truth])]
@@ -103,23 +103,31 @@ def _check_missing(
     if len(counts) and counts.iloc[0] == len(table):
         raise InputError(f"{counts.index[0]!r} has no answer at all. Leave it out (--drop).")
     if len(counts) and not options.missing:
-        most = ", ".join(f"{name} {count:,}" for name, count in counts.head(3).items())
         raise InputError(
-            f"{gap}Missing answers: {counts.sum():,} ({most}{', ...' * (len(counts) > 3)}), in "
+            f"{gap}Missing answers: {counts.sum():,} ({_most_missing(counts)}), in "
             f"{is_missing.any(axis=0).sum():,} of {len(table):,} rows. Say what to do with "
             f"{options.missing_flags} (missing= in Python)."
         )
 
 
-def _complete(rows_of: dict[str, np.ndarray], has_gap: np.ndarray) -> dict[str, np.ndarray]:
+def _complete(
+    rows_of: dict[str, np.ndarray], has_gap: np.ndarray, counts: pd.Series
+) -> dict[str, np.ndarray]:
     """Without the patterns that lack an answer in any repeat."""
     kept = {name: rows[:, ~has_gap[rows].any(axis=0)] for name, rows in rows_of.items()}
     if emptied := [name for name, rows in kept.items() if not rows.size]:
         raise InputError(f"--missing drop leaves nothing of {emptied[0]}: every row has a gap.")
     before, after = (sum(rows.shape[1] for rows in own.values()) for own in (rows_of, kept))
     if after < before:
-        warn(f"Left out for a missing answer: {before - after:,} of {before:,} patterns.")
+        share = f"{before - after:,} of {before:,} patterns"
+        warn(f"Left out for a missing answer: {share} ({_most_missing(counts)}).")
     return kept
+
+
+def _most_missing(counts: pd.Series) -> str:
+    counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
+    most = ", ".join(f"{name} {count:,}" for name, count in counts.head(3).items())
+    return most + ", ..." * (len(counts) > 3)
 
 
 def _numbered(

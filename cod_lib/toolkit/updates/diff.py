@@ -1,7 +1,9 @@
 """What changes from an old model to a new one, where, and whether it is for the better."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,15 +12,18 @@ from scipy.special import stdtrit
 
 from cod_lib.core.averages import by_pair, overall_cod
 from cod_lib.core.errors import InputError, resolve_name
-from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.classes import positive_classes
+from cod_lib.core.held_out import HeldOut, require_truth
+from cod_lib.experiment.classes import Label, is_no_answer, positive_classes
 from cod_lib.measures.chance import probability_agreement
 from cod_lib.measures.estimates import combine_tasks, estimate_metrics
+from cod_lib.measures.metric_choice import choose_metric, require_values
 from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.scores import standardised
 from cod_lib.measures.uncertainty import CaseMean, lacks_usable_folds
 from cod_lib.reading.parameters import as_list
+from cod_lib.toolkit.updates.quality import COLUMNS, compare_quality
 from cod_lib.toolkit.updates.slices import SliceFinder
+from cod_lib.toolkit.updates.wording import verdict_sentences
 
 _ALPHA = 0.025  # for each of the two searches
 _INTERVAL_COLUMNS = ["value", "low", "high"]
@@ -29,13 +34,17 @@ _CELLS_TO_SEARCH, _CELLS_PER_SEARCH = 60_000_000, 100_000  # the second stands f
 class Diff:
     """Two models of the `tasks`, and perhaps some retrainings of the old one as `noise`.
 
-    A model that is None is the first, or for `new` the last.
+    A model that is None is the first, or for `new` the last. `metric` decides the verdict, and is
+    by default the one that the ranking would choose.
     """
 
     tasks: Mapping[str, HeldOut]
     old: str
     new: str
     noise: Sequence[str] = ()
+    metric: str | None = None
+    positive: Label | None = None
+    dropped: pd.DataFrame = field(default_factory=pd.DataFrame)  # as in `Comparison.dropped`
 
     def __post_init__(self) -> None:
         known = self.first.algorithms
@@ -50,12 +59,60 @@ class Diff:
         self.tasks = {name: task.only(named) for name, task in self.tasks.items()}
 
     def __repr__(self) -> str:
-        return f"From {self.old} to {self.new}:\n{self.summary.round(4)}"
+        return f"{self.verdict}\nFrom {self.old} to {self.new}:\n{self.summary.round(4)}"
 
     @property
     def first(self) -> HeldOut:
         """The predictions on the first task."""
         return next(iter(self.tasks.values()))
+
+    @property
+    def verdict(self) -> str:
+        """Text that begins "Better", "Worse" or "No clear difference", if the truth is known."""
+        return " ".join(verdict_sentences(self))
+
+    @cached_property
+    def deciding_metric(self) -> str:
+        """The name of the row of `quality` on which the verdict rests."""
+        require_truth(self.tasks, "Judging an update")
+        return choose_metric(self._pairs, self.metric)[0]
+
+    @cached_property
+    def quality(self) -> pd.DataFrame:
+        """A row per metric: `old`, `new`, and the `gain` with its 95% interval, `low` to `high`.
+
+        A gain above 0 is always better. Values are in the metric's own units, or over several
+        regression tasks in SDs of their targets. Without the truth the table is empty.
+        """
+        table = pd.DataFrame(columns=COLUMNS, dtype=float)
+        if self.first.has_truth:
+            tasks, kind = list(self._pairs.values()), self.first.kind
+            metrics = min((metrics_for(kind, task.truth) for task in tasks), key=len)
+            positives = list(positive_classes(self.tasks, self.positive).values())
+            tasks = list(map(standardised, tasks)) if len(tasks) > 1 else tasks
+            table = compare_quality(tasks, metrics, positives)
+            if self.first.classes:  # a share has a better interval than the jackknife's
+                table.loc["accuracy", ["gain", "low", "high"]] = self.summary.loc["gain"].to_numpy()
+            scores = table.reindex([self.deciding_metric])[["old", "new"]].iloc[0]
+            require_values(scores, self.deciding_metric)
+        return table.rename_axis("metric")
+
+    @cached_property
+    def missing(self) -> dict[str, int]:
+        """How many cases the `old` and the `new` model left unanswered, dropped ones too."""
+        counts = sum(_unanswered(task).sum(axis=1) for task in self._pairs.values())
+        counts += self.dropped.reindex(columns=[self.old, self.new]).sum().to_numpy(int)
+        return dict(zip(["old", "new"], np.ravel(counts).tolist(), strict=True))
+
+    @cached_property
+    def both_answered(self) -> Diff | None:
+        """The same on the cases that both models answered, if those are some but not all."""
+        is_kept = {name: ~_unanswered(task).any(axis=0) for name, task in self._pairs.items()}
+        tasks = {n: self.tasks[n].take(np.flatnonzero(k)) for n, k in is_kept.items() if k.any()}
+        if not tasks or all(map(np.all, is_kept.values())):
+            return None
+        metric = self.deciding_metric if self.first.has_truth else None
+        return replace(self, tasks=tasks, metric=metric, dropped=pd.DataFrame())
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -145,15 +202,31 @@ class Diff:
 
     @cached_property
     def slices(self) -> pd.DataFrame:
-        """The strongest first. Empty if the changes are spread evenly."""
+        """Confirmed segments, the strongest first. Empty if the changes are spread evenly.
+
+        `measure` is `worse` where the new model is worse on balance. It is `changed` or `broken`
+        where those concentrate, which they often do where the new model gains most. `old` and
+        `new` are each model's accuracy, or mean absolute error, on all of the segment's cases.
+        """
         finder = SliceFinder(self.about, _groups(self.tasks))
         found = {
             name: finder.find(own.to_numpy(), alpha=_ALPHA) for name, own in self.by_pattern.items()
         }
+        errors = np.full((2, len(self.about)), np.nan)
+        if self.first.has_truth:
+            errors = np.hstack(list(map(_errors, self.tasks.values())))
+            errors *= self.first.scale if len(self.tasks) == 1 else 1
+            worse = finder.find(errors[1] - errors[0], alpha=_ALPHA, above_zero=True)
+            found["worse"] = worse[worse["size"] <= len(self.about) / 2]
         table = pd.concat(found, names=["measure"]).reset_index(0).query("rate > 0")
         table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
-        ends = [self._allowing_for_scale(*row) for row in table[["rate", "low", "high"]].to_numpy()]
-        table[["rate", "low", "high"]] = np.reshape(ends, (-1, 3))
+        in_sds, rates = table["measure"] != "worse", ["rate", "low", "high"]
+        ends = [self._allowing_for_scale(*row) for row in table.loc[in_sds, rates].to_numpy()]
+        table.loc[in_sds, rates] = np.reshape(ends, (-1, 3))
+        means = np.reshape(
+            [errors[:, finder.select(r)].mean(axis=1) for r in table["rule"]], (-1, 2)
+        )
+        table[["old", "new"]] = 1 - means if self.first.classes else means
         return table.drop(columns="strength")
 
     @cached_property
@@ -185,6 +258,10 @@ class Diff:
             )
         table = counts.groupby(["old", "new"]).sum()
         return table.sort_values("patterns", ascending=False, kind="stable").reset_index()
+
+    @cached_property
+    def _pairs(self) -> dict[str, HeldOut]:
+        return {name: task.only([self.old, self.new]) for name, task in self.tasks.items()}
 
     def _distance(self, row: int, other: int | None) -> CaseMean:
         def gaps(one: HeldOut) -> np.ndarray:
@@ -288,6 +365,18 @@ def _worsening(task: HeldOut) -> np.ndarray:
     return (new > old if task.classes else new - old).mean(
         axis=0, where=task.fold >= 0
     ) / task.scale
+
+
+def _errors(task: HeldOut) -> np.ndarray:
+    """The old and the new model's error on each case, as a mean over the repeats."""
+    gaps = (_differences(task, task.predicted[:, row], task.truth) for row in (0, 1))
+    return np.array([own.mean(axis=0, where=task.fold >= 0) for own in gaps]) / task.scale
+
+
+def _unanswered(task: HeldOut) -> np.ndarray:
+    """(model, case): whether the answer is missing in any repeat."""
+    gaps = [number for number, label in enumerate(task.classes) if is_no_answer(label)]
+    return (np.isin(task.predicted, gaps) & (task.fold >= 0)[:, None]).any(axis=0)
 
 
 def _error_increase(one: HeldOut, row: int) -> np.ndarray:

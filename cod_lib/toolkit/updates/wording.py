@@ -1,27 +1,122 @@
 """What an update changes, in plain sentences."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
+from cod_lib.core.errors import join_names
 from cod_lib.core.units import PERCENT, format_number
-from cod_lib.toolkit.updates.diff import Diff
+from cod_lib.measures.metrics import KNOWN_METRICS, format_score, metric_label
 from cod_lib.toolkit.verdicts import interval_text, sentences
+
+if TYPE_CHECKING:
+    from cod_lib.toolkit.updates.diff import Diff
 
 
 def what_changed(diff: Diff) -> pd.Series:
-    """Say what an update changes, and where: a sentence per row, indexed by topic."""
-    parts = {"update": _summary(diff), "noise": _noise(diff), "where": _where(diff)}
+    """Say whether an update is better, and what it changes: a sentence per row, by topic."""
+    parts = {
+        "verdict": verdict_sentences(diff),
+        "scores": _scores(diff),
+        "missing": _missing(diff),
+        "where": _where(diff),
+        "update": _summary(diff),
+        "noise": _noise(diff),
+    }
     return sentences((topic, sentence) for topic, own in parts.items() for sentence in own)
+
+
+def verdict_sentences(diff: Diff) -> Iterator[str]:
+    """The verdict, and whatever would make it mislead if it were read alone."""
+    if not diff.first.has_truth:
+        yield "Quality is unknown without the true answers (--truth), so only changes are counted."
+        return
+    yield f"{_outcome(diff)}: from {diff.old} to {diff.new}, {_change(diff)}."
+    # Several metrics are looked at, so each interval is stretched by Bonferroni's correction.
+    others = diff.quality.drop(diff.deciding_metric)
+    stretch = ndtri(0.025 / max(1, len(others))) / ndtri(0.025)
+    is_worse = others["gain"] + stretch * (others["high"] - others["gain"]) < 0
+    if _outcome(diff) == "Worse":
+        return
+    if is_worse.any():
+        yield f"But it is clearly worse in {join_names(_old_and_new(others[is_worse]), 9)}."
+    if len(falls := others.query("index == 'auc' and gain < 0 and high.isna()")):
+        yield f"It scores lower in {_old_and_new(falls)[0]}, on too few cases to rule out chance."
+    if (part := diff.both_answered) and _outcome(part) == "Worse":
+        yield "But it is worse on the cases that both models answered."
+    if len(harmed := diff.slices.query("measure == 'worse'")):
+        yield f"But it is worse where {', and where '.join(harmed['rule'])}."
+
+
+def _outcome(diff: Diff) -> str:
+    low, high = diff.quality.loc[diff.deciding_metric, ["low", "high"]].to_numpy()
+    return "Better" if low > 0 else "Worse" if high < 0 else "No clear difference"
+
+
+def _change(diff: Diff) -> str:
+    metric = diff.deciding_metric
+    (old, new, gain, low, high), known = diff.quality.loc[metric], KNOWN_METRICS[metric]
+    unit = f" in {_target_unit(diff)}" * known.in_target_units
+    scores = (
+        f"{known.label}{unit} goes from {format_score(old, metric)} to {format_score(new, metric)}"
+    )
+    if np.isnan(gain):
+        return scores
+    if gain < 0:
+        low, high = -high, -low
+
+    def shown(value: float) -> str:
+        return f"{100 * value:z.1f}" if known.as_percent else format_number(value, 2)
+
+    size = f"a {'loss' if gain < 0 else 'gain'} of {shown(abs(gain))}{' points' * known.as_percent}"
+    return f"{scores}, {size} ({interval_text(low, high, shown, 'errors or rare cases')})"
+
+
+def _target_unit(diff: Diff) -> str:
+    return f"units of {diff.first.target}" if len(diff.tasks) == 1 else diff.first.unit.name
+
+
+def _old_and_new(quality: pd.DataFrame) -> list[str]:
+    return [
+        f"{metric_label(metric)} ({format_score(old, metric)} to {format_score(new, metric)})"
+        for metric, old, new in quality[["old", "new"]].itertuples()
+    ]
+
+
+def _scores(diff: Diff) -> Iterator[str]:
+    if len(diff.quality) > 1:
+        others = _old_and_new(diff.quality.drop(diff.deciding_metric))
+        yield f"The other metrics, from old to new: {join_names(others, len(others))}."
+
+
+def _missing(diff: Diff) -> Iterator[str]:
+    if not any(diff.missing.values()):
+        return
+    fate = "Those cases are left out" if len(diff.dropped) else "Those count as wrong"
+    old, new = (f"{count:,}" if count else "none" for count in diff.missing.values())
+    yield f"The old model left {old} of the cases unanswered, and the new one {new}. {fate}."
+    if diff.first.has_truth and (part := diff.both_answered):
+        yield (
+            f"On the {len(part.about):,} cases that both answered, {_change(part)}: "
+            f"{_outcome(part).lower()}. Neither result is the whole story. The first counts "
+            "a missing answer as a mistake, and the second leaves out cases that may be harder."
+        )
 
 
 def _summary(diff: Diff) -> Iterator[str]:
     unit, summary, has_classes = diff.first.unit, diff.summary, bool(diff.first.classes)
-    changed = unit.text(summary.at["changed", "value"])
-    ends = interval_text(summary.at["changed", "low"], summary.at["changed", "high"], unit.text)
-    what = f"{changed} of the answers change" if has_classes else f"predictions move by {changed}"
-    yield f"From {diff.old} to {diff.new}, {what} ({ends})."
+    changed, low, high = summary.loc["changed"]
+    ends = interval_text(low, high, unit.text if has_classes else format_number)
+    if has_classes:
+        yield f"In all, {unit.text(changed)} of the answers change ({ends})."
+    else:
+        size = f"{unit.text(changed)} in root mean square ({ends})"
+        yield f"Predictions move by {size}{_in_target_units(diff, changed)}."
     if not np.isnan(diff.soft_cod):
         yield f"The probabilities move by {100 * diff.soft_cod:.1f} points on average."
     if not diff.first.has_truth:
@@ -37,19 +132,13 @@ def _summary(diff: Diff) -> Iterator[str]:
         )
     else:
         yield f"Right answers break in {broken} of the cases, and wrong ones are fixed in {fixed}."
-    old, new = (error.value for error in diff.errors)
-    gain, low, high = summary.loc["gain"]
-    verdict = "better" if low > 0 else "worse" if high < 0 else ""
-    if has_classes:
-        change = f"Accuracy goes from {1 - old:.1%} to {1 - new:.1%}, by {100 * gain:+z.1f} points"
-        ends = interval_text(100 * low, 100 * high, "{:+z.1f}".format)
-    else:
-        change = f"RMSE goes from {format_number(old)} to {unit.text(new)}"
-        change += f", a gain of {format_number(gain)}"
-        ends = interval_text(low, high, format_number)
-    verdict = f"by that measure the new model is {verdict}" if verdict else "a tie"
-    yield f"{change} ({ends}): {verdict}."
     yield from _by_class(diff)
+
+
+def _in_target_units(diff: Diff, distance: float) -> str:
+    if len(diff.tasks) > 1 or diff.first.classes or not diff.first.has_truth:
+        return ""
+    return f", which is {format_number(distance * diff.first.scale)} in {_target_unit(diff)}"
 
 
 def _by_class(diff: Diff) -> Iterator[str]:
@@ -84,22 +173,31 @@ def _where(diff: Diff) -> Iterator[str]:
     if not diff.about.shape[1]:
         yield "To see where they differ, give columns that describe the cases (--by)."
         return
-    if diff.slices.empty:
+    harmed = diff.slices.query("measure == 'worse'")
+    for rule, size, *rates, old, new in harmed.drop(columns="measure").to_numpy():
+        metric, points = ("accuracy", " points") if diff.first.classes else ("mae", "")
+        loss, low, high = (f"{100 * r:.1f}" if points else format_number(r) for r in rates)
         yield (
-            "As far as these rows can tell, the changes are spread evenly: "
-            "no slice holds up on rows that did not choose it."
+            f"It gets worse where {rule} ({size:,} cases): {metric_label(metric)} goes from "
+            f"{format_score(old, metric)} to {format_score(new, metric)}. On the half of them that "
+            f"did not choose this rule, the loss is {loss}{points} (95% interval {low} to {high})."
         )
-    unit, overall = diff.first.unit, diff.by_pattern.mean()
-    verbs = (
-        {"changed": "change", "broken": "break"}
-        if unit == PERCENT
-        else {"changed": "move", "broken": "worsen"}
-    )
-    for row in diff.slices.drop_duplicates("measure").itertuples():
+    if diff.first.has_truth and harmed.empty:
+        yield "No segment is shown to be harmed more than the rest."
+    changed = diff.slices[diff.slices["measure"] == "changed"]
+    unit, overall = diff.first.unit, diff.by_pattern["changed"].mean()
+    what = "Answers change" if diff.first.classes else "In mean absolute size, predictions move"
+    shown = unit.text if diff.first.classes else format_number
+    narrow = changed[changed["size"] <= len(diff.about) / 2]
+    for rule, size, rate, low, high in narrow.iloc[:1, 1:6].to_numpy():
         yield (
-            f"Answers {verbs[row.measure]} most where {row.rule} ({row.size:,} cases): "
-            f"{unit.text(row.rate)} (95% interval {unit.text(row.low)} to {unit.text(row.high)}), "
-            f"against {unit.text(overall[row.measure])} overall."
+            f"{what} most, for better or worse, where {rule} ({size:,} cases): {unit.text(rate)} "
+            f"({interval_text(low, high, shown)}){_in_target_units(diff, rate)}, "
+            f"against {shown(overall)} overall."
         )
+    if changed.empty:
+        yield "As far as these cases can tell, the changes are spread evenly."
+    elif narrow.empty and not diff.first.has_truth:
+        yield "The changes are not confined to any small segment."
     if len(diff.tasks) > 1 and diff.about.shape[1] == 1 and diff.first.about is not None:
         yield "These tasks have different inputs. To look inside one, choose it with --task."

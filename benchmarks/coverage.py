@@ -66,13 +66,17 @@ def one_task(world: World, seed: int) -> Iterator[tuple[str, float]]:
         )
 
     yield from _likeness(similarity.likeness({"": task}), truths)
-    chosen = {"positive": positive} if task.classes else {}
-    update = updates.Diff({"": drawn}, "m0", WEAKER, **chosen)
+    if world.models == 2:
+        yield from _update(drawn, metrics, positive if task.classes else None, truths)
+
+
+def _update(drawn, metrics, positive, truths) -> Iterator[tuple[str, float]]:
+    update = updates.Diff({"": drawn}, "m0", WEAKER, positive=positive)
     for name, (_, low, high) in update.summary.iterrows():
         yield name, misses(low, high, truths[name])
     for metric, (*_, low, high) in update.quality.reindex(metrics).iterrows():
         yield f"gain in {metric}", misses(low, high, truths[f"gain in {metric}"])
-    verdict = updates.Diff({"": drawn}, "m0", "m1", **chosen).verdict
+    verdict = updates.Diff({"": drawn}, "m0", "m1", positive=positive).verdict
     yield f"{FALSE}an update is better or worse", float(not verdict.startswith("No clear"))
     yield f"{FALSE}it is worse in another metric", float("clearly worse" in verdict)
 

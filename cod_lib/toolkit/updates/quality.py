@@ -25,6 +25,7 @@ from cod_lib.measures.uncertainty import (
 COLUMNS = ["old", "new", "gain", "low", "high"]
 
 
+@np.errstate(invalid="ignore")  # a wild prediction makes a loss infinite
 def compare_quality(
     tasks: Sequence[HeldOut], metrics: Sequence[str], positives: Sequence[str]
 ) -> pd.DataFrame:
@@ -33,19 +34,23 @@ def compare_quality(
     The interval is the wider of the one over cases and the one over folds, if there are folds.
     """
     ones = [task.repeat(0).pooled() for task in tasks]
-    by_case = _weighted_estimates(ones, metrics, positives)
     is_one_test_set = all(len(task.fold) == 1 and not task.fold.any() for task in tasks)
-    by_fold = by_case if is_one_test_set else _weighted_estimates(tasks, metrics, positives)
-    rows, has_classes = {}, bool(tasks[0].classes)
+    views = [ones] if is_one_test_set else [tasks, ones]
+    estimates = [_weighted_estimates(view, metrics, positives) for view in views]
+    # As in Agresti and Min's interval for shares, so that a few changed answers prove nothing.
+    least_error = 1 / max(1, count_rarer(ones)) if tasks[0].classes else 0
+    rows = {}
     for metric in metrics:
         sign = 1 if higher_is_better(metric) else -1
-        old, new = combine_tasks(by_fold[metric])["mean"]
-        # As in Agresti and Min's interval for shares, so that a few changed answers prove nothing.
+        old, new = np.mean([own.mean.to_numpy() for own in estimates[0][metric]], axis=0)
         is_bounded = None not in KNOWN_METRICS[metric].range
-        least_error = 1 / max(1, count_rarer(ones)) if has_classes and is_bounded else 0
-        margins = [_margins(own[metric], sign, least_error) for own in (by_case, by_fold)]
+        margins = [_margins(own[metric], sign, least_error * is_bounded) for own in estimates]
         gain = sign * (new - old)
-        ends = gain + np.fmax(*margins) * [-1, 1] if np.isfinite(gain) else np.array([gain, gain])
+        ends = (
+            gain + np.fmax.reduce(margins) * [-1, 1]
+            if np.isfinite(gain)
+            else np.array([gain, gain])
+        )
         rows[metric] = [old, new, gain, *(ends.clip(-1, 1) if is_bounded else ends)]
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS)
     if has_too_few(ones).all():
@@ -68,17 +73,19 @@ def _weighted_estimates(
             mean, values = estimate.mean, estimate.values
             if not estimate.is_jackknife:
                 mean = values.mul(sizes, axis=0).sum() / values.notna().mul(sizes, axis=0).sum()
-            found[metric].append(replace(estimate, mean=weight * mean, values=weight * values))
+            if weight != 1:
+                mean, values = weight * mean, weight * values
+            found[metric].append(replace(estimate, mean=mean, values=values))
     return found
 
 
 def _margins(estimates: Sequence[MetricEstimate], sign: int, least_error: float) -> np.ndarray:
     """How far the gain's interval reaches below it, and above."""
-    old, new = estimates[0].mean.index
+    old = estimates[0].mean.index[0]
     found = {key: both[1] for key, both in combine_tasks(estimates, less=old).items()}
     if not all(estimate.is_jackknife for estimate in estimates):
         return np.full(2, found["margin"])
-    gains = (sign * (own.values[new] - own.values[old]).to_numpy() for own in estimates)
+    gains = (sign * np.diff(own.values.to_numpy()).ravel() for own in estimates)
     deviations = np.concatenate(list(map(jackknife_deviations, gains)))
     error, skewness = np.hypot(found["error"], least_error), error_and_skewness(deviations)[1]
     degrees = degrees_of_freedom(deviations)

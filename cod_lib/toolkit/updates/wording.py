@@ -37,19 +37,19 @@ def verdict_sentences(diff: Diff) -> Iterator[str]:
         yield "Quality is unknown without the true answers (--truth), so only changes are counted."
         return
     yield f"{_outcome(diff)}: from {diff.old} to {diff.new}, {_change(diff)}."
+    if _outcome(diff) == "Worse":
+        return
     # Several metrics are looked at, so each interval is stretched by Bonferroni's correction.
     others = diff.quality.drop(diff.deciding_metric)
     stretch = ndtri(0.025 / max(1, len(others))) / ndtri(0.025)
     is_worse = others["gain"] + stretch * (others["high"] - others["gain"]) < 0
-    if _outcome(diff) == "Worse":
-        return
     if is_worse.any():
         yield f"But it is clearly worse in {join_names(_old_and_new(others[is_worse]), 9)}."
-    if len(falls := others.query("index == 'auc' and gain < 0 and high.isna()")):
+    if len(falls := others[(others.index == "auc") & (others["gain"] < 0) & others["high"].isna()]):
         yield f"It scores lower in {_old_and_new(falls)[0]}, on too few cases to rule out chance."
     if (part := diff.both_answered) and _outcome(part) == "Worse":
         yield "But it is worse on the cases that both models answered."
-    if len(harmed := diff.slices.query("measure == 'worse'")):
+    if diff.about.shape[1] and len(harmed := diff.slices.query("measure == 'worse'")):
         yield f"But it is worse where {', and where '.join(harmed['rule'])}."
 
 

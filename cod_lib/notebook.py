@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from IPython.display import display
 from numpy.typing import ArrayLike
 
 from cod_lib.cli.messages import show_warnings_with
-from cod_lib.core.errors import InputError, InputWarning, did_you_mean, warn
+from cod_lib.core.errors import InputError, did_you_mean, warn
 from cod_lib.core.units import format_number
 from cod_lib.experiment.display import is_live, say
 from cod_lib.experiment.run import Run
@@ -41,7 +42,8 @@ def start(run: Run | None = None, needs: Sequence[str] = ()) -> None:
     """
     if shell := get_ipython():
         refuse_unknown_parameters(shell.user_ns["In"])
-        show_warnings_with(_show_warning)
+        show_once = cache(lambda kind, message, cell: _show_warning(kind, message))
+        show_warnings_with(lambda w: show_once(type(w).__name__, str(w), shell.execution_count))
     pd.options.display.max_columns = 40
     pd.options.display.max_colwidth = 200
     pd.options.display.html.use_mathjax = False  # a name may hold dollar signs
@@ -119,10 +121,10 @@ def _stop_without(run: Run, needs: Sequence[str], what: str) -> None:
         raise type("SystemExit", (Exception,), {"_render_traceback_": lambda self: [line]})
 
 
-def _show_warning(warning: InputWarning) -> None:
+def _show_warning(kind: str, message: str) -> None:
     """The metadata lets `cod run` repeat it in the terminal."""
-    about = {"kind": type(warning).__name__, "message": str(warning)}
-    display({"text/plain": f"Note: {warning}"}, metadata={"cod_lib": about}, raw=True)
+    about = {"kind": kind, "message": message}
+    display({"text/plain": f"Note: {message}"}, metadata={"cod_lib": about}, raw=True)
 
 
 def _code_span(text: str) -> str:

@@ -27,10 +27,13 @@ def main(
     shown = comparison.disagreements(*disagree) if disagree else comparison.matrix
     if comparison.has_truth:
         positive_classes(comparison.held_out, comparison.positive)  # raises if unknown
+    answers = ""
     if out:
         chosen = {"whiskers": whiskers} | ({"metric": metric} if metric else {})
-        analyse(comparison, files, out, reading, chosen, with_rows=not no_rows)
-    sys.stdout.write(to_csv(shown).decode())
+        answers = analyse(comparison, files, out, reading, chosen, with_rows=not no_rows)
+    print(to_csv(shown).decode(), end="", flush=True)
+    if answers:
+        print(f"\nThe report is {Path(out or '') / 'report.html'}\n{answers}", file=sys.stderr)
 
 
 def check_output_folder(files: list[str], out: str | None) -> None:
@@ -48,10 +51,11 @@ def analyse(
     reading: dict[str, Any],
     chosen: dict[str, Any],
     with_rows: bool,
-) -> None:
-    """Execute the notebooks on the files."""
+) -> str:
+    """Execute the notebooks on the files, and return the report's opening lines."""
     from cod_lib.cli.batch import run_notebooks
     from cod_lib.experiment.run import Run
+    from cod_lib.toolkit.report.findings import opening_lines
 
     run, steps = Run(out), notebooks_for_imports()
     boxplots = [f"figures/{safe_name(f'boxplots_{task}')}.*" for task in comparison.held_out]
@@ -64,3 +68,4 @@ def analyse(
         del steps[0]
     parameters = {"files": files, "out": out, "every_task": True, **reading, **chosen}
     run_notebooks(run, steps, parameters, with_rows=with_rows)
+    return opening_lines(run)

@@ -24,6 +24,7 @@ from cod_lib.reading.limits import require_seconds
 from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
 from cod_lib.tasks.from_table import Columns
 from cod_lib.tasks.loading import is_on_openml
+from cod_lib.toolkit.report.findings import opening_lines
 
 # Small tasks with numeric, nominal and mixed inputs, and from two classes to eleven.
 QUICK = {
@@ -51,6 +52,8 @@ def main(out: str, quick: bool, notebooks: str | None, no_rows: bool, **flags: A
         f"{record.get('fits_computed', 0):,} fits computed and {record.get('fits_reused', 0):,} "
         f"reused. The report is {run.folder / 'report.html'}"
     )
+    if answers := opening_lines(run):
+        print(f"\n{answers}")
     if failures := run.failure_summary():
         raise IncompleteError("\ncod: ".join(failures))
 

@@ -12,7 +12,7 @@ from joblib import effective_n_jobs
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 
-from cod_lib.core.errors import InputError, warn
+from cod_lib.core.errors import InputError, join_names, warn
 from cod_lib.core.prediction_types import Numbers
 from cod_lib.experiment.classes import Label
 from cod_lib.experiment.fitting.dask_cluster import work_on_cluster
@@ -157,12 +157,13 @@ def check_experiment(
         for kind in {task.kind for task in tasks}:
             require_suited(name, estimator, kind is Numbers)
         _pickled(name, estimator, bool(options.scheduler))
-        for task in tasks if picks_columns(estimator) else []:
-            if extra := [c for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM]:
-                warn(
-                    f"{name} picks its own columns, so it is also offered {', '.join(extra)}. "
-                    "To keep them from it, drop them."
-                )
+    pickers = [name for name, estimator in algorithms.items() if picks_columns(estimator)]
+    unused = (c for task in tasks for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM)
+    if pickers and (extra := dict.fromkeys(unused)):
+        warn(
+            f"A model that picks its own columns ({join_names(pickers)}) is also offered "
+            f"{', '.join(extra)}. To keep them from it, drop them."
+        )
 
 
 def _as_carried_out(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cod_lib.core.errors import InputError, resolve_name, warn
+from cod_lib.core.errors import InputError, join_names, resolve_name, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.experiment.catalogue import PAPER
 from cod_lib.experiment.storage.files import distinct_names
@@ -173,11 +173,14 @@ class Run(TrackedFolder):
         return tasks, sorted({n for task in failed if task not in tasks for n in failed[task]})
 
     def failure_summary(self) -> list[str]:
-        """A line for each algorithm and cause."""
+        """A line for each cause, with the algorithms that failed alike."""
         tasks: dict[tuple[str, str], dict[str, None]] = {}
         for failure in self.record.get("failures", []):
             tasks.setdefault((failure["algorithm"], failure["error"]), {})[failure["task"]] = None
-        return [f"{name} failed on {', '.join(on)}: {why}" for (name, why), on in tasks.items()]
+        alike: dict[str, list[str]] = {}
+        for (name, why), on in tasks.items():
+            alike.setdefault(f"failed on {', '.join(on)}: {why}", []).append(name)
+        return [f"{join_names(names, len(names))} {how}" for how, names in alike.items()]
 
     def analysed(self) -> tuple[list[str], list[str]]:
         """The tasks and the algorithms that are not `left_out`."""

@@ -26,4 +26,6 @@ from .space import representatives as representatives
 from .space import task_distances as task_distances
 from .space import with_perfect_classifier as with_perfect_classifier
 from .uncertainty import cod_intervals as cod_intervals
+from .uncertainty import mean_intervals as mean_intervals
 from .uncertainty import resample_tasks as resample_tasks
+from .validation_parts import validation_folds as validation_folds

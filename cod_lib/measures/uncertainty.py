@@ -17,6 +17,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -308,6 +309,37 @@ class CaseMean:
     def _error_and_skewness(self) -> tuple[np.ndarray, np.ndarray]:
         n = len(self.influence)
         return error_and_skewness(self.influence * np.sqrt(n / max(1, n - 1)))
+
+
+def mean_intervals(by_case: pd.DataFrame, one: HeldOut) -> pd.DataFrame:
+    """Return each model's mean loss, least first, with its interval and whether it ties the least.
+
+    Parameters
+    ----------
+    by_case : DataFrame
+        A loss of 0 or more for each case of `one`, in a column per model.
+    one : HeldOut
+        One repeat of a task. Its groups, if it has any, are the independent units.
+
+    Returns
+    -------
+    DataFrame
+        By model: `mean`, its 95% interval from `low` to `high`, and `tied`. That is false only if
+        a paired test, with Bonferroni's correction for all the pairs, sets it apart from the first.
+    """
+    means = {
+        name: _mean_on_task(one, lambda _, own=own: own.to_numpy(float), False)  # type: ignore[misc]
+        for name, own in by_case[by_case.mean().sort_values(kind="stable").index].items()
+    }
+    least, pairs, rows = next(iter(means.values())), max(1, comb(len(means), 2)), {}
+    for name, mean in means.items():
+        excess = mean - least
+        margin = -stdtrit(degrees_of_freedom(excess.influence), 0.025 / pairs)
+        is_apart = excess.value > margin * error_and_skewness(excess.influence)[0]
+        rows[name] = [mean.value, *mean.interval((0, None)), not is_apart]
+    return pd.DataFrame(
+        rows.values(), pd.Index(rows, name="algorithm"), ["mean", "low", "high", "tied"]
+    )
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a wild prediction makes the mean infinite

@@ -178,9 +178,11 @@ def update() -> pd.DataFrame:
             "truth": random.integers(2, size=size),
         }
     )
-    # Most of the change is a repair in the north, which hides the harm in the total.
-    old_error = np.where(users["region"] == "north", 0.5, 0.03)
-    new_error = np.where(users.eval(_HARMED), 0.5, 0.03)
+    # The north gains most, but it is hard, so more answers break there than among the harmed.
+    is_harmed = np.asarray(users.eval(_HARMED))
+    is_helped = (users["region"] == "north") & ~is_harmed
+    old_error = np.where(is_helped, 0.5, 0.02)
+    new_error = np.select([is_helped, is_harmed], [0.3, 0.14], 0.02)
     old, new = (users["truth"] ^ (random.random(size) < error) for error in (old_error, new_error))
     return users.assign(old=old, new=new)
 
@@ -213,7 +215,7 @@ def harmed(rule: str) -> str:
         ) from None
     planted = users.query(_HARMED)
     found = len(chosen.intersection(planted.index))
-    hint = "Look for the slice whose `measure` is `broken`: a change may be a repair."
+    hint = "Look for the `measure` called `worse`: where most answers break, more may be fixed."
     _require(found >= 0.9 * len(planted), f"That misses many of those who are harmed. {hint}")
     _require(found >= 0.9 * len(chosen), "They are among those, with many others. Add a condition.")
     old, new = ((planted[name] == planted["truth"]).mean() for name in ("old", "new"))

@@ -10,11 +10,13 @@ import pandas as pd
 
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.experiment.classes import Label, positive_classes
+from cod_lib.experiment.classes import Label, is_no_answer, positive_classes
 from cod_lib.measures.metric_choice import choose_metric
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
 from cod_lib.measures.scores import counted_classes
-from cod_lib.measures.uncertainty import confidence_interval, independent_units
+from cod_lib.measures.uncertainty import confidence_interval
+from cod_lib.measures.validation_parts import FEWEST_PARTS, validation_folds
+from cod_lib.toolkit.blending.applying import blend_predictions
 from cod_lib.toolkit.blending.geometry import (
     POINTS,
     ROUNDING,
@@ -25,7 +27,6 @@ from cod_lib.toolkit.blending.geometry import (
 )
 from cod_lib.toolkit.blending.wording import Gain, blend_sentences
 
-_PARTS, _FEWEST_PARTS, _MOST_PARTS = 10, 5, 20
 _FEWEST_PATTERNS = 20  # for an interval
 _BLOCK = 2**13  # patterns at a time, so that the work stays in the cache
 
@@ -49,6 +50,8 @@ class Blend:
     constant: float  # the least loss of always giving the same answer
     best_is_certain: bool  # its probabilities are all 0 or 1
     is_cut: bool  # the blend's labels are cut as its members' are, and not at one half
+    classes: list[str]  # empty for numbers
+    positive: str  # the class of which a model's single column of probabilities is
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences)
@@ -63,6 +66,37 @@ class Blend:
         """The same by topic."""
         said = pd.Series(blend_sentences(self), name="sentence").rename_axis("topic")
         return said[said != ""]
+
+    @property
+    def is_vote(self) -> bool:
+        """Whether no model has probabilities, so that the blend is a weighted vote."""
+        return len(self.hard_votes) == len(self.weights)
+
+    def predict(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
+        """Blend the models' predictions for new cases.
+
+        Parameters
+        ----------
+        table : DataFrame
+            A row per case, with the columns that the blend was fitted on: one for each model, or
+            MODEL:CLASS for the probabilities of each class. Models with no weight may be absent.
+
+        Returns
+        -------
+        Series or DataFrame
+            What one model's predictions look like: numbers, labels if no model has probabilities,
+            the probability of `positive`, or for MODEL:CLASS a column per class. A case for which
+            a member has no number or probability is NaN. In a vote, that member abstains.
+
+        Examples
+        --------
+        >>> from cod_lib import compare_predictions
+        >>> known = pd.DataFrame({"truth": [1, 2, 3], "low": [0, 1, 2], "high": [2, 3, 4]})
+        >>> found = compare_predictions(known, regression=True).blend()
+        >>> found.predict(pd.DataFrame({"low": [10], "high": [14]})).round(6).tolist()
+        [12.0]
+        """
+        return blend_predictions(self, table)
 
 
 def blend(task: HeldOut, metric: str | None = None, positive: Label | None = None) -> Blend:
@@ -109,24 +143,9 @@ def blend(task: HeldOut, metric: str | None = None, positive: Label | None = Non
         constant=float(mean["constant"]),
         best_is_certain=bool(mean["is_certain"][losses.argmin()] == 1),
         is_cut=bool(weights @ mean["is_cut"] > 0.5),
+        classes=[name for name in task.classes if not is_no_answer(name)],
+        positive=label,
     )
-
-
-def validation_folds(one: HeldOut) -> np.ndarray:
-    """The part of one repeat in which each pattern is judged: its fold, if the folds will do."""
-    fold = pd.factorize(one.fold[0], sort=True)[0]
-    unit = independent_units(one)
-    fold_of_unit = np.empty(unit.max() + 1, dtype=int)
-    fold_of_unit[unit] = fold
-    if fold.max() + 1 >= _FEWEST_PARTS and np.array_equal(fold_of_unit[unit], fold):
-        if fold.max() < _MOST_PARTS:
-            return fold
-        unit = fold
-    # Deal whole units like cards, so that each part has its share of every class.
-    stratum = np.empty(unit.max() + 1, dtype=int)
-    stratum[unit] = one.kind.strata(one.truth)
-    order = np.lexsort((np.random.PCG64(0).random_raw(len(stratum)), stratum))
-    return (np.argsort(order) % _PARTS)[unit]
 
 
 def _cross_validate(one: HeldOut, metric: str, counted: np.ndarray) -> dict[str, Any]:
@@ -190,7 +209,7 @@ def _blend_against_best(
     is_defined = ~np.isnan(losses).any(axis=0)
     losses, models, sizes = losses[:, is_defined], models[is_defined], sizes[is_defined]
     (single, blended), k = _mean(losses.T, sizes), len(sizes)
-    if k < _FEWEST_PARTS or sizes.sum() < _FEWEST_PATTERNS:
+    if k < FEWEST_PARTS or sizes.sum() < _FEWEST_PATTERNS:
         return single, blended, np.inf, np.inf
     deviations = (losses[0] - losses[1] - (single - blended)) * sizes / sizes.mean()
     error = np.sqrt(deviations @ deviations / (k - 1) / k)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cod_lib.core.errors import join_names
 from cod_lib.core.units import format_number
-from cod_lib.measures.metrics import KNOWN_METRICS, metric_label
+from cod_lib.measures.metrics import KNOWN_METRICS, format_score, metric_label
 
 if TYPE_CHECKING:
     from cod_lib.toolkit.blending.validation import Blend
@@ -36,7 +36,7 @@ def blend_sentences(found: Blend) -> dict[str, str]:
         "verdict": _headline(found, gain),
         "loss": f"On patterns that chose neither, the best single model has a {loss} of "
         f"{_number(gain.single)} and the blend {_number(gain.blend)}.",
-        "metric": _in_metric(found),
+        "metric": "" if _is_judged_by_labels(found) else _in_metric(found),
         "constant": f"In hindsight, the best constant answer has a {loss} of "
         f"{_number(found.constant)}, which the blend does not beat."
         if gain.blend >= found.constant
@@ -63,6 +63,12 @@ def blend_sentences(found: Blend) -> dict[str, str]:
     }
 
 
+def _is_judged_by_labels(found: Blend) -> bool:
+    """Averaging votes lowers their Brier score even if no answer improves."""
+    needs_scores = KNOWN_METRICS[found.metric].needs_scores
+    return found.is_vote and not needs_scores and not np.isnan(found.in_metric.gain)
+
+
 def _headline(found: Blend, gain: Gain) -> str:
     """It may be read alone, so it says no more than the other sentences bear out."""
     loss, metric, own = found.loss, metric_label(found.metric), found.in_metric
@@ -72,6 +78,14 @@ def _headline(found: Blend, gain: Gain) -> str:
         return f"A blend is not worth it: {found.best} is already perfect on these patterns."
     if np.isinf(gain.low):
         return "There are too few independent patterns to tell whether a blend is worth it."
+    if _is_judged_by_labels(found):
+        verb = "is" if own.low > 0 else "is not" if own.high <= 0 else "is not shown to be"
+        scores = [format_score(score, found.metric) for score in (own.blend, own.single)]
+        outcome = _outcome(own, _points if KNOWN_METRICS[found.metric].as_percent else _number)
+        return (
+            f"A blend {verb} worth it. A weighted vote has {metric} {scores[0]}, and the best "
+            f"single model {scores[1]}: {outcome}."
+        )
     if not found.summary["worth_it"]:
         verb = "is not" if gain.high <= 0 else "is not shown to be"
         but = f" It is better in {metric}, though." if is_another and own.low > 0 else ""
@@ -116,6 +130,10 @@ def _outcome(gain: Gain, text: Callable[[float], str]) -> str:
 
 def _with_interval(gain: Gain, text: Callable[[float], str]) -> str:
     return f"{text(gain.gain)} (95% interval {text(gain.low)} to {text(gain.high)})"
+
+
+def _points(share: float) -> str:
+    return f"{100 * share:z.1f} points"
 
 
 def _percent(share: float) -> str:

@@ -38,7 +38,7 @@ def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
     latest = logs.sort_values("time").drop_duplicates(["model", "task"], keep="last").sort_index()
     if len(latest) < len(logs):
         warn("A folder holds several runs of a task, and the latest is read.")
-    parts, left_out, filters = list[Predictions](), [], set[str]()
+    parts, left_out, filtered, filters = list[Predictions](), [], [], set[str]()
     for task, own in latest.groupby("task"):
         read = [_read_log(log.file, log.model, str(task), options) for log in own.itertuples()]
         if len(own) < logs["model"].nunique() or any(part.answers.empty for part in read):
@@ -46,8 +46,10 @@ def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
             continue
         used = sorted({part.name for part in read})
         if not options.filter and used != ["none"]:
-            warn(f"{task} is read with its first filter, {join_names(used)}. See --filter.")
+            filtered.append(f"{join_names(used)} for {task}")
         parts, filters = parts + read, filters | set(used)
+    if filtered:
+        warn(f"Each task is read with its first filter: {join_names(filtered)}. See --filter.")
     if left_out:
         cause = "a model lacks them, or they have no answers scored 0 or 1"
         warn(f"Left out, as {cause}: {join_names(left_out)}.")

@@ -24,10 +24,16 @@ from cod_lib.toolkit.importing.prediction_tables import (
 )
 
 
-def read_prediction_files(paths: Sequence[Path], options: ImportOptions) -> Predictions:
+def model_names(paths: Sequence[Path]) -> list[str]:
+    """After the files, or after their folders if some files share a name."""
     names = [file_stem(path) for path in paths]
-    if len(set(names)) < len(names):
-        names = folder_names(path.parent / name for path, name in zip(paths, names, strict=True))
+    if len(set(names)) == len(names):
+        return names
+    return folder_names(path.parent / name for path, name in zip(paths, names, strict=True))
+
+
+def read_prediction_files(paths: Sequence[Path], options: ImportOptions) -> Predictions:
+    names = model_names(paths)
     # --truth FILE:COLUMN is for when the models' files call their answers by the truth's name.
     source, _, column = options.roles.get("truth", "").partition(":")
     if has_source := source in names and bool(column):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import InputError, did_you_mean, warn
+from cod_lib.core.errors import InputError, did_you_mean, join_names, warn
 from cod_lib.experiment.classes import Label
 
 _ROUNDING = 0.025  # by which a row may miss 1: five classes, written with two decimals
@@ -32,36 +32,42 @@ class Probabilities(NamedTuple):
 
 
 def read_probabilities(
-    table: pd.DataFrame, truth: pd.Series | None, positive: Label | None
+    table: pd.DataFrame, truth: pd.Series | None, positive: Label | None, known: Sequence[str] = ()
 ) -> Probabilities:
-    """`table` holds floats, under MODEL for the positive class or MODEL:CLASS. `truth` is text."""
+    """`table` holds floats, under MODEL for the positive class or MODEL:CLASS.
+
+    `truth` is text. Without it, the classes may be `known` from other cases.
+    """
     for name, column in table.items():
         if len(outside := column[(column < 0) | (column > 1)]):
             raise InputError(
                 f"{name!r} holds {outside.iloc[0]:.10g}, and a probability is from 0 to 1. Convert "
                 "percentages or logits first. If it is no model, see --by and --drop."
             )
-    true = [] if truth is None else sorted(truth.unique())
+    true = list(known) if truth is None else sorted(truth.unique())
     models = _by_model(table, true)
     named = (label for own in models.values() for label in own if label is not None)
     classes = list(dict.fromkeys([*true, *named]))
     if len(classes) < 2:
         classes = _both_classes(classes, positive)
     if positive is not None:
-        if (found := _find(positive, classes)) is None:
+        if (found := find_class(positive, classes)) is None:
             raise InputError(
                 f"Unknown positive class {str(positive)!r}. {did_you_mean(str(positive), classes)}"
             )
         positive = found
-    elif len(classes) == 2 and (_find(0, classes) or _find(-1, classes)):
-        positive = _find(1, classes)
+    elif len(classes) == 2 and (find_class(0, classes) or find_class(-1, classes)):
+        positive = find_class(1, classes)
     values = {m: _values(table, m, own, classes, positive) for m, own in models.items()}
-    if len(classes) == 2:
+    if len(classes) == 2 and not known:
+        _warn_of_confidences(
+            table[[n for own in models.values() if len(own) == 1 for n in own.values()]]
+        )
         _warn_of_reversed(values, None if truth is None else (truth == classes[0]).to_numpy())
     return Probabilities(classes, positive, values)
 
 
-def _find(label: Any, classes: Sequence[str]) -> str | None:
+def find_class(label: Any, classes: Sequence[str]) -> str | None:
     """The class that is spelt so, or else the one with that value: 1, 1.0 and True are alike."""
 
     def value(text: str) -> Any:
@@ -77,12 +83,12 @@ def _find(label: Any, classes: Sequence[str]) -> str | None:
 
 def _both_classes(seen: list[str], positive: Label | None) -> list[str]:
     """For when there is no truth, or it happens to have one class."""
-    known = seen if positive is None or _find(positive, seen) else [*seen, str(positive)]
+    known = seen if positive is None or find_class(positive, seen) else [*seen, str(positive)]
     if len(known) == 2:
         return known
     label = known[0] if known else "1"
     no, yes = _PAIRS[label.isalpha()]
-    return [label, {no: yes, yes: no}.get(_find(label, [no, yes]) or "", f"not {label}")]
+    return [label, {no: yes, yes: no}.get(find_class(label, [no, yes]) or "", f"not {label}")]
 
 
 def _by_model(table: pd.DataFrame, true: list[str]) -> dict[str, dict[str | None, str]]:
@@ -93,13 +99,13 @@ def _by_model(table: pd.DataFrame, true: list[str]) -> dict[str, dict[str | None
         groups.setdefault(model if colon else name, {})[name] = label if colon else ""
     models: dict[str, dict[str | None, str]] = {}
     for model, labels in groups.items():
-        found = {name: _find(label, true) for name, label in labels.items()}
+        found = {name: find_class(label, true) for name, label in labels.items()}
         is_whole = len(labels) > 1 and (not true or _sums_to_one(table[list(labels)]).all())
         for start, letters in enumerate(zip(*labels.values(), strict=False), 1):
             if not is_whole or any(found.values()) or len(set(letters)) > 1:
                 break
             # Without a beginning that they share, as in prob.yes and prob.no.
-            found = {name: _find(label[start:], true) for name, label in labels.items()}
+            found = {name: find_class(label[start:], true) for name, label in labels.items()}
         if not (is_whole or any(found.values())):
             models |= {name: {None: name} for name in labels}
             continue
@@ -134,11 +140,6 @@ def _values(
                 "Say which with --positive CLASS (positive= in Python)."
             )
         chance = table[name].to_numpy()[:, None]
-        if np.nanmin(chance, initial=1) >= 0.5:
-            warn(
-                f"No value of {name!r} is under 0.5, so it may be the confidence in the predicted "
-                f"class, and not the probability of {label}. If so, compare the labels."
-            )
         # Unrounded, 1 − 0.9 would fall short of a threshold of 0.1.
         return np.where(np.array(classes) == label, chance, (1 - chance).round(15))
     columns = table[list(own.values())]
@@ -153,6 +154,14 @@ def _values(
     values[:, [classes.index(label) for label in own]] = columns.fillna(0)
     # Dividing by a sum that is 1 but for its last digit would move values across a threshold.
     return values / np.where(np.abs(total - 1) < 1e-9, 1, total)[:, None]
+
+
+def _warn_of_confidences(columns: pd.DataFrame) -> None:
+    if doubted := [repr(name) for name, own in columns.items() if own.min() >= 0.5]:
+        warn(
+            f"No value of {join_names(doubted)} is under 0.5, so it may be the confidence in the "
+            "predicted class, and not the probability of one class. If so, compare the labels."
+        )
 
 
 def _warn_of_reversed(values: dict[str, np.ndarray], is_first: np.ndarray | None) -> None:

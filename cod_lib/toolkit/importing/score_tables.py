@@ -32,7 +32,7 @@ def read_scores(
         scores = _in_common_units(_long_form(table, file_stem(file), wide), table.name)
         if {"Resample", ".metric"} & {*table.frame} and scores["metric"].isin(_OF_A_CLASS).any():
             warn(
-                f"{table.name}: of two classes, caret and tidymodels give recall and the like for "
+                "Of two classes, caret and tidymodels give recall and the like for "
                 "the first level, and scikit-learn for the second."
             )
         if names and scores["algorithm"].nunique() > 1:

@@ -4,6 +4,7 @@ from .curves import threshold_curves as threshold_curves
 from .plot_calibration import calibration_figure as calibration_figure
 from .plot_calibration import fit_figure as fit_figure
 from .plot_curves import curve_figure as curve_figure
+from .plot_curves import score_over_time as score_over_time
 from .plot_curves import threshold_figure as threshold_figure
 from .plot_leaderboard import ranking_figure as ranking_figure
 from .plot_ranks import critical_difference_diagram as critical_difference_diagram

@@ -1,4 +1,4 @@
-"""All the models' curves together, as the threshold moves."""
+"""All the models' curves together, as the threshold moves or as time passes."""
 
 import math
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from cod_lib.plots.style import (
     GREY,
@@ -15,6 +16,7 @@ from cod_lib.plots.style import (
     inches_for,
     legend_below,
     metric_name,
+    metric_title,
     palette,
     styled,
 )
@@ -58,13 +60,40 @@ def threshold_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
     return sheet
 
 
-def _curve_sheet(curves: Mapping[str, pd.DataFrame], panels: int, title: str) -> tuple[Figure, Any]:
+@styled
+def score_over_time(by_block: pd.DataFrame, metric: str, title: str, target: str = "") -> Figure:
+    """Draw each model's score in each block of time.
+
+    Parameters
+    ----------
+    by_block : DataFrame
+        A row per block, the earliest first, and a column per model.
+    metric, title, target : str
+        The name of the score, the figure's title, and for RMSE and MAE the target's name.
+
+    Returns
+    -------
+    Figure
+        With a line per model.
+    """
+    sheet, ax = _curve_sheet(dict(by_block.items()), 1, title, width=9)
+    blocks = range(1, len(by_block) + 1)
+    for (_, scores), look in zip(by_block.items(), _line_looks(), strict=False):
+        ax.plot(blocks, scores, marker="o", **look)
+    ax.set(xlabel="Block of time, the earliest first", ylabel=metric_title(metric, target))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return sheet
+
+
+def _curve_sheet(
+    curves: Mapping[Any, Any], panels: int, title: str, width: int = 14
+) -> tuple[Figure, Any]:
     named = zip(curves, _line_looks(), strict=False)
     lines = [Line2D([], [], label=str(name), **look) for name, look in named]
     if len(lines) < len(curves):
         title += f" (the first {len(lines)} of {len(curves)} models)"
-    columns = max(1, int(13 / (inches_for(curves) + 1)))
-    sheet = StyledFigure(14, 5 + 0.3 * math.ceil(len(lines) / columns), title)
+    columns = max(1, int((width - 1) / (inches_for(curves) + 1)))
+    sheet = StyledFigure(width, 5 + 0.3 * math.ceil(len(lines) / columns), title)
     legend_below(sheet, lines)
     return sheet, sheet.subplots(1, panels)
 

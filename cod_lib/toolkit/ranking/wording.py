@@ -8,6 +8,7 @@ import pandas as pd
 from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
 from cod_lib.experiment.classes import true_classes
+from cod_lib.measures.metric_choice import rare_class
 from cod_lib.measures.metrics import format_score, higher_is_better, metric_label
 from cod_lib.measures.significance import ALPHA
 from cod_lib.toolkit.ranking.comparing import Leaderboard
@@ -17,6 +18,7 @@ from cod_lib.toolkit.verdicts import CAUTION, interval_text, sentences
 def which_is_best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> pd.Series:
     """Say which model is best and what to beware of: a sentence per row, indexed by topic."""
     best = [("best", sentence) for sentence in _best(ranked, tasks)]
+    best += [("rare", sentence) for sentence in _rare_class(ranked, tasks)]
     return sentences([*best, *((CAUTION, sentence) for sentence in _cautions(ranked, tasks))])
 
 
@@ -58,6 +60,24 @@ def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
         yield f"The ranking is by {metric}, not accuracy, because {ranked.reason}."
     if ranked.unit:
         yield f"{metric} is in {ranked.unit}."
+
+
+def _rare_class(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
+    """Models that tie in AUC can differ widely in how many of a rare class they flag."""
+    task, *others = tasks.values()
+    if others or (rare := rare_class(task)) is None:
+        return
+    one, found = task.repeat(0), []
+    is_rare = one.truth == rare
+    for name in ranked.table.index.drop(ranked.baseline):
+        flagged = one.predicted[0, one.algorithms.index(name)] == rare
+        hits, alarms = np.sum(flagged & is_rare), np.sum(flagged & ~is_rare)
+        share = (
+            f"{hits / is_rare.sum():.0%}, with {alarms:,} false alarm{'' if alarms == 1 else 's'}"
+        )
+        found.append(f"{name} finds {hits:,} ({share})")
+    repeat = " in the first repeat" * (len(task.fold) > 1)
+    yield f"Of the {is_rare.sum():,} cases of “{one.classes[rare]}”{repeat}, {join_names(found)}."
 
 
 def _cautions(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:

@@ -30,6 +30,7 @@ def findings(output: TrackedFolder) -> dict[str, list[str]]:
         "The update": saved("diff_verdict") if was_asked else [],
         "Which is best?": saved("ranking_verdict", "best")
         or described("score_summary", _quality, 3),
+        "The rare class": saved("ranking_verdict", "rare"),
         "Tested on": list(_own_split(record.get("parameters", {}))),
         "Beware": [
             *_failures(record),
@@ -43,6 +44,12 @@ def findings(output: TrackedFolder) -> dict[str, list[str]]:
         "Is a blend worth it?": saved("blend_verdict", "verdict", "tasks"),
     }
     return {question: sentences for question, sentences in answers.items() if sentences}
+
+
+def opening_lines(output: TrackedFolder) -> str:
+    """The first sentence of each answer, for the terminal, which has shown the warnings already."""
+    answers = {q: own[0] for q, own in findings(output).items() if q != "Beware"}
+    return "\n".join(f"{q}{'' if q.endswith('?') else ':'} {own}" for q, own in answers.items())
 
 
 def saved_sentences(output: TrackedFolder, table: str, *topics: str) -> list[str]:

@@ -16,6 +16,7 @@ from cod_lib.toolkit.report.glossary import glossary
 # The saved figures that the page shows, where the run has them, each with its caption.
 _FIGURES = {
     "ranking": "Each model's mean, with its 95% interval.",
+    "score_over_time": "Each block of time is scored after training on all that came before it.",
     "score_overview": "Each model's mean score on each task.",
     "boxplots": "Each point is a test fold, and a short box is a steady model. With one test set, "
     "a line shows the 95% interval instead.",

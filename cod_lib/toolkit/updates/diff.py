@@ -16,7 +16,7 @@ from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.experiment.classes import Label, is_no_answer, positive_classes
 from cod_lib.measures.chance import probability_agreement
 from cod_lib.measures.estimates import combine_tasks, estimate_metrics
-from cod_lib.measures.metric_choice import choose_metric, require_values
+from cod_lib.measures.metric_choice import choose_metric, rare_class, require_values
 from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.scores import standardised
 from cod_lib.measures.uncertainty import CaseMean, lacks_usable_folds
@@ -149,15 +149,12 @@ class Diff:
     @cached_property
     def rare_class(self) -> dict[str, str | int] | None:
         """If one of two classes is rare, its cases, and how many each finds in the first repeat."""
-        if len(self.tasks) > 1 or not (self.first.classes and self.first.has_truth):
+        if len(self.tasks) > 1 or (rare := rare_class(self.first)) is None:
             return None
         one = self.first.repeat(0)
-        present, counts = np.unique(one.truth, return_counts=True)
-        if len(present) != 2 or counts.max() <= 0.75 * counts.sum():
-            return None
-        rare = present[counts.argmin()]
-        old, new = (one.predicted[0][:2, one.truth == rare] == rare).sum(axis=1).tolist()
-        return {"label": str(one.classes[rare]), "cases": int(counts.min()), "old": old, "new": new}
+        is_found = one.predicted[0][:2, one.truth == rare] == rare
+        (old, new), cases = is_found.sum(axis=1).tolist(), is_found.shape[1]
+        return {"label": str(one.classes[rare]), "cases": cases, "old": old, "new": new}
 
     @cached_property
     def beyond_noise(self) -> pd.DataFrame:
@@ -201,6 +198,12 @@ class Diff:
         return pd.DataFrame(columns, self.about.index)
 
     @cached_property
+    def harm(self) -> pd.Series:
+        """For each case, the new model's error less the old one's, as a mean over the repeats."""
+        old, new = self._case_errors
+        return pd.Series(new - old, self.about.index, name="harm")
+
+    @cached_property
     def slices(self) -> pd.DataFrame:
         """Confirmed segments, the strongest first. Empty if the changes are spread evenly.
 
@@ -214,9 +217,8 @@ class Diff:
         }
         errors = np.full((2, len(self.about)), np.nan)
         if self.first.has_truth:
-            errors = np.hstack(list(map(_errors, self.tasks.values())))
-            errors *= self.first.scale if len(self.tasks) == 1 else 1
-            worse = finder.find(errors[1] - errors[0], alpha=_ALPHA, above_zero=True)
+            errors = self._case_errors
+            worse = finder.find(self.harm.to_numpy(), alpha=_ALPHA, above_zero=True)
             found["worse"] = worse[worse["size"] <= len(self.about) / 2]
         table = pd.concat(found, names=["measure"]).reset_index(0).query("rate > 0")
         table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
@@ -258,6 +260,13 @@ class Diff:
             )
         table = counts.groupby(["old", "new"]).sum()
         return table.sort_values("patterns", ascending=False, kind="stable").reset_index()
+
+    @cached_property
+    def _case_errors(self) -> np.ndarray:
+        """For numbers, in the target's units, or over several tasks in its SDs."""
+        require_truth(self.tasks, "Measuring harm")
+        errors = np.hstack(list(map(_errors, self.tasks.values())))
+        return errors * self.first.scale if len(self.tasks) == 1 else errors
 
     @cached_property
     def _pairs(self) -> dict[str, HeldOut]:

@@ -1,7 +1,7 @@
 """Whether `find_slices` finds planted slices, how often it raises a false alarm, and its cost.
 
 pip install sliceline pysubgroup  # optional: they are timed beside it
-python -m benchmarks.slices [planted|even|million] [first seed]
+python -m benchmarks.slices [planted|even|harmed|million] [first seed]
 """
 
 import resource
@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from cod_lib import diff
 from cod_lib.toolkit.updates.slices import find_slices
 
 ROWS, SEEDS, ALPHA = 5000, 100, 0.025  # alpha is shared between changes and breakages
@@ -130,6 +131,29 @@ def even(seeds):
         print(f"| {name} | {count} |")
 
 
+def update(rng, broken, fixed):
+    """8,000 rows with a tenth to harm, and a larger segment that changes more and gains."""
+    about = patterns(rng, 8000)
+    is_tenth, is_helped = about["region"] == "r3", about["age"] <= 40
+    breaks, fixes = (
+        np.select([is_tenth, is_helped], [tenth, helped], 0.02)
+        for tenth, helped in [(broken, 0.22), (fixed, 0.34)]
+    )
+    draw, truth = rng.random(len(about)), rng.integers(2, size=len(about))
+    old, new = truth ^ (draw < fixes), truth ^ (draw > 1 - breaks)
+    slices = diff(old, new, truth, about).slices.query("measure == 'worse'")
+    return [overlap(about.eval(rule), is_tenth) for rule in slices["rule"]]
+
+
+def harmed(seeds):
+    print(f"| The tenth | Seeds that find it, of {len(seeds)} | Seeds with another slice |")
+    for broken, fixed in [(0.2, 0.02), (0.1, 0.02), (0.02, 0.02), (0.2, 0.2)]:
+        found = [update(np.random.default_rng(seed), broken, fixed) for seed in seeds]
+        right = sum(any(share >= 0.8 for share in own) for own in found)
+        wrong = sum(any(share < 0.8 for share in own) for own in found)
+        print(f"| {broken:.0%} broken, {fixed:.0%} fixed | {right} | {wrong} |", flush=True)
+
+
 def ours(about, changed):
     import scipy.stats  # noqa: F401
 
@@ -194,7 +218,7 @@ def million(seeds):
 
 
 TOOLS = {tool.__name__: tool for tool in (ours, sliceline, pysubgroup)}
-PARTS = {part.__name__: part for part in (planted, even, million)}
+PARTS = {part.__name__: part for part in (planted, even, harmed, million)}
 
 if __name__ == "__main__":
     names, first = sys.argv[1:2] or PARTS, int(sys.argv[2]) if sys.argv[2:] else 0

@@ -10,8 +10,10 @@ from scipy.special import bdtr
 from cod_lib.core.averages import by_pair
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut, require_truth
+from cod_lib.core.prediction_types import Labels
 from cod_lib.experiment.classes import Label, positive_classes
 from cod_lib.measures.estimates import MetricEstimate, combine_tasks, estimate_metrics, tested_share
+from cod_lib.measures.metrics import KNOWN_METRICS
 from cod_lib.measures.uncertainty import independent_units, lacks_usable_folds
 
 ALPHA = 0.05
@@ -64,7 +66,16 @@ def compare_all_pairs(
         exact = _sign_test(tasks[0].repeat(0))
         is_mcnemars = tasks[0].groups is None and len(tasks[0].fold) == 1
         found["p"] = exact if is_mcnemars else np.maximum(found["p"], exact)
+    elif len(tasks) == 1 and estimates[0].is_jackknife and _reads_only_labels(metric):
+        # No permutation test of k differing answers can give a p under 2 / 2^k.
+        one = tasks[0].repeat(0)
+        differing = (Labels.distances(one.predicted[0]) * len(one.truth)).round()
+        found["p"] = np.maximum(found["p"], np.minimum(1, 2 * 0.5**differing))
     return {key: pd.DataFrame(matrix, models, models) for key, matrix in found.items()}
+
+
+def _reads_only_labels(metric: str) -> bool:
+    return KNOWN_METRICS[metric].kind is Labels and not KNOWN_METRICS[metric].needs_scores
 
 
 def holm(p: pd.Series) -> pd.Series:

@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
 
-from cod_lib import compare
+from cod_lib import compare, compare_predictions
 from cod_lib.cli import main
+from cod_lib.cli.notebook_files import packaged_notebooks
 from cod_lib.core.errors import InputWarning
+from cod_lib.experiment import Run
 from tests.builders import copy_notebooks
 
 
@@ -26,7 +28,7 @@ def read_answers(folder):
     return {q: html.unescape(a) for q, a in re.findall(r"(?s)<dt>(.*?)</dt>(.*?)</dd>", page)}
 
 
-def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels):
+def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels, capsys):
     random = np.random.default_rng(0)
     debt = random.normal(size=2000)
     defaults = random.random(2000) < 1 / (1 + np.exp(3.4 - debt))
@@ -42,7 +44,14 @@ def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels):
     assert "because always saying “repaid” is right in 9" in answers["Which is best?"]
     assert "only one class, whatever the case: wJ48 and DummyClassifier" in answers["Beware"]
     assert pd.read_csv(tables / "ranking.csv")["algorithm"][0] == "useful"
-    assert set(pd.read_csv(tables / "t_tests.csv")["metric"]) == {"accuracy"}
+    assert set(pd.read_csv(tables / "t_tests.csv")["metric"]) == {"auc"}
+    assert re.search(
+        r"cases of “default”, useful finds \d\d .*wJ48 finds 0", answers["The rare class"]
+    )
+    assert "Which is best? useful is best, with AUC" in capsys.readouterr().out
+    times = pd.read_csv(tables / "times.csv")
+    assert list(times) == ["task", "algorithm", "fit_seconds", "predict_seconds"]
+    assert (times.iloc[:, 2:] > 0).sum().tolist() == [3, 3]
 
 
 @pytest.fixture
@@ -73,6 +82,23 @@ def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, command, t
     assert "No model is shown to beat always saying “dry”" in answers["Which is best?"]
     assert "--date" not in answers["Beware"]
     assert pd.read_csv(tmp_path / "out" / "tables" / "ranking.csv")["algorithm"][0] == "baseline"
+    assert "Block of time" in (tmp_path / "out/figures/score_over_time.svg").read_text()
+
+
+def test_the_price_of_a_miss_decides_between_models_with_the_same_auc(command, tmp_path):
+    """One is sure of half of the positives, and the other of half of the negatives."""
+    truth, is_sure = np.arange(400) % 2, np.arange(400) % 4 < 2
+    said = {"truth": truth, "finds": np.where(is_sure & (truth == 1), 0.9, 0.3)}
+    said["clears"] = np.where(is_sure & (truth == 0), 0.1, 0.7)
+    run = Run(tmp_path / "out")
+    run.save_predictions(compare_predictions(pd.DataFrame(said), probabilities=True).held_out)
+    notebook = packaged_notebooks() / "08_model_quality.ipynb"
+    options = ["-p", "out", run.folder, "-p", "miss_cost", 10, "-p", "positive", 1]
+    assert command("papermill", notebook, tmp_path / "done.ipynb", *options).returncode == 0
+    costs = run.read_table("costs")
+    assert costs["cost"].to_dict() == {"clears": 0.25, "finds": 0.5, "baseline": 0.5}
+    assert (costs["tied"].tolist(), costs["threshold"].iloc[0]) == ([True, False, False], 0.7)
+    assert run.read_table("times") is None
 
 
 def test_on_houses_the_report_speaks_of_prices_and_never_of_percent_distances(command, tmp_path):

@@ -15,6 +15,7 @@ from cod_lib.reading.parameters import Names, as_names
 from cod_lib.toolkit.importing.options import ImportOptions
 from cod_lib.toolkit.importing.prediction_files import model_names, read_prediction_files
 from cod_lib.toolkit.importing.prediction_frames import to_pandas
+from cod_lib.toolkit.importing.prediction_tables import find_column
 from cod_lib.toolkit.importing.probabilities import find_class, read_probabilities
 
 if TYPE_CHECKING:
@@ -68,12 +69,13 @@ def read_new_predictions(
     given = list(files.values()) if isinstance(files, Mapping) else files
     paths = [Path(name).expanduser() for name in as_names(given)]
     names = dict(zip(model_names(paths), files, strict=True)) if isinstance(files, Mapping) else {}
-    is_one_table = len(paths) == 1 and not names
+    first, is_one_table = as_table(paths[0]), len(paths) == 1 and not names
+    id = id or find_column(first, "id")
     options = ImportOptions(
         probabilities=bool(found.classes) and not found.is_vote,
         regression=not found.classes,
         roles={"id": id} if id else {},
-        columns=_columns_of(found.weights.index, as_table(paths[0]).frame) if is_one_table else [],
+        columns=_columns_of(found.weights.index, first.frame) if is_one_table else [],
     )
     answers, about, *_ = read_prediction_files(paths, options)
     for file, model in names.items():

@@ -64,8 +64,8 @@ class SliceFinder:
         strength = {rule: _z_score(winsorized, inside[rule], groups) for rule in rules}
         for rule, rows in inside.items() if above_zero else []:
             is_above = rows.any() and values[rows].mean() > 0
-            over_zero = _z_over_zero(winsorized[rows], groups[rows]) if is_above else -np.inf
-            strength[rule] = min(strength[rule], over_zero)
+            if not (is_above and _z_over_zero(winsorized[rows], groups[rows]) >= needed):
+                strength[rule] = -np.inf
         left = np.ones(len(values), dtype=bool)
         for rule in sorted(rules, key=lambda rule: -strength[rule]):
             rows = inside[rule]

@@ -49,7 +49,7 @@ def test_the_summary_counts_flips_and_gives_wilsons_intervals(update):
 def test_the_planted_slice_comes_first_and_its_rule_selects_it(update):
     old, new, truth, by, is_hit = update
     diff = cod_lib.diff(old, new, truth, by)
-    assert list(diff.slices) == ["measure", "rule", "size", "rate", "low", "high"]
+    assert list(diff.slices) == ["measure", "rule", "size", "rate", "low", "high", "old", "new"]
     selected = by.index.isin(by.query(diff.slices["rule"][0]).index)
     assert (selected & is_hit).sum() / (selected | is_hit).sum() > 0.9
     assert diff.slices["size"][0] == selected.sum()
@@ -65,7 +65,7 @@ def test_without_the_truth_or_any_change_it_gives_what_it_can(update):
     same = cod_lib.diff(old, old, truth, by)
     assert (same.summary["value"].tolist(), len(same.slices), len(same.rows)) == ([0] * 4, 0, 0)
     assert (same.summary["high"] > 0).all()
-    assert "spread evenly" in what_changed(same)["where"]
+    assert "spread evenly" in " ".join(what_changed(same)[["where"]])
 
 
 def test_repeats_of_a_row_add_no_evidence(update):
@@ -113,8 +113,9 @@ def test_probabilities_and_numbers():
     assert set(diff.slices["measure"][diff.slices["rule"].str.match(r"area >=? 0\.(8|79)")]) == {
         "changed",
         "broken",
+        "worse",
     }
-    assert "the new model is worse" in " ".join(what_changed(diff))
+    assert diff.verdict.startswith("Worse")
 
 
 def test_lengths_and_orders_must_match():
@@ -132,7 +133,9 @@ def test_the_command_on_the_language_models(capsys):
         "1,007 right",
         "1,061 wrong",
         "52.2% to 52.6%",
-        "a tie",
+        "No clear difference",
+        "left 811 of the cases unanswered, and the new one none",
+        "11,152 cases that both answered, accuracy goes from 56.0% to 54.1%",
         "chemistry",
     ]:
         assert words in printed
@@ -151,6 +154,7 @@ def test_the_command_on_the_language_models(capsys):
         ("--new a", "a different model"),
         ("--new c", "Unknown model 'c'"),
         ("--new b --fail-above broken=0.1", "needs the truth"),
+        ("--new b --fail-above worse=0.1", "needs the truth"),
         ("--new b --fail-above changed=5", "takes a share"),
         ("--new b --fail-above changed", "such as broken=0.02"),
         ("--new b --fail-above chnged=0.1", "Did you mean changed"),

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::cod_lib.core.InputWarning")
         ("classes", "50 groups", 25),
         ("numbers", "Lognormal target", 40),
         ("ranking", "20 models", 80),
-        ("retraining", "2 retrainings", 200),
+        ("retraining", "Two", 200),
         ("blend", "Near ties", 60),
     ],
 )
@@ -136,7 +136,7 @@ def test_a_prediction_that_overflows_makes_a_regressor_the_worst(fold):
     assert list(result.ranking.index) == ["b", "baseline", "a"]
     assert result.verdict.startswith("b is best")
     assert result.blend().weights.to_dict() == pytest.approx({"a": 0, "b": 1})
-    assert "the new model is worse" in " ".join(updates.what_changed(result.diff("b", "a")))
+    assert updates.what_changed(result.diff("b", "a")).iloc[0].startswith("Worse")
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def _change(diff: Diff) -> str:
     scores = (
         f"{known.label}{unit} goes from {format_score(old, metric)} to {format_score(new, metric)}"
     )
-    if np.isnan(gain):
+    if not np.isfinite(gain):
         return scores
     if gain < 0:
         low, high = -high, -low

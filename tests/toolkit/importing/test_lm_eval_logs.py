@@ -30,7 +30,7 @@ def test_each_accuracy_is_the_harnesss_own(pattern, chosen):
 
 
 def test_answers_and_fields():
-    with pytest.warns(InputWarning, match="first filter, strict-match"):
+    with pytest.warns(InputWarning, match="first filter: strict-match for sums_written"):
         tasks = load_predictions(FOLDERS, by="size").held_out
     assert tasks["sums_choice"].table()["demo__small"].tolist()[:2] == ["0", "2"]
     written = tasks["sums_written"].table()["demo__small"].tolist()

@@ -64,5 +64,5 @@ def test_mlr3s_rsq_is_the_coefficient_of_determination(tmp_path):
 
 
 def test_caret_scores_the_first_level():
-    with pytest.warns(InputWarning, match="caret_twoclass.csv.*first level"):
+    with pytest.warns(InputWarning, match="caret and tidymodels .* first level"):
         read_scores([TOOLS / "caret_twoclass.csv", TOOLS / "sk_same_glm.csv"])

@@ -9,6 +9,7 @@ import pandas as pd
 from cod_lib.cli.cod_distance import analyse, check_output_folder
 from cod_lib.cli.messages import LimitExceededError
 from cod_lib.experiment.classes import is_no_answer
+from cod_lib.measures.metric_choice import require_values
 from cod_lib.reading.formats import is_parquet_folder
 from cod_lib.toolkit.api import load_predictions
 from cod_lib.toolkit.importing.lm_eval_logs import find_logs
@@ -39,6 +40,9 @@ def main(
     task = reading.pop("task") if has_tasks else None  # in a table, --task names a column
     comparison = load_predictions(files, metric=metric, **reading)
     diff = comparison.diff(old, new, noise, task)
+    if metric:
+        metric = diff.deciding_metric
+        require_values(diff.quality[["old", "new"]].T[metric], metric)
     check_limits(diff, limits)
     exceeded = dict(exceeded_limits(diff, limits))
     shown = _as_json(diff, list(exceeded)) if as_json else _as_text(diff)

@@ -99,6 +99,8 @@ class Comparison:
         `metric` decides the verdict. By default it is this comparison's, or the ranking's choice.
         """
         names = self.held_out if task is None else [resolve_name(task, self.held_out, "task")]
+        if self.has_truth:
+            positive_classes(self.held_out, self.positive)  # raises if no task has that class
         tasks = {name: self.held_out[name] for name in names}
         dropped = pd.concat(self.dropped.get(name, pd.DataFrame()) for name in names)
         return Diff(tasks, old, new, noise, metric or self.metric, self.positive, dropped)

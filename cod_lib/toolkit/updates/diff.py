@@ -13,19 +13,29 @@ from scipy.special import stdtrit
 from cod_lib.core.averages import by_pair, overall_cod
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.experiment.classes import Label, is_no_answer, positive_classes
+from cod_lib.experiment.classes import Label, positive_classes
 from cod_lib.measures.chance import probability_agreement
 from cod_lib.measures.estimates import combine_tasks, estimate_metrics
-from cod_lib.measures.metric_choice import choose_metric, rare_class, require_values
+from cod_lib.measures.metric_choice import choose_metric, rare_class
 from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.scores import standardised
 from cod_lib.measures.uncertainty import CaseMean, lacks_usable_folds
 from cod_lib.reading.parameters import as_list
+from cod_lib.toolkit.updates.per_case import (
+    case_descriptions,
+    case_groups,
+    differences,
+    error_increase,
+    errors_by_case,
+    movement,
+    unanswered,
+    worsening,
+)
 from cod_lib.toolkit.updates.quality import COLUMNS, compare_quality
 from cod_lib.toolkit.updates.slices import SliceFinder
 from cod_lib.toolkit.updates.wording import verdict_sentences
 
-_ALPHA = 0.025  # for each of the two searches
+_ALPHA = 0.025  # for each search
 _INTERVAL_COLUMNS = ["value", "low", "high"]
 _CELLS_TO_SEARCH, _CELLS_PER_SEARCH = 60_000_000, 100_000  # the second stands for its overhead
 
@@ -88,26 +98,30 @@ class Diff:
         if self.first.has_truth:
             tasks, kind = list(self._pairs.values()), self.first.kind
             metrics = min((metrics_for(kind, task.truth) for task in tasks), key=len)
-            positives = list(positive_classes(self.tasks, self.positive).values())
+            try:
+                positives = list(positive_classes(self.tasks, self.positive).values())
+            except InputError:  # it is a class of the run's other tasks
+                positives = list(positive_classes(self.tasks).values())
             tasks = list(map(standardised, tasks)) if len(tasks) > 1 else tasks
             table = compare_quality(tasks, metrics, positives)
             if self.first.classes:  # a share has a better interval than the jackknife's
                 table.loc["accuracy", ["gain", "low", "high"]] = self.summary.loc["gain"].to_numpy()
-            scores = table.reindex([self.deciding_metric])[["old", "new"]].iloc[0]
-            require_values(scores, self.deciding_metric)
+            table = table[
+                table["old"].notna() | table["new"].notna() | (table.index == self.deciding_metric)
+            ]
         return table.rename_axis("metric")
 
     @cached_property
     def missing(self) -> dict[str, int]:
         """How many cases the `old` and the `new` model left unanswered, dropped ones too."""
-        counts = sum(_unanswered(task).sum(axis=1) for task in self._pairs.values())
+        counts = sum(unanswered(task).sum(axis=1) for task in self._pairs.values())
         counts += self.dropped.reindex(columns=[self.old, self.new]).sum().to_numpy(int)
         return dict(zip(["old", "new"], np.ravel(counts).tolist(), strict=True))
 
     @cached_property
     def both_answered(self) -> Diff | None:
         """The same on the cases that both models answered, if those are some but not all."""
-        is_kept = {name: ~_unanswered(task).any(axis=0) for name, task in self._pairs.items()}
+        is_kept = {name: ~unanswered(task).any(axis=0) for name, task in self._pairs.items()}
         tasks = {n: self.tasks[n].take(np.flatnonzero(k)) for n, k in is_kept.items() if k.any()}
         if not tasks or all(map(np.all, is_kept.values())):
             return None
@@ -124,7 +138,7 @@ class Diff:
         ends = changed.share_interval() if self.first.classes else changed.interval((0, None))
         rows = {"changed": self._allowing_for_scale(changed.value, *ends)}
         if self.first.has_truth:
-            fixed = CaseMean.of(self.tasks.values(), lambda one: _error_increase(one, 1) < 0)
+            fixed = CaseMean.of(self.tasks.values(), lambda one: error_increase(one, 1) < 0)
             for name, share in {"broken": self._broken(1), "fixed": fixed}.items():
                 rows[name] = [share.value, *share.share_interval()]
             rows["gain"] = self._allowing_for_scale(*self._gain())
@@ -191,7 +205,7 @@ class Diff:
 
         For numbers, `changed` is how far a prediction moves, and `broken` how much its error rises.
         """
-        measures = {"changed": _movement} | ({"broken": _worsening} if self.first.has_truth else {})
+        measures = {"changed": movement} | ({"broken": worsening} if self.first.has_truth else {})
         columns = {
             n: np.concatenate(list(map(own, self.tasks.values()))) for n, own in measures.items()
         }
@@ -211,7 +225,7 @@ class Diff:
         where those concentrate, which they often do where the new model gains most. `old` and
         `new` are each model's accuracy, or mean absolute error, on all of the segment's cases.
         """
-        finder = SliceFinder(self.about, _groups(self.tasks))
+        finder = SliceFinder(self.about, case_groups(self.tasks))
         found = {
             name: finder.find(own.to_numpy(), alpha=_ALPHA) for name, own in self.by_pattern.items()
         }
@@ -265,7 +279,7 @@ class Diff:
     def _case_errors(self) -> np.ndarray:
         """For numbers, in the target's units, or over several tasks in its SDs."""
         require_truth(self.tasks, "Measuring harm")
-        errors = np.hstack(list(map(_errors, self.tasks.values())))
+        errors = np.hstack(list(map(errors_by_case, self.tasks.values())))
         return errors * self.first.scale if len(self.tasks) == 1 else errors
 
     @cached_property
@@ -274,7 +288,7 @@ class Diff:
 
     def _distance(self, row: int, other: int | None) -> CaseMean:
         def gaps(one: HeldOut) -> np.ndarray:
-            return _differences(
+            return differences(
                 one, one.predicted[0, row], one.truth if other is None else one.predicted[0, other]
             )
 
@@ -284,7 +298,7 @@ class Diff:
         return self._distance(row, 0)
 
     def _broken(self, row: int) -> CaseMean:
-        return CaseMean.of(self.tasks.values(), lambda one: _error_increase(one, row) > 0)
+        return CaseMean.of(self.tasks.values(), lambda one: error_increase(one, row) > 0)
 
     def _gain(self) -> list[float]:
         gain, tasks = self.errors[0] - self.errors[1], self.tasks
@@ -327,75 +341,16 @@ class Diff:
         ]
 
 
-def case_descriptions(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
-    """A row per pattern, with what describes it in all the tasks, and its task if several."""
-    tables = {
-        name: (pd.DataFrame(index=task.patterns) if task.about is None else task.about).set_axis(
-            task.patterns
-        )
-        for name, task in tasks.items()
-    }
-    if len(tables) == 1:
-        return next(iter(tables.values()))
-    is_alike = len({tuple(table) for table in tables.values()}) == 1
-    table = pd.concat([own if is_alike else own[[]] for own in tables.values()])
-    return table.assign(
-        task=pd.Categorical(np.repeat(list(tables), list(map(len, tables.values()))))
-    )
-
-
 def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
     """The slices of `changed` for as many pairs as some seconds allow, the nearest pairs first.
 
     A pair that was searched in vain has one row, with no rule.
     """
     about, tables = case_descriptions(tasks), {}
-    finder = SliceFinder(about, _groups(tasks))
+    finder = SliceFinder(about, case_groups(tasks))
     affordable = max(1, _CELLS_TO_SEARCH // (about.size + _CELLS_PER_SEARCH))
     for a, b in by_pair(overall_cod(tasks)).nsmallest(affordable).index:
-        changed = np.concatenate([_movement(task.only([a, b])) for task in tasks.values()])
+        changed = np.concatenate([movement(task.only([a, b])) for task in tasks.values()])
         found = finder.find(changed, alpha=_ALPHA).drop(columns="strength")
         tables[a, b] = found if len(found) else found.reindex([0])
     return pd.concat(tables, names=["a", "b"]).droplevel(-1)
-
-
-def _differences(task: HeldOut, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """On each case, whether two labels differ, or how far apart two numbers are."""
-    return a != b if task.classes else np.abs(a - b)
-
-
-def _movement(task: HeldOut) -> np.ndarray:
-    gaps = _differences(task, task.predicted[:, 0], task.predicted[:, 1])
-    return gaps.mean(axis=0, where=task.fold >= 0) / task.scale
-
-
-def _worsening(task: HeldOut) -> np.ndarray:
-    old, new = (_differences(task, task.predicted[:, row], task.truth) for row in (0, 1))
-    return (new > old if task.classes else new - old).mean(
-        axis=0, where=task.fold >= 0
-    ) / task.scale
-
-
-def _errors(task: HeldOut) -> np.ndarray:
-    """The old and the new model's error on each case, as a mean over the repeats."""
-    gaps = (_differences(task, task.predicted[:, row], task.truth) for row in (0, 1))
-    return np.array([own.mean(axis=0, where=task.fold >= 0) for own in gaps]) / task.scale
-
-
-def _unanswered(task: HeldOut) -> np.ndarray:
-    """(model, case): whether the answer is missing in any repeat."""
-    gaps = [number for number, label in enumerate(task.classes) if is_no_answer(label)]
-    return (np.isin(task.predicted, gaps) & (task.fold >= 0)[:, None]).any(axis=0)
-
-
-def _error_increase(one: HeldOut, row: int) -> np.ndarray:
-    """How much farther from the truth than the old model's each answer of another is."""
-    old, new = (_differences(one, one.predicted[0, own], one.truth) for own in (0, row))
-    return new.astype(float) - old
-
-
-def _groups(tasks: Mapping[str, HeldOut]) -> np.ndarray | None:
-    if all(task.groups is None for task in tasks.values()):
-        return None
-    units = [np.arange(len(t.truth)) if t.groups is None else t.groups for t in tasks.values()]
-    return np.concatenate([own * len(units) + number for number, own in enumerate(units)])

@@ -29,7 +29,7 @@ COLUMNS = ["old", "new", "gain", "low", "high"]
 def compare_quality(
     tasks: Sequence[HeldOut], metrics: Sequence[str], positives: Sequence[str]
 ) -> pd.DataFrame:
-    """A row per metric that either has a value of. Each task holds the old model, then the new.
+    """A row per metric. Each task holds the old model, then the new.
 
     The interval is the wider of the one over cases and the one over folds, if there are folds.
     """
@@ -55,7 +55,7 @@ def compare_quality(
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS)
     if has_too_few(ones).all():
         table[["low", "high"]] = np.nan
-    return table.dropna(how="all", subset=["old", "new"])
+    return table
 
 
 def _weighted_estimates(

@@ -37,6 +37,8 @@ def verdict_sentences(diff: Diff) -> Iterator[str]:
         yield "Quality is unknown without the true answers (--truth), so only changes are counted."
         return
     yield f"{_outcome(diff)}: from {diff.old} to {diff.new}, {_change(diff)}."
+    if np.isnan(diff.quality["gain"][diff.deciding_metric]):
+        yield "That metric cannot compare these two, so choose another (--metric)."
     if _outcome(diff) == "Worse":
         return
     # Several metrics are looked at, so each interval is stretched by Bonferroni's correction.

@@ -84,11 +84,21 @@ def test_without_the_truth_quality_is_unknown():
     assert (blind.verdict[:18], len(blind.quality)) == ("Quality is unknown", 0)
 
 
-def test_a_metric_that_cannot_be_had_is_refused():
-    with pytest.raises(InputError, match="No model has a value of auc"):
-        _ = diff(list("xyx"), list("xyy"), list("xyx"), metric="auc").verdict
+def test_a_metric_that_cannot_be_had_is_refused(tmp_path, capsys):
+    assert "choose another" in diff(list("xyx"), list("xyy"), list("xyx"), metric="auc").verdict
+    (tmp_path / "p.csv").write_text("y,a,b\nx,x,x\nz,z,x\n")
+    flags = ["--truth", "y", "--old", "a", "--new", "b", "--metric", "auc"]
+    assert main(["diff", str(tmp_path / "p.csv"), *flags]) == 2
+    assert "No model has a value of auc" in capsys.readouterr().err
     with pytest.raises(InputError, match="MAPE divides by the target"):
         _ = diff([1, 2, 3], [1, 2, 4], [0, 2, 3], regression=True, metric="mape").verdict
+
+
+def test_the_positive_class_may_belong_to_another_task():
+    table = pd.DataFrame({"truth": list("xyxypqpq"), "a": list("xyxxpqpp"), "b": list("xyxypqpq")})
+    both = compare_predictions(table, task=[1] * 4 + [2] * 4, positive="x")
+    assert both.diff("a", "b", task="1").quality.at["recall", "old"] == 1
+    assert both.diff("a", "b", task="2").quality.at["recall", "old"] == 0.5
 
 
 def test_a_large_fold_weighs_as_its_cases_do():

@@ -89,7 +89,7 @@ def read_new_predictions(
 
 def _columns_of(models: Iterable[str], table: pd.DataFrame) -> list[str]:
     """A model's own column, or else its columns MODEL:CLASS."""
-    columns = []
+    columns = list[str]()
     for model in models:
         by_class = [name for name in table if name.rpartition(":")[0].strip() == model]
         columns += [model] if model in table else by_class

@@ -54,7 +54,7 @@ def errors_by_case(task: HeldOut) -> np.ndarray:
 def unanswered(task: HeldOut) -> np.ndarray:
     """(model, case): whether the answer is missing in any repeat."""
     gaps = [number for number, label in enumerate(task.classes) if is_no_answer(label)]
-    return (np.isin(task.predicted, gaps) & (task.fold >= 0)[:, None]).any(axis=0)
+    return np.max(np.isin(task.predicted, gaps) & (task.fold >= 0)[:, None], axis=0)
 
 
 def error_increase(one: HeldOut, row: int) -> np.ndarray:

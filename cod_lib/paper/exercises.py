@@ -169,7 +169,7 @@ def relatives(related: tuple[str, str], consistency: float) -> str:
 
 def update() -> pd.DataFrame:
     """Made-up users, and the labels from before and after an update that harms some of them."""
-    random, size = np.random.default_rng(0), 6000
+    random, size = np.random.default_rng(0), 12_000
     users = pd.DataFrame(
         {
             "age": random.integers(2, 8, size) * 10,
@@ -182,7 +182,7 @@ def update() -> pd.DataFrame:
     is_harmed = np.asarray(users.eval(_HARMED))
     is_helped = (users["region"] == "north") & ~is_harmed
     old_error = np.where(is_helped, 0.5, 0.02)
-    new_error = np.select([is_helped, is_harmed], [0.3, 0.14], 0.02)
+    new_error = np.select([is_helped, is_harmed], [0.37, 0.16], 0.02)
     old, new = (users["truth"] ^ (random.random(size) < error) for error in (old_error, new_error))
     return users.assign(old=old, new=new)
 

@@ -52,6 +52,7 @@ def test_fold_scores_are_scikit_learns_in_the_targets_units(houses):
     models, cv = {"line": LinearRegression(), "ridge": Ridge(500)}, KFold(4)
     result = compare(houses, models, regression=True, cv=cv)
     names = {"rmse": "neg_root_mean_squared_error", "mae": "neg_mean_absolute_error", "r2": "r2"}
+    names["mape"] = "neg_mean_absolute_percentage_error"
     for (model, metric), own in result.fold_scores.groupby(["algorithm", "metric"]):
         X, y = houses[["area", "rooms"]], houses["price"]
         expected = cross_val_score(models[model], X, y, cv=cv, scoring=names[metric])

@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 from matplotlib.figure import Figure
 
-from cod_lib import notebook
+from cod_lib import diff, notebook
 from cod_lib.cli import main
 from cod_lib.cli.notebook_files import declared_outputs, packaged_notebooks
 from cod_lib.core.errors import InputWarning
@@ -92,7 +92,7 @@ def test_the_working_and_the_solutions_hold_for_any_parameters(said, spread, pat
         (8, "broken = cod(users.old, users.new)", "✗.*all that changed"),
         (8, "broken = cod(users.truth, users.new)", "✗.*new error rate"),
         (9, "rule = \"age > 55 & device == 'phone'\"", "✓"),
-        (9, "rule = \"region == 'north'\"", "✗.*may be a repair"),
+        (9, "rule = \"region == 'north'\"", "✗.*more may be fixed"),
         (9, "rule = \"device == 'phone'\"", "✗.*Add a condition"),
         (9, "rule = 'device == phone'", "✗.*Give a query"),
     ],
@@ -123,6 +123,10 @@ def test_the_examples_show_what_the_prose_says(lesson):
     assert np.allclose(pairs["relative_cod"].drop(("B", "D")), 1, atol=0.05)
     users = exercises.update()
     assert (users["new"] == users["truth"]).mean() > (users["old"] == users["truth"]).mean()
+    slices = diff(users["old"], users["new"], users["truth"], users.iloc[:, :3]).slices
+    rules = slices.groupby("measure")["rule"].agg(list)
+    assert rules["broken"][0] == 'region == "north"'
+    assert rules["worse"] == ['age > 50 and device == "phone"']
 
 
 def test_a_batch_run_saves_the_figures_and_marks_nothing(command, tmp_path):

@@ -62,18 +62,22 @@ class SliceFinder:
         values, groups = values[validation], groups[validation]
         winsorized, needed = winsorize(values), -ndtri(alpha / max(len(rules), 1))
         strength = {rule: _z_score(winsorized, inside[rule], groups) for rule in rules}
-        for rule, rows in inside.items() if above_zero else []:
-            is_above = rows.any() and values[rows].mean() > 0
-            if not (is_above and _z_over_zero(winsorized[rows], groups[rows]) >= needed):
-                strength[rule] = -np.inf
-        left = np.ones(len(values), dtype=bool)
+        everyone, left = np.ones((2, len(values)), dtype=bool)
+
+        def is_confirmed(rows: np.ndarray, among: np.ndarray) -> bool:
+            is_above_rest = _z_score(winsorized[among], rows[among], groups[among]) >= needed
+            own = rows & among
+            return is_above_rest and (
+                not above_zero or _z_over_zero(winsorized[own], groups[own]) >= needed
+            )
+
         for rule in sorted(rules, key=lambda rule: -strength[rule]):
             rows = inside[rule]
-            if strength[rule] < needed or values[rows].mean() <= values.mean():
+            if not is_confirmed(rows, everyone) or values[rows].mean() <= values.mean():
                 continue
             # It may not lie mostly in or around a stronger slice, nor owe its strength to one.
             nested = any(_nested(rows, inside[stronger]) for stronger, *_ in found)
-            if not nested and _z_score(winsorized[left], rows[left], groups[left]) >= needed:
+            if not nested and is_confirmed(rows, left):
                 interval = _interval(values, rows, groups)
                 found.append((rule, selects[rule].sum(), *interval, strength[rule]))
                 left &= ~rows

@@ -25,9 +25,14 @@ def findings(output: TrackedFolder) -> dict[str, list[str]]:
 
     pair, record = output.read_table("diff_pair"), output.record
     was_asked = pair is not None and pair["was_asked"].item()
+    update = {
+        "The update": saved("diff_verdict", "verdict", "scores", "missing"),
+        "Where?": saved("diff_verdict", "where"),
+        "What changes?": saved("diff_verdict", "update", "noise"),
+    }
     answers = {
         "The reproduction": [*_reproduction(output), *described("claims", _claims)],
-        "The update": saved("diff_verdict") if was_asked else [],
+        **(update if was_asked else {}),
         "Which is best?": saved("ranking_verdict", "best")
         or described("score_summary", _quality, 3),
         "The rare class": saved("ranking_verdict", "rare"),

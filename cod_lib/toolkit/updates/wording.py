@@ -102,12 +102,23 @@ def _missing(diff: Diff) -> Iterator[str]:
     fate = "Those cases are left out" if len(diff.dropped) else "Those count as wrong"
     old, new = (f"{count:,}" if count else "none" for count in diff.missing.values())
     yield f"The old model left {old} of the cases unanswered, and the new one {new}. {fate}."
-    if diff.first.has_truth and (part := diff.both_answered):
+    if diff.first.has_truth and (part := diff.both_answered) and _gaps_matter(diff, part):
         yield (
             f"On the {len(part.about):,} cases that both answered, {_change(part)}: "
             f"{_outcome(part).lower()}. Neither result is the whole story. The first counts "
             "a missing answer as a mistake, and the second leaves out cases that may be harder."
         )
+
+
+def _gaps_matter(whole: Diff, part: Diff) -> bool:
+    """Whether leaving the missing answers out changes the verdict, the gain or the cases much."""
+    gain, low, high = whole.quality.loc[whole.deciding_metric].iloc[2:]
+    shift = abs(part.quality["gain"][whole.deciding_metric] - gain)
+    return (
+        _outcome(whole) != _outcome(part)
+        or not shift <= (high - low) / 4
+        or len(part.about) < 0.98 * len(whole.about)
+    )
 
 
 def _summary(diff: Diff) -> Iterator[str]:

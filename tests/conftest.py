@@ -73,11 +73,13 @@ def ordinary_kernels(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def command(forked_kernels):
+def command(forked_kernels, tmp_path_factory):
     """Run `cod` or `papermill`. Given variables for its environment, it gets a process of its own.
 
     Otherwise it runs in this one, which saves seconds of importing.
     """
+
+    scratch = str(tmp_path_factory.getbasetemp())
 
     def run(program, *arguments, cwd=None, **environment):
         arguments = list(map(str, arguments))
@@ -90,6 +92,10 @@ def command(forked_kernels):
                 text=True,
                 timeout=900,
             )
+        # A process of its own would not know the modules that other tests have written.
+        for name, module in list(sys.modules.items()):
+            if "." not in name and scratch in str(getattr(module, "__file__", "")):
+                del sys.modules[name]
         out, err = io.StringIO(), io.StringIO()
         with pytest.MonkeyPatch.context() as patch, redirect_stdout(out), redirect_stderr(err):
             patch.chdir(cwd or ".")

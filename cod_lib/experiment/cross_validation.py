@@ -261,7 +261,8 @@ def _work(
     with closing(outcomes):
         for job, outcome in outcomes:
             if isinstance(outcome, Result):
-                store.write(job.key, outcome)
+                # Only the first repeat's times are reported.
+                store.write(job.key, outcome._replace(seconds=None) if job.repeat else outcome)
                 raised += [(job.algorithm, line) for line in outcome.warnings or []]
                 experiment.fits_computed += job.split.folds
             else:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -63,6 +64,9 @@ class Store:
         if not self._marker.exists():
             write_json(self._marker, {"format_version": FORMAT_VERSION})
         arrays: dict = {name: v for name, v in result._asdict().items() if v is not None}
+        # Times go beside the result, so that equal runs still give equal results, byte for byte.
+        if (seconds := arrays.pop("seconds", None)) is not None:
+            write_atomically(self._times_file(key), json.dumps(seconds.tolist()).encode())
         buffer = io.BytesIO()
         np.savez_compressed(buffer, **arrays)
         write_atomically(self.folder / key, buffer.getvalue())
@@ -93,7 +97,7 @@ class Store:
         path = self.folder / key
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return [arrays.get(name) for name in names]
+                return [self._seconds(key) if n == "seconds" else arrays.get(n) for n in names]
         except FileNotFoundError:
             raise InputError(f"{path} is missing. Run 02_cross_validate to make it.") from None
         except _UNREADABLE:
@@ -113,6 +117,16 @@ class Store:
             np.array(fold),
             scores=lambda algorithm, repeat: self._scores(keys[algorithm][repeat], len(classes)),
         )
+
+    def _times_file(self, key: str) -> Path:
+        return (self.folder / key).with_suffix(".seconds")
+
+    def _seconds(self, key: str) -> np.ndarray | None:
+        """None for imports and older stores. A lost time is no reason to fit again, either."""
+        try:
+            return np.array(json.loads(self._times_file(key).read_bytes()), dtype=float)
+        except (OSError, ValueError):
+            return None
 
     def _scores(self, key: str, classes: int) -> np.ndarray | None:
         scores, answer_scores = self.read(key, "scores", "answer_scores")

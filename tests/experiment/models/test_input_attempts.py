@@ -166,7 +166,7 @@ def test_a_pipeline_that_fails_is_not_rescued_by_losing_a_column(table):
 def test_identifiers_reach_only_a_model_that_picks_its_columns_and_that_is_said():
     table = pd.DataFrame({"id": range(40), "x": 0.5, "y": np.repeat(["a", "b"], 20)})
     picker = make_pipeline(by_column(("passthrough", ["id"])), TREE)
-    with pytest.warns(UserWarning, match="picker picks its own columns, so it is also offered id"):
+    with pytest.warns(UserWarning, match="own columns .picker. is also offered id"):
         errors = compare(table, {"bare": TREE, "picker": picker}, repeats=1, folds=4).error_rates
     assert errors["bare"].item() == 0.5
     assert errors["picker"].item() < 0.1

@@ -71,6 +71,8 @@ def test_it_needs_no_network_and_shows_only_what_applies(page):
     ]
     assert page.locator("#findings dt").all_inner_texts() == [
         "The update",
+        "Where?",
+        "What changes?",
         "Which is best?",
         "Beware",
         "Which are alike?",

@@ -119,7 +119,8 @@ class Store:
         )
 
     def _times_file(self, key: str) -> Path:
-        return (self.folder / key).with_suffix(".seconds")
+        path = self.folder / key
+        return path.with_name(f"seconds-{path.stem}.json")
 
     def _seconds(self, key: str) -> np.ndarray | None:
         """None for imports and older stores. A lost time is no reason to fit again, either."""

@@ -1,10 +1,12 @@
-"""The algorithms by their markers: the paper's Table II, nine of today, and twelve regressors."""
+"""The algorithms by their short names: the paper's 17, today's 14, and twelve regressors."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
+from importlib.util import find_spec
+from inspect import signature
 from typing import TYPE_CHECKING
 
 from cod_lib.core.errors import InputError, resolve_name
@@ -95,6 +97,33 @@ MODERN = {
     ),
 }
 CATALOGUE = PAPER | MODERN
+# From the extra cod-lib[atlas]. Each uses one thread and prints nothing. The other settings save
+# time, and docs/atlas.md lists the defaults that they replace.
+ATLAS_EXTRA = {
+    "LGBM": Algorithm(
+        "LightGBM", ENSEMBLE, "lightgbm.LGBMClassifier", {"n_jobs": 1, "verbose": -1}
+    ),
+    "XGB": Algorithm("XGBoost", ENSEMBLE, "xgboost.XGBClassifier", {"n_jobs": 1}),
+    "CatB": Algorithm(
+        "CatBoost",
+        ENSEMBLE,
+        "catboost.CatBoostClassifier",
+        {"thread_count": 1, "verbose": 0, "allow_writing_files": False}
+        | {"iterations": 300, "border_count": 64},
+    ),
+    "EBM": Algorithm(
+        "Explainable Boosting Machine",
+        ENSEMBLE,
+        "interpret.glassbox.ExplainableBoostingClassifier",
+        {"n_jobs": 1} | {"outer_bags": 1, "learning_rate": 0.1, "interactions": 10},
+    ),
+    "RealMLP": Algorithm(
+        "RealMLP, a neural network for tables",
+        NETWORK,
+        "pytabkit.RealMLP_TD_Classifier",
+        {"n_threads": 1, "device": "cpu", "verbosity": 0} | {"n_epochs": 64},
+    ),
+}
 REGRESSORS = {
     "OLS": _sklearn("Least squares", REGRESSION, "linear_model.LinearRegression", True),
     "Ridge": _sklearn("Ridge regression", REGRESSION, "linear_model.Ridge", True),
@@ -116,8 +145,8 @@ REGRESSORS = {
 # Markers that belong to no group, so that "paper", "modern" and "all" keep their meaning. For a
 # class in cod_lib.learners: "Stump": Algorithm("Decision stump", TREE, "StumpClassifier")
 OTHERS: dict[str, Algorithm] = {}
-KNOWN = CATALOGUE | REGRESSORS | OTHERS
-GROUPS = {"paper": PAPER, "modern": MODERN, "all": CATALOGUE}
+KNOWN = CATALOGUE | ATLAS_EXTRA | REGRESSORS | OTHERS
+GROUPS = {"paper": PAPER, "modern": MODERN, "all": CATALOGUE, "atlas": CATALOGUE | ATLAS_EXTRA}
 
 
 def resolve_marker(typed: str) -> str:
@@ -126,7 +155,7 @@ def resolve_marker(typed: str) -> str:
         return "wLgstc"
     plain = typed.casefold().replace("_", "").removesuffix("classifier")
     described = [
-        m for m, a in CATALOGUE.items() if plain in a.description.casefold().replace(" ", "")
+        m for m, a in GROUPS["atlas"].items() if plain in a.description.casefold().replace(" ", "")
     ]
     if len(plain) > 4 and described and plain not in map(str.casefold, KNOWN):
         raise InputError(f"Unknown algorithm {typed!r}. Did you mean {' or '.join(described)}?")
@@ -148,10 +177,17 @@ def configure(marker: str, seed: int | None, /, **settings: object) -> BaseEstim
     """The catalogue's algorithm, with some of its settings changed."""
     algorithm = KNOWN[marker]
     module, _, name = algorithm.estimator.rpartition(".")
-    estimator = getattr(import_module(module or "cod_lib.learners"), name)(**algorithm.settings)
-    known = estimator.get_params()
-    if "random_state" in known:
+    package = module.partition(".")[0]
+    if marker in ATLAS_EXTRA and not find_spec(package):
+        raise InputError(
+            f"{marker} needs the package {package}, from the extra cod-lib[atlas]. "
+            'In the project\'s folder, install it with: pip install ".[atlas]"'
+        )
+    kind = getattr(import_module(module or "cod_lib.learners"), name)
+    estimator = kind(**algorithm.settings)
+    if "random_state" in estimator.get_params():
         estimator.set_params(random_state=seed)
+    known = estimator.get_params() | dict(signature(kind).parameters)  # CatBoost lists only some
     estimator.set_params(
         **{resolve_name(k, known, f"setting of {marker}:"): v for k, v in settings.items()}
     )

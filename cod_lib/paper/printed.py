@@ -16,7 +16,13 @@ _DATA = Path(__file__).parent / "data"
 # The last row of Table III, in percent. It was averaged before the entries were rounded.
 _AVERAGES = [20, 20, 22, 22, 30, 20, 17, 19, 19, 19, 18, 31, 20, 19, 21, 21, 20]
 
-_DUPLICATES = {"cmuson": "sonar", "stsegm": "segm", "vowel": "cmuvow", "stgern": "stgers"}
+_DUPLICATES = {
+    "cmuson": "sonar",
+    "stsegm": "segm",
+    "vowel": "cmuvow",
+    "stgern": "stgers",
+    "mfeat_morph": "mfeat_zernike",
+}
 
 
 def duplicates(tasks: Collection[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The paper's thirty tasks and twelve for regression, as they ship in the package."""
+"""The tasks in the package: the paper's thirty, thirty to replicate it, and twelve regressions."""
 
 import gzip
 from pathlib import Path
@@ -12,7 +12,9 @@ from cod_lib.tasks.task import Task
 BUNDLE = Path(__file__).parent / "data"
 PAPER_TASKS = sorted(path.name.split(".")[0] for path in BUNDLE.glob("*.arff.gz"))
 REGRESSION_TASKS = sorted(path.name.split(".")[0] for path in BUNDLE.glob("regression/*.csv.gz"))
-BUNDLED = [*PAPER_TASKS, *REGRESSION_TASKS]
+REPLICATION_TASKS = sorted(path.name.split(".")[0] for path in BUNDLE.glob("replication/*.gz"))
+BUNDLED = [*PAPER_TASKS, *REPLICATION_TASKS, *REGRESSION_TASKS]
+TASK_GROUPS = {"paper": PAPER_TASKS, "replication": REPLICATION_TASKS}
 
 
 def load_bundled(name: str, origin: str = "bundled") -> Task:
@@ -22,6 +24,7 @@ def load_bundled(name: str, origin: str = "bundled") -> Task:
             {c: "category" if t.kind == "O" else float for c, t in table.dtypes.items()}
         )
         return Task(name, table.iloc[:, :-1], table.iloc[:, -1], origin, kind=Numbers)
-    text = gzip.decompress((BUNDLE / f"{name}.arff.gz").read_bytes()).decode()
+    folder = BUNDLE / "replication" if name in REPLICATION_TASKS else BUNDLE
+    text = gzip.decompress((folder / f"{name}.arff.gz").read_bytes()).decode()
     table = parse_arff(text, name).frame.reset_index(drop=True)
     return Task(name, table.drop(columns="class"), table["class"], origin)

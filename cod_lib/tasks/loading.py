@@ -15,7 +15,7 @@ from cod_lib.reading.formats import as_table, is_parquet_folder
 from cod_lib.reading.limits import require_seconds
 from cod_lib.reading.parameters import as_list, as_names, as_switch
 from cod_lib.tasks import openml_source
-from cod_lib.tasks.bundle import BUNDLED, PAPER_TASKS, REGRESSION_TASKS, load_bundled
+from cod_lib.tasks.bundle import BUNDLED, PAPER_TASKS, REGRESSION_TASKS, TASK_GROUPS, load_bundled
 from cod_lib.tasks.from_table import Columns, task_from_table
 from cod_lib.tasks.task import Task
 from cod_lib.tasks.user_split import TEST_SET, with_test_set
@@ -77,8 +77,10 @@ def load_task(
         return openml_source.load_dataset(typed, columns, deadline)
     if typed.startswith("openml-suite:"):
         raise InputError(f"{typed} is many tasks. Load it with cod_lib.tasks.load_tasks.")
-    name = resolve_name(typed.strip(), BUNDLED, "task")
-    if source == "bundled" or name in REGRESSION_TASKS:
+    name = resolve_name(typed.strip(), [*BUNDLED, *TASK_GROUPS], "task")
+    if name in TASK_GROUPS:
+        raise InputError(f"{name!r} is many tasks. Write it in lower case, and use load_tasks.")
+    if source == "bundled" or name not in PAPER_TASKS:
         task = load_bundled(name)
     else:
         task = openml_source.load_paper_task(name, deadline)
@@ -182,7 +184,11 @@ def _expand(name: Any, regression: bool) -> list[Any]:
     if isinstance(name, pd.DataFrame | Task | Path):
         return [name]
     (name,) = as_names([name])
-    return [name] if name != "paper" else REGRESSION_TASKS if regression else PAPER_TASKS
+    if name == "paper" and regression:
+        return REGRESSION_TASKS
+    if name == "replication" and not _is_bundled_name(name):  # a released use: the user's own file
+        return [name]
+    return TASK_GROUPS.get(name, [name])
 
 
 def _is_bundled_name(name: Any) -> bool:

@@ -38,7 +38,7 @@ class LabelCollector:
     def _positions(self, labels: Any, expected: int) -> np.ndarray:
         positions = np.array([self._places.get(label, -1) for label in np.ravel(labels).tolist()])
         if len(positions) != expected:
-            raise ValueError(f"predicted {len(positions)} labels for {expected} patterns")
+            raise ValueError(f"predicted {len(positions)} labels for {expected} cases")
         if (positions < 0).any():
             stray = np.ravel(labels)[positions.argmin()]
             raise ValueError(f"predicted {stray}, which is not a class")
@@ -53,7 +53,7 @@ class NumberCollector:
     def predict(self, model: BaseEstimator, X: pd.DataFrame, rows: np.ndarray) -> None:
         values = np.ravel(model.predict(X)).astype(float)
         if len(values) != len(rows):
-            raise ValueError(f"predicted {len(values)} numbers for {len(rows)} patterns")
+            raise ValueError(f"predicted {len(values)} numbers for {len(rows)} cases")
         if not np.isfinite(values).all():
             raise ValueError("predicted a missing or infinite number")
         self.predicted[rows] = values

@@ -1,4 +1,4 @@
-"""Which patterns each fit learns from and is tested on: our folds, or the user's own split."""
+"""Which cases each fit learns from and is tested on: our folds, or the user's own split."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,9 +21,9 @@ Splitter: TypeAlias = int | BaseCrossValidator | Iterable[tuple[np.ndarray, np.n
 
 
 class Split(NamedTuple):
-    """One repeat, in which no pattern is tested twice."""
+    """One repeat, in which no case is tested twice."""
 
-    fold: np.ndarray  # each pattern's test fold
+    fold: np.ndarray  # each case's test fold
     training: Sequence[np.ndarray] | None = None  # for each fold, unless it is all the others
 
     @property
@@ -50,7 +50,7 @@ def assign_folds(task: Task, folds: int = 10, repeat: int = 0, seed: int = 0) ->
     amount, unit = (len(strata), "rows") if group is None else (group.max() + 1, "groups")
     if folds > amount:
         raise InputError(
-            f"Task {task.name} has {amount} {unit}, too few for {folds} folds. Use fewer."
+            f"Task {task.name} has {amount} {unit}, too few for {folds} folds. Lower `folds`."
         )
     if group is None:
         return stratified_folds(strata, folds, repeat, seed)
@@ -66,7 +66,7 @@ def split_task(
     if task.split is None:
         return _from_splitter(task, cv)
     if cv is not None:
-        raise InputError(f"Task {task.name} has a split of its own. Leave out cv.")
+        raise InputError(f"Task {task.name} has a split of its own. Leave out `cv`.")
     return [_forward(task, folds) if task.is_forward else Split(task.split.to_numpy(np.int32))]
 
 
@@ -79,7 +79,7 @@ def split_cautions(task: Task, splits: list[Split], cv: Splitter | None = None) 
             yield (
                 f"{task.name} has dates, in {dates[0]!r}, yet its rows are shuffled into folds, so "
                 "models learn from the future. If they will predict later cases, these scores may "
-                f"be far too good: use --date {dates[0]} (date= in Python)."
+                f"be far too good: use `date={dates[0]!r}`."
             )
     elif task.groups is not None:
         groups = task.groups.factorize()[0]
@@ -97,7 +97,7 @@ def _mismatches(task: Task, train: np.ndarray, test: np.ndarray) -> Iterator[str
     usual = max(rows.iloc[train].duplicated(keep=False).mean(), 1 / len(train))
     if copies > 2 * usual * len(test) and bdtrc(copies - 1, len(test), usual) < 0.001:
         yield (
-            f"In {task.name}, {copies:,} of {len(test):,} test rows have the very inputs of a "
+            f"In {task.name}, {copies:,} of {len(test):,} test rows have the same inputs as a "
             "training row. If they are the same cases, these scores may be far too good."
         )
     if task.kind is Labels and task.split is not None and task.split.max() == 0:

@@ -95,7 +95,8 @@ def describe_algorithms(models: Mapping[str, BaseEstimator]) -> pd.DataFrame:
 
 def is_catalogued(name: str, model: BaseEstimator) -> bool:
     """Whether it is what the catalogue means by that name. Users call their own models MLP too."""
-    if name not in KNOWN:
+    # The class comes first, as the catalogue's may be from a package that is not installed.
+    if name not in KNOWN or not KNOWN[name].estimator.endswith(type(final_step(model)).__name__):
         return False
     return any(_alike(model, make_algorithm(name, seed)) for seed in (None, 0))
 

@@ -11,6 +11,7 @@ dependencies:
   - papermill
   - pyarrow
   - scikit-learn
+  - seaborn
   - pip
   - pip:
       - openml  # conda-forge's build holds NumPy below 2

@@ -172,7 +172,7 @@ def _reading_arguments(add: Callable[..., Any]) -> None:
         "--by",
         **_one_or_more("COLUMN"),
         default=[],
-        help="these describe the patterns, and are kept",
+        help="these describe the cases, and are kept",
     )
     add(
         "--map",
@@ -183,7 +183,7 @@ def _reading_arguments(add: Callable[..., Any]) -> None:
     add("--model", metavar="COLUMN", help="names the models, if there is a row per model and --id")
     add("--prediction", metavar="COLUMN", help="holds their answers")
     add("--filter", metavar="NAME", help="of lm-evaluation-harness's tasks (default: the first)")
-    add("--missing", choices=["wrong", "drop"], help="count a blank as wrong, or drop its pattern")
+    add("--missing", choices=["wrong", "drop"], help="count a blank as wrong, or drop its case")
     add("--regression", action="store_true", help="the truth and the predictions are numbers")
     add("--probabilities", action="store_true", help="of --positive, or in columns MODEL:CLASS")
     _positive_argument(add)

@@ -57,7 +57,9 @@ def run_notebooks(
         run.mark_finished()
     now = run.written_files()
     if gone := [n for n in earlier if earlier[n] and n not in now and not n.startswith("tasks/")]:
-        warn(f"These were made from the earlier results, and went: {', '.join(gone)}.")
+        warn(
+            f"These files were made from the earlier results, and were deleted: {', '.join(gone)}."
+        )
 
 
 def _analyse(run: Run, steps: list[Path], parameters: Mapping[str, Any], in_order: bool) -> None:

@@ -11,6 +11,7 @@ from cod_lib.cli.messages import LimitExceededError
 from cod_lib.experiment.classes import is_no_answer
 from cod_lib.measures.metric_choice import require_values
 from cod_lib.reading.formats import is_parquet_folder
+from cod_lib.reading.option_names import with_flags
 from cod_lib.toolkit.api import load_predictions
 from cod_lib.toolkit.importing.lm_eval_logs import find_logs
 from cod_lib.toolkit.updates.diff import Diff
@@ -57,20 +58,20 @@ def main(
 
 def _as_text(diff: Diff) -> str:
     """The verdict and the scores, then the other sentences and the tables behind them."""
-    said = what_changed(diff)
-    blocks = ["\n".join(said[["verdict"]])]
+    said = what_changed(diff).map(with_flags)
+    blocks = [with_flags(diff.verdict)]
     if len(diff.quality):
-        title = "Scores, with the gain's 95% interval. A gain above 0 is better."
+        title = "Scores, with the gain's 95% confidence interval (CI). A gain above 0 is better."
         blocks.append(f"{title}\n{_aligned(diff.quality.reset_index())}")
     blocks.append("\n".join(said.drop(["verdict", "scores"], errors="ignore")))
     unit = "" if diff.first.classes else f" (changed and gain are in {diff.first.unit.name})"
-    shown = {f"Changes, with 95% intervals{unit}": diff.summary.reset_index()}
+    shown = {f"Changes, with 95% CIs{unit}": diff.summary.reset_index()}
     if len(moves := diff.transitions):
         moves = moves.map(lambda cell: "(no answer)" if is_no_answer(cell) else cell)
         count = f"{min(len(moves), _MOST_TRANSITIONS)} commonest of {len(moves):,}"
         shown[f"Labels that change ({count})"] = moves.head(_MOST_TRANSITIONS)
     if len(slices := diff.slices.dropna(axis=1, how="all")):
-        title = "Segments. A rate comes from rows that did not choose the rule"
+        title = "Segments. Each rate is measured on held-out cases"
         if diff.first.has_truth:
             title += f", and old and new are {'accuracy' if diff.first.classes else 'MAE'}"
         shown[f"{title}."] = slices[[*slices.columns.drop("rule"), "rule"]]
@@ -92,7 +93,7 @@ def _as_json(diff: Diff, exceeded: list[str]) -> str:
     content = {
         "old": diff.old,
         "new": diff.new,
-        "verdict": diff.verdict,
+        "verdict": with_flags(diff.verdict),
         "metric": diff.deciding_metric if diff.first.has_truth else None,
         "quality": diff.quality.to_dict("index"),
         "missing": diff.missing,

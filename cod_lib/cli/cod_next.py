@@ -9,7 +9,7 @@ from cod_lib.toolkit.what_next.suggestions import suggest
 def main(
     tried: list[str], run: str | None, task: str | None, candidates: list[str] | None, top: int
 ) -> None:
-    require_whole_number("--top", top, least=1)
+    require_whole_number("top", top, least=1)
     if task and not run:
         raise InputError("--task picks one of a run's tasks, so it needs --run DIR.")
     known, baseline = tried_in_run(run, task) if run else ({}, 0.0)

@@ -64,7 +64,7 @@ def _check(parameters: dict[str, Any]) -> None:
         parameters.get("algorithms", "paper"), parameters.get("sweep"), "regression" in parameters
     )
     if "deadline" in parameters:
-        require_seconds("--deadline", parameters["deadline"])
+        require_seconds("deadline", parameters["deadline"])
     # Nothing is downloaded for this. The bundled copies have the shapes of OpenML's.
     names = parameters.get("tasks", ["paper"])
     local = [name for name in names if not is_on_openml(name)]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cod_lib.core.errors import InputError, InputWarning
+from cod_lib.reading.option_names import with_flags
 
 
 class IncompleteError(Exception):
@@ -28,7 +29,7 @@ def show_warnings_with(show: Callable[[InputWarning], None]) -> None:
 
 
 def print_message(message: str) -> None:
-    print(f"cod: {message}", file=sys.stderr)
+    print(f"cod: {with_flags(message)}", file=sys.stderr)
 
 
 def report_error(error: BaseException) -> int:

@@ -1,6 +1,6 @@
 """COD itself, as the paper defines it. This package needs only NumPy, pandas and SciPy.
 
-The paper's *pattern* is a case (a row of data), its *hypothesis* is a fitted model, and its
+The paper's *case* is a case (a row of data), its *hypothesis* is a fitted model, and its
 *task* is a dataset. The paper's words survive in some names, such as `HeldOut.patterns`.
 
 Read the modules in this order:

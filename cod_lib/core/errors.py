@@ -15,7 +15,7 @@ class InputError(ValueError):
     ...     require_whole_number("folds", 1, least=2)
     ... except InputError as error:
     ...     print(error)
-    folds must be a whole number of at least 2, not 1.
+    `folds` must be a whole number of at least 2, not 1.
     """
 
     def _render_traceback_(self) -> list[str]:
@@ -144,7 +144,7 @@ def require_whole_number(name: str, value: object, least: int) -> int:
     10
     """
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise InputError(f"`{name}` must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 

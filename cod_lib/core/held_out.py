@@ -113,7 +113,7 @@ class HeldOut:
         Examples
         --------
         >>> example_predictions().table().reset_index()
-           pattern  fold truth tree bayes  knn
+           case  fold truth tree bayes  knn
         0        0     0   cat  cat   cat  dog
         1        1     0   cat  cat   dog  cat
         2        2     0   dog  dog   dog  dog
@@ -348,9 +348,7 @@ def require_truth(tasks: Mapping[str, HeldOut], what: str) -> None:
     >>> require_truth({"pets": example_predictions()}, "An error rate")
     """
     if not all(task.has_truth for task in tasks.values()):
-        raise InputError(
-            f"{what} needs the truth. Give the true classes or values: truth= (--truth COLUMN)."
-        )
+        raise InputError(f"{what} needs the truth. Give the true classes or values: `truth`.")
 
 
 def example_predictions() -> HeldOut:

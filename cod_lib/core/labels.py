@@ -48,7 +48,7 @@ def encode_labels(columns: Sequence[tuple[Hashable, ArrayLike]]) -> tuple[np.nda
         if rows and len(codes) != len(rows[0]):
             raise InputError(
                 f"{columns[0][0]!r} has {len(rows[0])} labels, but {name!r} has {len(codes)}. "
-                "Each needs one label per pattern."
+                "Each needs one label per case."
             )
         for label in distinct:
             types_seen.setdefault(_type(label), f"{name!r} has {_type(label)} such as {label!r}")
@@ -134,10 +134,10 @@ def require_same_order(one: object, other: object) -> None:
 
 def _factorize(name: Hashable, labels: ArrayLike) -> tuple[np.ndarray, list]:
     if np.ndim(labels) != 1:
-        raise InputError(f"{name!r} must be a flat sequence, with one label per pattern.")
+        raise InputError(f"{name!r} must be a flat sequence, with one label per case.")
     column = pd.Series(labels, copy=False)
     if column.empty:
-        raise InputError(f"{name!r} has no labels, and COD needs at least one pattern.")
+        raise InputError(f"{name!r} has no labels, and COD needs at least one case.")
     if n_classes := _classes_if_already_coded(column):
         return column.to_numpy(), list(range(n_classes))
     codes, values = pd.factorize(column, size_hint=64)
@@ -147,7 +147,7 @@ def _factorize(name: Hashable, labels: ArrayLike) -> tuple[np.ndarray, list]:
         missing = np.isin(codes, [-1, *blanks])
         raise InputError(
             f"{name!r} has no label in row {missing.argmax() + 1} (counting from 1). "
-            "Fill it in, or drop that pattern everywhere."
+            "Fill it in, or drop that case everywhere."
         )
     return codes, distinct
 

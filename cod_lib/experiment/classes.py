@@ -38,7 +38,7 @@ def positive_classes(tasks: Mapping[str, HeldOut], positive: Label | None = None
     classes = {name: true_classes(task) for name, task in tasks.items()}
     if positive is not None:
         if not any(classes.values()):
-            raise InputError("--positive names a class, and a regression has none. Leave it out.")
+            raise InputError("`positive` names a class, and a regression has none. Leave it out.")
         if isinstance(positive, bool) and not any(str(positive) in own for own in classes.values()):
             raise InputError("positive became a boolean, as yes and no do in YAML. Quote it.")
         known = dict.fromkeys(label for own in classes.values() for label in own)
@@ -61,7 +61,7 @@ def resolve_class(label: Label, classes: Collection[str]) -> str:
 
 
 def _rarest(task: HeldOut) -> str:
-    """Among many classes, the rarest that has enough patterns for its curves to mean something."""
+    """Among many classes, the rarest that has enough cases for its curves to mean something."""
     if len(classes := true_classes(task)) <= 2:
         return next(iter(classes), "")
     counts = np.bincount(task.truth)

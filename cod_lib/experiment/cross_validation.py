@@ -21,7 +21,13 @@ from cod_lib.experiment.fitting.progress import Progress, announce
 from cod_lib.experiment.fitting.splits import Split, Splitter, split_cautions, split_task
 from cod_lib.experiment.fitting.workers import work_locally
 from cod_lib.experiment.models.input_attempts import is_ours, picks_columns
-from cod_lib.experiment.models.naming import family_of, is_catalogued, is_quadratic, require_suited
+from cod_lib.experiment.models.naming import (
+    describe_algorithms,
+    family_of,
+    is_catalogued,
+    is_quadratic,
+    require_suited,
+)
 from cod_lib.experiment.models.preprocessing import nested_parts
 from cod_lib.experiment.options import ExperimentOptions
 from cod_lib.experiment.storage.fingerprint import fingerprint, fitting_code_digest, is_users
@@ -54,6 +60,7 @@ class Experiment:
     identities: dict[str, str] = field(default_factory=dict, repr=False)  # of the tasks
     cautions: list[str] = field(default_factory=list)  # about the splits
     warnings: list[dict[str, str | int]] = field(default_factory=list)  # the learners' own
+    descriptions: dict[str, str] = field(default_factory=dict, repr=False)  # what each model is
 
 
 def cross_validate(
@@ -131,6 +138,7 @@ def cross_validate(
         [name for name, model in algorithms.items() if is_catalogued(name, model)],
         list(training_scores),
         cautions=[text for task in tasks for text in split_cautions(task, splits[task.name], cv)],
+        descriptions=describe_algorithms(algorithms)["algorithm"].to_dict(),
     )
     for caution in experiment.cautions:
         warn(caution)

@@ -38,11 +38,13 @@ class ExperimentOptions:
         require_whole_number("repeats", self.repeats, least=1)
         require_at_most(self.repeats, MOST_REPEATS, "repeats", "The run")
         if self.jobs != -1:
-            require_whole_number("jobs (or -1 for all cores)", self.jobs, least=1)
+            require_whole_number("jobs", self.jobs, least=1)
         if self.timeout is not None:
             require_seconds("timeout", self.timeout)
         if self.timeout is not None and self.scheduler:
-            raise InputError("Dask cannot stop a running job. Use timeout or scheduler, not both.")
+            raise InputError(
+                "Dask cannot stop a running job. Use `timeout` or `scheduler`, not both."
+            )
         check_threshold(self.threshold, self.flag_share, self.positive, self.regression)
 
     def check_classes(self, tasks: Sequence[Task]) -> None:

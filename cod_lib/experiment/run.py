@@ -43,6 +43,7 @@ class Run(TrackedFolder):
 
     def __init__(self, out: str | Path) -> None:
         super().__init__(out)
+        self._as_typed = str(out)  # in JupyterLab, `folder` begins with ../
         self.store = Store(self.folder / "predictions")
         self._tasks_handed_out: dict[str, Any] | None = None
         self._basis_handed_out: list[object] | None = None
@@ -53,7 +54,7 @@ class Run(TrackedFolder):
         table = table_file("tasks", describe_tasks(tasks))
         entries, files = self._packed("run", tasks, inputs, table)
         with self.exclusively():
-            self._record_tasks(entries, files, parameters)
+            self._record_tasks(tasks, entries, files, parameters)
             self._update(parameters={**self.record["parameters"], **parameters})
 
     def save_predictions(
@@ -69,7 +70,7 @@ class Run(TrackedFolder):
         with self.exclusively():
             # The store comes first: it only grows, so a disk that it fills costs no results.
             prints = {name: self.store.add_imported(name, task) for name, task in held_out.items()}
-            self._record_tasks(entries, task_files, parameters)
+            self._record_tasks(tasks, entries, task_files, parameters)
             nothing: dict = {key: [] for key in ("catalogued", "training_scores", "failures")}
             self._record_predictions(parameters, {"fingerprints": prints, **nothing})
 
@@ -78,7 +79,7 @@ class Run(TrackedFolder):
         if self.record.get("parameters", {}).get("command") == "distance":
             raise InputError(
                 f"{self.folder} holds imported predictions, and no inputs to learn from. "
-                "Run 01_fetch_tasks with another out."
+                "Run 01_fetch_tasks with another `out`."
             )
         self._tasks_handed_out = self._recorded("tasks", "01_fetch_tasks")
         return [unpack(self.folder, *entry) for entry in self._tasks_handed_out.items()]
@@ -232,7 +233,7 @@ class Run(TrackedFolder):
         if name not in record:
             is_early = name != "tasks" and "tasks" not in record
             others = " It follows 01_fetch_tasks; import_predictions replaces both." * is_early
-            raise InputError(f"Run {made_by} with out={str(self.folder)!r} first.{others}")
+            raise InputError(f"Run {made_by} with out={self._as_typed!r} first.{others}")
         return record[name]
 
     def _packed(
@@ -251,14 +252,19 @@ class Run(TrackedFolder):
         return entries, files
 
     def _record_tasks(
-        self, entries: dict[str, dict], files: dict[str, bytes], parameters: Mapping[str, object]
+        self,
+        tasks: Sequence[Task],
+        entries: dict[str, dict],
+        files: dict[str, bytes],
+        parameters: Mapping[str, object],
     ) -> None:
         """If the tasks are new, the record is begun afresh with the `parameters`."""
         self._basis_handed_out = None
         if list(self.record.get("tasks", {}).items()) != list(entries.items()):
             self.begin({"tasks": list(entries), **parameters})
         self.save_all(files)
-        self._update(tasks=entries)
+        sizes = {task.name: [len(task.y), task.X.shape[1], task.y.nunique()] for task in tasks}
+        self._update(tasks=entries, sizes=sizes)
         self._delete_outdated("tasks")
 
     def _record_predictions(self, parameters: Mapping[str, object], facts: dict) -> None:
@@ -274,7 +280,10 @@ class Run(TrackedFolder):
 
     def _delete_outdated(self, what: str) -> None:
         if deleted := self.delete_retired():
-            warn(f"The {what} have changed, so these went: {', '.join(deleted)}.", DeletionWarning)
+            warn(
+                f"The {what} have changed, so these files were deleted: {', '.join(deleted)}.",
+                DeletionWarning,
+            )
 
 
 def _basis(record: Mapping[str, Any]) -> list[object]:

@@ -19,20 +19,22 @@ def check_threshold(
     regression: bool = False,
 ) -> None:
     """Refuse options for the positive class that are out of range, or cannot go together."""
-    given = {"--positive": positive, "--threshold": threshold, "--flag-share": flag_share}
+    given = {"positive": positive, "threshold": threshold, "flag_share": flag_share}
     if regression and (flags := [flag for flag, value in given.items() if value is not None]):
-        raise InputError(f"{flags[0]} is for classes, so it cannot go with --regression.")
+        raise InputError(f"`{flags[0]}` is for classes, so it cannot go with `regression`.")
     if threshold is not None and flag_share is not None:
-        raise InputError("Give --threshold or --flag-share, not both.")
-    for flag, value in {"--threshold": threshold, "--flag-share": flag_share}.items():
+        raise InputError("Give `threshold` or `flag_share`, not both.")
+    for flag, value in {"threshold": threshold, "flag_share": flag_share}.items():
         is_number = isinstance(value, Real) and not isinstance(value, bool)
         if value is not None and not (is_number and 0 <= value <= 1):
-            raise InputError(f"{flag} must be a number from 0 to 1, such as 0.05, not {value!r}.")
+            raise InputError(f"`{flag}` must be a number from 0 to 1, such as 0.05, not {value!r}.")
 
 
 def require_two_classes(task: str, classes: int) -> None:
     if classes != 2:
-        raise InputError(f"--threshold and --flag-share are for two classes, which {task} lacks.")
+        raise InputError(
+            f"`threshold` and `flag_share` are for two classes, and {task} has {classes}."
+        )
 
 
 def apply_threshold(
@@ -78,7 +80,9 @@ def _relabelled(task: HeldOut, positive: str, threshold: float | None, share: An
         labels[rows], labels[flagged] = no, yes
     lacking = "scores" if threshold is None else "probabilities"
     if len(unscored) == len(task.algorithms):
-        raise InputError(f"No model has {lacking} to cut. To import some, see --probabilities.")
+        raise InputError(
+            f"No model has {lacking} to apply a threshold to. To import some, see `probabilities`."
+        )
     if unscored:
         warn(f"These have no {lacking}, and keep their own labels: {', '.join(unscored)}.")
     return replace(task, predicted=predicted)

@@ -28,7 +28,7 @@ def expected_cod(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def mimicry_error(labels: np.ndarray) -> np.ndarray:
     """At [a, b], the error of the best relabelling of a as b.
 
-    The best one sends each label of a to the label that b most often gives those patterns.
+    The best one sends each label of a to the label that b most often gives those cases.
     """
     blocks = np.array_split(labels, min(len(labels), labels.size // _CELLS_AT_ONCE + 1))
     size = int(labels.max()) + 1
@@ -37,7 +37,7 @@ def mimicry_error(labels: np.ndarray) -> np.ndarray:
 
 
 def _matched(a: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
-    """For each of the others, the patterns that the best relabelling of `a` gets right."""
+    """For each of the others, the cases that the best relabelling of `a` gets right."""
     cells = (np.arange(len(others))[:, None] * size + a) * size + others
     if size**2 <= 10 * len(a):  # a whole table of counts is quicker, while it is small
         counts = np.bincount(cells.ravel(), minlength=len(others) * size**2)

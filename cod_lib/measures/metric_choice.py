@@ -83,5 +83,5 @@ def require_values(means: pd.Series, metric: str) -> None:
     if means.isna().all():
         raise InputError(
             f"No model has a value of {metric}, which may need probabilities, or more than one "
-            "class. Choose another --metric, or for imports see --probabilities."
+            "class. Choose another `metric`, or for imports see `probabilities`."
         )

@@ -1,7 +1,7 @@
 """How good one model is on one test set.
 
 To add a metric, write a method of `LabelMetrics` or `NumberMetrics`, and give it a row of the
-same name in `KNOWN_METRICS`. It is then scored on every fold, and `--metric` accepts it. Return NaN
+same name in `KNOWN_METRICS`. It is then scored on every fold, and ``metric`` accepts it. Return NaN
 only where there is no sensible value: those folds are left out of the mean. The ranking also scores
 a baseline that always predicts one class.
 """
@@ -90,7 +90,7 @@ class LabelMetrics:
         return _mean_ratio(true_positives, actual)
 
     def auc(self) -> float:
-        """How often a class's member outscores another pattern, with ties as half."""
+        """How often a class's member outscores another case, with ties as half."""
         areas = [
             ((below + every.searchsorted(members, "right")).sum() - len(members) ** 2)
             / (2 * len(members) * (len(every) - len(members)))
@@ -184,7 +184,7 @@ def require_suited_metric(metric: str, kind: PredictionType, truth: np.ndarray, 
     if metric not in metrics_for(kind, truth):
         raise InputError(
             f"{metric_label(metric)} divides by the target, which in {task} reaches or crosses 0. "
-            "Choose another --metric, such as mae."
+            "Choose another `metric`, such as mae."
         )
 
 

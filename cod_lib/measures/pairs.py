@@ -132,7 +132,7 @@ def _number_measures(task: HeldOut) -> dict[str, Any]:
 
 
 def _nearer(values: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """At [a, b], the share of the patterns on which a is nearer to the truth."""
+    """At [a, b], the share of the cases on which a is nearer to the truth."""
     misses = np.abs(values - truth)
     return np.array([np.count_nonzero(row < misses, axis=1) for row in misses]) / len(truth)
 

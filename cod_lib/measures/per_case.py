@@ -1,4 +1,4 @@
-"""Measures that follow single patterns across algorithms or repeats."""
+"""Measures that follow single cases across algorithms or repeats."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ from cod_lib.core.held_out import HeldOut
 
 
 def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFrame:
-    """The patterns for which at least `share` of all predictions are wrong, the hardest first."""
+    """The cases for which at least `share` of all predictions are wrong, the hardest first."""
     tables = {}
     for name, task in tasks.items():
         is_tested = task.fold >= 0
@@ -32,11 +32,11 @@ def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFr
 def self_distance(tasks: Mapping[str, HeldOut]) -> pd.Series:
     """Each algorithm's COD from itself in another repeat, and so on other training folds.
 
-    Undefined unless several repeats test every pattern.
+    Undefined unless several repeats test every case.
     """
     means = []
     for task in tasks.values():
-        if task.fold.min() < 0:  # the repeats test different patterns
+        if task.fold.min() < 0:  # the repeats test different cases
             return pd.Series(np.nan, task.algorithms, name="self_distance")
         pairs = (len(task.fold) * (len(task.fold) - 1) or np.nan) * task.scale
         means.append(

@@ -5,37 +5,37 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Arc, Patch
 
 from cod_lib.paper.plane import Plane
-from cod_lib.plots.style import (
-    BLUE,
-    COLOURS,
-    GREY,
-    RED,
-    SKY,
+from cod_lib.plots.layout import (
     Drawn,
     StyledFigure,
-    ink,
     legend_below,
     panel,
+)
+from cod_lib.plots.style import (
+    GREY,
+    colour,
+    ink,
+    palette,
     styled,
 )
-
-_REGION_COLOURS = ["#8fc1dd", "#f7dc9e", "#4db89b"]
 
 
 @styled
 def classes_figure(plane: Plane, X: np.ndarray, y: np.ndarray) -> Figure:
     """Figure 1, in colour and in grey."""
     sheet, axes = _panels(plane, ["In colour", "In grey"])
-    for ax, colours in zip(axes, (COLOURS, ["#000000", "#777777", "#aaaaaa"]), strict=True):
+    for ax, colours in zip(axes, (palette(), ["#000000", "#777777", "#aaaaaa"]), strict=True):
         for k, marker in enumerate("os^"):
             x1, x2 = X[y == k].T
-            ax.scatter(x1, x2, s=16, color=colours[k], marker=marker, label=f"Class {k}")
+            look: Any = {"color": colours[k % len(colours)], "marker": marker, "s": 20, "lw": 0}
+            sns.scatterplot(x=x1, y=x2, label=f"Class {k}", ax=ax, **look)
         ax.legend(loc="upper left", markerscale=1.6)
     return sheet
 
@@ -54,7 +54,7 @@ def difference_figure(plane: Plane, differ: np.ndarray, *, ax: Axes | None = Non
     """Figure 3."""
     sheet, ax = panel(ax, 5.3, 4.8)
     _frame(ax, plane, "Where they disagree")
-    _paint(ax, plane, differ, cmap=ListedColormap(["white", RED]), vmin=0, vmax=1)
+    _paint(ax, plane, differ, cmap=ListedColormap(["white", colour(3)]), vmin=0, vmax=1)
     return sheet
 
 
@@ -90,11 +90,13 @@ def convergence_figure(
     sizes = np.geomspace(estimates.index.min(), estimates.index.max())
     margin = 2 * np.sqrt(integral * (1 - integral) / sizes)
     low, high = 100 * (integral - margin).clip(min=0), 100 * (integral + margin)
-    ax.fill_between(sizes, low, high, color=SKY, alpha=0.3, lw=0, label="Two standard errors")
+    ax.fill_between(sizes, low, high, color=colour(5), alpha=0.3, lw=0, label="Two standard errors")
     x = np.repeat(estimates.index, estimates.shape[1])
     y = 100 * estimates.to_numpy().ravel()
-    ax.scatter(x, y, s=18, color=BLUE, alpha=0.5, label="Equation 2, on one test set")
-    ax.axhline(100 * integral, color=RED, label="Equation 1")
+    sns.scatterplot(
+        x=x, y=y, color=colour(0), alpha=0.5, label="Equation 2, on one test set", ax=ax
+    )
+    ax.axhline(100 * integral, color=colour(3), label="Equation 1")
     ax.set(xscale="log", xlabel="Patterns in the test set", ylabel="COD (%)")
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.legend()
@@ -110,12 +112,12 @@ def triangle_figure(
     e1, e2, turn = 100 * error_1, 100 * error_2, np.radians(np.nan_to_num(angle))
     corners = np.array([[0, 0], [e1, 0], [e2 * np.cos(turn), e2 * np.sin(turn)]])
     ax.add_patch(Arc((0, 0), 2 * e2, 2 * e2, theta2=180, color=GREY, linestyle=":", lw=1.5))
-    for ends, colour, label in [
-        ([0, 1], BLUE, f"ε1 = {error_1:.1%}"),
-        ([0, 2], COLOURS[1], f"ε2 = {error_2:.1%}"),
-        ([1, 2], COLOURS[2], f"COD = {cod:.1%}"),
+    for ends, shade, label in [
+        ([0, 1], colour(0), f"ε1 = {error_1:.1%}"),
+        ([0, 2], colour(1), f"ε2 = {error_2:.1%}"),
+        ([1, 2], colour(2), f"COD = {cod:.1%}"),
     ]:
-        ax.plot(*corners[ends].T, color=colour, lw=3, marker="o", mfc=ink(), mec=ink(), label=label)
+        ax.plot(*corners[ends].T, color=shade, lw=3, marker="o", mfc=ink(), mec=ink(), label=label)
     for name, corner, rise in zip(("h0", "h1", "h2"), corners, (-18, -18, 10), strict=True):
         ax.annotate(name, corner, (0, rise), textcoords="offset points", ha="center")
     for x, words in [(e2, f"least:\n{abs(e1 - e2):.1f}%"), (-e2, f"most:\n{e1 + e2:.1f}%")]:
@@ -147,15 +149,15 @@ def _frame(ax: Axes, plane: Plane, title: str) -> None:
     ax.set(title=title, xlabel="Input 1", ylabel="Input 2", xlim=limits, ylim=limits, aspect=1)
 
 
-def _paint(ax: Axes, plane: Plane, values: np.ndarray, **colour_by_quality: Any) -> Any:
+def _paint(ax: Axes, plane: Plane, values: np.ndarray, **look: Any) -> Any:
     extent = (-plane.reach, plane.reach, -plane.reach, plane.reach)
     cells = values.reshape(plane.steps, plane.steps)
-    return ax.imshow(
-        cells, origin="lower", extent=extent, interpolation="nearest", **colour_by_quality
-    )
+    return ax.imshow(cells, origin="lower", extent=extent, interpolation="nearest", **look)
 
 
 def _paint_classes(ax: Axes, plane: Plane, labels: np.ndarray) -> None:
-    _paint(ax, plane, labels, cmap=ListedColormap(_REGION_COLOURS), vmin=0, vmax=2)
-    patches = [Patch(color=c, label=f"Class {k}") for k, c in enumerate(_REGION_COLOURS)]
+    # Three depths of tint, so that the regions stay apart in grey.
+    tints = [to_rgba(colour(k), alpha) for k, alpha in enumerate([0.45, 0.3, 0.75])]
+    _paint(ax, plane, labels, cmap=ListedColormap(tints), vmin=0, vmax=2)
+    patches = [Patch(color=c, label=f"Class {k}") for k, c in enumerate(tints)]
     ax.legend(handles=patches, loc="upper left", frameon=True, fontsize="small")

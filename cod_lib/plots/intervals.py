@@ -7,21 +7,24 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
-from cod_lib.plots.style import BLUE, GREY
+from cod_lib.plots.style import (
+    GREY,
+    colour,
+)
 
 
 def draw_intervals(
-    ax: Axes, rows: np.ndarray, values: np.ndarray, colour: str = BLUE, **look: Any
+    ax: Axes, rows: np.ndarray, values: np.ndarray, shade: Any = None, **look: Any
 ) -> Line2D:
     """`values` has three columns: the estimate and the ends of its interval."""
-    is_finite = np.isfinite(values)
+    is_finite, shade = np.isfinite(values), shade or colour(0)
     whole = is_finite.all(axis=1)
-    ax.hlines(rows[whole], values[whole, 1], values[whole, 2], color=colour, lw=2, alpha=0.6)
+    ax.hlines(rows[whole], values[whole, 1], values[whole, 2], color=shade, lw=2, alpha=0.6)
     for row, value in zip(rows[~is_finite[:, 0]], values[~is_finite[:, 0], 0], strict=True):
         note_row(ax, row, "undefined" if np.isnan(value) else "infinite")
     for row in rows[is_finite[:, 0] & ~whole]:
         note_row(ax, row, "too few to tell")
-    return ax.plot(values[:, 0], rows, color=colour, ls="", **{"marker": "o", "ms": 7, **look})[0]
+    return ax.plot(values[:, 0], rows, color=shade, ls="", **{"marker": "o", "ms": 7, **look})[0]
 
 
 def note_row(ax: Axes, row: int, words: str) -> None:

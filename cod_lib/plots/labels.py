@@ -3,49 +3,66 @@
 textalloc sends labels far off, or leaves them beside the wrong point.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.text import Annotation, Text
 
-from cod_lib.plots.text import BeforeDrawing, room, shrink
+from cod_lib.plots.layout import font_size, size_in_points
 
-LEADER: dict[str, Any] = {"color": "#d81b60", "linewidth": 1, "linestyle": (0, (2, 1.5))}
 _ANGLES = np.radians([0, 180, 90, 270, 35, 145, 325, 215, 60, 120, 300, 240, 15, 165, 345, 195])
-_GAPS = (7, 14, 24, 36, 52, 72, 100)  # from a point to its label, in typographic points
-_MARKER_RADIUS = 5
-MOST_NAMES = 100
+_GAPS = np.array([0.15, 0.8, 1.5, 2.4, 3.6, 5, 7])  # from a marker to its label, in type sizes
+_MOST_NAMES = 100
 _ALONG = np.linspace(0, 1, 16)[:, None]  # where a leader is checked for what it crosses
+
+
+class BeforeDrawing(Artist):
+    """Calls `adjust` each time that its axes are drawn, once they have their place."""
+
+    zorder = -np.inf
+
+    def __init__(self, adjust: Callable[[], None]) -> None:
+        super().__init__()
+        self.adjust = adjust
+        self.set_in_layout(False)
+
+    def draw(self, renderer: Any) -> None:
+        self.adjust()
 
 
 def label_points(ax: Axes, points: pd.DataFrame, others: pd.DataFrame, first: Any = None) -> None:
     """Whenever `ax` is drawn, give each of `points` the nearest free place, clear of `others`.
 
-    A name that had to move away gets a dashed red line. One with no place is left out, and counted.
+    A name that had to move away gets a thin grey line. One with no place is left out, and counted.
     The name `first` has the first choice.
     """
-    look: Any = {"ha": "center", "va": "center", "in_layout": False, "zorder": 4}
-    look["bbox"] = {"boxstyle": "square,pad=0", "fc": ax.get_facecolor(), "lw": 0, "alpha": 0.7}
     spots, markers = points.to_numpy(float), others.to_numpy(float)
-    order = sorted(most_isolated(spots, markers), key=lambda row: points.index[row] != first)
+    order = sorted(_most_isolated(spots, markers), key=lambda row: points.index[row] != first)
+    letters = sum(len(str(name)) + 2 for name in points.index[order[:_MOST_NAMES]])
+    roomy = np.sqrt(size_in_points(ax).prod() / max(letters, 1) / 9)
+    look: Any = {"ha": "center", "va": "center", "in_layout": False, "zorder": 4}
+    look["size"] = min(font_size("font.size"), max(roomy, min(8, size_in_points(ax)[0] / 32), 6))
+    look["bbox"] = {"boxstyle": "square,pad=0", "fc": ax.get_facecolor(), "lw": 0, "alpha": 0.7}
     labels = [
         ax.annotate(
             str(points.index[row]), tuple(spots[row]), (0, 0), textcoords="offset points", **look
         )
-        for row in order[:MOST_NAMES]
+        for row in order[:_MOST_NAMES]
     ]
-    leaders = LineCollection([], zorder=2, **LEADER)
+    leaders = LineCollection([], zorder=2, color="#555555", linewidth=0.5)
     ax.add_collection(leaders, autolim=False)
-    note = ax.text(0.01, 0.01, "", transform=ax.transAxes, size="small", style="italic")
+    note = ax.text(0.01, 0.01, "", transform=ax.transAxes, size=look["size"], style="italic")
     note.set(in_layout=False, va="bottom")
     ax.add_artist(BeforeDrawing(partial(_arrange, ax, labels, len(points), markers, leaders, note)))
 
 
-def most_isolated(spots: np.ndarray, markers: np.ndarray) -> np.ndarray:
+def _most_isolated(spots: np.ndarray, markers: np.ndarray) -> np.ndarray:
     """The rows of the spots, those farthest from others first."""
     gaps = np.sort(np.linalg.norm(spots[:, None] - markers, axis=2), axis=1)
     return np.argsort(-gaps[:, :4].sum(axis=1), kind="stable")
@@ -61,17 +78,18 @@ def _arrange(
 ) -> None:
     per_pixel: Any = 72 / ax.figure.dpi
     frame, markers = ax.bbox.extents * per_pixel, ax.transData.transform(markers) * per_pixel
-    letters = sum(len(label.get_text()) + 2 for label in labels)
-    roomy_size = np.sqrt(room(ax.xaxis) * room(ax.yaxis) / max(letters, 1) / 8)
+    areas = [dots.get_sizes().max(initial=0) for dots in ax.findobj(PathCollection)]
+    gaps = 0.6 * np.sqrt(max(areas, default=0)) + _GAPS * note.get_fontsize()
     wanted = {}
     for label in labels:
         label.set_visible(True)
-        shrink(label, max(8, roomy_size))
         if ax.viewLim.contains(*label.xy):
-            half = label.get_window_extent().size * per_pixel / 2 + 1
+            half = label.get_window_extent().size * per_pixel / 2 + 0.5
             wanted[label] = (ax.transData.transform(label.xy) * per_pixel, half)
     note.set_text(f"{total} of {total} named")
-    places = place_names(wanted, markers, frame, note.get_window_extent().extents * per_pixel)
+    places = _place_names(
+        wanted, markers, gaps, frame, note.get_window_extent().extents * per_pixel
+    )
     note.set_text(f"{len(places)} of {total} named" if len(places) < total else "")
     lines: list[Any] = []
     for label in labels:
@@ -84,19 +102,21 @@ def _arrange(
     leaders.set_segments(lines)
 
 
-def place_names(wanted: dict, markers: np.ndarray, frame: np.ndarray, *boxes: np.ndarray) -> dict:
+def _place_names(
+    wanted: dict, markers: np.ndarray, gaps: np.ndarray, frame: np.ndarray, note: np.ndarray
+) -> dict:
     """From each name's point and half its size, in lengths on the page and in order of claim.
 
     For each name that finds a place: its centre's offset, and where its leader ends, if any.
     """
-    blocked = np.vstack([np.hstack([markers - _MARKER_RADIUS, markers + _MARKER_RADIUS]), *boxes])
+    blocked = np.vstack([np.hstack([markers - 0.65 * gaps[0], markers + 0.65 * gaps[0]]), note])
     # After the first, the crowded choose, unless there are so many that some must go unnamed.
     is_few = len(wanted) <= 40
     first, order = list(wanted)[:1], list(wanted)[1:][:: -1 if is_few else 1]
     best: dict = {}
     for _ in range(4 if is_few else 1):  # those left out choose first the next time
         places = _place_in_turn(
-            {name: wanted[name] for name in first + order}, blocked, markers, frame
+            {name: wanted[name] for name in first + order}, blocked, markers, gaps, frame
         )
         best = max(best, places, key=len)
         if len(best) == len(wanted):
@@ -106,11 +126,11 @@ def place_names(wanted: dict, markers: np.ndarray, frame: np.ndarray, *boxes: np
 
 
 def _place_in_turn(
-    wanted: dict, blocked: np.ndarray, markers: np.ndarray, frame: np.ndarray
+    wanted: dict, blocked: np.ndarray, markers: np.ndarray, gaps: np.ndarray, frame: np.ndarray
 ) -> dict:
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-    gaps = np.repeat(_GAPS, len(directions))
-    steps = np.vstack([directions * gap for gap in _GAPS])
+    steps = np.vstack([directions * gap for gap in gaps])
+    closest, gaps = gaps[0], np.repeat(gaps, len(directions))
     to_edge = steps / np.abs(steps).max(axis=1, keepdims=True)
     places, names, trails = {}, np.empty((0, 4)), np.empty((0, 4))
     for label, (spot, half) in wanted.items():
@@ -127,9 +147,11 @@ def _place_in_turn(
             continue
         # A label beside someone else's point would seem to be that point's.
         rivals = markers[np.abs(markers - spot).max(axis=1) > 1e-6]
-        misleading = _meet(boxes[free], np.hstack([rivals - 10, rivals + 10])).sum(axis=1)
-        best = free[np.argmin(gaps[free] + 15 * misleading)]
-        has_leader = gaps[best] > _GAPS[0]
+        misleading = _meet(
+            boxes[free], np.hstack([rivals - 1.3 * closest, rivals + 1.3 * closest])
+        ).sum(axis=1)
+        best = free[np.argmin(gaps[free] + 2 * closest * misleading)]
+        has_leader = gaps[best] > closest
         places[label] = offsets[best], spot + steps[best] if has_leader else None
         names = np.vstack([names, boxes[best]])
         trails = np.vstack([trails, paths[best]]) if has_leader else trails

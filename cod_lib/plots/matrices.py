@@ -1,22 +1,33 @@
 """The COD matrix as heatmaps and as a frequency count: Figures 5 and 6."""
 
+import math
 from collections.abc import Mapping
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap
 
 from cod_lib.core.averages import whole_percent
 from cod_lib.core.units import PERCENT, Unit, format_number
 from cod_lib.measures import linkage
 from cod_lib.plots.cells import draw_cells
-from cod_lib.plots.style import BLUE, ORANGE, Drawn, diagonal, inches_for, palette, panel, styled
-from cod_lib.plots.text import whole_ticks
+from cod_lib.plots.layout import (
+    Drawn,
+    inches_for,
+    panel,
+    whole_ticks,
+)
+from cod_lib.plots.style import (
+    colour,
+    diagonal,
+    light_to_dark,
+    styled,
+)
 
-_RANGE_COLOURS = ["#ffffcc", "#a1dab4", "#2c9fc0", "#253494"]
 _RANGE_GREYS = ["#f7f7f7", "#c8c8c8", "#7d7d7d", "#252525"]
 _MOST_ANNOTATED = 30
 
@@ -29,6 +40,7 @@ def heatmap(
     ordered: bool = True,
     unit: Unit = PERCENT,
     cmap: str | Colormap | None = None,
+    width: float | None = None,
     ax: Axes | None = None,
 ) -> Drawn:
     """Distances, coloured from the least to the greatest. `ordered` puts clusters together."""
@@ -37,9 +49,9 @@ def heatmap(
 
         order = leaves_list(linkage(matrix))
         matrix = matrix.iloc[order, order]
-    title = f"{unit.distance} between algorithms" if title is None else title
-    sheet, ax = _square_panel(ax, matrix, title)
-    _cells(ax, unit.factor * matrix, unit.axis(), unit == PERCENT, cmap=cmap)
+    title = _default_title(unit) if title is None else title
+    sheet, ax = _square_panel(ax, matrix, title, width)
+    _cells(ax, unit.factor * matrix, unit.axis(), cmap=cmap or light_to_dark())
     return sheet
 
 
@@ -48,9 +60,9 @@ def range_heatmap(matrix: pd.DataFrame, grey: bool = False, *, ax: Axes | None =
     """Figure 5: whole percent in the paper's four ranges. The last is open, to fit any run."""
     sheet, ax = _square_panel(ax, matrix, "COD in the paper's four ranges")
     edges = [-0.5, 15.5, 21.5, 29.5, 100.5]
-    colours = ListedColormap(_RANGE_GREYS if grey else _RANGE_COLOURS)
+    colours = ListedColormap(_RANGE_GREYS if grey else light_to_dark()([0.05, 0.33, 0.6, 0.9]))
     norm = BoundaryNorm(edges, colours.N)
-    bar = _cells(ax, whole_percent(matrix), "COD (%)", True, cmap=colours, norm=norm)
+    bar = _cells(ax, whole_percent(matrix), "COD (%)", decimals=0, cmap=colours, norm=norm)
     bar.set_ticks(np.convolve(edges, [0.5, 0.5], "valid"), labels=["0–15", "16–21", "22–29", "30+"])
     bar.minorticks_off()
     return sheet
@@ -62,7 +74,7 @@ def difference_heatmap(difference: pd.DataFrame, title: str, *, ax: Axes | None 
     sheet, ax = _square_panel(ax, difference, title)
     points = 100 * difference
     most = max(points.abs().max().max(), 1)
-    _cells(ax, points, "points", True, cmap="RdBu_r", vmin=-most, vmax=most)
+    _cells(ax, points, "Percentage points", decimals=0, cmap="RdBu_r", vmin=-most, vmax=most)
     return sheet
 
 
@@ -72,15 +84,25 @@ def frequency_chart(counts: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | No
     sheet, ax = panel(ax, 11, 5, "How often each distance occurs")
     steps = np.diff(counts.index.sort_values())
     step = 1 if unit == PERCENT else min(steps, default=counts.index.max() / 10 or 1)
-    width = 0.8 * step / counts.shape[1]
-    for number, ((name, pairs), colour) in enumerate(zip(counts.items(), cycle(palette()))):
-        left = counts.index - 0.4 * step + number * width
-        ax.bar(left, pairs, width, align="edge", color=colour, linewidth=0, label=name)
+    long = counts.rename_axis(index="distance", columns=None).melt(ignore_index=False).reset_index()
+    sns.histplot(
+        long,
+        x="distance",
+        weights="value",
+        hue="variable",
+        binwidth=step,
+        binrange=(counts.index.min() - step / 2, counts.index.max() + step / 2),
+        multiple="dodge",
+        shrink=0.8,
+        alpha=1,
+        linewidth=0,
+        ax=ax,
+    )
+    ax.get_legend().set_title("")  # type: ignore[union-attr]
     ax.set(xlabel=unit.axis(), ylabel="Pairs of algorithms")
     whole_ticks(ax.yaxis)
     if unit == PERCENT:
         whole_ticks(ax.xaxis)
-    ax.legend()
     return sheet
 
 
@@ -90,32 +112,45 @@ def agreement_chart(pairs: pd.DataFrame, highlight: str, *, ax: Axes | None = No
     sheet, ax = panel(ax, 7.5, 7, "Our COD against Table III, pair by pair")
     apart = np.array([highlight in pair for pair in pairs.index])
     looks: Mapping[str, Any] = {
-        f"Pairs without {highlight}": (~apart, BLUE, "o"),
-        f"Pairs with {highlight}": (apart, ORANGE, "s"),
+        f"Pairs without {highlight}": (~apart, colour(0), "o"),
+        f"Pairs with {highlight}": (apart, colour(1), "s"),
     }
-    for label, (rows, colour, marker) in looks.items():
+    for label, (rows, shade, marker) in looks.items():
         if rows.any():
             x, y = 100 * pairs.loc[rows, "printed"], 100 * pairs.loc[rows, "ours"]
-            ax.scatter(x, y, color=colour, marker=marker, alpha=0.7, label=label)
+            sns.scatterplot(x=x, y=y, color=shade, marker=marker, alpha=0.7, label=label, ax=ax)
     diagonal(ax, 100 * pairs[["ours", "printed"]].max().max())
     ax.set(xlabel="Printed COD (%)", ylabel="Our COD (%)")
     ax.legend(loc="upper left")
     return sheet
 
 
-def _square_panel(ax: Axes | None, matrix: pd.DataFrame, title: str) -> tuple[Drawn, Axes]:
+def _default_title(unit: Unit) -> str:
+    return f"How {'often' if unit == PERCENT else 'far'} each pair of models disagrees"
+
+
+def _square_panel(
+    ax: Axes | None, matrix: pd.DataFrame, title: str, width: float | None = None
+) -> tuple[Drawn, Axes]:
     side = min(max(4, 0.4 * len(matrix)), 16) + inches_for(matrix.index)
-    return panel(ax, side + 1.5, side + 0.5, title)
+    return panel(ax, side + 1.2, side + 0.5, title, width)
 
 
 def _cells(
-    ax: Axes, values: pd.DataFrame, label: str, is_percent: bool, **colour_by_quality: Any
-) -> Any:
+    ax: Axes, values: pd.DataFrame, label: str, decimals: int | None = None, **look: Any
+) -> Colorbar:
     values = values.mask(np.eye(len(values), dtype=bool))
-    numbers = None
-    if len(values) <= _MOST_ANNOTATED and is_percent:
-        numbers = whole_percent(values.fillna(0) / 100).astype(str)
-    elif len(values) <= _MOST_ANNOTATED:
-        numbers = values.map(format_number, digits=2 if values.max().max() < 10 else 3)
-    cells = draw_cells(ax, values, numbers, **colour_by_quality)
-    return ax.figure.colorbar(cells, ax=ax, label=label, aspect=30)
+    numbers = _as_text(values, decimals) if len(values) <= _MOST_ANNOTATED else None
+    return draw_cells(ax, values, numbers, {"label": label}, **look)
+
+
+def _as_text(values: pd.DataFrame, decimals: int | None) -> pd.DataFrame:
+    """By default with enough decimals for ten steps from the least value to the greatest."""
+    finite = values.to_numpy(float)[np.isfinite(values.to_numpy(float))]
+    most = np.abs(finite).max(initial=0)
+    if decimals is None and not 0 < most < 1000:
+        return values.map(format_number)
+    if decimals is None:
+        decimals = max(0, 1 - math.floor(math.log10(max(np.ptp(finite), most / 20))))
+    # Halves round up, as they do in the paper's table.
+    return (values + 1e-9 * most * np.sign(values)).map(f"{{:z.{decimals}f}}".format)

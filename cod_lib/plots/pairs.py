@@ -1,33 +1,38 @@
 """Pictures of the pair measures."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from cod_lib.core.units import PERCENT, Unit
-from cod_lib.plots.style import (
-    BLUE,
-    ORANGE,
-    PINK,
-    RED,
-    SKY,
+from cod_lib.plots.layout import (
     Drawn,
     StyledFigure,
-    diagonal,
     inches_for,
     legend_below,
+    name_ticks,
     panel,
+)
+from cod_lib.plots.style import (
+    GREY,
+    colour,
+    diagonal,
+    light_to_dark,
     styled,
 )
-from cod_lib.plots.text import name_ticks
 
-PARTITION_LOOKS = {
-    "CI": ("only the first is right", BLUE),
-    "IC": ("only the second is right", ORANGE),
-    "IX": ("different mistakes", PINK),
-    "IS": ("the same mistake", "#555555"),
-    "CC": ("both right", "#e6e6e6"),
+_PARTITIONS = {
+    "CI": "only the first is right",
+    "IC": "only the second is right",
+    "IX": "different mistakes",
+    "IS": "the same mistake",
+    "CC": "both right",
 }
 
 
@@ -35,15 +40,18 @@ PARTITION_LOOKS = {
 def partition_bars(pairs: pd.DataFrame, *, ax: Axes | None = None) -> Drawn:
     """A bar per pair. The three coloured parts add up to COD."""
     labels = [" | ".join(map(str, pair)) for pair in pairs.index]
-    sheet, ax = panel(ax, 8.5 + inches_for(labels), 2.2 + 0.32 * len(pairs), "The five partitions")
+    sheet, ax = panel(
+        ax, 8.5 + inches_for(labels), 2.2 + 0.32 * len(pairs), "Who is right, for each pair"
+    )
     left = np.zeros(len(pairs))
-    for name, (meaning, colour) in PARTITION_LOOKS.items():
+    shades = [colour(0), colour(1), colour(4), "#555555", "#e6e6e6"]
+    for (name, meaning), shade in zip(_PARTITIONS.items(), shades, strict=True):
         shares = 100 * pairs[name].to_numpy()
-        ax.barh(range(len(pairs)), shares, left=left, color=colour, label=f"{name}: {meaning}")
+        ax.barh(range(len(pairs)), shares, left=left, color=shade, label=f"{name}: {meaning}")
         left += shares
     name_ticks(ax.yaxis, labels)
-    ax.set(xlabel="Patterns (%)", xlim=(0, 100))
-    legend_below(sheet, ax.containers[-len(PARTITION_LOOKS) :])
+    ax.set(xlabel="Cases (%)", xlim=(0, 100))
+    legend_below(sheet, ax.containers[-len(_PARTITIONS) :])
     return sheet
 
 
@@ -53,15 +61,16 @@ def angle_figure(pairs: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | None =
     angle, share = ("COD angle", "%") if unit == PERCENT else ("angle", "share")
     sheet, ax = panel(ax, 9, 6, f"Dominance and the {angle}, a point per pair")
     dominance = unit.factor * pairs[["dominance_ab", "dominance_ba"]].max(axis=1)
-    points = ax.scatter(
-        dominance, pairs["angle"], c=unit.factor * pairs["cod"], cmap="viridis_r", vmin=0
-    )
+    distances = unit.factor * pairs["cod"]
+    shades = ScalarMappable(Normalize(0, distances.max() or 1), light_to_dark())
+    look: Any = {"palette": shades.cmap, "hue_norm": shades.norm, "edgecolor": GREY}
+    sns.scatterplot(x=dominance, y=pairs["angle"], hue=distances, legend=False, ax=ax, **look)
     ax.set(
         xlabel=f"Disagreements won by the better of the two ({share})",
-        ylabel="Angle at h0 (degrees)",
+        ylabel="Angle at the perfect model (degrees)",
     )
     ax.set(xlim=(0, 1.02 * unit.factor), ylim=(-2, max([90, *pairs["angle"].dropna()]) + 3))
-    ax.figure.colorbar(points, ax=ax, label=unit.axis())
+    ax.figure.colorbar(shades, ax=ax, label=unit.axis())
     return sheet
 
 
@@ -70,11 +79,15 @@ def independence_figure(pairs: pd.DataFrame) -> Figure:
     """COD against what independence would give, and the error left after relabelling."""
     sheet = StyledFigure(12, 6.2)
     left, right = sheet.subplots(1, 2)
-    left.scatter(100 * pairs["ecod"], 100 * pairs["cod"], color=BLUE, alpha=0.6)
-    left.set(xlabel="Expected COD (%)", ylabel="COD (%)", title="Below the line: shared mistakes")
+    sns.scatterplot(100 * pairs, x="ecod", y="cod", color=colour(0), alpha=0.6, ax=left)
+    left.set(
+        xlabel="COD if their errors were independent (%)",
+        ylabel="COD (%)",
+        title="Below the line: shared mistakes",
+    )
     least = pairs[["mimicry_ab", "mimicry_ba"]].min(axis=1)
-    right.scatter(100 * pairs["cod"], 100 * least, color=RED, alpha=0.6)
-    right.set(xlabel="COD (%)", ylabel="Mimicry error, in the easier direction (%)")
+    sns.scatterplot(x=100 * pairs["cod"], y=100 * least, color=colour(3), alpha=0.6, ax=right)
+    right.set(xlabel="COD (%)", ylabel="COD after the best relabelling (%)")
     right.set_title("Below the line: relabelling helps")
     for ax in (left, right):
         diagonal(ax, 100 * pairs[["cod", "ecod"]].max().max())
@@ -87,13 +100,14 @@ def disagreement_figure(
 ) -> Drawn:
     """Kuncheva's disagreement against COD, a point per task and pair."""
     sheet, ax = panel(ax, 7.5, 7.2, "Disagreement equals COD only with two classes")
-    for rows, label, colour, marker in [
-        (many_classes, "More than two classes", SKY, "o"),
-        (~many_classes, "Two classes", RED, "x"),
+    for rows, label, shade, marker in [
+        (many_classes, "More than two classes", colour(5), "o"),
+        (~many_classes, "Two classes", colour(3), "X"),
     ]:
         if rows.any():
             x, y = 100 * pairs.loc[rows, "cod"], 100 * pairs.loc[rows, "disagreement"]
-            ax.scatter(x, y, s=16, color=colour, marker=marker, label=label, rasterized=True)
+            look: Any = {"color": shade, "marker": marker, "lw": 0, "rasterized": True}
+            sns.scatterplot(x=x.to_numpy(), y=y.to_numpy(), s=20, label=label, ax=ax, **look)
     ax.set(xlabel="COD (%)", ylabel="Disagreement: exactly one is right (%)")
     diagonal(ax, 100 * pairs["cod"].max())
     ax.legend(loc="upper left", markerscale=2)

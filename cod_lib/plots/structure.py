@@ -5,13 +5,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 
 from cod_lib.core.averages import by_pair
 from cod_lib.core.mds import Map
 from cod_lib.core.units import PERCENT, Unit
-from cod_lib.plots.style import BLUE, RED, Drawn, diagonal, inches_for, panel, panels, styled
-from cod_lib.plots.text import name_ticks
+from cod_lib.plots.layout import (
+    Drawn,
+    inches_for,
+    name_ticks,
+    panel,
+    panels,
+)
+from cod_lib.plots.style import (
+    colour,
+    diagonal,
+    styled,
+)
 
 
 @styled
@@ -25,7 +36,8 @@ def shepard_figure(
     most = unit.factor * max(farthest)
     for ax, (title, drawn) in zip(views, maps.items(), strict=True):
         true, shown = unit.factor * by_pair(drawn.matrix), unit.factor * by_pair(drawn.distances())
-        ax.scatter(true, shown, s=18, color=BLUE, alpha=0.6, rasterized=len(true) > 1000)
+        look: Any = {"color": colour(0), "alpha": 0.6, "lw": 0, "rasterized": len(true) > 1000}
+        sns.scatterplot(x=true.to_numpy(), y=shown.to_numpy(), s=22, ax=ax, **look)
         ax.set(xlabel=unit.axis(), ylabel=unit.axis("Distance on the map"), title=title)
         diagonal(ax, most)
     return sheet
@@ -54,11 +66,12 @@ def dendrogram(
     sheet, ax = panel(ax, 8 + inches_for(names), 1.8 + 0.3 * len(names), title)
     tree = hierarchy.dendrogram(linkage, labels=names, no_plot=True)
     for rows, heights in zip(tree["icoord"], tree["dcoord"], strict=True):
-        look: Any = {"color": BLUE, "lw": 2.5} if max(heights) <= cut else {"color": "#999999"}
+        look: Any = {"color": colour(0), "lw": 2.5} if max(heights) <= cut else {"color": "#999999"}
         ax.plot(unit.factor * np.array(heights), (np.array(rows) - 5) / 10, **look)
-    ax.axvline(unit.factor * cut, color=RED, linestyle="--")
+    ax.axvline(unit.factor * cut, color=colour(3), linestyle="--")
     name_ticks(ax.yaxis, tree["ivl"])
-    for label, name in zip(ax.get_yticklabels(), tree["ivl"], strict=True):
+    for label in ax.get_yticklabels():
+        name = tree["ivl"][round(label.get_position()[1])]
         label.set_fontweight("bold" if representatives[name] == name else "normal")
     ax.set(xlabel=unit.axis(f"Mean {distance} between the clusters that join"), xlim=(0, None))
     return sheet

@@ -1,26 +1,31 @@
 """Pictures of how far the distances can be trusted, and of what explains the centre."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from cod_lib.core.units import PERCENT, Unit
 from cod_lib.plots.labels import label_points
-from cod_lib.plots.style import (
-    BLUE,
-    GREY,
-    ORANGE,
-    SKY,
+from cod_lib.plots.layout import (
     Drawn,
     StyledFigure,
-    family_look,
     inches_for,
     legend_below,
+    name_ticks,
     panel,
+    whole_ticks,
+)
+from cod_lib.plots.style import (
+    GREY,
+    colour,
+    family_look,
     styled,
 )
-from cod_lib.plots.text import name_ticks, whole_ticks
 
 
 @styled
@@ -29,10 +34,13 @@ def interval_figure(
 ) -> Drawn:
     """Every pair's interval, from the closest pair to the farthest."""
     ordered = unit.factor * intervals.sort_values("cod")
-    sheet, ax = panel(ax, 11, 5, "Each distance with its 95% interval over tasks")
+    sheet, ax = panel(ax, 11, 5, "Each distance with its 95% confidence interval over tasks")
     ranks, many = np.arange(1, len(ordered) + 1), len(ordered) > 1000
-    ax.vlines(ranks, ordered["low"], ordered["high"], color=SKY, linewidth=2.5, rasterized=many)
-    ax.scatter(ranks, ordered["cod"], color=BLUE, s=14, zorder=3, rasterized=many)
+    ax.vlines(
+        ranks, ordered["low"], ordered["high"], color=colour(5), linewidth=2.5, rasterized=many
+    )
+    dots: Any = {"color": colour(0), "s": 16, "lw": 0, "zorder": 3, "rasterized": many}
+    sns.scatterplot(x=ranks, y=ordered["cod"].to_numpy(), ax=ax, **dots)
     ax.set(xlabel="Pairs of algorithms, closest first", ylabel=unit.axis(), ylim=(0, None))
     whole_ticks(ax.xaxis)
     return sheet
@@ -50,11 +58,11 @@ def dot_chart(
     sheet, ax = panel(ax, 8 + inches_for(table.index), 2.2 + 0.3 * len(table), title)
     rows, shown = np.arange(len(table)), factor * table
     ax.hlines(rows, shown.min(axis=1), shown.max(axis=1), color="#cccccc", zorder=1)
-    looks = zip(shown.items(), (BLUE, ORANGE, GREY), "osD", strict=False)
-    marks = [
-        ax.scatter(values, rows, color=colour, marker=marker, s=60, label=name)
-        for (name, values), colour, marker in looks
-    ]
+    looks = zip(shown.items(), (colour(0), colour(1), GREY), "osD", strict=False)
+    marks = []
+    for (name, values), shade, marker in looks:
+        sns.scatterplot(x=values.to_numpy(), y=rows, color=shade, marker=marker, s=70, ax=ax)
+        marks.append(Line2D([], [], color=shade, marker=marker, ms=8, ls="", label=name))
     name_ticks(ax.yaxis, table.index)
     ax.set_xlabel(label)
     legend_below(sheet, marks)
@@ -71,7 +79,7 @@ def centre_figure(
     )
     panels = {"mean_cod": unit.axis(f"Mean {distance} from the others")}
     if "mean_relative_cod" in centrality and centrality["mean_relative_cod"].notna().any():
-        relative = f"Mean of {distance} / expected {distance}"
+        relative = f"Mean {distance}, relative to independent errors"
         panels["mean_relative_cod"] = unit.axis(relative) if unit == PERCENT else relative
     side = 6.5 if len(centrality) <= 20 else 8.5
     sheet = StyledFigure(side * len(panels), side, f"Does {quality} explain the centre?")
@@ -79,7 +87,7 @@ def centre_figure(
         ax = sheet.add_subplot(1, len(panels), number)
         points = unit.factor * centrality[["error", column]].dropna()
         for family, own in points.groupby(lambda name: families.get(name) or ""):
-            ax.scatter(own["error"], own[column], s=80, **family_look(str(family)))
+            sns.scatterplot(own, x="error", y=column, s=90, ax=ax, **family_look(str(family)))
         ax.set(xlabel=unit.axis(error), ylabel=label)
         ax.margins(0.2, 0.12)
         label_points(ax, points, points)

@@ -52,8 +52,8 @@ def column_type(table: Table, column: str) -> str:
     mostly_numbers = share >= 0.9 or (share >= 0.5 and len(np.unique(present)) > 10)
     if mostly_numbers and not is_named_as_id(column):
         raise InputError(
-            f"{table.not_a_number(column, is_word)}, as most of the column is. Mend it, or pass "
-            "the column to --numeric (such cells are then missing), --nominal or --drop."
+            f"{table.not_a_number(column, is_word)}, as most of the column is. Correct it, or pass "
+            "the column to `numeric` (such cells are then missing), `nominal` or `drop`."
         )
     return _kind_of_text(table, column)
 

@@ -20,7 +20,7 @@ from cod_lib.reading.limits import require_table_size
 
 _SAMPLE_ROWS = 200
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-# In both patterns, D stands for the delimiter and Q for the quotation mark.
+# In both cases, D stands for the delimiter and Q for the quotation mark.
 _PADDED_FIELD = r"(?m)(^|D) *(Q(?:[^Q]++|QQ)*+Q)?"
 _TO_NEXT_MULTILINE_FIELD = (
     r"(?m)(?:[^Q]++|(?<=[^D\n])Q|Q(?:[^Q\n]++|QQ)*+Q)*+"
@@ -136,7 +136,7 @@ def _cells(
     try:
         cells = read(pa.BufferReader(text.encode()))
     except pa.ArrowInvalid as error:
-        remedy = f"(line {start}). Mend or remove that line."
+        remedy = f"(line {start}). Correct or remove that line."
         raise InputError(f"{problems[0]} {remedy}" if problems else f"is no CSV: {error}") from None
     if not uneven:
         return cells

@@ -5,7 +5,7 @@ from numbers import Real
 from cod_lib.core.errors import InputError
 
 # The sizes past which we refuse at once, rather than run out of memory or time later.
-MOST_PATTERNS = 5_000_000
+MOST_ROWS = 5_000_000
 MOST_INPUTS = 20_000
 MOST_CELLS = 500_000_000  # rows × columns, once nominal inputs are one-hot
 MOST_CLASSES = 1_000
@@ -15,7 +15,7 @@ MOST_REPEATS = 1_000
 
 def require_seconds(name: str, value: object) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < 1e9:
-        raise InputError(f"{name} must be a number of seconds above 0, not {value!r}.")
+        raise InputError(f"`{name}` must be a number of seconds above 0, not {value!r}.")
 
 
 def require_at_most(amount: int, limit: int, what: str, where: str) -> None:
@@ -26,7 +26,7 @@ def require_at_most(amount: int, limit: int, what: str, where: str) -> None:
 def require_table_size(rows: int, columns: int, verb: str = "has") -> None:
     """For a reader to call as it goes, with what it has seen so far. It adds the file's name."""
     for amount, limit, what in [
-        (rows, MOST_PATTERNS, "rows"),
+        (rows, MOST_ROWS, "rows"),
         (columns - 1, MOST_INPUTS, "columns besides the class"),
         (rows * columns, MOST_CELLS, "cells"),
     ]:

@@ -34,7 +34,7 @@ def as_list(value: object) -> list[str]:
 def as_switch(name: str, value: object) -> bool:
     """`papermill -p` leaves false as text, which would count as true."""
     if str(value).lower() not in ("true", "false", "none", "1", "0"):
-        raise InputError(f"{name} must be True or False, not {value!r}.")
+        raise InputError(f"`{name}` must be True or False, not {value!r}.")
     return str(value).lower() in ("true", "1")
 
 

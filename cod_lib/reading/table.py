@@ -97,7 +97,7 @@ class Table:
         codes, distinct = self._factorize(column)
         stray = np.array([not NUMBERED.fullmatch(text) for text in _as_text(distinct)])[codes]
         if 0 < stray.sum() < len(stray) / 2:
-            raise InputError(f"{self.not_a_number(column, stray)}. Mend or remove that row.")
+            raise InputError(f"{self.not_a_number(column, stray)}. Correct or remove that row.")
 
     def refuse_total(self, column: str, numbers: np.ndarray) -> None:
         """A spreadsheet's row of totals would count as a case, and outweigh all the others."""
@@ -121,7 +121,7 @@ class Table:
         except (TypeError, NotImplementedError):
             raise InputError(
                 f"{self.name}: column {column!r} holds lists or objects. Name a part of it, as in "
-                f"{column}.FIELD or {column}.0, or leave it out with --drop."
+                f"{column}.FIELD or {column}.0, or leave it out with `drop`."
             ) from None
         is_used = np.zeros(len(values) + 1, dtype=bool)  # a dictionary outlasts dropped rows
         is_used[codes] = True

@@ -1,7 +1,6 @@
 """Put a column of dates in order, by one format that fits all of it."""
 
 import re
-import shlex
 import warnings
 from itertools import product
 
@@ -37,12 +36,12 @@ def read_times(table: Table, column: str, date_format: str | None = None) -> np.
         unread = min((dates.isna() for dates in readings.values()), key=np.sum)[labels.codes]
         raise InputError(
             f"{table.place(column, unread)}: cannot read {labels[unread.argmax()]!r} as a date. "
-            "One format must fit every row. Give it as in --date-format '%d/%m/%Y %H:%M'."
+            "One format must fit every row. Give it as in `date_format='%d/%m/%Y %H:%M'`."
         )
     orders = {form: dates.factorize(sort=True)[0] for form, dates in _plausible(fitting).items()}
     first, *others = orders.values()
     if any((other != first).any() for other in others):
-        choices = " or ".join(f"--date-format {shlex.quote(form)}" for form in orders)
+        choices = " or ".join(f"`date_format={form!r}`" for form in orders)
         raise InputError(
             f"{table.name}: {column!r} can be read in ways that order the rows differently, such "
             f"as with the day or the month first. Say what {labels[0]!r} is: {choices}"
@@ -54,7 +53,7 @@ def _parsed(texts: pd.Index, form: str) -> pd.DatetimeIndex:
     try:
         return pd.DatetimeIndex(pd.to_datetime(texts, format=form, errors="coerce", utc=True))
     except (ValueError, re.error) as error:
-        raise InputError(f"--date-format {form} is not a strftime format: {error}") from None
+        raise InputError(f"`date_format={form!r}` is not a strftime format: {error}") from None
 
 
 def _readings_of_numbers(texts: pd.Index) -> dict[str, pd.DatetimeIndex]:

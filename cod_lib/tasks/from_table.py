@@ -14,7 +14,7 @@ from cod_lib.reading.limits import (
     MOST_CELLS,
     MOST_CLASSES,
     MOST_INPUTS,
-    MOST_PATTERNS,
+    MOST_ROWS,
     require_at_most,
 )
 from cod_lib.reading.table import TEXT, Table
@@ -50,7 +50,7 @@ def task_from_table(
     name: str, table: Table, columns: Columns, origin: str, source: pd.DataFrame | None = None
 ) -> Task:
     """The task's rows keep their index in `source`, or else their positions in the table."""
-    require_at_most(len(table.frame), MOST_PATTERNS, "rows", table.name)
+    require_at_most(len(table.frame), MOST_ROWS, "rows", table.name)
     require_at_most(table.frame.shape[1] - 1, MOST_INPUTS, "inputs", table.name)
     kinds = _given_kinds(table, columns)
     target = next(column for column, kind in kinds.items() if kind == "class")
@@ -67,7 +67,7 @@ def task_from_table(
     X = pd.DataFrame({c: readers[kind](table, c) for c, kind in kinds.items() if kind in readers})
     if X.empty:
         found = ", ".join(f"{column} ({kind})" for column, kind in kinds.items())
-        raise InputError(f"{table.name} has no input to learn from: {found}. See --nominal.")
+        raise InputError(f"{table.name} has no input to learn from: {found}. See `nominal`.")
     width = sum(len(getattr(dtype, "categories", [0])) for dtype in X.dtypes)
     require_at_most(len(X) * width, MOST_CELLS, "cells with nominal inputs one-hot", table.name)
     X.index = y.index = (pd.RangeIndex(len(has_class)) if source is None else source.index)[
@@ -151,7 +151,7 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
     y = pd.Series(_nominal(table, target), name=target).cat.remove_unused_categories()
     cells, classes, rows = table.frame[target], len(y.cat.categories), y.count()
     if classes < 2:
-        raise InputError(f"{table.name}: {target!r} has only one class, or none. See --target.")
+        raise InputError(f"{table.name}: {target!r} has only one class, or none. See `target`.")
     if isinstance(cells.dtype, pd.CategoricalDtype):
         forced = True
     elif cells.dtype.kind == "b":
@@ -165,16 +165,16 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
     too_many = classes > (30 if is_numeric else max(30, rows / 5)) or classes > max(5, rows / 2)
     if not forced and (fractional or too_many):
         what = "a continuous quantity" if is_numeric else "an identifier or free text"
-        predict = "To predict a number, pass --regression (regression=True). " * is_numeric
+        predict = "To predict a number, pass `regression=True`. " * is_numeric
         raise InputError(
             f"{table.name}: the target {target!r} has {classes:,} values, and looks like {what}. "
-            f"{predict}For classes, name them with --target, or insist with --nominal."
+            f"{predict}For classes, name them with `target`, or insist with `nominal`."
         )
     require_at_most(classes, MOST_CLASSES, "classes", table.name)
     if not forced and "NA" in y.cat.categories:
         warn(
             f"{table.place(target, y == 'NA')}: NA is read as a class. If it means missing, as in "
-            f"R, leave those cells empty. If it is a class, add --nominal {target}."
+            f"R, leave those cells empty. If it is a class, add `nominal={[target]!r}`."
         )
     sizes = y.value_counts()
     alike = sizes[sizes.index.map(str).astype(str).str.casefold().duplicated(keep=False)]
@@ -187,13 +187,13 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
 def _quantities(table: Table, target: str) -> pd.Series:
     numbers, is_word = table.numbers(target)
     if is_word.any():
-        remedy = "Mend it, choose another --target, or for classes leave out --regression."
+        remedy = "Correct it, choose another `target`, or for classes leave out `regression`."
         raise InputError(f"{table.not_a_number(target, is_word)}. {remedy}")
     if np.isinf(numbers).any():
         raise InputError(f"{table.place(target, np.isinf(numbers))} is infinite. Leave it empty.")
     table.refuse_total(target, numbers)
     if (y := pd.Series(numbers, name=target)).nunique() < 2:
-        raise InputError(f"{table.name}: the target {target!r} is constant. See --target.")
+        raise InputError(f"{table.name}: the target {target!r} is constant. See `target`.")
     return y
 
 
@@ -211,8 +211,8 @@ def _numeric(table: Table, column: str) -> np.ndarray:
         and np.fmax.reduce(numbers) < _DAYS[1]
     ):
         warn(
-            f"{table.name}: if {column!r} holds dates, as a spreadsheet counts days, --drop it "
-            "or give it to --date."
+            f"{table.name}: if {column!r} holds dates, as a spreadsheet counts days, `drop` it "
+            "or give it to `date`."
         )
     return numbers
 

@@ -62,9 +62,9 @@ def load_task(
         None if name is None else str(name) for name in (target, groups, date, split)
     )
     if sum(way is not None for way in (date, split, test)) > 1:
-        raise InputError("Choose one way to split: --date, --test or --split.")
+        raise InputError("Choose one way to split: `date`, `test` or `split`.")
     if date_format is not None and date is None:
-        raise InputError("--date-format says how the dates are written. Name their column: --date.")
+        raise InputError("`date_format` says how the dates are written. Name their column: `date`.")
     lists = as_list(drop), as_list(nominal), as_list(numeric)
     regression = as_switch("regression", regression)
     columns = Columns(target, groups, *lists, date, split, regression, date_format)
@@ -72,7 +72,7 @@ def load_task(
     if is_frame or not (is_on_openml(typed) or _is_bundled_name(name_or_path)):
         return _from_users_table(name_or_path, test, columns)
     if test is not None:
-        raise InputError(f"--test goes with a table of your own, not with {typed}.")
+        raise InputError(f"`test` goes with a table of your own, not with {typed}.")
     if typed.startswith("openml:"):
         return openml_source.load_dataset(typed, columns, deadline)
     if typed.startswith("openml-suite:"):
@@ -139,7 +139,7 @@ def load_tasks(
     regression = as_switch("regression", regression)
     wanted = [task for name in listed for task in _expand(name, regression)]
     if test is not None and len(wanted) > 1:
-        raise InputError("--test is the test set of one task, so name only one.")
+        raise InputError("`test` is the test set of one task, so name only one.")
     if not wanted:
         raise InputError("Name at least one task, such as: iris")
     only_bundled = all(map(_is_bundled_name, wanted))
@@ -175,7 +175,7 @@ def _require_kind(task: Task, regression: bool) -> None:
     if (task.kind is Numbers) != regression:
         has, remedy = ("classes", "leave out") if regression else ("a continuous target", "pass")
         raise InputError(
-            f"Task {task.name} has {has}, so {remedy} --regression (regression=True). "
+            f"Task {task.name} has {has}, so {remedy} `regression=True`. "
             "One run cannot mix classes and numbers."
         )
 

@@ -86,7 +86,7 @@ def _within(deadline: float, what: str, request: Callable[[Any], Any]) -> Any:
     if not outcome.done():
         raise DeadlineError(
             f"the server did not deliver it within {deadline:g} seconds, which is the deadline. "
-            "Allow more with --deadline SECONDS (deadline=)"
+            "Allow more with `deadline`"
         )
     if error := outcome.exception():
         raise _explain(openml.exceptions, error, what)

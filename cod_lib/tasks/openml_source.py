@@ -34,9 +34,7 @@ def load_paper_task(name: str, deadline: float) -> Task:
     if name in NOT_ON_OPENML:
         return load_bundled(name, f"bundled ({NOT_ON_OPENML[name]})")
     recipe = pd.read_csv(BUNDLE / "openml_ids.csv", index_col=0, keep_default_na=False).loc[name]
-    way_out = (
-        'Try again later, or use the copy in the package: --source bundled (source="bundled").'
-    )
+    way_out = 'Try again later, or use the copy in the package: `source="bundled"`.'
     with _explained(f"Task {name} (OpenML id {recipe['openml_id']})", way_out):
         table, dataset = download(int(recipe["openml_id"]), deadline)
         try:
@@ -53,9 +51,9 @@ def load_dataset(typed: str, columns: Columns, deadline: float) -> Task:
         table, dataset = download(dataset_id, deadline)
     target = columns.target or dataset.default_target_attribute
     if target is None:
-        raise InputError(f"Task {typed} has no default target. Name one with --target.")
+        raise InputError(f"Task {typed} has no default target. Name one with `target`.")
     if "," in target and target not in table.frame:
-        raise InputError(f"Task {typed} has several targets ({target}). Name one with --target.")
+        raise InputError(f"Task {typed} has several targets ({target}). Name one with `target`.")
     others = (dataset.default_target_attribute or "").split(",")
     answers = others if target in others else []  # the other targets would give it away
     wanted = {

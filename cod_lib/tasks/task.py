@@ -1,4 +1,4 @@
-"""A learning task: patterns and their classes."""
+"""A learning task: cases and their classes."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Task:
     is_forward: bool = False  # whether it is the latter
 
     def __repr__(self) -> str:
-        return f"Task({self.name!r}, {len(self.y)} patterns, {self.X.shape[1]} inputs)"
+        return f"Task({self.name!r}, {len(self.y)} cases, {self.X.shape[1]} inputs)"
 
     def checksum(self) -> str:
         """SHA-256 of all that a learner can see, whichever file or platform it came from."""
@@ -46,7 +46,7 @@ class Task:
                 nominal = column.astype("category").cat
                 values, numbers = list(map(repr, nominal.categories.tolist())), nominal.codes
             digest.update(json.dumps([str(name), values]).encode())
-            # NaN has many bit patterns.
+            # NaN has many bit cases.
             digest.update(np.where(np.isnan(numbers), np.nan, numbers).astype("<f8").tobytes())
         return digest.hexdigest()
 

@@ -134,15 +134,15 @@ def compare_predictions(
     ----------
     predictions : a DataFrame of pandas or polars, or a pyarrow Table
     truth, fold, repeat, task : each the name of a column, or a value for every row. A column with
-        one of those names is taken for that. Repeats must list the same patterns.
-    id : likewise, what names the patterns, if the index does not
-    by : names of columns, or a DataFrame, that describe the patterns
-    model, prediction : the columns of a table with a row per model and pattern
+        one of those names is taken for that. Repeats must list the same cases.
+    id : likewise, what names the cases, if the index does not
+    by : names of columns, or a DataFrame, that describe the cases
+    model, prediction : the columns of a table with a row per model and case
     probabilities : a column holds the probability of `positive` (by default 1 or True), which is
         the label from one half up. With more classes, the columns are MODEL:CLASS.
     threshold, flag_share : say `positive` from this probability up, or for each model's top share
     regression : the truth and the predictions are numbers
-    missing : "wrong" or "drop", for what a missing answer is or what happens to its pattern
+    missing : "wrong" or "drop", for what a missing answer is or what happens to its case
     metric : what is ranked and tested
     """
     options = ImportOptions(probabilities, regression, missing, positive, threshold, flag_share)
@@ -210,7 +210,7 @@ def load_predictions(
     if (logs := find_logs(paths)) and not (has_layout or regression):
         read = read_logs(logs, options)
     elif filter is not None:
-        raise InputError("--filter is for lm-evaluation-harness's logs, with no columns named.")
+        raise InputError("`filter` is for lm-evaluation-harness's logs, with no columns named.")
     elif any(path.is_dir() and not is_parquet_folder(path) for path in paths):
         if has_layout or described or missing or logs:
             raise InputError("A run's folder has no columns to name. Leave those options out.")
@@ -234,8 +234,8 @@ def diff(
 
     Parameters
     ----------
-    old, new, truth : a value for each pattern
-    by : a DataFrame that describes the patterns, in which to look for slices
+    old, new, truth : a value for each case
+    by : a DataFrame that describes the cases, in which to look for slices
     noise : the predictions of retrainings of the old model: a list of them, or a DataFrame
     options : those of `compare_predictions`, such as probabilities, missing, regression and metric
     """

@@ -147,7 +147,7 @@ class Comparison:
         )
 
     def disagreements(self, a: str, b: str) -> pd.DataFrame:
-        """The patterns to which two models give different labels, in the first repeat."""
+        """The cases to which two models give different labels, in the first repeat."""
         a, b = (resolve_name(name, map(str, self.matrix.index), "model") for name in (a, b))
         tables = {name: task.table()[[a, b]] for name, task in self.held_out.items()}
         table = pd.concat(tables, names=["task"])

@@ -18,5 +18,5 @@ def interval_text(
 ) -> str:
     """What goes in brackets after a number: its interval, or why it has none."""
     if math.isnan(low) or math.isnan(high):
-        return f"too few {things} to tell how far off that may be"
-    return f"95% interval {show(low)} to {show(high)}"
+        return f"too few {things} to tell how precise that is"
+    return f"95% CI {show(low)} to {show(high)}"

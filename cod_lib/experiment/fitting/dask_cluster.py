@@ -51,7 +51,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install it: pip install distributed") from None
+        raise InputError("`scheduler` needs Dask. Install it: pip install distributed") from None
     try:
         return Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError):

@@ -126,7 +126,7 @@ def _categorical(X: pd.DataFrame) -> list[Any]:
 
 
 def _has_nominal_numbers(X: pd.DataFrame, typed: list[str]) -> bool:
-    """Such as ward numbers under --nominal, which scikit-learn would take for quantities."""
+    """Such as ward numbers under `nominal`, which scikit-learn would take for quantities."""
     nominal = [
         X[name].cat.categories for name in X.select_dtypes("category") if str(name) not in typed
     ]

@@ -64,12 +64,10 @@ def require_suited(name: str, model: BaseEstimator, regression: bool) -> None:
     if not hasattr(model, "__sklearn_tags__"):
         return
     if is_regressor(model) and not regression:
-        raise InputError(
-            f"{name!r} is a regressor. For numbers, pass --regression (regression=True)."
-        )
+        raise InputError(f"{name!r} is a regressor. For numbers, pass `regression=True`.")
     if is_classifier(model) and regression:
         raise InputError(
-            f"{name!r} is a classifier, but with --regression the target is a number. "
+            f"{name!r} is a classifier, but with `regression` the target is a number. "
             f"The regressors are {', '.join(REGRESSORS)}, or any by its import path."
         )
 

@@ -19,7 +19,7 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror}. Mend that, or choose another output folder."
+            f"Cannot write {path}: {error.strerror}. Correct that, or choose another output folder."
         ) from None
 
 

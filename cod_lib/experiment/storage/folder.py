@@ -73,7 +73,7 @@ class TrackedFolder:
                 lock.acquire(timeout=1)
             except Timeout:
                 raise InputError(
-                    f"Another run is using {self.folder}. Wait for it, or choose another --out."
+                    f"Another run is using {self.folder}. Wait for it, or choose another `out`."
                 ) from None
         os.environ[_HOLDER] = json.dumps([*_held_folders(), ours])
         try:
@@ -91,7 +91,7 @@ class TrackedFolder:
         earlier = record.get("parameters", {"command": command}).get("command", "run")
         if earlier != command:
             raise InputError(
-                f"{self.folder} holds the results of cod {earlier}. Choose another --out."
+                f"{self.folder} holds the results of cod {earlier}. Choose another `out`."
             )
 
     def written_files(self) -> dict[str, tuple[int, int] | None]:
@@ -222,6 +222,7 @@ class TrackedFolder:
             return {}
         lists = ["outputs", "failures", "catalogued", "training_scores", "unfinished"]
         tables = ["parameters", "tasks", "fingerprints", "families", "checksums", "pending"]
+        tables += ["descriptions", "sizes"]
         kinds = {**dict.fromkeys(lists, list), **dict.fromkeys(tables, dict)}
         return read_versioned_json(self._record_path, FORMAT_VERSION, **kinds)
 

@@ -64,7 +64,7 @@ def _release(top: str) -> str:
 
 
 def _is_listed_beside(home: Path) -> bool:
-    """As after `pip install --target`."""
+    """As after `pip install `target``."""
     for folder in home.parent.glob("*.dist-info"):
         about = metadata.PathDistribution(folder)
         listed = f"{about.read_text('RECORD') or ''}\n{about.read_text('top_level.txt') or ''}"

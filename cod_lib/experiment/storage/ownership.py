@@ -30,12 +30,12 @@ class Ownership:
         ours = {_identity(self._folder / name) for name in self._names()} - {None}
         for path in inputs:
             if _identity(Path(path).expanduser()) in {*ours, _identity(self._folder)} - {None}:
-                raise InputError(f"This would overwrite its input, {path}. Choose another --out.")
+                raise InputError(f"This would overwrite its input, {path}. Choose another `out`.")
         for path in (path for pattern in patterns for path in self._folder.glob(pattern)):
             if _identity(path) not in ours:
                 raise InputError(
                     f"This would overwrite {path}, which cod-lib did not write. "
-                    "Move it away, or choose another --out."
+                    "Move it away, or choose another `out`."
                 )
 
     def announce(self, files: Mapping[str, bytes]) -> None:

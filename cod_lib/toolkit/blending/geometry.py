@@ -76,7 +76,7 @@ def _products(squares: np.ndarray) -> np.ndarray:
 
 
 class NumberPoints:
-    """One repeat of a regression. A point has a coordinate per pattern."""
+    """One repeat of a regression. A point has a coordinate per case."""
 
     loss = "mean squared error"
 
@@ -94,7 +94,7 @@ class NumberPoints:
         return Numbers.distances(np.vstack([self.truth[rows], self.values.take(rows, axis=1)])) ** 2
 
     def constant_loss(self) -> float:
-        """The loss of the best answer that ignores the pattern."""
+        """The loss of the best answer that ignores the case."""
         return self.truth.var()
 
     def model(self, number: int, rows: np.ndarray, with_scores: bool) -> NumberMetrics:
@@ -105,7 +105,7 @@ class NumberPoints:
 
 
 class LabelPoints:
-    """One repeat of a classification. A point has a coordinate per pattern and class.
+    """One repeat of a classification. A point has a coordinate per case and class.
 
     The truth and the hard votes are 1 for one class and 0 for the others. They stay labels,
     since thousands of different wrong answers would make those vectors huge.
@@ -155,14 +155,14 @@ class LabelPoints:
 
     def mixed(self, weights: np.ndarray, rows: np.ndarray) -> LabelMetrics:
         labels, truth = self.labels.take(rows, axis=1), self.truth[rows]
-        scores, patterns = np.zeros((len(truth), self.classes)), np.arange(len(truth))
+        scores, cases = np.zeros((len(truth), self.classes)), np.arange(len(truth))
         for number in np.flatnonzero(weights):
             if self.is_hard[number]:
-                scores[patterns, labels[number]] += weights[number]
+                scores[cases, labels[number]] += weights[number]
             else:
                 scores += weights[number] * self._scores(number, rows)
         likeliest, heaviest = scores.argmax(axis=1), labels[weights.argmax()]
-        is_tied = scores[patterns, heaviest] >= scores[patterns, likeliest] - 1e-9
+        is_tied = scores[cases, heaviest] >= scores[cases, likeliest] - 1e-9
         answers = np.where(is_tied, heaviest, likeliest)
         if weights @ self.is_cut > 0.5:
             # Cut at one half, the blend would be compared with models cut elsewhere.

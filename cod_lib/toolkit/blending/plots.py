@@ -4,12 +4,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from cod_lib.plots.labels import label_points
-from cod_lib.plots.style import BLUE, GREY, RED, Drawn, ink, legend_below, panel, styled
+from cod_lib.plots.layout import (
+    Drawn,
+    legend_below,
+    panel,
+)
+from cod_lib.plots.style import (
+    GREY,
+    colour,
+    ink,
+    styled,
+)
 
 _MOST_NAMED = 8
 _FARTHEST = 3  # times the least error: one wild model would squeeze the others into a dot
@@ -30,23 +42,23 @@ def blend_figure(
 
     ring: Any = {"color": GREY, "linestyle": "--", "linewidth": 1}
     ax.add_artist(Circle((0, 0), errors.min(), fill=False, in_layout=False, **ring))
-    ax.plot([0, blend], [0, 0], color=RED, linewidth=1)
-    ax.plot(members["along"], members["across"], color=BLUE, linewidth=1)
+    ax.plot([0, blend], [0, 0], color=colour(3), linewidth=1)
+    ax.plot(members["along"], members["across"], color=colour(0), linewidth=1)
     sizes = 25 + 200 * weights[shown.index]
-    colours = [BLUE if name in members.index else GREY for name in shown.index]
-    ax.scatter(shown["along"], shown["across"], sizes, colours, ec="white", lw=0.6, zorder=3)
+    colours = [to_hex(colour(0)) if name in members.index else GREY for name in shown.index]
+    sns.scatterplot(shown, x="along", y="across", s=sizes.to_numpy(), c=colours, zorder=3, ax=ax)
     mark: Any = {"linestyle": "", "zorder": 4}
     handles = [
         *ax.plot(0, 0, marker="*", markersize=15, color=ink(), label="The truth", **mark),
-        *ax.plot(blend, 0, marker="x", ms=10, mew=2.5, color=RED, label="The blend", **mark),
+        *ax.plot(blend, 0, marker="x", ms=10, mew=2.5, color=colour(3), label="The blend", **mark),
         Line2D([], [], label="As far as the best single model", **ring),
     ]
     if len(members) < len(shown):
         handles.append(Line2D([], [], marker="o", color=GREY, label="Not in the blend", **mark))
     for number, name in enumerate(named, start=1):
         label = f"{number}: {name} ({weights[name]:.0%})"
-        colour = BLUE if weights[name] else GREY
-        handles.append(Line2D([], [], marker="o", color=colour, label=label, **mark))
+        shade = colour(0) if weights[name] else GREY
+        handles.append(Line2D([], [], marker="o", color=shade, label=label, **mark))
 
     ax.margins(0.12)
     ax.set_aspect(1, adjustable="datalim")

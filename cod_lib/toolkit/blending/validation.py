@@ -27,8 +27,8 @@ from cod_lib.toolkit.blending.geometry import (
 )
 from cod_lib.toolkit.blending.wording import Gain, blend_sentences
 
-_FEWEST_PATTERNS = 20  # for an interval
-_BLOCK = 2**13  # patterns at a time, so that the work stays in the cache
+_FEWEST_CASES = 20  # for an interval
+_BLOCK = 2**13  # cases at a time, so that the work stays in the cache
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +42,7 @@ class Blend:
     in_metric: Gain  # in the metric's own units, against the best model by that metric
     pair: pd.Series  # the weights of the best two, or of one if no other adds to it
     pair_gain: Gain
-    overstatement: float  # the gain on the patterns that chose the weights, less `summary.gain`
+    overstatement: float  # the gain on the cases that chose the weights, less `summary.gain`
     hard_votes: list[str]
     best: str  # the model with the least loss
     best_in_metric: str | None
@@ -113,7 +113,7 @@ def blend(task: HeldOut, metric: str | None = None, positive: Label | None = Non
     metric = choose_metric({"task": task}, metric)[0]
     label = positive_classes({"task": task}, positive)["task"] if task.classes else ""
     counted = counted_classes(task, label, task.truth)
-    # Each repeat is judged alone, since the others hold the same patterns. Nor do they add
+    # Each repeat is judged alone, since the others hold the same cases. Nor do they add
     # evidence, so the margins are averaged like the rest, and do not shrink.
     repeats = [_cross_validate(task.repeat(r), metric, counted) for r in range(len(task.fold))]
     mean = {key: _mean([repeat[key] for repeat in repeats]) for key in repeats[0]}
@@ -209,7 +209,7 @@ def _blend_against_best(
     is_defined = ~np.isnan(losses).any(axis=0)
     losses, models, sizes = losses[:, is_defined], models[is_defined], sizes[is_defined]
     (single, blended), k = _mean(losses.T, sizes), len(sizes)
-    if k < FEWEST_PARTS or sizes.sum() < _FEWEST_PATTERNS:
+    if k < FEWEST_PARTS or sizes.sum() < _FEWEST_CASES:
         return single, blended, np.inf, np.inf
     deviations = (losses[0] - losses[1] - (single - blended)) * sizes / sizes.mean()
     error = np.sqrt(deviations @ deviations / (k - 1) / k)

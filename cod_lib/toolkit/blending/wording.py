@@ -11,6 +11,7 @@ import pandas as pd
 from cod_lib.core.errors import join_names
 from cod_lib.core.units import format_number
 from cod_lib.measures.metrics import KNOWN_METRICS, format_score, metric_label
+from cod_lib.toolkit.verdicts import interval_text
 
 if TYPE_CHECKING:
     from cod_lib.toolkit.blending.validation import Blend
@@ -34,29 +35,29 @@ def blend_sentences(found: Blend) -> dict[str, str]:
     over = 100 * found.overstatement
     return {
         "verdict": _headline(found, gain),
-        "loss": f"On patterns that chose neither, the best single model has a {loss} of "
+        "loss": f"On held-out cases, the best single model has a {loss} of "
         f"{_number(gain.single)} and the blend {_number(gain.blend)}.",
         "metric": "" if _is_judged_by_labels(found) else _in_metric(found),
         "constant": f"In hindsight, the best constant answer has a {loss} of "
         f"{_number(found.constant)}, which the blend does not beat."
         if gain.blend >= found.constant
         else "",
-        "weights": f"Fitted on all the patterns, the blend is {_shares(members)}, and the model "
+        "weights": f"Fitted on all the cases, the blend is {_shares(members)}, and the model "
         f"with the least {loss} is {found.best}.",
-        "pair": f"The best pair is {_shares(found.pair)}; choosing a pair on other patterns "
+        "pair": f"The best pair is {_shares(found.pair)}; on held-out cases, a pair "
         f"gives {_outcome(found.pair_gain, _percent)}."
         if len(found.pair) == 2
         else f"No second model lowers the {loss} of {found.best}.",
-        "overstatement": f"Judged on the patterns that chose it, the gain would have seemed "
+        "overstatement": f"Scored on the cases that its weights were fitted to, the gain would have seemed "
         f"{_percent(gain.gain + found.overstatement)}, which is {abs(over):.1f} points too "
         f"{'high' if over > 0 else 'low'}."
         if 0.05 <= abs(over) < np.inf
         else "",
-        "hard votes": "Without probabilities, these took part as hard votes, certain of every "
-        f"label: {join_names(found.hard_votes)}."
+        "hard votes": "These have no probabilities, so each of their labels counts as "
+        f"certain: {join_names(found.hard_votes)}."
         if found.hard_votes
         else "",
-        "threshold": "The models' labels are not cut at one half, so the blend was made to say "
+        "threshold": "The models' labels come from a threshold other than 0.5, so the blend was made to say "
         "each class as often as its members do."
         if found.is_cut
         else "",
@@ -70,41 +71,52 @@ def _is_judged_by_labels(found: Blend) -> bool:
 
 
 def _headline(found: Blend, gain: Gain) -> str:
-    """It may be read alone, so it says no more than the other sentences bear out."""
+    """A short answer and its evidence. They may be read alone, so they must not claim too much."""
     loss, metric, own = found.loss, metric_label(found.metric), found.in_metric
     is_another = found.metric not in _LIKE_THE_LOSS
     needs_scores = KNOWN_METRICS[found.metric].needs_scores  # softer votes alone improve these
     if gain.single == 0 == gain.blend:
-        return f"A blend is not worth it: {found.best} is already perfect on these patterns."
+        return f"A blend is not worth it. {found.best} is already perfect on these cases."
     if np.isinf(gain.low):
-        return "There are too few independent patterns to tell whether a blend is worth it."
+        return "There are too few independent cases to tell whether a blend is worth it."
     if _is_judged_by_labels(found):
-        verb = "is" if own.low > 0 else "is not" if own.high <= 0 else "is not shown to be"
         scores = [format_score(score, found.metric) for score in (own.blend, own.single)]
         outcome = _outcome(own, _points if KNOWN_METRICS[found.metric].as_percent else _number)
         return (
-            f"A blend {verb} worth it. A weighted vote has {metric} {scores[0]}, and the best "
-            f"single model {scores[1]}: {outcome}."
+            f"{_is_it_worth_it(own)} A weighted vote of the models has {metric} {scores[0]}, and "
+            f"the best single model {scores[1]}: {outcome}."
         )
+    error = f"the {loss}{' (the squared error of the probabilities)' * (loss == 'Brier score')}"
     if not found.summary["worth_it"]:
-        verb = "is not" if gain.high <= 0 else "is not shown to be"
         but = f" It is better in {metric}, though." if is_another and own.low > 0 else ""
         if len(found.pair) == 2 and found.pair_gain.low > 0:
             pair = _outcome(found.pair_gain, _percent)
-            but += f" A blend of only two gives {pair}, but that is a second try at the same rows."
-        outcome = _outcome(gain, _percent)
-        return f"A blend {verb} worth it. In {loss}, against the best single model: {outcome}.{but}"
-    lowers = f"lowers the {loss} by {_with_interval(gain, _percent)}"
+            but += f" A blend of only two gives {pair}, but that is a second try at the same cases."
+        return (
+            f"{_is_it_worth_it(gain._replace(low=min(gain.low, 0)))} By {error}, a weighted average "
+            f"of the models against the best single one: {_outcome(gain, _percent)}.{but}"
+        )
+    lowers = f"A weighted average of the models lowers {error} by {_with_interval(gain, _percent)}"
     if gain.blend >= found.constant:
-        return f"A blend {lowers}, but does no better than a constant answer."
+        return f"A blend does no better than a constant answer. {lowers}, which is not enough."
     if is_another and own.high < 0:
-        return f"A blend {lowers}, but for {metric} {found.best_in_metric} alone is better."
+        better = f"for {metric} {found.best_in_metric} alone is better"
+        return f"A blend makes {metric} worse. {lowers}, but {better}."
     if found.best_is_certain and (needs_scores or not own.low > 0):
         rest = "judge it by its labels too" if needs_scores else f"{metric} shows no clear gain"
-        return f"A blend {lowers}, but perhaps only by softening hard votes: {rest}."
+        return (
+            f"A blend may give no better answers. {lowers}, but perhaps only because the best "
+            f"model gives no probabilities: {rest}."
+        )
     if is_another and not own.low > 0:
-        return f"A blend {lowers}, so it is worth it for that, but {metric} shows no clear gain."
-    return f"A blend is worth it: it {lowers}{f', and is better in {metric} too' * is_another}."
+        what = "probabilities" if loss == "Brier score" else "squared error"
+        return f"A blend improves the {what}, but {metric} shows no clear gain. {lowers}."
+    return f"A blend is worth it. {lowers}{f', and is better in {metric} too' * is_another}."
+
+
+def _is_it_worth_it(gain: Gain) -> str:
+    verb = "is" if gain.low > 0 else "is not" if gain.high <= 0 else "is not clearly"
+    return f"A blend {verb} worth it."
 
 
 def _in_metric(found: Blend) -> str:
@@ -125,11 +137,13 @@ def _outcome(gain: Gain, text: Callable[[float], str]) -> str:
     if gain.high < 0:
         worse = gain._replace(gain=-gain.gain, low=-gain.high, high=-gain.low)
         return f"worse by {_with_interval(worse, text)}"
-    return f"{'' if gain.low > 0 else 'a tie, with '}a gain of {_with_interval(gain, text)}"
+    if gain.low > 0:
+        return f"a gain of {_with_interval(gain, text)}"
+    return f"no clear gain ({text(gain.gain)}; {interval_text(gain.low, gain.high, text)})"
 
 
 def _with_interval(gain: Gain, text: Callable[[float], str]) -> str:
-    return f"{text(gain.gain)} (95% interval {text(gain.low)} to {text(gain.high)})"
+    return f"{text(gain.gain)} ({interval_text(gain.low, gain.high, text)})"
 
 
 def _points(share: float) -> str:

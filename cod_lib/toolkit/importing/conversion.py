@@ -33,9 +33,9 @@ def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
     truth, probabilities = about.get("truth"), None
     if truth is not None and truth.hasnans:
         raise InputError(
-            f"The truth is missing for {truth.isna().sum():,} of {len(truth):,} patterns, first "
-            f"for {table.index[truth.isna().argmax()]}. --missing is only for models' answers: "
-            "fill it in, remove those rows, or leave the truth's column out (--drop)."
+            f"The truth is missing for {truth.isna().sum():,} of {len(truth):,} cases, first "
+            f"for {table.index[truth.isna().argmax()]}. `missing` is only for models' answers: "
+            "fill it in, remove those rows, or leave the truth's column out (`drop`)."
         )
     if options.probabilities:
         truth = None if truth is None else truth.astype("category").cat.rename_categories(str)
@@ -49,7 +49,7 @@ def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
     _check_missing(table, is_missing, options, gap)
     rows_of = _rows_by_task(table.index, about)
     if "id" in about and any(table.index[rows[0]].has_duplicates for rows in rows_of.values()):
-        warn("Some ids repeat, and each row counts as a case of its own. See --repeat and --task.")
+        warn("Some ids repeat, and each row counts as a case of its own. See `repeat` and `task`.")
     dropped = {}
     if options.missing == "drop":
         for name, rows in rows_of.items():
@@ -76,7 +76,7 @@ def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
         if options.regression and np.ptp(task.truth) == 0:
             raise InputError(
                 f"The truth of {name} is always {task.truth[0]:g}, so distances cannot be scaled "
-                "by its spread. Check --truth, or leave that column out (--drop)."
+                "by its spread. Check `truth`, or leave that column out (`drop`)."
             )
         if probabilities:
             task = replace(task, scores=partial(_scores, probabilities, its_classes, rows))
@@ -87,11 +87,11 @@ def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
 
 
 def with_threshold(tasks: Mapping[str, HeldOut], options: ImportOptions) -> dict[str, HeldOut]:
-    """With the labels that --threshold or --flag-share ask for."""
+    """With the labels that `threshold` or `flag_share` ask for."""
     if not options.has_threshold:
         return dict(tasks)
     if options.positive is None and any(t.classes and not t.has_truth for t in tasks.values()):
-        raise InputError("With no truth, say which class to flag: --positive CLASS.")
+        raise InputError("With no truth, say which class to flag: `positive`.")
     return apply_threshold(tasks, options.positive, options.threshold, options.flag_share)
 
 
@@ -101,25 +101,25 @@ def _check_missing(
     counts = pd.Series(is_missing.sum(axis=1), table.columns)
     counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
     if len(counts) and counts.iloc[0] == len(table):
-        raise InputError(f"{counts.index[0]!r} has no answer at all. Leave it out (--drop).")
+        raise InputError(f"{counts.index[0]!r} has no answer at all. Leave it out (`drop`).")
     if len(counts) and not options.missing:
         raise InputError(
             f"{gap}Missing answers: {counts.sum():,} ({_most_missing(counts)}), in "
             f"{is_missing.any(axis=0).sum():,} of {len(table):,} rows. Say what to do with "
-            f"{options.missing_flags} (missing= in Python)."
+            f"{options.missing_flags}."
         )
 
 
 def _complete(
     rows_of: dict[str, np.ndarray], has_gap: np.ndarray, counts: pd.Series
 ) -> dict[str, np.ndarray]:
-    """Without the patterns that lack an answer in any repeat."""
+    """Without the cases that lack an answer in any repeat."""
     kept = {name: rows[:, ~has_gap[rows].any(axis=0)] for name, rows in rows_of.items()}
     if emptied := [name for name, rows in kept.items() if not rows.size]:
-        raise InputError(f"--missing drop leaves nothing of {emptied[0]}: every row has a gap.")
+        raise InputError(f"`missing='drop'` leaves nothing of {emptied[0]}: every row has a gap.")
     before, after = (sum(rows.shape[1] for rows in own.values()) for own in (rows_of, kept))
     if after < before:
-        share = f"{before - after:,} of {before:,} patterns"
+        share = f"{before - after:,} of {before:,} cases"
         warn(f"Left out for a missing answer: {share} ({_most_missing(counts)}).")
     return kept
 
@@ -145,7 +145,9 @@ def _numbered(
         order = np.array([probabilities.classes.index(label) for label in classes])
         numbers, classes = order[numbers], [*probabilities.classes]
     elif len(classes) > max(20, len(table) / 2) and all(k.lstrip("-").isdigit() for k in classes):
-        warn(f"{len(classes):,} numbers are taken for classes. For quantities, add --regression.")
+        warn(
+            f"{len(classes):,} numbers are taken for classes. For quantities, add `regression=True`."
+        )
     gapped = np.flatnonzero(is_missing.any(axis=1))
     numbers = numbers.astype(np.min_scalar_type(len(classes) + len(gapped)))
     labels = np.array([own.take(codes) for own, (codes, _) in zip(numbers, parts, strict=True)])
@@ -217,7 +219,7 @@ def _in_order(role: str, values: pd.Series | None, rows: int) -> np.ndarray:
 
 
 def _rows_by_repeat(ids: pd.Index, in_task: np.ndarray, repeat: np.ndarray) -> np.ndarray:
-    """A task's row numbers, with a line per repeat and the same pattern in each column."""
+    """A task's row numbers, with a line per repeat and the same case in each column."""
     repeats = [in_task[own] for own in pd.Series(in_task).groupby(repeat[in_task]).indices.values()]
     if len({len(rows) for rows in repeats}) > 1:
         raise InputError("Every repeat of a task must have the same number of rows.")
@@ -228,7 +230,7 @@ def _rows_by_repeat(ids: pd.Index, in_task: np.ndarray, repeat: np.ndarray) -> n
     if not (first.is_unique and all(first.isin(ids[rows]).all() for rows in repeats)):
         raise InputError(
             "The repeats of a task have different ids, or an id twice. If those only count rows, "
-            "leave them out (--drop, or reset_index(drop=True)) to match the rows by position."
+            "leave them out (`drop`, or reset_index(drop=True)) to match the rows by position."
         )
     return np.array([rows[ids[rows].get_indexer(first)] for rows in repeats])
 
@@ -245,7 +247,7 @@ def _held_out(
     models = table.shape[1]
     is_unlike = len(own) > models and (own[models] != own[models, 0]).any()
     if is_unlike or len({len(np.unique(folds)) for folds in fold[rows]}) > 1:
-        raise InputError("Repeats must have the same patterns and as many folds. See --id.")
+        raise InputError("Repeats must have the same cases and as many folds. See `id`.")
     truth = own[models, 0] if len(own) > models else np.full(rows.shape[1], kind.unknown)
     ids = table.index[rows[0]].to_flat_index()
     folds = np.array([np.unique(line, return_inverse=True)[1] for line in fold[rows]], fold.dtype)

@@ -10,7 +10,7 @@ from cod_lib.core.errors import InputError, warn
 from cod_lib.reading.limits import MOST_CELLS, MOST_MODELS, require_at_most
 from cod_lib.toolkit.importing.options import ImportOptions
 
-NEEDS_ID = "Name the column that says which case a row is about: --id COLUMN (id= in Python)."
+NEEDS_ID = "Name the column that says which case a row is about: `id`."
 
 
 class Predictions(NamedTuple):
@@ -79,7 +79,7 @@ def _check_ids(
         if len(twice := ids[answers.index[answers.index.duplicated()]]):
             raise InputError(
                 f"{name} has the id {twice.iloc[0]} twice. Remove one, or name the column that "
-                "tells them apart with --repeat or --task."
+                "tells them apart with `repeat` or `task`."
             )
     for name, cases in answering:
         if len(answering) > 1 and np.take(answers_by_case, cases - 1).max() == 1:
@@ -101,7 +101,7 @@ def _agreed(parts: Sequence[Predictions], role: str, ids: pd.Series) -> pd.Serie
     if len(differ := given[given != first.reindex(given.index)]):
         raise InputError(
             f"The rows of the id {ids[differ.index[0]]} differ in {role.removeprefix('by ')}: "
-            f"{first[differ.index[0]]} and {differ.iloc[0]}. Mend that, or leave the column out. "
-            "If they are different cases, see --id, --task and --repeat."
+            f"{first[differ.index[0]]} and {differ.iloc[0]}. Correct that, or leave the column out. "
+            "If they are different cases, see `id`, `task` and `repeat`."
         )
     return first.reindex(ids.index)

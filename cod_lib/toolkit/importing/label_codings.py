@@ -1,7 +1,6 @@
 """Catch columns that name the same classes differently, which would pass for disagreement."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,17 +14,19 @@ from cod_lib.toolkit.importing.options import ImportOptions
 
 
 def in_one_coding(read: Predictions, options: ImportOptions, marks: str) -> Predictions:
-    """The labels from files in one spelling, with --map applied, and checked."""
+    """The labels from files in one spelling, with `map` applied, and checked."""
     has_classes = "truth" in read.about and not options.regression
     labels = [read.about["truth"].rename(options.roles["truth"])] if has_classes else []
     labels += [] if options.is_numeric else [column for _, column in read.answers.items()]
     if not labels:
         if options.map:
-            raise InputError("With --probabilities, --map renames the true classes. Give --truth.")
+            raise InputError("With `probabilities`, `map` renames the true classes. Give `truth`.")
         return read
     table, vouched_for = _recode(labels, options.map, marks, has_classes)
     if "NA" not in vouched_for and any("NA" in own.cat.categories for _, own in table.items()):
-        warn("NA is read as a class. If it means missing, as in R: --map NA= (else --map NA=NA).")
+        warn(
+            "NA is read as a class. If it means missing, as in R: `map=['NA=']` (else `map=['NA=NA']`)."
+        )
     about = read.about.assign(truth=table.iloc[:, 0]) if has_classes else read.about
     if options.is_numeric:
         return read._replace(about=about)
@@ -53,7 +54,9 @@ def _recode(
         meant = [n for n, name in enumerate(names) if scope in ("", f"{name}:")]
         used = [changes[n] for n in meant if old in columns[n].categories]
         if not used:
-            raise InputError(f"--map {rule}: expected OLD=NEW, where OLD is a label that occurs.")
+            raise InputError(
+                f"`map={[rule]!r}`: expected OLD=NEW, where OLD is a label that occurs."
+            )
         for own in used:
             own[old] = new or None
     table = pd.DataFrame(dict(enumerate(map(respelt, columns, changes))), labels[0].index)
@@ -72,7 +75,7 @@ def _check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[
         strange = own - classes - vouched_for
         drop = advice_if_not_a_model(name)
         if len(own) > 10 and all(re.fullmatch(r"-?[\d.,]+", label) for label in own | classes):
-            drop += " For quantities, add --regression."
+            drop += " For quantities, add `regression=True`."
         if strange and not own & classes and len(own) != len(classes):
             raise InputError(f"{name!r} has none of the labels of {reference!r}. {drop}")
         if strange and (rules := _likely_mapping(own, classes)):
@@ -80,30 +83,29 @@ def _check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[
             kept = [f"{name}:{label}={label}" for label in sorted(strange)][:5]
             raise InputError(
                 f"{name!r} has the labels {_some(own)}, but {reference!r} has {_some(classes)}.\n"
-                f"Say which is which, as in: --map {shlex.join(changed)} (or, if it is a label of "
-                f"its own: --map {shlex.join(kept)}). {drop}"
+                f"Say which is which, as in: `map={changed!r}` (or, if it is a label of "
+                f"its own: `map={kept!r}`). {drop}"
             )
         if odd := strange if first_is_truth else {k for k in own - vouched_for if users[k] == 1}:
             strays[name] = odd
     if strays:
         some, models = _some(set().union(*strays.values())), _some(set(strays))
         what = "Never a true class, so counted as wrong" if first_is_truth else "In one model only"
-        warn(f"{what}: {some} (from {models}). For a misspelling, see --map.")
+        warn(f"{what}: {some} (from {models}). For a misspelling, see `map`.")
 
 
 def advice_if_not_a_model(name: str, in_python: bool = False) -> str:
     if in_python:
-        return 'If it is no model, see by=. If they are labels after all, use astype("category").'
-    name = shlex.quote(name)
+        return 'If it is no model, see `by`. If they are labels after all, use astype("category").'
     return (
-        f"If it is no model, use --by {name} to keep it or --drop {name} to leave it out. "
-        "If the table has a row per model, see --model and --prediction."
+        f"If it is no model, use `by={[name]!r}` to keep it or `drop={[name]!r}` to leave it out. "
+        "If the table has a row per model, see `model` and `prediction`."
     )
 
 
 def advice_for_scores(values: np.ndarray) -> str:
-    numbers = "For a regressor's numbers, add --regression (regression=True)."
-    probabilities = "For probabilities, add --probabilities (probabilities=True)."
+    numbers = "For a regressor's numbers, add `regression=True`."
+    probabilities = "For probabilities, add `probabilities=True`."
     return f"{probabilities} {numbers}" if values.min() >= 0 and values.max() <= 1 else numbers
 
 

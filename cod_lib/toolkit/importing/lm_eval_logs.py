@@ -49,7 +49,7 @@ def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
             filtered.append(f"{join_names(used)} for {task}")
         parts, filters = parts + read, filters | set(used)
     if filtered:
-        warn(f"Each task is read with its first filter: {join_names(filtered)}. See --filter.")
+        warn(f"Each task is read with its first filter: {join_names(filtered)}. See `filter`.")
     if left_out:
         cause = "a model lacks them, or they have no answers scored 0 or 1"
         warn(f"Left out, as {cause}: {join_names(left_out)}.")
@@ -60,7 +60,7 @@ def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
     about = pd.concat(part.about for part in parts)
     for role, name in options.roles.items():
         if about[role].isna().all():
-            raise InputError(f"--by {name}: no question's doc has a value of that name.")
+            raise InputError(f"`by={[name]!r}`: no question's doc has a value of that name.")
     return join([Predictions(answers, about)], options)
 
 

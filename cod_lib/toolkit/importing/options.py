@@ -27,17 +27,17 @@ class ImportOptions:
     def __post_init__(self) -> None:
         check_threshold(self.threshold, self.flag_share, self.positive, self.regression)
         if self.missing not in (None, "wrong", "drop"):
-            raise InputError(f"--missing must be wrong or drop, not {self.missing!r}.")
+            raise InputError(f"`missing` must be wrong or drop, not {self.missing!r}.")
         if self.regression and self.probabilities:
-            raise InputError("--probabilities is for classes, so it cannot go with --regression.")
+            raise InputError("`probabilities` is for classes, so it cannot go with `regression`.")
         if self.regression and self.missing == "wrong":
-            raise InputError("A missing number has no size of error. Use --missing drop.")
+            raise InputError("A missing number has no size of error. Use `missing='drop'`.")
         if self.regression and self.map:
-            raise InputError("--map is for classes, so it cannot go with --regression.")
+            raise InputError("`map` is for classes, so it cannot go with `regression`.")
         if "model" in self.roles and not (self.prediction or self.columns or self.probabilities):
-            raise InputError("--model needs --prediction, the column of their answers.")
+            raise InputError("`model` needs `prediction`, the column of their answers.")
         if self.prediction and self.columns:
-            raise InputError("Give --prediction or --columns, not both.")
+            raise InputError("Give `prediction` or `columns`, not both.")
 
     @property
     def named_columns(self) -> list[str]:
@@ -53,4 +53,4 @@ class ImportOptions:
 
     @property
     def missing_flags(self) -> str:
-        return "--missing drop" if self.regression else "--missing wrong or --missing drop"
+        return "`missing='drop'`" if self.regression else "`missing='wrong'` or `missing='drop'`"

@@ -58,7 +58,7 @@ def _tested_by_all(
 
 
 def _nothing_in_common(task: str) -> InputError:
-    return InputError(f"The runs tested no pattern of {task} in common. Give them one split.")
+    return InputError(f"The runs tested no case of {task} in common. Give them one split.")
 
 
 def _joined(task: str, parts: Mapping[str, HeldOut], rows: np.ndarray) -> HeldOut:
@@ -126,18 +126,18 @@ def _shared_folds(task: str, folds: list[np.ndarray]) -> np.ndarray:
     is_tested = stacked.min(axis=0) >= 0
     if not is_tested.any(axis=1).all():
         raise _nothing_in_common(task)
-    only = "" if is_tested.all() else ", on the patterns that all of them tested"
+    only = "" if is_tested.all() else ", on the cases that all of them tested"
     warn(f"The runs have different folds, so each repeat is measured as a whole{only}.")
     return np.where(is_tested, 0, UNTESTED).astype(np.int8)
 
 
 def _mismatch(part: HeldOut, first: HeldOut, rows: np.ndarray) -> str:
-    """Why the two do not list the same patterns in one order. Row numbers say nothing of that."""
+    """Why the two do not list the same cases in one order. Row numbers say nothing of that."""
     truth = part.truth
     if part.kind is not first.kind:
         return "one predicts classes and the other numbers"
     if len(truth) != len(first.truth):
-        return f"they have {len(truth):,} and {len(first.truth):,} patterns"
+        return f"they have {len(truth):,} and {len(first.truth):,} cases"
     if part.has_truth and part.classes:
         if (pd.Index(first.classes).get_indexer(part.classes)[truth] != first.truth).any():
             return "their true classes differ, or are in another order"
@@ -172,12 +172,12 @@ def load_runs(
         held_out = {name: run.held_out(at_least=1) for name, run in runs.items()}
         tasks = join_runs(held_out, lambda name, task: runs[name].tested(task))
     if options.regression and next(iter(tasks.values())).classes:
-        raise InputError(f"{folders[0]} holds classes, not numbers. Leave --regression out.")
+        raise InputError(f"{folders[0]} holds classes, not numbers. Leave `regression` out.")
     if not options.has_threshold:
         return tasks, options.positive
     if options.positive is None:  # the class that imported probabilities were of
         saved = {run.record.get("parameters", {}).get("positive") for run in runs.values()} - {None}
         if len(saved) > 1:
-            raise InputError("The runs have different positive classes. Choose with --positive.")
+            raise InputError("The runs have different positive classes. Choose with `positive`.")
         options = replace(options, positive=next(iter(saved), None))
     return with_threshold(tasks, options), options.positive

@@ -34,7 +34,7 @@ def model_names(paths: Sequence[Path]) -> list[str]:
 
 def read_prediction_files(paths: Sequence[Path], options: ImportOptions) -> Predictions:
     names = model_names(paths)
-    # --truth FILE:COLUMN is for when the models' files call their answers by the truth's name.
+    # `truth` FILE:COLUMN is for when the models' files call their answers by the truth's name.
     source, _, column = options.roles.get("truth", "").partition(":")
     if has_source := source in names and bool(column):
         options = replace(options, roles={**options.roles, "truth": column})
@@ -54,7 +54,7 @@ def read_prediction_files(paths: Sequence[Path], options: ImportOptions) -> Pred
     if truth and len(others) > 1 and all(part.answers.empty for part in others):
         raise InputError(
             f"Several files have no model's column. If their {truth!r} holds answers, name the "
-            f"file in which it is the truth, as in --truth {widest.name}:{truth}"
+            f"file in which it is the truth, as in `truth={widest.name + ':' + truth!r}`"
         )
     marks = max((table.usual_marks for table in tables), key=len)
     for role in {role for part in parts[1:] for role in part.about} - {"id", "model"}:

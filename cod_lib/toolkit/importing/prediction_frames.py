@@ -71,11 +71,13 @@ def _warn_of_lone_labels(table: pd.DataFrame, truth: pd.Series | None) -> None:
         used = {name: set(column.dropna().unique()) for name, column in table.items()}
         users = Counter(label for own in [*used.values(), set(truth.unique())] for label in own)
         if apart := [n for n, own in used.items() if own and all(users[k] == 1 for k in own)]:
-            warn(f"No other column has a label of {', '.join(map(str, apart))}. No model? See by=.")
+            warn(
+                f"No other column has a label of {', '.join(map(str, apart))}. If that is no model, see `by`."
+            )
 
 
 def as_columns(models: Mapping[str, Any], about: pd.DataFrame | None) -> pd.DataFrame:
-    """Paired by position. The first index among them names the patterns.
+    """Paired by position. The first index among them names the cases.
 
     A model's table of probabilities becomes its columns MODEL:CLASS.
     """
@@ -85,7 +87,7 @@ def as_columns(models: Mapping[str, Any], about: pd.DataFrame | None) -> pd.Data
     parts: list[pd.DataFrame] = []
     for name, values in models.items():
         if np.ndim(values) not in (1, 2):
-            raise InputError(f"{name} must hold predictions, one for each pattern, not {values!r}.")
+            raise InputError(f"{name} must hold predictions, one for each case, not {values!r}.")
         require_same_order(next(iter(indexed), None), values)
         part = pd.DataFrame(to_pandas(values)).reset_index(drop=True)
         if parts and len(part) != len(parts[0]):

@@ -22,7 +22,7 @@ def with_columns_checked(tables: Sequence[Table], options: ImportOptions) -> Imp
     """With `columns` set to `prediction`, or else to the columns PREDICTION:CLASS."""
     if typed := options.prediction:
         if "model" not in options.roles and len(tables) == 1:
-            raise InputError("--prediction needs --model, the column that names the models.")
+            raise InputError("`prediction` needs `model`, the column that names the models.")
         names = [name for table in tables for name in table.frame]
         by_class = [name for name in names if name.casefold().startswith(f"{typed.casefold()}:")]
         is_whole = not by_class or typed.casefold() in map(str.casefold, names)
@@ -89,8 +89,8 @@ def _refuse_long_form(table: Table, names: list[str]) -> None:
         return
     if not any(table.as_typed(other).isin(words).any() for other in names if other != name):
         raise InputError(
-            f"{name!r} seems to name the models, with a row for each. If so, add --model {name} "
-            "--prediction COLUMN --id COLUMN (model=, prediction= and id= in Python). If not, "
+            f"{name!r} seems to name the models, with a row for each. If so, add `model={name!r}`, "
+            "and name the columns of the answers (`prediction`) and the cases (`id`). If not, "
             "rename it or leave it out."
         )
 
@@ -108,8 +108,8 @@ def _without_identifiers(
                 ids.append(name)
         elif find_roles([name]).keys() & {"fold", "repeat"}:
             raise InputError(
-                f"Is {name!r} a model? It may be for --fold or --repeat. "
-                "Leave it out with --drop, or name the models' columns with --columns."
+                f"Is {name!r} a model? It may be for `fold` or `repeat`. "
+                "Leave it out with `drop`, or name the models' columns with `columns`."
             )
         else:
             models.append(name)
@@ -155,7 +155,7 @@ def _role(table: Table, role: str, name: str, options: ImportOptions) -> Any:
         labels = table.as_typed(name) if role in ("truth", "model") else table.labels(name)
     is_only_a_name = role == "id" and options.by_value and "model" not in options.roles
     if not (role.startswith(("truth", "by ")) or is_only_a_name) and labels.isna().any():
-        remedy = "Fill it in, remove the row, or --drop the column."
+        remedy = "Fill it in, remove the row, or `drop` the column."
         raise InputError(f"{table.place(name, labels.isna())} is blank, or missing. {remedy}")
     if role in ("fold", "repeat") and not options.by_value:
         table.refuse_stray_words(name)
@@ -170,10 +170,12 @@ def _quantities(table: Table, name: str, options: ImportOptions) -> np.ndarray:
         values[is_word] = words.map({"True": 1.0, "False": 0.0})
         is_word = is_word & np.isnan(values)
     if is_word.any():
-        remedy = "Mend it." if is_word.mean() < 0.5 else advice_if_not_a_model(name)
+        remedy = "Correct it." if is_word.mean() < 0.5 else advice_if_not_a_model(name)
         raise InputError(f"{table.not_a_number(name, is_word)}. {remedy}")
     if (is_infinite := np.isinf(values)).any():
-        raise InputError(f"{table.place(name, is_infinite)} is infinite. Mend or remove that row.")
+        raise InputError(
+            f"{table.place(name, is_infinite)} is infinite. Correct or remove that row."
+        )
     return values
 
 

@@ -42,7 +42,7 @@ def read_probabilities(
         if len(outside := column[(column < 0) | (column > 1)]):
             raise InputError(
                 f"{name!r} holds {outside.iloc[0]:.10g}, and a probability is from 0 to 1. Convert "
-                "percentages or logits first. If it is no model, see --by and --drop."
+                "percentages or logits first. If it is no model, see `by` and `drop`."
             )
     true = list(known) if truth is None else sorted(truth.unique())
     models = _by_model(table, true)
@@ -137,7 +137,7 @@ def _values(
         if (label := label or positive) is None:
             raise InputError(
                 f"Are the probabilities of {classes[0]} or of {classes[1]}? "
-                "Say which with --positive CLASS (positive= in Python)."
+                "Say which with `positive`."
             )
         chance = table[name].to_numpy()[:, None]
         # Unrounded, 1 − 0.9 would fall short of a threshold of 0.1.
@@ -146,7 +146,7 @@ def _values(
     total = columns.sum(axis=1, min_count=1).to_numpy()
     if not (is_whole := _sums_to_one(columns)).all():
         raise InputError(
-            f"The probabilities of {model!r} sum to {total[is_whole.argmin()]:.4g} for the pattern "
+            f"The probabilities of {model!r} sum to {total[is_whole.argmin()]:.4g} for the case "
             f"{table.index[is_whole.argmin()]}, and not to 1. Its columns {list(columns)[:5]} must "
             "be those of all its classes. If they are separate models, rename them without a colon."
         )
@@ -176,5 +176,5 @@ def _warn_of_reversed(values: dict[str, np.ndarray], is_first: np.ndarray | None
         warn(
             f"The probabilities of {', '.join(reversed_)} look like those of the other class, as "
             f"they go against {'the other models' if is_first is None else 'the truth'}. "
-            "Check --positive, and which column was saved."
+            "Check `positive`, and which column was saved."
         )

@@ -162,7 +162,7 @@ def _has_numbers(table: Table, column: str) -> bool:
 def _values(table: Table, column: str) -> np.ndarray:
     numbers, is_word = table.numbers(column)
     if is_word.any():
-        raise InputError(f"{table.not_a_number(column, is_word)}. Mend it.")
+        raise InputError(f"{table.not_a_number(column, is_word)}. Correct it.")
     return numbers
 
 

@@ -1,4 +1,5 @@
 from .comparing import leaderboard as leaderboard
+from .comparing import rare_class_counts as rare_class_counts
 from .curves import calibration_curves as calibration_curves
 from .curves import threshold_curves as threshold_curves
 from .plot_calibration import calibration_figure as calibration_figure

@@ -10,7 +10,12 @@ from cod_lib.core.averages import by_pair
 from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.experiment.classes import Label, positive_classes
 from cod_lib.measures.estimates import MetricEstimate, estimate_metrics, metric_intervals
-from cod_lib.measures.metric_choice import choose_metric, in_comparable_units, require_values
+from cod_lib.measures.metric_choice import (
+    choose_metric,
+    in_comparable_units,
+    rare_class,
+    require_values,
+)
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
 from cod_lib.measures.scores import fold_values
 from cod_lib.measures.significance import compare_all_pairs, holm
@@ -79,6 +84,33 @@ def leaderboard(
         leads,
         optimism,
         unit * KNOWN_METRICS[metric].in_target_units,
+    )
+
+
+def rare_class_counts(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
+    """Count how many cases of a rare class each model finds, in the first repeat.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The predictions, as from `Run.held_out`.
+
+    Returns
+    -------
+    DataFrame
+        A row per model, with the rare class's `label`, its number of `cases`, how many of them the
+        model `found`, and its `false_alarms`. It is empty unless there is just one task, with two
+        classes of which one holds under a quarter of the cases.
+    """
+    task, *others = tasks.values()
+    if others or (rare := rare_class(task)) is None:
+        return pd.DataFrame(columns=["label", "cases", "found", "false_alarms"])
+    one = task.repeat(0)
+    is_rare, flagged = one.truth == rare, one.predicted[0] == rare
+    found, alarms = (flagged[:, rows].sum(axis=1) for rows in (is_rare, ~is_rare))
+    counts = {"label": one.classes[rare], "cases": is_rare.sum(), "found": found}
+    return pd.DataFrame(
+        counts | {"false_alarms": alarms}, pd.Index(one.algorithms, name="algorithm")
     )
 
 

@@ -10,7 +10,7 @@ from cod_lib.measures.pairs import ratio
 def threshold_curves(task: HeldOut, positive: str) -> dict[str, pd.DataFrame]:
     """For each model with scores, a row per threshold: a score at or above it means `positive`.
 
-    The folds of the first repeat are pooled, so that each pattern counts once. With more than
+    The folds of the first repeat are pooled, so that each case counts once. With more than
     two classes, it is `positive` against the rest.
     """
     from sklearn.metrics import roc_curve
@@ -46,7 +46,7 @@ def threshold_curves(task: HeldOut, positive: str) -> dict[str, pd.DataFrame]:
 def calibration_curves(task: HeldOut, positive: str, bins: int = 10) -> dict[str, pd.DataFrame]:
     """For each model with probabilities: how often `positive` is true, by how likely it is called.
 
-    The first repeat's patterns go into bins of equal size, as far as equal probabilities allow.
+    The first repeat's cases go into bins of equal size, as far as equal probabilities allow.
     """
     task, curves = task.repeat(0), {}
     for name in task.algorithms:

@@ -8,14 +8,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cod_lib.plots.style import BLUE, GREY, RED, Drawn, StyledFigure, legend_below, palette, styled
+from cod_lib.plots.layout import (
+    Drawn,
+    StyledFigure,
+    legend_below,
+)
+from cod_lib.plots.style import (
+    GREY,
+    colour,
+    draw_line,
+    palette,
+    styled,
+)
 
 _CURVES_IN_A_PANEL, _MOST_CURVES = 5, 30
-_MOST_MODELS, _MOST_PATTERNS = 12, 2000
+_MOST_MODELS, _MOST_CASES = 12, 2000
 
 
 @styled
@@ -29,7 +41,7 @@ def calibration_figure(
     rows, side = math.ceil(count / columns), 6.5 if count == 1 else 4.6
     bins = pd.concat([curves[name] for name in names]).dropna(subset=["predicted", "observed"])
     most = 1.05 * np.max(bins[["predicted", "observed"]].to_numpy(), initial=0) or 1
-    # With rare positives nearly all the patterns would sit in one corner.
+    # With rare positives nearly all the cases would sit in one corner.
     is_rare = bins["patterns"][bins["predicted"] < most / 5].sum() > 0.7 * bins["patterns"].sum()
     fewer = f" (the first {len(names)} of {len(curves)} models)" if len(names) < len(curves) else ""
     title = f"{title or 'Calibration'}{fewer}\nCalibrated models follow the dashed line"
@@ -40,18 +52,17 @@ def calibration_figure(
     for number, group in enumerate(np.array_split(np.arange(len(names)), count), start=1):
         view = sheet if isinstance(sheet, Axes) else sheet.add_subplot(rows, columns, number)
         handles = []
-        for row, colour, marker in zip(group, cycle(palette()), "os^DvPX", strict=False):
+        for row, shade, marker in zip(group, cycle(palette()), "os^DvPX", strict=False):
             curve = curves[names[row]].dropna(subset=["predicted", "observed"])
             x, y, share = (
                 curve["predicted"],
                 curve["observed"],
                 curve["patterns"] / bins["patterns"].max(),
             )
-            view.plot(x, y, color=colour, lw=1.2, alpha=0.7)
-            view.scatter(
-                x, y, 6 + 55 * share, color=colour, marker=marker, clip_on=False, in_layout=False
-            )
-            handles.append(Line2D([], [], color=colour, marker=marker, label=str(names[row])))
+            draw_line(view, x, y, color=shade, lw=1.2, alpha=0.7)
+            look: Any = {"color": shade, "marker": marker, "clip_on": False, "in_layout": False}
+            sns.scatterplot(x=x, y=y, s=10 + 55 * share.to_numpy(), ax=view, **look)
+            handles.append(Line2D([], [], color=shade, marker=marker, label=str(names[row])))
         view.plot([0, most], [0, most], color=GREY, lw=1, ls="--", zorder=0)
         if is_rare:
             _stretch_low_end(view, most)
@@ -78,12 +89,10 @@ def _root(x: np.ndarray) -> np.ndarray:
 def fit_figure(predictions: pd.DataFrame, truth: np.ndarray, target: str = "") -> Figure:
     """For each column, predicted against true, and under it the residuals, all on one scale."""
     total, models = predictions.shape
-    some = np.sort(
-        np.random.default_rng(0).choice(total, min(total, _MOST_PATTERNS), replace=False)
-    )
+    some = np.sort(np.random.default_rng(0).choice(total, min(total, _MOST_CASES), replace=False))
     shown, truth = predictions.iloc[some, :_MOST_MODELS].astype(float), np.asarray(truth)[some]
     fewer = [f"the first {_MOST_MODELS} of {models} models"] * (models > _MOST_MODELS)
-    fewer += [f"a sample of {len(some):,} of {total:,} patterns"] * (total > len(some))
+    fewer += [f"a sample of {len(some):,} of {total:,} cases"] * (total > len(some))
     bands = math.ceil(shown.shape[1] / 6)
     columns = math.ceil(shown.shape[1] / bands)
     title = "Predicted against true, and residuals" + (f"\n({'; '.join(fewer)})" if fewer else "")
@@ -96,15 +105,15 @@ def fit_figure(predictions: pd.DataFrame, truth: np.ndarray, target: str = "") -
     residuals = kept.rsub(truth, axis=0)
     limits = np.fmin(low, kept.min().min()) - span / 25, np.fmax(high, kept.max().max()) + span / 25
     reach = 1.08 * np.fmax(residuals.abs().max().max(), 0) or span
-    dots: Any = {"ls": "", "marker": "o", "ms": 3.5, "mew": 0, "color": BLUE, "rasterized": True}
+    dots: Any = {"s": 12, "lw": 0, "color": colour(0), "rasterized": True}
     dots["alpha"] = float(np.clip(8 / math.sqrt(len(some)), 0.2, 0.8))
     for number, (name, predicted) in enumerate(shown.items()):
         band, column = divmod(number, columns)
         above, below = (sheet.add_subplot(grid[2 * band + row, column]) for row in (0, 1))
-        above.plot(truth, predicted, **dots)
-        above.plot(limits, limits, color=RED, lw=1)
-        below.plot(predicted, truth - predicted, **dots)
-        below.axhline(0, color=RED, lw=1)
+        sns.scatterplot(x=truth, y=predicted.to_numpy(), ax=above, **dots)
+        above.plot(limits, limits, color=colour(3), lw=1)
+        sns.scatterplot(x=predicted.to_numpy(), y=truth - predicted.to_numpy(), ax=below, **dots)
+        below.axhline(0, color=colour(3), lw=1)
         beyond = (~predicted.between(*limits)).sum()
         above.set_title(
             textwrap.fill(str(name), 28) + (f"\n{beyond:,} not drawn" if beyond else "")
@@ -114,4 +123,5 @@ def fit_figure(predictions: pd.DataFrame, truth: np.ndarray, target: str = "") -
         for ax, label in [(above, below.get_xlabel()), (below, "True − predicted")]:
             ax.set_ylabel("" if column else label)
             ax.tick_params(labelleft=not column, labelsize="small")
+            ax.locator_params(axis="x", nbins=3)
     return sheet

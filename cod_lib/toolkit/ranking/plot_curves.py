@@ -10,11 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from cod_lib.plots.style import (
-    GREY,
+from cod_lib.plots.layout import (
     StyledFigure,
     inches_for,
     legend_below,
+)
+from cod_lib.plots.style import (
+    GREY,
+    draw_line,
     metric_name,
     metric_title,
     palette,
@@ -35,7 +38,7 @@ def curve_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
         for curve, look in zip(curves.values(), _line_looks(), strict=False):
             # Between two thresholds, ROC runs straight; precision does not.
             steps = "default" if name == "ROC" else "steps-pre"
-            ax.plot(curve[x], curve[y], drawstyle=steps, **look)
+            draw_line(ax, curve[x], curve[y], drawstyle=steps, **look)
         ax.set(
             title=name,
             xlabel=metric_name(x).replace("Flagged", "Share flagged"),
@@ -55,7 +58,7 @@ def threshold_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
             thresholds = curve.index.to_numpy()
             if thresholds[-1] >= 0 and thresholds[1] <= 1 + 1e-9:
                 x, y = [*thresholds.clip(max=1), 0], [*curve[metric], curve[metric].iloc[-1]]
-                ax.plot(x, y, drawstyle="steps-post", **look)
+                draw_line(ax, x, y, drawstyle="steps-post", **look)
         ax.set(title=metric_name(metric), xlabel="Threshold")
     return sheet
 
@@ -79,7 +82,7 @@ def score_over_time(by_block: pd.DataFrame, metric: str, title: str, target: str
     sheet, ax = _curve_sheet(dict(by_block.items()), 1, title, width=9)
     blocks = range(1, len(by_block) + 1)
     for (_, scores), look in zip(by_block.items(), _line_looks(), strict=False):
-        ax.plot(blocks, scores, marker="o", **look)
+        draw_line(ax, blocks, scores, marker="o", **look)
     ax.set(xlabel="Block of time, the earliest first", ylabel=metric_title(metric, target))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return sheet
@@ -101,4 +104,4 @@ def _curve_sheet(
 def _line_looks() -> list[dict[str, Any]]:
     """There are only as many curves as looks, since two that looked alike could not be named."""
     dashes = ["-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1))]
-    return [{"color": colour, "ls": dash, "lw": 1.6} for dash, colour in product(dashes, palette())]
+    return [{"color": shade, "ls": dash, "lw": 1.6} for dash, shade in product(dashes, palette())]

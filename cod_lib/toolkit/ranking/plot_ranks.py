@@ -5,8 +5,19 @@ import math
 from matplotlib.axes import Axes
 
 from cod_lib.measures.significance import ALPHA, MeanRanks
-from cod_lib.plots.style import BLUE, GREY, Drawn, inches_for, metric_name, panel, styled
-from cod_lib.plots.text import name_ticks, whole_ticks
+from cod_lib.plots.layout import (
+    Drawn,
+    inches_for,
+    name_ticks,
+    panel,
+    whole_ticks,
+)
+from cod_lib.plots.style import (
+    GREY,
+    colour,
+    metric_name,
+    styled,
+)
 
 
 @styled
@@ -17,7 +28,7 @@ def critical_difference_diagram(
     ranks, cliques = ranking.mean_ranks, ranking.cliques()
     half, top = math.ceil(len(ranks) / 2), 0.5 * len(cliques) + 1
     title = (
-        f"Mean rank by {metric_name(metric, capital=False)} over {ranking.tasks} tasks, 1 is best\n"
+        f"Mean rank by {metric_name(metric, capital=False)} over {ranking.tasks} datasets, 1 is best\n"
         f"A bar joins those that do not differ at p < {ALPHA}; the critical difference is "
         f"{ranking.critical_difference:.2f}"
     )
@@ -34,7 +45,7 @@ def critical_difference_diagram(
         name_ticks(side.yaxis, [f"{name} ({rank:.1f})" for name, rank in own.items()])
     for number, clique in enumerate(cliques, start=1):
         ends, height = [ranks[clique[0]], ranks[clique[-1]]], [0.5 * number - top] * 2
-        ax.plot(ends, height, color=BLUE, lw=4.5, solid_capstyle="round", clip_on=False)
+        ax.plot(ends, height, color=colour(0), lw=4.5, solid_capstyle="round", clip_on=False)
     ax.set(xlim=(1, len(ranks)), ylim=(half, -top))
     whole_ticks(ax.xaxis)
     ax.xaxis.tick_top()

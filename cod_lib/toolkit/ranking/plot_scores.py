@@ -2,14 +2,14 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.cbook import boxplot_stats
-from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
 from cod_lib.core.errors import resolve_name
@@ -17,19 +17,22 @@ from cod_lib.core.units import format_number
 from cod_lib.measures.metrics import higher_is_better
 from cod_lib.plots.cells import draw_cells
 from cod_lib.plots.intervals import draw_intervals, note_row, stripe
-from cod_lib.plots.style import (
-    RED,
-    SKY,
+from cod_lib.plots.layout import (
     Drawn,
+    font_size,
     inches_for,
+    name_ticks,
+    panel,
+    panels,
+)
+from cod_lib.plots.style import (
+    FONT_SIZE,
+    colour,
     ink,
     metric_name,
     metric_title,
-    panel,
-    panels,
     styled,
 )
-from cod_lib.plots.text import name_ticks
 
 WHISKERS: dict[str, Any] = {"extremes": (0, 100), "tukey": 1.5}
 _PANELS_IN_A_ROW = 5
@@ -43,6 +46,7 @@ def score_boxplots(
     *,
     intervals: pd.DataFrame | None = None,
     target: str = "",
+    width: float | None = None,
     ax: Axes | None = None,
 ) -> Drawn:
     """A panel per metric and a box per model, from scores in long form. Each point is a fold.
@@ -60,11 +64,14 @@ def score_boxplots(
     ends = {} if intervals is None else dict(intervals[["low", "high"]].iterrows())
     labels = [textwrap.fill(str(model), 44) for model in models]
     lines = [label.splitlines() for label in labels]
-    rows = math.ceil(len(metrics) / _PANELS_IN_A_ROW)
+    for_names = inches_for(line for label in lines for line in label)
+    room = width and width * FONT_SIZE / font_size("font.size")  # as if the type were our usual
+    in_a_row = max(1, int((room - for_names) / 2)) if room else _PANELS_IN_A_ROW
+    rows = math.ceil(len(metrics) / in_a_row)
     columns = math.ceil(len(metrics) / rows)
-    height = 1.1 + len(models) * max(0.3, 0.21 * max(map(len, lines)), 1.2 / len(models))
-    width = max(2.6 * columns, 6) + inches_for(line for label in lines for line in label)
-    sheet, views = panels(ax, (rows, columns), width, rows * height + 0.5, title)
+    pitch = max(0.22 if width else 0.3, 0.21 * max(map(len, lines)), 1.2 / len(models))
+    size = room or max(2.6 * columns, 6) + for_names, rows * (1.1 + len(models) * pitch) + 0.5
+    sheet, views = panels(ax, (rows, columns), *size, title, width)
     for spare in views.flat[len(metrics) :]:
         spare.remove()
     for number, metric in enumerate(metrics):
@@ -93,6 +100,7 @@ def _boxes(ax: Axes, values: Sequence[pd.Series | None], ends: Sequence[Any], re
     if lone:
         draw_intervals(ax, np.array(list(lone)), np.array(list(lone.values()), dtype=float))
     stripe(ax, len(values))
+    ax.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]))
     if not boxed and not lone:
         ax.set_xticks([])
     elif ax.texts:  # room for the notes
@@ -103,22 +111,28 @@ def _boxes(ax: Axes, values: Sequence[pd.Series | None], ends: Sequence[Any], re
 
 
 def _draw_boxes(ax: Axes, boxed: dict[int, np.ndarray], reach: Any) -> None:
-    """As a few collections, since `Axes.boxplot` makes six artists for every box."""
-    stats = pd.DataFrame(boxplot_stats(list(boxed.values()), whis=reach))
-    rows = np.array(list(boxed))
-    for near, far in [("q1", "whislo"), ("q3", "whishi")]:
-        ax.hlines(rows, stats[near], stats[far], color=ink(), lw=1, label=far)
-        ax.vlines(stats[far], rows - 0.15, rows + 0.15, color=ink(), lw=1)
-    x, y = stats[["q1", "q3", "q3", "q1"]], rows[:, None] + [-0.3, -0.3, 0.3, 0.3]
-    corners: Any = np.dstack([x, y])
-    ax.add_collection(PolyCollection(corners, fc=(SKY, 0.3), ec=ink(), lw=1, label="boxes"))
-    ax.vlines(stats["med"], rows - 0.3, rows + 0.3, color=RED, lw=2.2, zorder=4, label="medians")
     folds = np.concatenate(list(boxed.values()))
-    jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(folds))
+    rows = np.repeat(list(boxed), list(map(len, boxed.values())))
+    data: Any = {"x": folds, "y": rows, "orient": "y", "order": range(max(boxed) + 1), "ax": ax}
+    scale = min(1, font_size("font.size") / FONT_SIZE)
+    lines: Any = {"linecolor": ink(), "linewidth": scale, "medianprops": {"lw": 2.2 * scale}}
+    box = {"facecolor": (colour(0), 0.35)}
+    sns.boxplot(**data, whis=reach, width=0.65, showfliers=False, boxprops=box, **lines)
     many = len(folds) > 30 * len(boxed)
-    look: Any = {"s": 6, "alpha": 0.3, "rasterized": True} if many else {"s": 14, "alpha": 0.6}
-    heights = np.repeat(rows, list(map(len, boxed.values()))) + jitter
-    ax.scatter(folds, heights, color=ink(), lw=0, zorder=3, label="folds", **look)
+    dots: Any = {"size": scale * (2.5 if many else 3.7), "alpha": 0.3 if many else 0.6}
+    with _same_jitter():
+        sns.stripplot(**data, color=ink(), jitter=0.2, rasterized=many, **dots)
+
+
+@contextmanager
+def _same_jitter() -> Iterator[None]:
+    """seaborn jitters by NumPy's global generator. Equal scores should give equal files."""
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(0)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
 
 
 def _undrawn(folds: pd.Series) -> str:
@@ -132,7 +146,7 @@ def score_overview(means: pd.DataFrame, metric: str, *, ax: Axes | None = None) 
     finite = means.where(np.isfinite(means))
     numbers = means.map(format_number if finite.abs().max().max() >= 10 else "{:.2f}".format)
     spread = means.sub(finite.median(axis=1).fillna(0), axis=0)
-    label = "Above or below the task's median"
+    label = "Above or below the dataset's median"
     if metric in ("rmse", "mae", "mse"):  # each task has a unit of its own
         numbers, label = means.map(format_number), f"{label}, as a share of it"
         spread = spread.div(finite.median(axis=1).replace(0, 1), axis=0)
@@ -142,16 +156,16 @@ def score_overview(means: pd.DataFrame, metric: str, *, ax: Axes | None = None) 
         ax,
         max(cell * means.shape[1], 4) + 2 + inches_for(means.index),
         max(0.3 * len(means), 2) + 1.5 + inches_for(means.columns),
-        f"Mean {metric_name(metric, capital=False)} on each task",
+        f"Mean {metric_name(metric, capital=False)} on each dataset",
     )
     most = max(1e-6, spread[finite.notna()].abs().stack().quantile(0.95))
-    cells = draw_cells(
+    draw_cells(
         ax,
         spread.clip(-2 * most, 2 * most),
         numbers if is_small else None,
+        {"label": label, "extend": "both"},
         cmap="RdBu" if higher_is_better(metric) else "RdBu_r",
         vmin=-most,
         vmax=most,
     )
-    ax.figure.colorbar(cells, ax=ax, label=label, extend="both", aspect=30)
     return sheet

@@ -8,10 +8,9 @@ import pandas as pd
 from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
 from cod_lib.experiment.classes import true_classes
-from cod_lib.measures.metric_choice import rare_class
 from cod_lib.measures.metrics import format_score, higher_is_better, metric_label
 from cod_lib.measures.significance import ALPHA
-from cod_lib.toolkit.ranking.comparing import Leaderboard
+from cod_lib.toolkit.ranking.comparing import Leaderboard, rare_class_counts
 from cod_lib.toolkit.verdicts import CAUTION, interval_text, sentences
 
 
@@ -32,30 +31,31 @@ def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
 
     ends = interval_text(top["low"], top["high"], shown, "errors or rare cases")
     score = f"{metric} {shown(top['mean'])} ({ends})"
-    score += f", as a mean over these {len(tasks)} tasks" * (len(tasks) > 1)
+    score += f", as a mean over the {len(tasks)} datasets" * (len(tasks) > 1)
     tied = table.index[~(table["p_vs_best"] < ALPHA)]
     if ranked.baseline in tied:
-        yield (
-            f"No model is shown to beat {_baseline_words(tasks)}, which has {metric} "
-            f"{shown(table.at[ranked.baseline, 'mean'])}. The nearest is {leader}, with {score}."
-        )
+        yield f"No model clearly beats {_baseline_words(tasks)}."
+        yield f"That has {metric} {shown(table.at[ranked.baseline, 'mean'])}. {leader} has {score}."
     elif len(tied) > 1:
-        yield (
-            f"It is a tie between {join_names(tied)}. {leader} leads, with {score}, "
-            "but that lead could be chance."
-        )
+        yield f"It is a tie between {join_names(tied, 4)}."
+        yield f"{leader} leads, with {score}, but that lead could be chance."
     elif len(models) > 1:
         p = models["p_vs_best"].iloc[1]
+        yield f"{leader} is best."
         yield (
-            f"{leader} is best, with {score}. Its lead over {models.index[1]}, at "
+            f"It has {score}. Its lead over {models.index[1]}, at "
             f"{shown(models['mean'].iloc[1])}, is more than chance "
             f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})."
         )
     else:
-        yield f"{leader} has {score}."
+        yield f"{leader} beats {_baseline_words(tasks)}."
+        yield f"It has {score}."
     fair = shown(top["mean"] + (-1 if higher_is_better(ranked.metric) else 1) * ranked.optimism)
     if ranked.baseline not in tied and fair != shown(top["mean"]):
-        yield f"A leader that is picked on some cases and scored on the others gets {fair}."
+        yield (
+            "The top score is a little flattering, since these cases picked it. A leader that is "
+            f"picked on some cases and scored on held-out ones gets {fair}."
+        )
     if ranked.reason:
         yield f"The ranking is by {metric}, not accuracy, because {ranked.reason}."
     if ranked.unit:
@@ -64,20 +64,16 @@ def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
 
 def _rare_class(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
     """Models that tie in AUC can differ widely in how many of a rare class they flag."""
-    task, *others = tasks.values()
-    if others or (rare := rare_class(task)) is None:
+    if (counts := rare_class_counts(tasks)).empty:
         return
-    one, found = task.repeat(0), []
-    is_rare = one.truth == rare
+    found, (task,) = [], tasks.values()
+    label, cases = counts[["label", "cases"]].iloc[0]
     for name in ranked.table.index.drop(ranked.baseline):
-        flagged = one.predicted[0, one.algorithms.index(name)] == rare
-        hits, alarms = np.sum(flagged & is_rare), np.sum(flagged & ~is_rare)
-        share = (
-            f"{hits / is_rare.sum():.0%}, with {alarms:,} false alarm{'' if alarms == 1 else 's'}"
-        )
+        hits, alarms = counts.loc[name, ["found", "false_alarms"]]
+        share = f"{hits / cases:.0%}, with {alarms:,} false alarm{'' if alarms == 1 else 's'}"
         found.append(f"{name} finds {hits:,} ({share})")
     repeat = " in the first repeat" * (len(task.fold) > 1)
-    yield f"Of the {is_rare.sum():,} cases of “{one.classes[rare]}”{repeat}, {join_names(found)}."
+    yield f"Of the {cases:,} cases of “{label}”{repeat}, {join_names(found)}."
 
 
 def _cautions(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
@@ -87,12 +83,12 @@ def _cautions(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str
     is_ahead = leads["mean"] > 0 if higher_is_better(ranked.metric) else leads["mean"] < 0
     if len(weak := leads.index[~(is_ahead & (leads["p"] < ALPHA))]):
         yield (
-            f"Not shown to beat the baseline ({_baseline_words(tasks)}) in {metric}: "
+            f"These do not clearly beat {_baseline_words(tasks)} in {metric}: "
             f"{join_names(weak, 12)}."
         )
     models = ranked.table["mean"].drop(ranked.baseline)
     if len(unranked := models.index[models.isna()]):
-        yield f"Not ranked, for having no value of {metric}: {join_names(unranked, 12)}."
+        yield f"These have no value of {metric}, and are not ranked: {join_names(unranked, 12)}."
     if ranked.reason and len(tasks) == 1:
         contenders = ranked.table.index[~(ranked.table["p_vs_best"] < ALPHA)]
         yield from _poor_labels(
@@ -109,7 +105,7 @@ def _poor_labels(tasks: Mapping[str, HeldOut], contenders: list[str]) -> Iterato
     constant, rare = is_common.mean(), np.count_nonzero(~is_common)
     if costly := [f"{n} ({r.mean():.1%})" for n, r in right.items() if r.mean() < constant - 0.005]:
         yield (
-            f"Right less often than {_baseline_words(tasks)} ({constant:.1%}): "
+            f"These are right less often than {_baseline_words(tasks)} ({constant:.1%}): "
             f"{join_names(costly)}. That pays only if finding the rarer cases is worth it."
         )
     found = {name: np.count_nonzero(own[~is_common]) for name, own in right.items()}
@@ -117,7 +113,7 @@ def _poor_labels(tasks: Mapping[str, HeldOut], contenders: list[str]) -> Iterato
         f"{name} finds {count:,}" for name, count in found.items() if count < rare / 10
     ]:
         repeat = " in the first repeat" * (len(task.fold) > 1)
-        remedy = " To flag more, see --threshold and --flag-share." * (len(true_classes(task)) == 2)
+        remedy = " To flag more, see `threshold` and `flag_share`." * (len(true_classes(task)) == 2)
         yield f"Of the {rare:,} rarer cases{repeat}, {join_names(missing_most)}.{remedy}"
 
 
@@ -134,7 +130,7 @@ def _constant_predictions(tasks: Mapping[str, HeldOut]) -> Iterator[str]:
         can_cut = len(tasks) == 1 and len(classes := true_classes(task)) == 2
         remedy = (
             f" Scores may still rank the cases well: to flag some as “{classes[0]}”, "
-            "see --threshold and --flag-share."
+            "see `threshold` and `flag_share`."
             if can_cut and any(task.scores(model, 0) is not None for model in where)
             else ""
         )
@@ -147,5 +143,5 @@ def _baseline_words(tasks: Mapping[str, HeldOut]) -> str:
     if not task.classes:
         return "always predicting the mean"
     if len(tasks) > 1:
-        return "always saying a task's commonest class"
+        return "always saying a dataset's commonest class"
     return f"always saying “{task.classes[np.bincount(task.truth).argmax()]}”"

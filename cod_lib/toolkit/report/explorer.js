@@ -1,14 +1,14 @@
 // Users' text reaches the page only through textContent.
 const data = JSON.parse(document.getElementById("data").textContent);
 const { models, rows } = data;
-const PAGE = 20, SVG = "http://www.w3.org/2000/svg";
+const PAGE = 20, MOST_CHOICES = 20;
 const byId = (id) => document.getElementById(id);
 const whole = (number) => number.toLocaleString("en");
 const plain = (number, digits = 3) => number.toLocaleString("en", { maximumSignificantDigits: digits });
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const amount = (value) => (data.unit === "%" ? percent(value) : plain(value));
 const pair = () => [byId("a").selectedIndex, byId("b").selectedIndex];
-let kept = [], shown = PAGE, slice = null;
+let kept = [], shown = PAGE, slice = null, filters = {};
 
 function add(parent, tag, text = "") {
   const child = parent.appendChild(document.createElement(tag));
@@ -32,13 +32,17 @@ function showPair() {
   const differ = data.unit === "%" ? `disagree on ${percent(distance)} of the cases` : `differ by ${a === b || plain(distance)} ${data.unit}`;
   byId("distance").textContent = a === b ? "Choose two different models." : `${models[a]} and ${models[b]} ${differ}.`;
   byId("pair").hidden = a === b;
-  history.replaceState([a, b], "");
   drawPickers(a, b);
-  if (a === b) return;
-  slice = null;
+  if (a === b) return remember();
   if (data.partitions) showPartitions(a, b);
   if (data.slices) showSlices(a, b);
-  if (rows) filterRows();
+  if (rows) showHeader(), filterRows();
+  remember();
+}
+
+// So that Back and Reload return to the same pair and the same filters.
+function remember() {
+  history.replaceState({ pair: pair(), slice, filters, who: byId("who")?.value, words: byId("words")?.value }, "");
 }
 
 function showPartitions(a, b) {
@@ -52,15 +56,16 @@ function showPartitions(a, b) {
 function showSlices(a, b) {
   const found = data.slices[`${Math.min(a, b)},${Math.max(a, b)}`], list = byId("slices");
   list.replaceChildren();
-  if (!found) add(list, "li", "This page holds the slices of the nearest pairs only. For this pair, run cod diff on the folder.");
-  else if (!found.length) add(list, "li", "Spread evenly, as far as these rows can tell: no slice holds up on rows that did not choose it.");
+  if (!found?.some(({ rule }) => rule === slice)) slice = null;
+  if (!found) add(list, "li", "This page holds the segments of the nearest pairs only. For this pair, run cod diff on the folder.");
+  else if (!found.length) add(list, "li", "No segment differs significantly from the rest.");
   for (const { rule, size, rate, low, high } of found || []) {
     const item = add(list, "li");
     add(item, "code", rule);
     item.append(`: ${amount(rate)} (${amount(low)} to ${amount(high)}), in ${whole(size)} cases. `);
     if (!rows) continue;
     const button = add(item, "button", "Only these rows");
-    button.ariaPressed = false;
+    button.ariaPressed = rule === slice;
     button.onclick = () => {
       slice = slice === rule ? null : rule;
       for (const other of list.querySelectorAll("button")) other.ariaPressed = other === button && slice !== null;
@@ -81,6 +86,29 @@ function cells(row) {
   return [cell(rows.ids), ...answers.map((code) => (values ? values[code] : code)), ...rows.columns.map(([, column]) => cell(column))];
 }
 
+// A column of a few values gets a list to choose from, and any other a box to type in.
+function showHeader() {
+  const head = byId("rows").tHead, names = header();
+  const columns = [rows.ids, ...names.slice(1, names.length - rows.columns.length).map(() => rows.answers), ...rows.columns.map(([, column]) => column)];
+  head.replaceChildren();
+  const [top, second] = [add(head, "tr"), add(head, "tr")];
+  names.forEach((name, column) => {
+    add(top, "th", name);
+    const { values } = columns[column], isList = values !== null && values.length <= MOST_CHOICES;
+    const field = add(add(second, "td"), isList ? "select" : "input");
+    if (isList) for (const value of ["", ...values.map(String).sort()]) field.add(new Option(value || "All", value));
+    Object.assign(field, { ariaLabel: `Filter by ${name}`, placeholder: "Filter", value: filters[column]?.text ?? "" });
+    field.oninput = () => ((filters[column] = { text: field.value, isList }), filterRows());
+  });
+}
+
+function passes(cell, { text, isList }) {
+  if (isList) return !text || String(cell) === text;
+  const [, sign, limit] = text.match(/^\s*([<>]=?|=)\s*(-?[\d.]+)\s*$/) ?? [];
+  if (!sign) return String(cell).toLowerCase().includes(text.trim().toLowerCase());
+  return cell !== "" && sign.includes(+cell < +limit ? "<" : +cell > +limit ? ">" : +cell === +limit ? "=" : "?");
+}
+
 function filterRows() {
   const { values, codes } = rows.answers, truth = codes[models.length];
   const [first, second] = pair().map((model) => codes[model]);
@@ -88,22 +116,26 @@ function filterRows() {
   const lead = (row) => Math.sign(gap(second[row], truth[row]) - gap(first[row], truth[row]));
   const inSlice = (row) => (parseInt(rows.in_slice[slice][row >> 2], 16) >> (3 - (row % 4))) & 1;
   const wanted = byId("who")?.value ?? "", words = byId("words").value.trim().toLowerCase();
+  const used = Object.entries(filters).filter(([, { text }]) => text);
   const disputed = [...first.keys()].filter((row) => first[row] !== second[row]);
   kept = disputed.filter(
     (row) => (!wanted || lead(row) === +wanted) && (!slice || inSlice(row)) &&
+      used.every(([column, filter]) => passes(cells(row)[column], filter)) &&
       (!words || cells(row).some((cell) => String(cell).toLowerCase().includes(words))),
   );
   kept.sort((x, y) => gap(first[y], second[y]) - gap(first[x], second[x]));
-  byId("count").textContent = `${whole(kept.length)} of their ${whole(disputed.length)} disputed rows on this page.`;
+  const where = data.scope.length ? `On ${data.scope.join(", ")}` : "Here";
+  byId("count").textContent = disputed.length
+    ? `${whole(kept.length)} of their ${whole(disputed.length)} disagreements on this page.`
+    : `${where}, these two agree on every case that this page holds.` + (data.distances[place(...pair())] ? " Their distance above also counts other datasets, repeats or cases." : "");
   shown = PAGE;
   showRows();
+  remember();
 }
 
 function showRows() {
-  const table = byId("rows");
+  const table = byId("rows").tBodies[0];
   table.replaceChildren();
-  const top = add(table, "tr");
-  for (const name of header()) add(top, "th", name);
   for (const row of kept.slice(0, shown)) {
     const line = add(table, "tr");
     for (const cell of cells(row)) add(line, "td", typeof cell === "number" ? plain(cell, 6) : cell);
@@ -117,61 +149,31 @@ function download() {
   const line = (row) => row.map((cell) => `"${inert(String(cell)).replaceAll('"', '""')}"`).join(",") + "\n";
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob(["\ufeff", ...[header(), ...kept.map(cells)].map(line)], { type: "text/csv" }));
-  link.download = "disputed_rows.csv";
+  link.download = `${pair().map((model) => models[model].replace(/[^\p{L}\p{N}_-]+/gu, "_").slice(0, 60)).join("_vs_")}.csv`;
   link.click();
 }
 
-function drawPickers(a, b) {
-  const size = models.length, [x, y] = [b, a].map((model) => (100 * data.order.indexOf(model)) / size);
-  Object.assign(byId("cursor").style, { left: `${x}%`, top: `${y}%`, width: `${100 / size}%`, height: `${100 / size}%` });
-  [...byId("map").children].forEach((point, model) => point.setAttribute("class", model === a ? "first" : model === b ? "second" : ""));
+function restore(state) {
+  const isOurs = state?.pair?.every((model) => model < models.length);
+  ({ slice = null, filters = {} } = isOurs ? state : {});
+  for (const id of ["who", "words"]) if (byId(id)) byId(id).value = (isOurs && state[id]) || "";
+  choose(...(isOurs ? state.pair : data.opening));
 }
 
-function makeHeatmap() {
-  const canvas = byId("heatmap"), size = (canvas.width = canvas.height = models.length), brush = canvas.getContext("2d");
-  const [least, most] = [Math.min, Math.max].map((end) => data.distances.reduce((x, y) => end(x, y)));
-  data.order.forEach((a, y) => data.order.forEach((b, x) => {
-    brush.fillStyle = a === b ? "#fff" : `hsl(205 70% ${90 - (70 * (data.distances[place(a, b)] - least)) / (most - least || 1)}%)`;
-    brush.fillRect(x, y, 1, 1);
-  }));
-  const at = (step) => data.order[Math.max(0, Math.min(size - 1, Math.floor(step)))];
-  const under = (event) => [event.offsetY / canvas.clientHeight, event.offsetX / canvas.clientWidth].map((share) => at(share * size));
-  canvas.onclick = (event) => choose(...under(event));
-  canvas.onmousemove = (event) => (canvas.title = under(event).map((model) => models[model]).join(" and "));
-  canvas.onkeydown = (event) => {
-    const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
-    if (!step) return;
-    event.preventDefault();
-    choose(...pair().map((model, side) => at(data.order.indexOf(model) + step[side])));
-  };
+function start() {
+  byId("blocked").hidden = true;
+  byId("explorer").hidden = false;
+  makeHeatmap();
+  makeMap();
+  byId("a").onchange = byId("b").onchange = showPair;
+  if (rows) {
+    byId("words").oninput = filterRows;
+    if (byId("who")) byId("who").onchange = filterRows;
+    byId("clear").onclick = () => restore({ pair: pair() });
+    byId("more").onclick = () => ((shown += 5 * PAGE), showRows());
+    byId("download").onclick = download;
+  }
+  restore(history.state);
+  addEventListener("pageshow", () => restore(history.state));
+  addEventListener("hashchange", remember); // a link in the contents starts a new entry of the history
 }
-
-function makeMap() {
-  const ends = [0, 1].map((axis) => [Math.min, Math.max].map((end) => end(...data.points.map((point) => point[axis]))));
-  const span = Math.max(...ends.map(([low, high]) => high - low)) || 1;
-  data.points.forEach((point, model) => {
-    const [x, y] = point.map((value, axis) => (88 * (value - (ends[axis][0] + ends[axis][1]) / 2)) / span);
-    const dot = byId("map").appendChild(document.createElementNS(SVG, "circle"));
-    const look = { cx: 50 + x, cy: 50 - y, r: models.length > 40 ? 1.8 : 3, tabindex: models.length > 40 ? -1 : 0, role: "button" };
-    for (const [name, value] of Object.entries(look)) dot.setAttribute(name, value);
-    dot.appendChild(document.createElementNS(SVG, "title")).textContent = models[model];
-    dot.onclick = () => model === pair()[1] || choose(pair()[1], model);
-    dot.onkeydown = (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), dot.onclick());
-  });
-}
-
-makeHeatmap();
-makeMap();
-byId("a").onchange = byId("b").onchange = showPair;
-if (rows) {
-  byId("words").oninput = filterRows;
-  if (byId("who")) byId("who").onchange = filterRows;
-  byId("more").onclick = () => ((shown += 5 * PAGE), showRows());
-  byId("download").onclick = download;
-}
-byId("blocked").hidden = true;
-byId("explorer").hidden = false;
-// After Back, the lists and the numbers both come from the one remembered pair.
-const remembered = () => (history.state?.every((model) => model < models.length) ? history.state : data.opening);
-choose(...remembered());
-addEventListener("pageshow", () => choose(...remembered()));

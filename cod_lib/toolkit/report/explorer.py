@@ -27,7 +27,7 @@ def explorer_data(output: TrackedFolder, with_rows: bool) -> dict[str, Any] | No
 
     run, models = Run(output.folder), list(matrix.index)
     pairs, slices = output.read_table("pairs", keys=2), output.read_table("slices_by_pair", keys=2)
-    chosen = output.read_table("diff_pair", keys=3)
+    chosen, drawn = output.read_table("diff_pair", keys=3), output.read_table("map")
     old, new, detail = (models[0], models[-1], "") if chosen is None else chosen.index[0]
     try:
         tasks = run.described_alike(detail or None)
@@ -40,7 +40,7 @@ def explorer_data(output: TrackedFolder, with_rows: bool) -> dict[str, Any] | No
         "models": models,
         "opening": [models.index(old), models.index(new)],
         "order": leaves_list(measures.linkage(matrix)).tolist(),
-        "points": _plain(classical_mds(matrix).points),
+        "points": _plain(classical_mds(matrix).points if drawn is None else drawn),
         "distances": _plain(by_pair(matrix)),
         "partitions": _plain(pairs[PARTITIONS]) if pairs is not None and has_partitions else None,
         "unit": "%" if not run.is_regression else first.unit.name if first else "",
@@ -62,7 +62,7 @@ def _slices(slices: pd.DataFrame, models: list[str]) -> dict[str, Any]:
 
 
 def _rows(tasks: Mapping[str, HeldOut], rules: list[str]) -> dict[str, Any]:
-    """The first repeat's patterns on which any models differ, or as many as a page can hold."""
+    """The first repeat's cases on which any models differ, or as many as a page can hold."""
     ones = {name: task.repeat(0) for name, task in tasks.items()}
     about, first = case_descriptions(ones), next(iter(ones.values()))
     is_disputed = [(one.predicted[0] != one.predicted[0, 0]).any(axis=0) for one in ones.values()]

@@ -10,12 +10,16 @@ from cod_lib.core.errors import join_names
 from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.experiment.storage.folder import TrackedFolder
 from cod_lib.measures.metrics import format_score, metric_label
+from cod_lib.reading.option_names import with_flags
 from cod_lib.toolkit.similarity.wording import differ_by, how_far_apart
 from cod_lib.toolkit.verdicts import CAUTION
 
 
 def findings(output: TrackedFolder) -> dict[str, list[str]]:
-    """Sentences by question. Without the notebook that judges, they only describe."""
+    """For each question, a short answer and then its evidence.
+
+    Without the notebook that judges, an answer only describes.
+    """
 
     def saved(table: str, *topics: str) -> list[str]:
         return saved_sentences(output, table, *topics)
@@ -23,60 +27,56 @@ def findings(output: TrackedFolder) -> dict[str, list[str]]:
     def described(table: str, describe: Callable[..., Iterator[str]], keys: int = 1) -> list[str]:
         return [] if (own := output.read_table(table, keys)) is None else list(describe(own))
 
-    pair, record = output.read_table("diff_pair"), output.record
-    was_asked = pair is not None and pair["was_asked"].item()
-    update = {
-        "The update": saved("diff_verdict", "verdict", "scores", "missing"),
-        "Where?": saved("diff_verdict", "where"),
-        "What changes?": saved("diff_verdict", "update", "noise"),
-    }
+    # A blend's verdict is one text, whose first sentence names no model.
+    blend = [part for text in saved("blend_verdict", "verdict") for part in _split_first(text)]
     answers = {
-        "The reproduction": [*_reproduction(output), *described("claims", _claims)],
-        **(update if was_asked else {}),
-        "Which is best?": saved("ranking_verdict", "best")
+        "Does the paper hold?": [*described("claims", _claims), *_reproduction(output)],
+        "Is the update better?": saved("diff_verdict", "verdict", "missing") * is_update(output),
+        "Which model is best?": saved("ranking_verdict", "best")[:2]
         or described("score_summary", _quality, 3),
-        "The rare class": saved("ranking_verdict", "rare"),
-        "Tested on": list(_own_split(record.get("parameters", {}))),
-        "Beware": [
-            *_failures(record),
-            *record.get("cautions", []),
-            *saved("ranking_verdict", CAUTION),
-        ],
-        "Which are alike?": saved("likeness_verdict", "alike")
-        or described("cod_matrix", lambda matrix: _distances(matrix, record)),
-        "Which stands apart?": saved("likeness_verdict", "apart"),
+        "Which are most alike?": saved("likeness_verdict", "alike")[:2]
+        or described("cod_matrix", lambda matrix: _distances(matrix, output.record)),
+        "Does one stand apart?": saved("likeness_verdict", "apart"),
         "Is it new?": described("newcomers", _newcomers),
-        "Is a blend worth it?": saved("blend_verdict", "verdict", "tasks"),
+        "Is a blend worth it?": saved("blend_verdict", "tasks", "how judged") or blend,
     }
     return {question: sentences for question, sentences in answers.items() if sentences}
 
 
+def cautions(output: TrackedFolder) -> list[str]:
+    """Whatever could make the answers mislead."""
+    about_splits = map(with_flags, output.record.get("cautions", []))
+    about_models = saved_sentences(output, "ranking_verdict", CAUTION)
+    return [*_failures(output.record), *about_splits, *about_models]
+
+
 def opening_lines(output: TrackedFolder) -> str:
-    """The first sentence of each answer, for the terminal, which has shown the warnings already."""
-    answers = {q: own[0] for q, own in findings(output).items() if q != "Beware"}
-    return "\n".join(f"{q}{'' if q.endswith('?') else ':'} {own}" for q, own in answers.items())
+    """The answers for the terminal, which has shown the cautions already."""
+    lines = [f"{question} {' '.join(own)}" for question, own in findings(output).items()]
+    return "\n".join([*lines, *saved_sentences(output, "ranking_verdict", "rare")])
+
+
+def is_update(output: TrackedFolder) -> bool:
+    """Whether the user named an old and a new model. Notebook 11 otherwise picks any two."""
+    pair = output.read_table("diff_pair")
+    return pair is not None and bool(pair["was_asked"].item())
 
 
 def saved_sentences(output: TrackedFolder, table: str, *topics: str) -> list[str]:
     rows = [] if (own := output.read_table(table, keys=2)) is None else own.index
-    return [sentence for topic, sentence in rows if topic in topics or not topics]
+    return [with_flags(sentence) for topic, sentence in rows if topic in topics or not topics]
+
+
+def _split_first(text: str) -> list[str]:
+    first, stop, rest = text.partition(". ")
+    return [f"{first}.", rest] if stop else [text]
 
 
 def _reproduction(output: TrackedFolder) -> Iterator[str]:
     beside = output.read_table("cod_beside_paper", keys=2)
     is_the_papers = set(output.record.get("tasks", {})) == set(paper.printed_tasks().index)
     if beside is not None and len(beside) and is_the_papers:
-        yield f"The distances differ from the paper's by {paper.agreement(beside)}."
-
-
-def _own_split(parameters: dict) -> Iterator[str]:
-    for name, words in {
-        "date": "Blocks of time by “{}”, each after training on all that came before.",
-        "test": "The test set {}.",
-        "split": "The split in the column “{}”.",
-    }.items():
-        if parameters.get(name):
-            yield words.format(parameters[name])
+        yield f"Our distances differ from those that it printed by {paper.agreement(beside)}."
 
 
 def _failures(record: dict) -> Iterator[str]:
@@ -84,7 +84,7 @@ def _failures(record: dict) -> Iterator[str]:
     for name, own in failures.groupby("algorithm"):
         yield f"{name} failed on {join_names(own['task'].unique())}: {own['error'].iloc[0]}"
     if len(failures):
-        yield "A model that failed is left out of this page, and so is a task on which all did."
+        yield "A model that failed is left out of this page, and so is a dataset on which all did."
 
 
 def _distances(matrix: pd.DataFrame, record: dict) -> Iterator[str]:
@@ -105,7 +105,7 @@ def _quality(summary: pd.DataFrame) -> Iterator[str]:
     metric = summary.index.get_level_values("metric")[0]
     means = summary.xs(metric, level="metric")["mean"].unstack("algorithm")
     if means.isna().any(axis=None):
-        yield "The models were not all scored on the same tasks, so they are not ranked."
+        yield "The models were not all scored on the same datasets, so they are not ranked."
         return
     mean = means.mean()
     lowest, highest = (join_names(mean.index[mean == end]) for end in (mean.min(), mean.max()))
@@ -121,6 +121,4 @@ def _claims(claims: pd.DataFrame) -> Iterator[str]:
         claims.index[claims["verdict"] == verdict] for verdict in ("holds", "FAILS")
     )
     if len(holding):
-        named = f" Failing: {', '.join(f'“{claim}”' for claim in failing)}." if len(failing) else ""
-        testable = len(holding) + len(failing)
-        yield f"{len(holding)} of the paper's {testable} testable claims hold.{named}"
+        yield f"{len(holding)} of the paper's {len(holding) + len(failing)} testable claims hold."

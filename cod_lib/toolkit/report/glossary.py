@@ -1,37 +1,44 @@
-"""The report's words, for a reader who has seen no notebook."""
+"""The report's terms, for a reader who has seen no notebook."""
 
+from collections.abc import Iterable
+
+from cod_lib.measures.metrics import KNOWN_METRICS, metric_label
+
+METRIC_MEANINGS = {
+    "accuracy": "the share of cases that a model gets right",
+    "precision": "the share of the cases that a model puts in a class which do belong to it",
+    "recall": "the share of a class's cases that a model finds",
+    "f_score": "the harmonic mean of precision and recall, from 0 to 1",
+    "auc": "how often a model scores a case of a class above a case outside it: 0.5 is guessing, "
+    "and 1 is perfect",
+    "balanced_accuracy": "the share of each class that a model finds, averaged over the classes",
+    "average_precision": "the precision, averaged over all the thresholds that find one more case",
+    "log_loss": "how little probability a model gave to what happened; lower is better",
+    "brier": "the squared error of the probabilities; lower is better",
+    "rmse": "the root mean square error; lower is better",
+    "mae": "the mean absolute error; lower is better",
+    "r2": "the share of the target's variance that a model explains; its mean gets about 0",
+    "mape": "the mean absolute error as a fraction of the true value; lower is better",
+}
 _ALWAYS = {
     "Fold": "A part of the data that a model is tested on, after learning from other parts.",
-    "95% interval": "The range that the figure could plausibly take on more cases like these.",
+    "Held out": "Not used to fit or to choose whatever is being scored.",
+    "95% CI": "The confidence interval: the range of true values that these cases leave plausible.",
+    "Tie": "A difference that chance alone would give at least one time in twenty (p ≥ 0.05).",
+    "Segment": "The cases that a short rule picks out, such as those with an age over 60.",
 }
-_WITH_TRUTH = {
-    "Baseline": "A model that ignores the case, and says the commonest class or the mean.",
-    "A tie": "A difference that chance alone would give at least one time in twenty.",
+_CLASSES = {
+    "COD": "Classifier Output Difference: the share of cases on which two models disagree.",
+    "Error consistency": "How much more often than chance two models are right on the same cases.",
+    "CAPA": "Chance-adjusted probabilistic agreement: the same for their answers' probabilities.",
 }
-_CLASSES = {"COD": "Classifier Output Difference: the share of cases on which two models disagree."}
-_CLASSES_WITH_TRUTH = {
-    "Relative distance": "COD over what it would be if the two erred independently. Twins have 0.",
-    "Error consistency": "How far beyond chance two are right on the same cases. Twins have 1.",
-    "CAPA": "How far beyond chance two give the same answers. Twins have 1 if fully confident.",
-    "Precision": "Of the cases that a model says are of a class, the share that are.",
-    "Recall": "Of the cases of a class, the share that a model finds.",
-    "F-score": "The harmonic mean of precision and recall.",
-    "Balanced accuracy": "The mean recall over the classes, so that a rare one counts as much.",
-    "AUC": "How often a case of the class scores above another case. Guessing gives 0.5.",
-    "Average precision": "Precision, averaged over all the thresholds that find one more case.",
-    "Log loss, Brier score": "How far the probabilities are from what happened. Lower is better.",
-}
-_NUMBERS = {"Distance": "The root mean square of the difference between two models' predictions."}
-_NUMBERS_WITH_TRUTH = {
-    "Relative distance": "The distance over what it would be if the two erred independently.",
-    "SD of the target": "Its standard deviation, and so the error of always predicting its mean.",
-    "RMSE, MAE": "The root mean square error, and the mean absolute error. Lower is better.",
-    "R²": "The share of the target's variance that a model explains. The mean gets about 0.",
+_NUMBERS = {
+    "Distance": "The root mean square of the difference between two models' predictions.",
+    "SD of the target": "Its standard deviation, which is the error of always predicting its mean.",
 }
 
 
-def glossary(is_regression: bool, has_truth: bool) -> dict[str, str]:
-    own, judged = (
-        (_NUMBERS, _NUMBERS_WITH_TRUTH) if is_regression else (_CLASSES, _CLASSES_WITH_TRUTH)
-    )
-    return own | _ALWAYS | (_WITH_TRUTH | judged if has_truth else {})
+def glossary(is_regression: bool, metrics: Iterable[str]) -> dict[str, str]:
+    meanings = {metric_label(m): f"{METRIC_MEANINGS[m]}." for m in metrics if m in KNOWN_METRICS}
+    terms = (_NUMBERS if is_regression else _CLASSES) | _ALWAYS | meanings
+    return {term[0].upper() + term[1:]: text[0].upper() + text[1:] for term, text in terms.items()}

@@ -1,39 +1,42 @@
 """Fill the page's template from the tables and figures that the notebooks saved."""
 
 import base64
+from functools import partial
 from typing import Any
 
 import jinja2
 
 from cod_lib.core.errors import join_names
-from cod_lib.experiment.catalogue import KNOWN
 from cod_lib.experiment.storage.folder import TrackedFolder
-from cod_lib.measures.metrics import format_score, metric_label
+from cod_lib.measures.metrics import metric_label
 from cod_lib.toolkit.report.explorer import explorer_data
-from cod_lib.toolkit.report.findings import findings, saved_sentences
-from cod_lib.toolkit.report.glossary import glossary
+from cod_lib.toolkit.report.findings import cautions, findings, is_update, saved_sentences
+from cod_lib.toolkit.report.glossary import METRIC_MEANINGS, glossary
+from cod_lib.toolkit.report.overview import data_name, describe_data, model_table
 
 # The saved figures that the page shows, where the run has them, each with its caption.
 _FIGURES = {
-    "ranking": "Each model's mean, with its 95% interval.",
+    "ranking": "A dot is a model's score, and its line the 95% confidence interval. Models are "
+    "compared on the same cases, so one can be clearly worse although the lines overlap.",
     "score_over_time": "Each block of time is scored after training on all that came before it.",
-    "score_overview": "Each model's mean score on each task.",
+    "score_overview": "Each model's mean score on each dataset.",
     "boxplots": "Each point is a test fold, and a short box is a steady model. With one test set, "
-    "a line shows the 95% interval instead.",
+    "a line shows the 95% confidence interval instead.",
     "calibration": "On the diagonal, a model's probabilities mean what they say.",
     "residuals": "What each model predicted against the truth, and what it missed by.",
-    "critical_difference": "Ranks across the tasks. Models joined by a bar cannot be told apart.",
-    "likeness": "The most alike pairs once their accuracy is allowed for, with 95% intervals.",
-    "figure7_map": "Models that answer alike lie close together. A flat map distorts, so the "
-    "grey lines lead to each one's true nearest neighbour.",
+    "critical_difference": "Ranks across the datasets. Models joined by a bar are tied.",
+    "likeness": "The pairs that are most alike beyond chance, by each measure that applies.",
+    "figure7_map": "Models that answer alike lie close together. A flat map distorts, so a grey "
+    "line joins each model to the one that really is nearest.",
     "newcomers": "Your algorithms, placed among the paper's 17.",
     "figure5_continuous": "The distance between every two models.",
-    "blend": "The blend is the point among the models that is nearest to the truth.",
+    "blend": "Each dot is a model, as far from the star as its error is large. The blend is the "
+    "weighted average of them that comes nearest to the star.",
 }
 
 
 def write_report(output: TrackedFolder, with_rows: bool = True) -> None:
-    record, claims = output.record, output.read_table("claims")
+    record, claims, ranking = output.record, *map(output.read_table, ["claims", "ranking"])
     pictures = {
         name: {"caption": caption, "data": base64.b64encode(content).decode()}
         for name, caption in _FIGURES.items()
@@ -41,25 +44,30 @@ def write_report(output: TrackedFolder, with_rows: bool = True) -> None:
     }
     tested = claims is not None and claims["verdict"].isin(["holds", "FAILS"]).any()
     is_regression = any(task.get("regression") for task in record.get("tasks", {}).values())
-    missing = what_is_missing(output)
+    scores = output.read_table("score_summary", keys=3)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cod_lib.toolkit.report", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.filters.update(metric=metric_label, score=format_score)
+    metric = None if ranking is None else ranking["metric"].iloc[0]
     page = environment.get_template("page.html").render(
         record=record,
+        data_name=data_name(record),
+        data=list(describe_data(record)),
+        metric=metric and {"name": metric_label(metric), "meaning": METRIC_MEANINGS[metric]},
         is_regression=is_regression,
-        glossary=glossary(is_regression, has_truth="ranking" in pictures),
-        blending=saved_sentences(output, "blend_verdict"),
-        findings=({"Incomplete": [missing]} if missing else {}) | findings(output),
+        is_update=is_update(output),
+        missing=what_is_missing(output),
+        findings=findings(output),
+        cautions=cautions(output),
+        models=model_table(output),
+        saved=partial(saved_sentences, output),
         pictures=pictures,
-        ranking=output.read_table("ranking"),
         claims=claims if tested else None,
-        markers={name: KNOWN[name] for name in record.get("catalogued", []) if name in KNOWN},
         explorer=explorer_data(output, with_rows),
+        glossary=glossary(is_regression, [] if scores is None else scores.index.unique("metric")),
     )
     output.save("report.html", page.encode())
 

@@ -48,6 +48,7 @@ class Likeness:
     pairs: pd.DataFrame  # the most alike first; each measure, with NAME_low and NAME_high
     models: pd.DataFrame  # the most central first: mean, low, high, tied_first, tied_last
     resampled: str  # "tasks", "groups" or "patterns"
+    models_by_cod: pd.DataFrame  # as `models`, but by plain COD, which is what the figures show
 
 
 def likeness(
@@ -102,10 +103,12 @@ def likeness(
             ends[:, (events < FEWEST_EVENTS) & (name != "cod")] = np.nan
         columns |= {name: value, f"{name}_low": ends[0], f"{name}_high": ends[1]}
     pairs = pd.DataFrame(columns).sort_values(measure, kind="stable")
-    by_pair = pd.DataFrame(by_measure[measure].T, table.index)
-    models = _models(table[measure], by_pair, pd.Series(events, table.index))
+    models, by_cod = (
+        _models(table[by], pd.DataFrame(by_measure[by].T, table.index), pd.Series(own, table.index))
+        for by, own in [(measure, events), ("cod", np.inf)]
+    )
     resampled = "tasks" if by_tasks else "patterns" if first.groups is None else "groups"
-    return Likeness(measure, pairs, models, resampled)
+    return Likeness(measure, pairs, models, resampled, by_cod)
 
 
 def _without_each_block(tasks: Mapping[str, HeldOut]) -> Iterator[np.ndarray]:

@@ -5,13 +5,21 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cod_lib.plots.intervals import draw_intervals, stripe
-from cod_lib.plots.style import RED, StyledFigure, inches_for, legend_below, styled
-from cod_lib.plots.text import name_ticks
+from cod_lib.plots.layout import (
+    StyledFigure,
+    inches_for,
+    legend_below,
+    name_ticks,
+)
+from cod_lib.plots.style import (
+    colour,
+    styled,
+)
 
 _LIKENESS = {  # each measure's title, and its value by chance
-    "relative_cod": ("Relative distance\nlower is more alike", 1),
+    "relative_cod": ("Distance relative to chance\nlower is more alike", 1),
     "error_consistency": ("Error consistency\nhigher is more alike", 0),
-    "capa": ("CAPA\nhigher is more alike", 0),
+    "capa": ("Agreement of probabilities (CAPA)\nhigher is more alike", 0),
 }
 
 
@@ -22,18 +30,21 @@ def likeness_figure(pairs: pd.DataFrame) -> Figure:
     if is_long := inches_for(names) > 4:
         names = ["\n".join(map(str, pair)) for pair in pairs.index]
     shown = [m for m in _LIKENESS if m in pairs and pairs[m].notna().any()] or list(_LIKENESS)[:1]
-    width = max(3 * len(shown), 6) + 1.1 * inches_for("\n".join(names).splitlines())
+    width = max(3.4 * len(shown), 7) + 1.1 * inches_for("\n".join(names).splitlines())
     sheet = StyledFigure(
         width,
         2.6 + (0.55 if is_long else 0.3) * len(pairs),
-        "Likeness beyond chance, with 95% intervals",
+        "Similarity beyond chance, with 95% confidence intervals",
     )
     for number, measure in enumerate(shown, start=1):
         ax, (title, chance) = sheet.add_subplot(1, len(shown), number), _LIKENESS[measure]
         values = pairs.reindex(columns=[measure, f"{measure}_low", f"{measure}_high"])
         draw_intervals(ax, np.arange(len(pairs)), values.to_numpy(float))
         line = ax.axvline(
-            chance, color=RED, ls="--", label="Chance: independent models of the same accuracy"
+            chance,
+            color=colour(3),
+            ls="--",
+            label="Chance: independent models of the same accuracy",
         )
         stripe(ax, len(pairs))
         ax.set(title=title, yticks=[])

@@ -14,8 +14,8 @@ _EVENTS = "shared errors or disagreements"
 
 def which_are_alike(likeness: Likeness, unit: Unit) -> pd.Series:
     """Say which models are alike and which stands apart: a sentence per row, indexed by topic."""
-    alike = ("alike", " ".join(_alike(likeness, unit)))
-    return sentences([alike, *(("apart", sentence) for sentence in _apart(likeness, unit))])
+    parts = {"alike": _alike, "apart": _apart, "beyond chance": _beyond_chance}
+    return sentences((topic, text) for topic, say in parts.items() for text in say(likeness, unit))
 
 
 def differ_by(distance: float, unit: Unit) -> str:
@@ -24,48 +24,70 @@ def differ_by(distance: float, unit: Unit) -> str:
 
 
 def how_far_apart(distances: pd.Series, unit: Unit) -> str:
-    least, most = unit.text(distances.min()), unit.text(distances.max())
-    return f"Over all the pairs, distances run from {least} to {most}."
+    first, second = distances.idxmax()
+    return f"The farthest apart, {first} and {second}, {differ_by(distances.max(), unit)}."
 
 
 def _alike(likeness: Likeness, unit: Unit) -> Iterator[str]:
-    pairs, by = likeness.pairs, likeness.measure
-    top, names = pairs.iloc[0], " and ".join(pairs.index[0])
-    low, high = top[f"{by}_low"], top[f"{by}_high"]
+    """By plain COD, so that the sentence agrees with the map and the heatmap."""
+    pairs = likeness.pairs.sort_values("cod", kind="stable")
+    top, names, tied = pairs.iloc[0], " and ".join(pairs.index[0]), _tied_pairs(pairs, "cod")
+    ends = interval_text(top["cod_low"], top["cod_high"], unit.text)
     if not pairs["cod"].any():
         yield "The models give the same answer in every case."
-        return
-    allowing = ", allowing for their errors," * (by != "cod")
-    lead = names if len(pairs) == 1 else f"The most alike{allowing} are {names}. They"
-    if by == "cod":
-        yield f"{lead} {differ_by(top['cod'], unit)} ({interval_text(low, high, unit.text)})."
+    elif len(pairs) == 1:
+        yield f"{names} {differ_by(top['cod'], unit)}."
+        yield f"That is an estimate from these cases ({ends})."
     else:
-        ends = interval_text(low, high, "{:.2f}".format, _EVENTS)
-        yield (
-            f"{lead} {differ_by(top['cod'], unit)}, which is {top[by]:.2f} times what they would "
-            f"if their errors were independent ({ends})."
-        )
-    if len(tied := pairs.index[1:][~(pairs[f"{by}_low"].iloc[1:] > high)]):
-        yield f"As alike, within the intervals: {join_names((' with '.join(p) for p in tied), 3)}."
-    if len(pairs) > 1:
+        others = f"{len(tied)} other pairs" if len(tied) > 1 else "one other pair"
+        yield f"{names} are the most alike{f', in a tie with {others}' * bool(tied)}."
+        yield f"They {differ_by(top['cod'], unit)} ({ends})."
+        if tied:
+            yield f"Within the confidence intervals, these are as close: {join_names(tied, 3)}."
         yield how_far_apart(pairs["cod"], unit)
 
 
+def _beyond_chance(likeness: Likeness, unit: Unit) -> Iterator[str]:
+    if likeness.measure == "cod" or not likeness.pairs["cod"].any():
+        return
+    pairs, verb = likeness.pairs, "disagree" if unit == PERCENT else "differ"
+    ratio, low, high = pairs.iloc[0][["relative_cod", "relative_cod_low", "relative_cod_high"]]
+    names, tied = " and ".join(pairs.index[0]), _tied_pairs(pairs, "relative_cod")
+    if not high < 1:
+        yield "No pair is clearly more alike than chance."
+    elif len(pairs) == 1:
+        yield f"{names} are more alike than chance."
+    else:
+        yield f"Beyond chance, {names} are the most alike{', in a tie with others' * bool(tied)}."
+    saved, ends = (
+        (1 - ratio, (1 - high, 1 - low)) if ratio <= 1 else (ratio - 1, (low - 1, high - 1))
+    )
+    yield (
+        f"{names} {verb} {saved:.0%} {'less' if ratio <= 1 else 'more'} than independent models "
+        f"of the same accuracy would ({interval_text(*ends, '{:z.0%}'.format, _EVENTS)})."
+    )
+    if tied:
+        yield f"Within the confidence intervals, these are as alike: {join_names(tied, 3)}."
+
+
+def _tied_pairs(pairs: pd.DataFrame, by: str) -> list[str]:
+    """Those after the first whose intervals reach into its interval."""
+    is_tied = ~(pairs[f"{by}_low"].iloc[1:] > pairs[f"{by}_high"].iloc[0])
+    return [" with ".join(pair) for pair in pairs.index[1:][is_tied]]
+
+
 def _apart(likeness: Likeness, unit: Unit) -> Iterator[str]:
-    models = likeness.models
+    models = likeness.models_by_cod[::-1]
     if len(models) < 3 or not models["mean"].any():
         return
-    shown = unit.text if likeness.measure == "cod" else "{:.2f}".format
-    last, name = models.iloc[-1], models.index[-1]
-    size = f"{shown(last['mean'])}{' of what chance would give' * (likeness.measure != 'cod')}"
-    size += f" ({interval_text(last['low'], last['high'], shown, _EVENTS)})"
-    if len(tied := models.index[models["tied_last"]][::-1]) > 1:
-        yield (
-            f"No one model stands apart: {join_names(tied)} tie for being the least like the rest. "
-            f"For {name}, the mean distance from the others is {size}."
-        )
+    (name, second), (mean, low, high) = models.index[:2], models.iloc[0][["mean", "low", "high"]]
+    if len(tied := models.index[1:][models["tied_last"].iloc[1:]]):
+        rivals = join_names(tied) if len(tied) < 3 else f"{len(tied)} others"
+        yield f"{name} is farthest from the rest, but not clearly farther than {rivals}."
     else:
-        yield (
-            f"{name} stands apart. Its mean distance from the others is {size}, "
-            f"against {shown(models['mean'].iloc[-2])} for {models.index[-2]}, the next."
-        )
+        yield f"{name} stands apart."
+    yield (
+        f"On average, it and another model {differ_by(mean, unit)} "
+        f"({interval_text(low, high, unit.text)}). For {second}, the next, that is "
+        f"{unit.text(models['mean'].iloc[1])}."
+    )

@@ -64,7 +64,7 @@ class Diff:
             resolve_name(str(name), known, "model") for name in (old, new, *as_list(self.noise))
         ]
         if len(set(named)) < len(named):
-            raise InputError("--old, --new and --noise must each name a different model.")
+            raise InputError("`old`, `new` and `noise` must each name a different model.")
         self.old, self.new, *self.noise = named
         self.tasks = {name: task.only(named) for name, task in self.tasks.items()}
 
@@ -201,7 +201,7 @@ class Diff:
 
     @cached_property
     def by_pattern(self) -> pd.DataFrame:
-        """What slices are sought in, as each pattern's mean over the repeats.
+        """What slices are sought in, as each case's mean over the repeats.
 
         For numbers, `changed` is how far a prediction moves, and `broken` how much its error rises.
         """
@@ -247,7 +247,7 @@ class Diff:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """The patterns on which the two differ, in the first repeat."""
+        """The cases on which the two differ, in the first repeat."""
         parts = []
         for task in self.tasks.values():
             answers = {"old": task.predicted[0, 0], "new": task.predicted[0, 1]}

@@ -12,7 +12,7 @@ from cod_lib.experiment.classes import is_no_answer
 
 
 def case_descriptions(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
-    """A row per pattern, with what describes it in all the tasks, and its task if several."""
+    """A row per case, with what describes it in all the tasks, and its task if several."""
     tables = {
         name: (pd.DataFrame(index=task.patterns) if task.about is None else task.about).set_axis(
             task.patterns

@@ -33,7 +33,7 @@ def propose_rules(
     """The best rule, then the best for the rows that it leaves, and so on."""
     y, make_fit = winsorize(values), _excess_fit if above_zero else _two_rates_fit
     y = y if above_zero else (y - y.min()).clip(max=1)
-    # Moulton's factor: a chance pattern looks stronger if both it and `y` go by group.
+    # Moulton's factor: a chance case looks stronger if both it and `y` go by group.
     shared = intraclass_correlation(y, groups) * (np.bincount(groups)[groups].mean() - 1)
     design_effects = {
         c: 1 + (shared and shared * intraclass_correlation(c.bins, groups)) for c in columns

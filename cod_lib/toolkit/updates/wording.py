@@ -34,11 +34,16 @@ def what_changed(diff: Diff) -> pd.Series:
 def verdict_sentences(diff: Diff) -> Iterator[str]:
     """The verdict, and whatever would make it mislead if it were read alone."""
     if not diff.first.has_truth:
-        yield "Quality is unknown without the true answers (--truth), so only changes are counted."
+        yield "Quality is unknown without the true answers (`truth`), so only changes are counted."
         return
-    yield f"{_outcome(diff)}: from {diff.old} to {diff.new}, {_change(diff)}."
+    yield {
+        "Better": f"Better overall: {diff.new} beats {diff.old}.",
+        "Worse": f"Worse: {diff.new} falls behind {diff.old}.",
+    }.get(_outcome(diff), f"No clear difference between {diff.old} and {diff.new}.")
+    change = _change(diff)
+    yield f"{change[0].upper()}{change[1:]}."
     if np.isnan(diff.quality["gain"][diff.deciding_metric]):
-        yield "That metric cannot compare these two, so choose another (--metric)."
+        yield "That metric cannot compare these two, so choose another (`metric`)."
     if _outcome(diff) == "Worse":
         return
     # Several metrics are looked at, so each interval is stretched by Bonferroni's correction.
@@ -174,8 +179,9 @@ def _noise(diff: Diff) -> Iterator[str]:
         if len(diff.noise) == 1:
             verdict = "cannot be judged against that"
         ends = interval_text(row["low"], row["high"], unit.text, "retrainings")
+        what = "a change of" if measure == "changed" else f"a share of {measure} answers of"
         yield (
-            f"Retraining alone gives {measure} = {usual}. The update's {verdict}: "
+            f"Retraining the old model alone gives {what} {usual}. The update's {verdict}: "
             f"it adds {excess} ({ends})."
         )
     if 0 < len(diff.noise) < 3:
@@ -184,7 +190,7 @@ def _noise(diff: Diff) -> Iterator[str]:
 
 def _where(diff: Diff) -> Iterator[str]:
     if not diff.about.shape[1]:
-        yield "To see where they differ, give columns that describe the cases (--by)."
+        yield "To see where they differ, give columns that describe the cases (`by`)."
         return
     harmed = diff.slices.query("measure == 'worse'")
     for rule, size, *rates, old, new in harmed.drop(columns="measure").to_numpy():
@@ -192,11 +198,11 @@ def _where(diff: Diff) -> Iterator[str]:
         loss, low, high = (f"{100 * r:.1f}" if points else format_number(r) for r in rates)
         yield (
             f"It gets worse where {rule} ({size:,} cases): {metric_label(metric)} goes from "
-            f"{format_score(old, metric)} to {format_score(new, metric)}. On the half of them that "
-            f"did not choose this rule, the loss is {loss}{points} (95% interval {low} to {high})."
+            f"{format_score(old, metric)} to {format_score(new, metric)}. On a held-out half of "
+            f"them, the loss is {loss}{points} (95% CI {low} to {high})."
         )
     if diff.first.has_truth and harmed.empty:
-        yield "No segment is shown to be harmed more than the rest."
+        yield "No segment is significantly harmed."
     changed = diff.slices[diff.slices["measure"] == "changed"]
     unit, overall = diff.first.unit, diff.by_pattern["changed"].mean()
     what = "Answers change" if diff.first.classes else "In mean absolute size, predictions move"
@@ -209,8 +215,8 @@ def _where(diff: Diff) -> Iterator[str]:
             f"against {shown(overall)} overall."
         )
     if changed.empty:
-        yield "As far as these cases can tell, the changes are spread evenly."
+        yield "No segment changes significantly more than the rest."
     elif narrow.empty and not diff.first.has_truth:
         yield "The changes are not confined to any small segment."
     if len(diff.tasks) > 1 and diff.about.shape[1] == 1 and diff.first.about is not None:
-        yield "These tasks have different inputs. To look inside one, choose it with --task."
+        yield "These datasets have different inputs. To look inside one, choose it with `task`."

@@ -5,20 +5,16 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cod_lib.plots.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    INDIGO,
-    ORANGE,
-    PINK,
-    RED,
-    SKY,
+from cod_lib.plots.layout import (
     StyledFigure,
-    ink,
+    name_ticks,
+)
+from cod_lib.plots.style import (
+    GREY,
+    draw_line,
+    palette,
     styled,
 )
-from cod_lib.plots.text import name_ticks
 
 
 @styled
@@ -27,13 +23,18 @@ def regret_figure(summary: pd.DataFrame, title: str) -> Figure:
     sheet = StyledFigure(13, max(5.2, 1.5 + 0.3 * len(summary)), title)
     by_try, early = sheet.subplots(1, 2, width_ratios=[3, 2])
     tries = [column for column in summary if isinstance(column, int)]
-    colours = cycle([GREY, ORANGE, ink(), GREEN, RED, SKY, BLUE, PINK, INDIGO])
+    colours = cycle([GREY, *palette()])
     looks = zip((100 * summary).iterrows(), colours, cycle("xvs^DPo*<>h"))
-    for row, ((_, own), colour, marker) in enumerate(looks):
-        by_try.plot(tries, own[tries], color=colour, marker=marker)
-        early.plot(own[["early_low", "early_high"]], [row, row], color=colour, lw=2)
-        early.plot(own["early"], row, color=colour, marker=marker, ms=10)
-    by_try.set(xlabel="Further tries", ylabel="Mean regret (points)", xticks=tries, ylim=(0, None))
+    for row, ((_, own), shade, marker) in enumerate(looks):
+        draw_line(by_try, tries, own[tries], color=shade, marker=marker)
+        early.plot(own[["early_low", "early_high"]], [row, row], color=shade, lw=2)
+        early.plot(own["early"], row, color=shade, marker=marker, ms=10)
+    by_try.set(
+        xlabel="Further tries",
+        ylabel="Accuracy short of the best algorithm (points)",
+        xticks=tries,
+        ylim=(0, None),
+    )
     name_ticks(early.yaxis, summary.index)
-    early.set(xlabel="Over 1 to 3 tries, with 95% interval", xlim=(0, None))
+    early.set(xlabel="Over 1 to 3 tries, with 95% CI", xlim=(0, None))
     return sheet

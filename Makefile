@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run extended regression llms test lab fidelity speed coverage pins
+.PHONY: run extended regression llms atlas book test lab fidelity speed coverage pins
 
 run: $(READY)
 	$(BIN)/cod run --out results/paper
@@ -20,6 +20,14 @@ llms: $(READY)
 		--by category options --missing wrong --old Meta-Llama-3-70B --new Meta-Llama-3_1-70B \
 		--out results/llms
 
+# About an hour on two cores. If it is stopped, it goes on from there.
+atlas: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable ".[atlas]"
+	$(BIN)/cod run --tasks paper replication --algorithms atlas --repeats 1 --out results/atlas
+
+book: $(READY)
+	$(BIN)/python -m tools.book
+
 test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -28,7 +36,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks/start_here.ipynb
+	$(BIN)/jupyter lab --notebook-dir=. notebooks/start_here.ipynb
 
 fidelity: $(READY)
 	$(BIN)/python -m benchmarks.fidelity
@@ -41,7 +49,7 @@ coverage: $(READY)
 
 # After a change to the dependencies in pyproject.toml. Needs uv.
 pins:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --extra book --extra dask --extra test --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.txt
 
 $(READY): pyproject.toml requirements.txt

@@ -6,17 +6,23 @@ python -m benchmarks.advice FOLDER   first renew those, from a file NAME.csv.gz 
 
 import sys
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from scipy.stats import bootstrap
 
 from cod_lib import compare, load_task, paper
 from cod_lib.experiment.catalogue import CATALOGUE, PAPER
+from cod_lib.tasks.bundle import REPLICATION_TASKS
 from cod_lib.toolkit import what_next
 from cod_lib.toolkit.what_next.evaluation import Case
 from cod_lib.toolkit.what_next.suggestions import shipped_results
 
 UNSEEN = Path(__file__).parent / "data" / "unseen_accuracies.csv"
+ATLAS_ERRORS = Path(__file__).parents[1] / "results" / "atlas" / "tables" / "error_rates.csv"
+ALSO_IN_REPLICATION = ["auto", "spectf"]
 
 
 def measure(folder: Path, out: str = "results/unseen", jobs: int = -1) -> pd.DataFrame:
@@ -29,13 +35,40 @@ def measure(folder: Path, out: str = "results/unseen", jobs: int = -1) -> pd.Dat
     return accuracies.assign(baseline=baselines).round(5)
 
 
+def cases_of(accuracies: pd.DataFrame, past: what_next.PastResults) -> list[Case]:
+    return [(task, row.to_numpy(), past) for task, row in accuracies[past.names].iterrows()]
+
+
+def coverage_on_replication(widening: float) -> float:
+    accuracies = 1 - pd.read_csv(ATLAS_ERRORS, index_col=0).loc[REPLICATION_TASKS]
+    return what_next.coverage(cases_of(accuracies, replace(shipped_results(), widening=widening)))
+
+
+def calibrate() -> float:
+    """The least factor, in steps of 0.05, at which the ranges hold 80% on the replication tasks."""
+    return next(n / 20 for n in count(10) if coverage_on_replication(n / 20) >= 0.8)
+
+
+def report_ranges(unseen: pd.DataFrame, past: what_next.PastResults) -> None:
+    """With an interval from resampling the tasks, as their forecasts miss together."""
+    unseen = unseen.drop(ALSO_IN_REPLICATION)
+    for title, own, baselines in [
+        ("not widened", replace(past, widening=1), None),
+        ("as shipped", past, None),
+        ("as shipped, told each task's baseline", past, unseen["baseline"].to_dict()),
+    ]:
+        held = [what_next.coverage([case], baselines) for case in cases_of(unseen, own)]
+        low, high = bootstrap([held], np.mean, rng=0).confidence_interval
+        print(f"On {len(held)} of them the 80% ranges, {title}, held {np.mean(held):.1%}", end=" ")
+        print(f"(95% CI {low:.1%} to {high:.1%}).")
+
+
 def report(title: str, cases: list[Case], same_as: dict[str, str]) -> None:
     summary = what_next.summarise_regrets(
         what_next.regrets(cases, 3, what_next.STRATEGIES), same_as
     )
     print(f"\n{title}, with {len(cases[0][1])} algorithms, in percent")
     print((100 * summary).round(2).to_string())
-    print(f"The 80% ranges held {what_next.coverage(cases):.1%}.")
 
 
 if __name__ == "__main__":
@@ -43,12 +76,13 @@ if __name__ == "__main__":
         measure(Path(sys.argv[1])).to_csv(UNSEEN)
     unseen, known = pd.read_csv(UNSEEN, index_col=0), shipped_results()
     twins = paper.duplicates(known.accuracies.index)
+    widening = calibrate()
+    print(f"On the replication tasks the ranges held {coverage_on_replication(1):.1%}.", end=" ")
+    print(f"Widened by {widening}, they held {coverage_on_replication(widening):.1%}.")
     for names in (list(CATALOGUE), list(PAPER)):
-        past = what_next.PastResults(known.accuracies[names], known.cod.loc[names, names])
-        cases = [(task, row.to_numpy(), past) for task, row in unseen[names].iterrows()]
-        report(f"{len(cases)} unseen tasks", cases, {})
-        held = what_next.coverage(cases, unseen["baseline"].to_dict())
-        print(f"Told each task's baseline, they held {held:.1%}.")
+        past = replace(known, accuracies=known.accuracies[names], cod=known.cod.loc[names, names])
+        report(f"{len(unseen)} unseen tasks", cases_of(unseen, past), {})
+        report_ranges(unseen, past)
         # Only the mean COD ships, so here the hidden task is a thirtieth of the distances.
         by_task = dict.fromkeys(past.accuracies.index, past.cod)
         report(

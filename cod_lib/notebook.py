@@ -16,7 +16,7 @@ from cod_lib.core.units import format_number
 from cod_lib.experiment.display import is_live, say
 from cod_lib.experiment.run import Run
 from cod_lib.experiment.storage.folder import folder_of_command
-from cod_lib.paper.needs import NEEDS, unmet_needs
+from cod_lib.paper.needs import NEEDS, REMEDIES, unmet_needs
 from cod_lib.reading.parameters import assigned_names
 
 __all__ = [
@@ -114,11 +114,26 @@ def percent(fractions: pd.DataFrame | pd.Series, decimals: int = 1) -> pd.DataFr
     return (fractions * 100).round(decimals)
 
 
+class _StopError(Exception):
+    """Ends the cell that is running."""
+
+
 def _stop_without(run: Run, needs: Sequence[str], what: str) -> None:
-    if lacking := unmet_needs(run, needs):
-        line = f"{what} needs {' and '.join(lacking)}, which this run lacks."
-        # papermill takes an error of this name for a good end. Python's own would print much more.
-        raise type("SystemExit", (Exception,), {"_render_traceback_": lambda self: [line]})
+    """End the notebook with a plain note. An ordinary exception would show as a red error."""
+    if not (lacking := unmet_needs(run, needs)):
+        return
+    lacking = [f"{need}{REMEDIES.get(need, '')}" for need in lacking]
+    line = f"{what} is skipped: it needs {' and '.join(lacking)}, which this run lacks."
+    shown = {"text/markdown": f"*{line}*", "text/plain": line}
+    display(shown, metadata={"cod_lib": {"kind": "stop", "message": line}}, raw=True)
+    if shell := get_ipython():
+        shell.set_custom_exc((_StopError,), lambda *_, **__: [])
+        if not is_live():  # a batch run must not fail, so its later cells are emptied instead
+            shell.input_transformers_cleanup.append(lambda lines: [])
+            shell.events.register(
+                "post_run_cell", lambda cell: setattr(cell, "error_in_exec", None)
+            )
+    raise _StopError(line)
 
 
 def _show_warning(kind: str, message: str) -> None:

@@ -51,19 +51,30 @@ class _Parser(argparse.ArgumentParser):
 
 
 def make_parser() -> _Parser:
-    parser = _Parser(prog="cod", description="See how models differ.")
+    parser = _Parser(
+        prog="cod",
+        description="See how models differ. Classifier Output Difference (COD) is the share of cases "
+        "on which two models disagree. A task is a dataset, and the paper is On the Structure of "
+        "Algorithm Spaces, whose experiment cod run repeats by default.",
+    )
     parser.add_argument("--version", action="version", version=f"cod-lib {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> Callable[..., Any]:
         return commands.add_parser(name, help=summary, description=summary).add_argument
 
-    _run_arguments(command("run", "Execute the notebooks in order. By default, run the paper."))
-    _distance_arguments(command("distance", "Print the COD matrix of predictions made anywhere."))
-    _diff_arguments(command("diff", "Say what changes from an old model to a new one, and where."))
-    _scores_arguments(command("scores", "Draw boxplots from other tools' per-fold tables."))
+    _run_arguments(
+        command("run", "Cross-validate models on datasets, compare them, and write a report.")
+    )
+    _distance_arguments(
+        command("distance", "Print how often each two models' predictions disagree (COD).")
+    )
+    _diff_arguments(command("diff", "Say whether a new model beats an old one, and whom it harms."))
+    _scores_arguments(
+        command("scores", "Draw boxplots of the scores by fold that other tools saved.")
+    )
     _next_arguments(command("next", "Say which algorithm to try next, and why."))
-    _report_arguments(command("report", "Build the page for a run's folder."))
+    _report_arguments(command("report", "Build report.html from a folder of results."))
     command("init", "Copy the notebooks out for editing.")("folder", metavar="DIR")
     return parser
 
@@ -72,17 +83,25 @@ def _run_arguments(add: Callable[..., Any]) -> None:
     add(
         "--tasks",
         **_one_or_more("TASK"),
-        help="bundled names, files, openml:ID or openml-suite:ID (default: paper)",
+        help="the datasets: files, names of bundled ones, openml:ID, openml-suite:ID, "
+        "replication (30 more) or paper (its 30, the default)",
     )
     add(
         "--algorithms",
         **_one_or_more("MODEL"),
-        help="markers, import paths as in 'sklearn.svm.SVC(C=10)', paper (default), modern or all",
+        help="the models: short names such as RF, import paths as in 'sklearn.svm.SVC(C=10)', "
+        "paper (its 17, the default), modern (nine from scikit-learn), all (both) or "
+        "atlas (five more, from the extra of that name)",
     )
     add("--sweep", **_one_or_more("GRID"), help="more models, as in 'w5NN(n_neighbors=[1, 3, 9])'")
-    add("--quick", action="store_true", help="a first look: a few small tasks and one repeat")
-    add("--out", default="results/latest", metavar="DIR", help="(default: %(default)s)")
-    add("--target", metavar="COLUMN", help="a file's class column (default: the last)")
+    add("--quick", action="store_true", help="a first look: a few small datasets and one repeat")
+    add(
+        "--out",
+        default="results/latest",
+        metavar="DIR",
+        help="where the results go (default: %(default)s)",
+    )
+    add("--target", metavar="COLUMN", help="the column to predict (default: the last)")
     add("--groups", metavar="COLUMN", help="keep rows that share a value of it in one fold")
     add("--drop", **_one_or_more("COLUMN"), help="do not learn from these")
     add("--nominal", **_one_or_more("COLUMN"), help="read these as categories")
@@ -93,22 +112,34 @@ def _run_arguments(add: Callable[..., Any]) -> None:
     )
     add("--date", metavar="COLUMN", help="train on the past, and test on the next block of time")
     add("--date-format", metavar="FORMAT", help="how those are written, as in %%d/%%m/%%y")
-    add("--test", metavar="FILE", help="train on the task, and test on this table")
-    add("--split", metavar="COLUMN", help="your own folds, or train and test")
+    add("--test", metavar="FILE", help="train on the dataset, and test on this table")
+    add("--split", metavar="COLUMN", help="a column of your own folds, or of train and test")
     add("--regression", action="store_true", default=None, help="the target is a number")
-    add("--source", choices=["bundled", "openml"], help="where the paper's tasks come from")
-    add("--deadline", type=float, metavar="SECONDS", help="for one download from OpenML (60)")
+    add("--source", choices=["bundled", "openml"], help="where the paper's datasets come from")
+    add(
+        "--deadline",
+        type=float,
+        metavar="SECONDS",
+        help="the limit for one download from OpenML (default: 60)",
+    )
     add("--repeats", type=int, metavar="N", help="repeats of the cross-validation (default: 10)")
     add("--folds", type=int, metavar="N", help="folds in each repeat (default: 10)")
-    add("--seed", type=int, metavar="N", help="decides the folds and the learners' seeds (0)")
+    add(
+        "--seed", type=int, metavar="N", help="decides the folds and the models' seeds (default: 0)"
+    )
     add("--jobs", type=int, metavar="N", help="worker processes (default: -1, one per core)")
-    add("--timeout", type=float, metavar="SECONDS", help="for an algorithm on one repeat of a task")
+    add(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="the limit for one model on one repeat of a dataset",
+    )
     add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster instead")
-    add("--detail", metavar="TASK", help="the task whose boxplots and curves are drawn")
+    add("--detail", metavar="TASK", help="the dataset whose boxplots and curves are drawn")
     add(
         "--training-scores",
         choices=["detail", "all", "none"],
-        help="the tasks that get them (default: detail)",
+        help="the datasets whose training folds are scored too, to show overfitting (default: detail)",
     )
     add("--notebooks", metavar="DIR", help="execute these copies, made by cod init")
     _metric_argument(add)
@@ -135,14 +166,21 @@ def _distance_arguments(add: Callable[..., Any]) -> None:
 
 def _diff_arguments(add: Callable[..., Any]) -> None:
     add("files", nargs="+", metavar="FILE", help="whatever cod distance reads")
-    add("--old", required=True, metavar="MODEL")
-    add("--new", required=True, metavar="MODEL")
-    add("--noise", **_one_or_more("MODEL"), default=[], help="retrainings of the old model")
+    add("--old", required=True, metavar="MODEL", help="the model in use")
+    add("--new", required=True, metavar="MODEL", help="the model that would replace it")
+    add(
+        "--noise",
+        **_one_or_more("MODEL"),
+        default=[],
+        help="retrainings of the old model, to compare the change with",
+    )
     add(
         "--fail-above",
         **_one_or_more("MEASURE=LIMIT"),
         default=[],
-        help="exit 3 if worse, slice_worse, changed or broken passes a limit, as in worse=0.005",
+        help="exit with status 3 if a limit is passed, as in worse=0.005. The measures: worse (the "
+        "loss in the metric), slice_worse (the loss in a segment), changed (the share of answers "
+        "that differ) and broken (the share that were right and are now wrong)",
     )
     add("--json", action="store_true", dest="as_json", help="print the numbers for a script")
     add("--out", metavar="DIR", help="also save the tables and a report, as cod distance does")
@@ -152,7 +190,7 @@ def _diff_arguments(add: Callable[..., Any]) -> None:
 
 
 def _report_arguments(add: Callable[..., Any]) -> None:
-    add("folder", metavar="DIR")
+    add("folder", metavar="DIR", help="the --out of an earlier command")
     _rows_argument(add)
 
 
@@ -163,8 +201,8 @@ def _rows_argument(add: Callable[..., Any]) -> None:
 def _reading_arguments(add: Callable[..., Any]) -> None:
     """How files of predictions are read. Each is a keyword of `load_predictions`."""
     add("--truth", metavar="COLUMN", help="the true classes, or numbers")
-    for role in ("fold", "repeat", "task"):
-        add(f"--{role}", metavar="COLUMN", help=f"(default: the column called {role}, if any)")
+    for role, what in {"fold": "test fold", "repeat": "repeat", "task": "dataset"}.items():
+        add(f"--{role}", metavar="COLUMN", help=f"each row's {what} (default: the column {role})")
     add("--id", metavar="COLUMN", help="names the rows, and joins several files")
     add("--columns", **_one_or_more("COLUMN"), default=[], help="only these columns are models")
     add("--drop", **_one_or_more("COLUMN"), default=[], help="these columns are not models")
@@ -172,7 +210,7 @@ def _reading_arguments(add: Callable[..., Any]) -> None:
         "--by",
         **_one_or_more("COLUMN"),
         default=[],
-        help="these describe the cases, and are kept",
+        help="columns that describe the cases, in which to look for segments",
     )
     add(
         "--map",
@@ -181,48 +219,88 @@ def _reading_arguments(add: Callable[..., Any]) -> None:
         help="rename labels, as in 0=no 1=yes",
     )
     add("--model", metavar="COLUMN", help="names the models, if there is a row per model and --id")
-    add("--prediction", metavar="COLUMN", help="holds their answers")
-    add("--filter", metavar="NAME", help="of lm-evaluation-harness's tasks (default: the first)")
-    add("--missing", choices=["wrong", "drop"], help="count a blank as wrong, or drop its case")
+    add("--prediction", metavar="COLUMN", help="with --model: the column of their answers")
+    add(
+        "--filter",
+        metavar="NAME",
+        help="which of lm-evaluation-harness's filters to read (default: the first)",
+    )
+    add(
+        "--missing",
+        choices=["wrong", "drop"],
+        help="count a missing answer as wrong, or drop its case",
+    )
     add("--regression", action="store_true", help="the truth and the predictions are numbers")
-    add("--probabilities", action="store_true", help="of --positive, or in columns MODEL:CLASS")
+    add(
+        "--probabilities",
+        action="store_true",
+        help="the columns are probabilities: of the positive class, or named MODEL:CLASS",
+    )
     _positive_argument(add)
     _threshold_arguments(add)
 
 
 def _scores_arguments(add: Callable[..., Any]) -> None:
     add("files", nargs="+", metavar="FILE", help="from Azure ML, Weka, scikit-learn or cod run")
-    add("--out", default="results/scores", metavar="DIR", help="(default: %(default)s)")
+    add(
+        "--out",
+        default="results/scores",
+        metavar="DIR",
+        help="where the results go (default: %(default)s)",
+    )
     add("--names", **_one_or_more("NAME"), help="a model's name for each file")
-    add("--columns-are-models", action="store_true", help="a column per model, not per measure")
-    add("--measures", **_one_or_more("MEASURE"), help="draw only these")
-    add("--detail", metavar="TASK", help="draw only this task")
+    add(
+        "--columns-are-models",
+        action="store_true",
+        help="the files have a column per model, not per metric",
+    )
+    add("--measures", **_one_or_more("MEASURE"), help="draw only these metrics")
+    add("--detail", metavar="TASK", help="draw only this dataset")
     _whiskers_argument(add)
 
 
 def _next_arguments(add: Callable[..., Any]) -> None:
-    add("--tried", **_one_or_more("MARKER=ACCURACY"), default=[], help="such as MLP=0.91 DTe=78%%")
+    add("--tried", **_one_or_more("NAME=ACCURACY"), default=[], help="such as MLP=0.91 DTe=78%%")
     add("--run", metavar="DIR", help="read what was tried from the --out of a cod run")
-    add("--task", help="which of that run's tasks, if it has several")
-    add("--candidates", **_one_or_more("MARKER"), help="choose among these, or paper or modern")
+    add("--task", help="which of that run's datasets, if it has several")
+    add("--candidates", **_one_or_more("NAME"), help="choose among these, or paper or modern")
     add("--top", type=int, default=5, metavar="N", help="how many to show (default: %(default)s)")
 
 
 def _metric_argument(add: Callable[..., Any]) -> None:
-    add("--metric", metavar="NAME", help="what is ranked and tested, such as auc or f_score")
+    add("--metric", metavar="NAME", help="the score that ranks the models, such as auc or f_score")
 
 
 def _threshold_arguments(add: Callable[..., Any]) -> None:
-    add("--threshold", type=float, metavar="P", help="say the positive class from probability P up")
-    add("--flag-share", type=float, metavar="S", help="say it for each model's top share S")
+    add(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="predict the positive class from probability P up",
+    )
+    add(
+        "--flag-share",
+        type=float,
+        metavar="S",
+        help="predict it for the share S of cases that a model scores highest",
+    )
 
 
 def _positive_argument(add: Callable[..., Any]) -> None:
-    add("--positive", metavar="CLASS", help="what precision and recall are of (default: the rarer)")
+    add(
+        "--positive",
+        metavar="CLASS",
+        help="the class to find, for precision and recall (default: the rarer)",
+    )
 
 
 def _whiskers_argument(add: Callable[..., Any], default: str | None = "extremes") -> None:
-    add("--whiskers", choices=["extremes", "tukey"], default=default, help="how far they reach")
+    add(
+        "--whiskers",
+        choices=["extremes", "tukey"],
+        default=default,
+        help="whether a box's whiskers reach the extremes, or 1.5 times its length",
+    )
 
 
 def _one_or_more(metavar: str) -> dict[str, Any]:

@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from cod_lib import measures
 from cod_lib.cli.notebook_files import notebooks_for_imports
 from cod_lib.experiment import positive_classes
@@ -11,6 +13,7 @@ from cod_lib.experiment.storage.files import safe_name
 from cod_lib.experiment.storage.tables import to_csv
 from cod_lib.toolkit.api import load_predictions
 from cod_lib.toolkit.comparison import Comparison
+from cod_lib.toolkit.importing.other_runs import over_runs
 
 
 def main(
@@ -32,8 +35,17 @@ def main(
         chosen = {"whiskers": whiskers} | ({"metric": metric} if metric else {})
         answers = analyse(comparison, files, out, reading, chosen, with_rows=not no_rows)
     print(to_csv(shown).decode(), end="", flush=True)
+    if not disagree and len(spread := _over_runs(comparison, files)):
+        title = "Each pair's distance within a run: its mean and its spread over the runs"
+        print(f"\n{title}\n{spread.to_string(float_format='{:.4f}'.format)}", file=sys.stderr)
     if answers:
         print(f"\nThe report is {Path(out or '') / 'report.html'}\n{answers}", file=sys.stderr)
+
+
+def _over_runs(comparison: Comparison, files: list[str]) -> pd.DataFrame:
+    folders = [Path(file).expanduser() for file in files]
+    are_runs = len(folders) > 1 and all((folder / "run.json").is_file() for folder in folders)
+    return over_runs(comparison.matrix, folders) if are_runs else pd.DataFrame()
 
 
 def check_output_folder(files: list[str], out: str | None) -> None:
@@ -59,7 +71,8 @@ def analyse(
 
     run, steps = Run(out), notebooks_for_imports()
     boxplots = [f"figures/{safe_name(f'boxplots_{task}')}.*" for task in comparison.held_out]
-    run.require_free("distance", boxplots)
+    spread = _over_runs(comparison, files)
+    run.require_free("distance", boxplots + ["tables/cod_over_runs.csv"] * bool(len(spread)))
     if comparison.has_truth and comparison.metric:  # before the last results go
         measures.colour_by_quality(comparison.held_out, comparison.metric, comparison.positive)
     reading = reading | {"positive": comparison.positive}  # which probabilities may have settled
@@ -68,4 +81,6 @@ def analyse(
         del steps[0]
     parameters = {"files": files, "out": out, "every_task": True, **reading, **chosen}
     run_notebooks(run, steps, parameters, with_rows=with_rows)
+    if len(spread):
+        run.save_table("cod_over_runs", spread)
     return opening_lines(run)

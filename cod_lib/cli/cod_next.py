@@ -53,7 +53,7 @@ def _parse(tried: list[str]) -> dict[str, float]:
             accuracy = float(value.removesuffix("%").replace(",", "."))
         except ValueError:
             raise InputError(
-                f"Cannot read {text!r}. Write MARKER=ACCURACY, as in MLP=0.91."
+                f"Cannot read {text!r}. Write NAME=ACCURACY, as in MLP=0.91."
             ) from None
         accuracy /= 100 if value.endswith("%") and accuracy <= 100 else 1
         if known.setdefault(resolve_marker(name), accuracy) is not accuracy:

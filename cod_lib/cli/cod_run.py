@@ -21,7 +21,8 @@ from cod_lib.experiment.run import Run
 from cod_lib.measures.metrics import require_suited_metric, resolve_metric
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.reading.limits import require_seconds
-from cod_lib.tasks import PAPER_TASKS, Task, load_tasks
+from cod_lib.tasks import Task, load_tasks
+from cod_lib.tasks.bundle import BUNDLED, TASK_GROUPS
 from cod_lib.tasks.from_table import Columns
 from cod_lib.tasks.loading import is_on_openml
 from cod_lib.toolkit.report.findings import opening_lines
@@ -71,7 +72,7 @@ def _check(parameters: dict[str, Any]) -> None:
     for_tasks = ["test", *(field.name for field in fields(Columns))]
     columns = {name: parameters[name] for name in for_tasks if name in parameters}
     if local != names:
-        local = [name for name in local if name not in ("paper", *PAPER_TASKS)]
+        local = [name for name in local if name not in (*TASK_GROUPS, *BUNDLED)]
     tasks = load_tasks(local, **columns) if local else []
     known = (field.name for field in fields(ExperimentOptions))
     options = ExperimentOptions(**{name: parameters[name] for name in known if name in parameters})

@@ -111,11 +111,11 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], run: Run) -> bool:
             if error.ename == InputError.__name__:
                 raise InputError(error.evalue) from None
             raise _failure(notebook, copy, run, f"{error.ename}: {error.evalue}") from None
-        # papermill takes any SystemExit without a status for success, but only ours is one.
-        ends = [shown for shown in _outputs(copy) if shown.get("ename") == "SystemExit"]
-        if not all(map(_unmet_need, ends)):
+        # papermill takes a SystemExit without a status for success.
+        if any(shown.get("ename") == "SystemExit" for shown in _outputs(copy)):
             raise _failure(notebook, copy, run, "SystemExit: a cell called sys.exit().")
-        if any(_unmet_need(end).startswith("This") for end in ends) and not is_papers_run(run):
+        is_skipped = any(_unmet_need(shown).startswith("This") for shown in _outputs(copy))
+        if is_skipped and not is_papers_run(run):
             return False
         run.save(f"notebooks/{notebook.name}", _reproducible_bytes(copy))
         _repeat_warnings(copy)
@@ -132,8 +132,8 @@ def _failure(notebook: Path, executed: Path, run: Run, cause: str) -> Incomplete
 
 def _unmet_need(shown: Mapping[str, Any]) -> str:
     """The line with which `start` or `rest_needs` ended a notebook, if this output is that."""
-    line = " ".join(shown.get("traceback", []))
-    return line if line.startswith(("This notebook needs", "The rest of this notebook")) else ""
+    about = shown.get("metadata", {}).get("cod_lib", {})
+    return about["message"] if about.get("kind") == "stop" else ""
 
 
 def _repeat_warnings(executed: Path) -> None:

@@ -8,3 +8,5 @@ from .fitting.splits import assign_folds as assign_folds
 from .models.naming import describe_algorithms as describe_algorithms
 from .models.naming import make_algorithms as make_algorithms
 from .run import Run as Run
+from .whole_run import diagnostics as diagnostics
+from .whole_run import run_experiment as run_experiment

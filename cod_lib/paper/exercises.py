@@ -14,12 +14,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from cod_lib.core import cod
+from cod_lib.core import Map, by_pair, classical_mds, cod, cod_matrix
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.experiment.display import is_live, say
 from cod_lib.experiment.storage.folder import TrackedFolder
 from cod_lib.measures.pairs import pair_table
+from cod_lib.measures.space import stress
 
 _HARMED = "device == 'phone' and age >= 60"
 
@@ -77,7 +78,9 @@ def new_patterns(
 ) -> str:
     """Mark the exercise on COD on training patterns and on new ones."""
     old, new = (cod(*(h.predict(X) for h in hypotheses)) for X in inputs)
-    _share("seen", seen, old, "Give `cod` the labels that the two predict for `X`.")
+    _share(
+        "seen", seen, old, "Take the mean of `!=` between the labels that the two predict for `X`."
+    )
     hint = "Compare the two with each other, not with the truth, and on `X_test`."
     _share("unseen", unseen, new, hint, {old: "That is their COD on `X`. Now take `X_test`."})
     if new == 0:
@@ -220,6 +223,46 @@ def harmed(rule: str) -> str:
     _require(found >= 0.9 * len(chosen), "They are among those, with many others. Add a condition.")
     old, new = ((planted[name] == planted["truth"]).mean() for name in ("old", "new"))
     return f"For these {len(planted)} users, accuracy falls from {old:.0%} to {new:.0%}."
+
+
+@_exercise
+def own_map(
+    predictions: pd.DataFrame, matrix: pd.DataFrame, points: ArrayLike, *, truth: np.ndarray
+) -> str:
+    """Mark the exercise on going from models to a map."""
+    is_table = isinstance(predictions, pd.DataFrame) and len(predictions) == len(truth)
+    _require(is_table, "`predictions` should be a DataFrame with a row per pattern.")
+    _require(predictions.shape[1] > 2, "`predictions` needs a column for each of the models.")
+    _require(
+        predictions.isin(truth).all(axis=None),
+        "`predictions` should hold labels, not probabilities.",
+    )
+    _require(
+        not predictions.eq(truth, axis=0).all().any(),
+        "One model is never wrong, so it has seen these patterns. Use `cross_val_predict`.",
+    )
+    right, size = cod_matrix(predictions), predictions.shape[1]
+    given = _numbers("matrix", matrix, (size, size))
+    _require(not np.allclose(given, 1 - right), "`matrix` holds how often two agree, not differ.")
+    _require(np.allclose(given, right, atol=1e-3), "Each cell of `matrix` is `np.mean(a != b)`.")
+    drawn = Map(pd.DataFrame(_numbers("points", points, (size, 2)), right.index), right)
+    _require(
+        stress(drawn) <= 1.2 * stress(classical_mds(right)) + 0.02,
+        "The distances between the `points` are not those of `matrix`. `eigh` puts the largest "
+        "eigenvalues last, and each eigenvector is scaled by the root of its eigenvalue.",
+    )
+    first, second = by_pair(right).idxmin()
+    return f"That is the paper's whole method. Your closest pair is {first} and {second}."
+
+
+def _numbers(name: str, answer: Any, shape: tuple[int, int]) -> np.ndarray:
+    hint = f"`{name}` should be a table of numbers, with {shape[0]} rows and {shape[1]} columns."
+    try:
+        numbers = np.asarray(answer, dtype=float)
+    except (TypeError, ValueError):
+        raise _WrongError(hint) from None
+    _require(numbers.shape == shape and np.isfinite(numbers).all(), hint)
+    return numbers
 
 
 def _require(is_right: Any, hint: str) -> None:

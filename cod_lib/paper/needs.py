@@ -8,6 +8,7 @@ from cod_lib.experiment.run import Run
 from cod_lib.paper import duplicates
 from cod_lib.paper.published import beside_published
 from cod_lib.tasks import PAPER_TASKS
+from cod_lib.tasks.bundle import TASK_GROUPS
 
 NEEDS: dict[str, Callable[[Run], bool]] = {
     "two models": lambda run: len(run.analysed()[1]) >= 2,
@@ -24,6 +25,13 @@ NEEDS: dict[str, Callable[[Run], bool]] = {
     "other algorithms": lambda run: len(run.papers_algorithms) < len(run.analysed()[1]),
     "the paper's 17 algorithms": lambda run: len(run.papers_algorithms) == len(PAPER),
     "a new algorithm on the paper's tasks and folds": lambda run: bool(beside_published(run)),
+    "tasks from both the paper and the replication": lambda run: all(
+        len(set(own) & set(run.analysed()[0])) >= 2 for own in TASK_GROUPS.values()
+    ),
+}
+REMEDIES = {
+    "a new algorithm on the paper's tasks and folds": " (with `seed = 0` and `folds = 10`, unless "
+    "the run has the paper's 17 too)"
 }
 
 

@@ -37,8 +37,10 @@ def beside_published(run: Run) -> dict[str, HeldOut]:
     with np.load(LABELS) as published:
         for name, task in run.held_out(at_least=1).items():
             same_data = published.get(f"{name}.checksum") == checksums[name]
-            if same_data and np.array_equal(published[f"{name}.fold"], task.fold[0]):
-                own = task.predicted[0, [task.algorithms.index(marker) for marker in new]]
+            if same_data and len(run.papers_algorithms) == len(PAPER):
+                tasks[name] = task.repeat(0).only([*PAPER, *new])
+            elif same_data and np.array_equal(published[f"{name}.fold"], task.fold[0]):
+                own = task.only(new).predicted[0]
                 labels = np.vstack([published[f"{name}.labels"], own])[None]
                 tasks[name] = HeldOut(
                     [*PAPER, *shown], task.classes, labels, task.truth, task.fold[:1]

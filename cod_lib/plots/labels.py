@@ -79,7 +79,7 @@ def _arrange(
     per_pixel: Any = 72 / ax.figure.dpi
     frame, markers = ax.bbox.extents * per_pixel, ax.transData.transform(markers) * per_pixel
     areas = [dots.get_sizes().max(initial=0) for dots in ax.findobj(PathCollection)]
-    gaps = 0.6 * np.sqrt(max(areas, default=0)) + _GAPS * note.get_fontsize()
+    gaps = 0.6 * np.sqrt(max(areas, default=0)) + _GAPS * float(note.get_fontsize())
     wanted = {}
     for label in labels:
         label.set_visible(True)

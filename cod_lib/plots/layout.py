@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.text import Text
@@ -58,7 +58,7 @@ class StyledFigure(Figure):
         least = min(1, 6.5 / self.lettering["font.size"])
         scale = float(np.clip(min(self.get_size_inches() / self.first_size), least, 1))
         for text in set(self.findobj(Text)):
-            text.set_fontsize(text.get_fontsize() * scale / self.type_scale)
+            text.set_fontsize(float(text.get_fontsize()) * scale / self.type_scale)
         for points in self.findobj(PathCollection):
             points.set_sizes(points.get_sizes() * (scale / self.type_scale) ** 2)
         self.type_scale, keys, self.keys = scale, self.keys, {}
@@ -102,13 +102,13 @@ def panels(
     return sheet, sheet.subplots(*shape, squeeze=False)
 
 
-def size_in_points(drawn: Drawn) -> np.ndarray:
+def size_in_points(drawn: Drawn | SubFigure) -> np.ndarray:
     return np.array(drawn.bbox.size) * 72 / drawn.figure.dpi
 
 
-def font_size(setting: str) -> float:
+def font_size(setting: Any) -> float:
     """The size in points that one of matplotlib's settings asks for."""
-    return FontProperties(size=mpl.rcParams[setting]).get_fontsize()
+    return FontProperties(size=mpl.rcParams[setting]).get_size()
 
 
 def legend_below(drawn: Drawn, handles: Sequence[Any]) -> Legend:
@@ -122,11 +122,11 @@ def legend_below(drawn: Drawn, handles: Sequence[Any]) -> Legend:
             break
     place: Any = {"loc": "outside lower center"}
     if isinstance(drawn, Axes):  # clear of the ticks and the axis's label
-        pad = (2.6 * drawn.xaxis.label.get_fontproperties().get_fontsize() + 10) / size
+        pad = (2.6 * drawn.xaxis.label.get_fontproperties().get_size() + 10) / size
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": pad}
-    look = {"ncols": columns, "fontsize": size, "markerscale": min(1, size / FONT_SIZE)}
-    spacing = {"handletextpad": 0.5, "columnspacing": 1.0, "labelspacing": 0.35, "frameon": False}
-    legend = drawn.legend(handles, [" "] * len(names), **look, **spacing, **place)
+    look: Any = {"ncols": columns, "fontsize": size, "markerscale": min(1, size / FONT_SIZE)}
+    look |= {"handletextpad": 0.5, "columnspacing": 1.0, "labelspacing": 0.35, "frameon": False}
+    legend = drawn.legend(handles, [" "] * len(names), **look, **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)  # set here, as a legend drops labels that begin with an underscore
     if isinstance(drawn.figure, StyledFigure):
@@ -150,7 +150,7 @@ def name_ticks(axis: Axis, names: Iterable[Any], first: float = 0) -> None:
     pitch = size_in_points(ax)[int(is_vertical)] / len(lines) / (1.15 * max(map(len, lines)))
     letters = max(1, *(len(line) for name in lines for line in name))
     widest = 0.4 * size_in_points(ax.figure)[int(not is_vertical)] / (LETTER * letters)
-    asked = axis.get_major_ticks(1)[0].label1.get_fontsize()
+    asked = float(axis.get_major_ticks(1)[0].label1.get_fontsize())
     step = math.ceil(SMALLEST / pitch)
     axis.set_ticks(first + np.arange(len(names))[::step], names[::step])
     size = min(asked, max(SMALLEST, min(pitch, widest)))

@@ -63,7 +63,7 @@ def range_heatmap(matrix: pd.DataFrame, grey: bool = False, *, ax: Axes | None =
     colours = ListedColormap(_RANGE_GREYS if grey else light_to_dark()([0.05, 0.33, 0.6, 0.9]))
     norm = BoundaryNorm(edges, colours.N)
     bar = _cells(ax, whole_percent(matrix), "COD (%)", decimals=0, cmap=colours, norm=norm)
-    bar.set_ticks(np.convolve(edges, [0.5, 0.5], "valid"), labels=["0–15", "16–21", "22–29", "30+"])
+    bar.set_ticks([7.5, 18.5, 25.5, 65], labels=["0–15", "16–21", "22–29", "30+"])
     bar.minorticks_off()
     return sheet
 

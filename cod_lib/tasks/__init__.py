@@ -1,6 +1,6 @@
 """Learning tasks, and where they come from."""
 
-from cod_lib.tasks.bundle import PAPER_TASKS
+from cod_lib.tasks.bundle import PAPER_TASKS, openml_ids
 from cod_lib.tasks.loading import load_task, load_tasks
 from cod_lib.tasks.task import Task, describe_columns, describe_tasks, task_for_detail
 
@@ -11,5 +11,6 @@ __all__ = [
     "describe_tasks",
     "load_task",
     "load_tasks",
+    "openml_ids",
     "task_for_detail",
 ]

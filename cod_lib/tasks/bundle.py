@@ -17,6 +17,22 @@ BUNDLED = [*PAPER_TASKS, *REPLICATION_TASKS, *REGRESSION_TASKS]
 TASK_GROUPS = {"paper": PAPER_TASKS, "replication": REPLICATION_TASKS}
 
 
+def openml_ids() -> pd.Series:
+    """Return the ids under which OpenML has the paper's tasks.
+
+    Returns
+    -------
+    Series of int
+        By the task's name. Five tasks are absent, as OpenML lacks the paper's form of them.
+
+    Examples
+    --------
+    >>> print(openml_ids()["iris"])
+    61
+    """
+    return pd.read_csv(BUNDLE / "openml_ids.csv", index_col=0)["openml_id"]
+
+
 def load_bundled(name: str, origin: str = "bundled") -> Task:
     if name in REGRESSION_TASKS:
         table = pd.read_csv(BUNDLE / "regression" / f"{name}.csv.gz", na_values="?")

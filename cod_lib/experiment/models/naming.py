@@ -60,7 +60,10 @@ def require_suited(name: str, model: BaseEstimator, regression: bool) -> None:
     )
     if isinstance(model, type) or not can_learn:
         kind, example = ("regressor", "SVR()") if regression else ("classifier", "SVC()")
-        raise InputError(f"{name!r} must be a scikit-learn {kind} object, such as {example}.")
+        raise InputError(
+            f"{name!r} must be a scikit-learn {kind} object, such as {example}. A class of your "
+            "own needs fit and predict, and must inherit from sklearn.base.BaseEstimator."
+        )
     if not hasattr(model, "__sklearn_tags__"):
         return
     if is_regressor(model) and not regression:

@@ -88,7 +88,10 @@ def _build(path: str, arguments: list[Any], settings: dict[str, Any]) -> Any:
         return configure(marker, None, **settings)
     found = _import(path)
     if found is not make_pipeline and not hasattr(found, "get_params"):
-        raise InputError(f"{path} is not a scikit-learn estimator or a class of them.")
+        raise InputError(
+            f"{path} is not a scikit-learn estimator or a class of them. A class of your own "
+            "must inherit from sklearn.base.BaseEstimator."
+        )
     try:
         return (
             found(*arguments, **settings)

@@ -48,7 +48,8 @@ def blend_sentences(found: Blend) -> dict[str, str]:
         f"gives {_outcome(found.pair_gain, _percent)}."
         if len(found.pair) == 2
         else f"No second model lowers the {loss} of {found.best}.",
-        "overstatement": f"Scored on the cases that its weights were fitted to, the gain would have seemed "
+        "overstatement": f"Scored on the cases that its weights were fitted to, the gain would "
+        "have seemed "
         f"{_percent(gain.gain + found.overstatement)}, which is {abs(over):.1f} points too "
         f"{'high' if over > 0 else 'low'}."
         if 0.05 <= abs(over) < np.inf
@@ -57,7 +58,8 @@ def blend_sentences(found: Blend) -> dict[str, str]:
         f"certain: {join_names(found.hard_votes)}."
         if found.hard_votes
         else "",
-        "threshold": "The models' labels come from a threshold other than 0.5, so the blend was made to say "
+        "threshold": "The models' labels come from a threshold other than 0.5, so the blend was "
+        "made to say "
         "each class as often as its members do."
         if found.is_cut
         else "",
@@ -93,7 +95,8 @@ def _headline(found: Blend, gain: Gain) -> str:
             pair = _outcome(found.pair_gain, _percent)
             but += f" A blend of only two gives {pair}, but that is a second try at the same cases."
         return (
-            f"{_is_it_worth_it(gain._replace(low=min(gain.low, 0)))} By {error}, a weighted average "
+            f"{_is_it_worth_it(gain._replace(low=min(gain.low, 0)))} By {error}, a "
+            "weighted average "
             f"of the models against the best single one: {_outcome(gain, _percent)}.{but}"
         )
     lowers = f"A weighted average of the models lowers {error} by {_with_interval(gain, _percent)}"

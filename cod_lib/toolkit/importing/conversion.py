@@ -146,7 +146,8 @@ def _numbered(
         numbers, classes = order[numbers], [*probabilities.classes]
     elif len(classes) > max(20, len(table) / 2) and all(k.lstrip("-").isdigit() for k in classes):
         warn(
-            f"{len(classes):,} numbers are taken for classes. For quantities, add `regression=True`."
+            f"{len(classes):,} numbers are taken for classes. For quantities, add "
+            "`regression=True`."
         )
     gapped = np.flatnonzero(is_missing.any(axis=1))
     numbers = numbers.astype(np.min_scalar_type(len(classes) + len(gapped)))

@@ -25,7 +25,8 @@ def in_one_coding(read: Predictions, options: ImportOptions, marks: str) -> Pred
     table, vouched_for = _recode(labels, options.map, marks, has_classes)
     if "NA" not in vouched_for and any("NA" in own.cat.categories for _, own in table.items()):
         warn(
-            "NA is read as a class. If it means missing, as in R: `map=['NA=']` (else `map=['NA=NA']`)."
+            "NA is read as a class. If it means missing, as in R: `map=['NA=']` (else "
+            "`map=['NA=NA']`)."
         )
     about = read.about.assign(truth=table.iloc[:, 0]) if has_classes else read.about
     if options.is_numeric:

@@ -72,7 +72,8 @@ def _warn_of_lone_labels(table: pd.DataFrame, truth: pd.Series | None) -> None:
         users = Counter(label for own in [*used.values(), set(truth.unique())] for label in own)
         if apart := [n for n, own in used.items() if own and all(users[k] == 1 for k in own)]:
             warn(
-                f"No other column has a label of {', '.join(map(str, apart))}. If that is no model, see `by`."
+                f"No other column has a label of {', '.join(map(str, apart))}. If that is no "
+                "model, see `by`."
             )
 
 

@@ -28,7 +28,8 @@ def critical_difference_diagram(
     ranks, cliques = ranking.mean_ranks, ranking.cliques()
     half, top = math.ceil(len(ranks) / 2), 0.5 * len(cliques) + 1
     title = (
-        f"Mean rank by {metric_name(metric, capital=False)} over {ranking.tasks} datasets, 1 is best\n"
+        f"Mean rank by {metric_name(metric, capital=False)} over {ranking.tasks} "
+        "datasets, 1 is best\n"
         f"A bar joins those that do not differ at p < {ALPHA}; the critical difference is "
         f"{ranking.critical_difference:.2f}"
     )

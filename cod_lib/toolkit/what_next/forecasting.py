@@ -20,6 +20,7 @@ class PastResults:
 
     accuracies: pd.DataFrame  # a row per task and a column per algorithm
     cod: pd.DataFrame  # with the algorithms in the same order
+    widening: float = 1  # of the ranges, for tasks that are less like these than they are alike
 
     @cached_property
     def names(self) -> list:
@@ -71,6 +72,7 @@ def forecast(tried: pd.Series, past: PastResults, baseline: float = 0) -> pd.Dat
     tried = tried.clip(lower=baseline)
     scores = scenarios(tried, past)
     expected = scores.mean(axis=0)
+    scores = expected + past.widening * (scores - expected)
     # With Weibull's positions the range holds a new task as often as it claims, even from 30.
     ends = np.quantile(scores, RANGE, axis=0, method="weibull")
     accuracies = inverse_arcsine(np.vstack([expected, ends])).clip(min=baseline)

@@ -13,6 +13,8 @@ from cod_lib.toolkit.what_next.forecasting import RANGE, PastResults, arcsine, f
 
 ACCURACIES = Path(__file__).parent / "data" / "advice_accuracies.csv"
 DISTANCES = ACCURACIES.with_name("advice_cod.csv")
+# What makes the ranges hold 80% on the replication tasks. `python -m benchmarks.advice` finds it.
+WIDENING = 1.0
 
 
 def suggest(
@@ -39,7 +41,8 @@ def suggest(
 
 
 def shipped_results() -> PastResults:
-    return PastResults(*(pd.read_csv(file, index_col=0) for file in (ACCURACIES, DISTANCES)))
+    accuracies, cod = (pd.read_csv(file, index_col=0) for file in (ACCURACIES, DISTANCES))
+    return PastResults(accuracies, cod, WIDENING)
 
 
 def _as_fractions(tried: Mapping[str, float]) -> pd.Series:

@@ -35,10 +35,24 @@ __all__ = [
 
 
 def start(run: Run | None = None, needs: Sequence[str] = ()) -> None:
-    """Refuse a misspelt papermill parameter, and show warnings plainly and tables whole.
+    """Begin a notebook: refuse a misspelt parameter, and show warnings and tables plainly.
 
-    If the `run` lacks one of the `needs`, which are keys of `NEEDS`, the notebook ends here with
-    a line that says so. Without a `run`, the needs count only when `cod` executes the notebook.
+    Parameters
+    ----------
+    run : Run, optional
+        The run that the notebook reads. Without one, the `needs` count only when `cod` executes the
+        notebook.
+    needs : list of str
+        Keys of `NEEDS`. If the run lacks one, the notebook ends here with a note that says so.
+
+    Examples
+    --------
+    >>> from cod_lib.core import example_predictions
+    >>> from cod_lib.experiment import Run
+    >>> from cod_lib.notebook import start
+    >>> run = Run("results/example")
+    >>> run.save_predictions({"animals": example_predictions()})
+    >>> start(run, needs=["two models"])
     """
     if shell := get_ipython():
         refuse_unknown_parameters(shell.user_ns["In"])
@@ -55,12 +69,35 @@ def start(run: Run | None = None, needs: Sequence[str] = ()) -> None:
 
 
 def rest_needs(run: Run, *needs: str) -> None:
-    """End the notebook here, unless the run has these too."""
+    """End the notebook here with a note, unless the run has all that the rest of it needs.
+
+    Parameters
+    ----------
+    run : Run
+        The run's folder.
+    *needs : str
+        Keys of `NEEDS`.
+
+    Examples
+    --------
+    >>> from cod_lib.core import example_predictions
+    >>> from cod_lib.experiment import Run
+    >>> from cod_lib.notebook import rest_needs
+    >>> run = Run("results/example")
+    >>> run.save_predictions({"animals": example_predictions()})
+    >>> rest_needs(run, "the truth", "classes")
+    """
     _stop_without(run, needs, "The rest of this notebook")
 
 
 def tell(verdict: pd.Series) -> None:
-    """Show plain sentences. Those under "beware" are warnings, which `cod` repeats."""
+    """Show a verdict's sentences as plain text.
+
+    Parameters
+    ----------
+    verdict : Series of str
+        Indexed by topic. Those under "beware" are warnings, which `cod` repeats in the terminal.
+    """
     for topic, sentence in verdict.items():
         if topic == "beware":
             warn(sentence)
@@ -70,7 +107,19 @@ def tell(verdict: pd.Series) -> None:
 
 
 def check(by_hand: ArrayLike, library: ArrayLike) -> None:
-    """Say whether a result that was worked by hand is the library's."""
+    """Say whether a result that was worked by hand is the library's.
+
+    Parameters
+    ----------
+    by_hand, library : array-like
+        Numbers, which may differ by rounding, or labels.
+
+    Examples
+    --------
+    >>> from cod_lib.notebook import check
+    >>> check(0.1 + 0.2, 0.3)
+    ✓ By hand and by the library alike: 0.300.
+    """
     ours, theirs = (pd.Series(np.ravel(own)).infer_objects() for own in (by_hand, library))
     if len(ours) == len(theirs) and {ours.dtype.kind, theirs.dtype.kind} <= set("iuf"):
         scale = np.abs(theirs[np.isfinite(theirs)].to_numpy()).max(initial=0)
@@ -91,7 +140,24 @@ def _first_few(values: pd.Series) -> str:
 
 
 def names(items: object) -> str:
-    """A name or several as Markdown that shows them as typed: `a`, `b` and `c`."""
+    """Write names as Markdown that shows them exactly as typed.
+
+    Parameters
+    ----------
+    items : object or iterable
+        One name, or several.
+
+    Returns
+    -------
+    str
+        For a sentence, or "none".
+
+    Examples
+    --------
+    >>> from cod_lib.notebook import names
+    >>> names(["NB", "MLP", "wJ48"])
+    '`NB`, `MLP` and `wJ48`'
+    """
     each = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
     spans = [_code_span(str(item)) for item in each]
     if len(spans) < 2:
@@ -100,17 +166,75 @@ def names(items: object) -> str:
 
 
 def count(amount: int, noun: str) -> str:
-    """Such as "1 task" or "3,000 folds"."""
+    """Write an amount with its noun, in the singular or the plural.
+
+    Parameters
+    ----------
+    amount : int
+        The amount.
+    noun : str
+        In the singular.
+
+    Returns
+    -------
+    str
+        For a sentence.
+
+    Examples
+    --------
+    >>> from cod_lib.notebook import count
+    >>> count(1, "task"), count(3000, "fold")
+    ('1 task', '3,000 folds')
+    """
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
 def number(value: float, form: str = ".2f") -> str:
-    """A number for a sentence, or the word for there being none."""
+    """Write a number for a sentence.
+
+    Parameters
+    ----------
+    value : float
+        The number.
+    form : str
+        A format specification.
+
+    Returns
+    -------
+    str
+        The number, or "undefined" for NaN.
+
+    Examples
+    --------
+    >>> from cod_lib.notebook import number
+    >>> number(0.256, ".0%"), number(float("nan"))
+    ('26%', 'undefined')
+    """
     return "undefined" if pd.isna(value) else format(value, form)
 
 
 def percent(fractions: pd.DataFrame | pd.Series, decimals: int = 1) -> pd.DataFrame | pd.Series:
-    """A table of fractions in percent, for reading."""
+    """Turn a table of fractions into percent, for reading.
+
+    Parameters
+    ----------
+    fractions : DataFrame or Series
+        The table.
+    decimals : int
+        How many decimals to keep.
+
+    Returns
+    -------
+    DataFrame or Series
+        The rounded percentages.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cod_lib.notebook import percent
+    >>> percent(pd.Series([0.1934, 0.05])).tolist()
+    [19.3, 5.0]
+    """
     return (fractions * 100).round(decimals)
 
 

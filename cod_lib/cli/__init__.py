@@ -24,9 +24,18 @@ _TERMINATED = 128 + signal.SIGTERM
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a `cod` command from Python, and return its exit status.
+    """Run a `cod` command from Python.
 
-    `argv` holds the arguments after `cod`, by default those of this process.
+    Parameters
+    ----------
+    argv : list of str, optional
+        The arguments after `cod`. By default those of this process.
+
+    Returns
+    -------
+    int
+        The exit status: 0 for success, 1 if some work failed, 2 for a mistake in the input, and 3
+        if a limit of `--fail-above` was passed.
     """
     return _run(argv, forks_kernels=False)
 

@@ -55,7 +55,8 @@ def make_parser() -> _Parser:
         prog="cod",
         description="See how models differ. Classifier Output Difference (COD) is the share of cases "
         "on which two models disagree. A task is a dataset, and the paper is On the Structure of "
-        "Algorithm Spaces, whose experiment cod run repeats by default.",
+        "Algorithm Spaces, whose experiment cod run "
+        "repeats by default.",
     )
     parser.add_argument("--version", action="version", version=f"cod-lib {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -169,7 +169,26 @@ def resolve_markers(typed: str | Iterable[str]) -> list[str]:
 
 
 def make_algorithm(marker: str, seed: int | None = 0) -> BaseEstimator:
-    """An unfitted scikit-learn estimator that takes a task's `X` as it is."""
+    """Make one of the catalogue's algorithms.
+
+    Parameters
+    ----------
+    marker : str
+        Its short name, such as "wJ48" or "RF".
+    seed : int or None
+        Its `random_state`, if it has one.
+
+    Returns
+    -------
+    estimator
+        An unfitted scikit-learn model, which takes a task's `X` as it is.
+
+    Examples
+    --------
+    >>> from cod_lib import make_algorithm
+    >>> make_algorithm("wJ48")
+    C45Classifier()
+    """
     return configure(resolve_marker(marker), seed)
 
 

@@ -34,7 +34,20 @@ def true_classes(task: HeldOut) -> list[str]:
 
 
 def positive_classes(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> dict[str, str]:
-    """For each task, `positive` if it has that class, else its rarest."""
+    """Choose each dataset's positive class, which precision, recall and AUC are for.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+    positive : str or number, optional
+        The class to take wherever it occurs. Elsewhere, and by default, the rarest is taken.
+
+    Returns
+    -------
+    dict of str to str
+        The class, by dataset. For a regression it is empty.
+    """
     classes = {name: true_classes(task) for name, task in tasks.items()}
     if positive is not None:
         if not any(classes.values()):

@@ -45,22 +45,59 @@ _Raised = tuple[str, str]  # an algorithm, and a warning that it raised
 
 @dataclass
 class Experiment:
-    """What `cross_validate` was asked for, and how it went. `Run.save_experiment` records it."""
+    """What `cross_validate` was asked for, and how it went.
+
+    Parameters
+    ----------
+    settings : ExperimentOptions
+        Its keywords, with the `repeats` and `folds` that were carried out.
+    families : dict of str to str
+        The family of each model that has one.
+    catalogued : list of str
+        The names that mean what they do in the catalogue.
+    training_scores : list of str
+        The datasets whose training folds were predicted too.
+    fingerprints : dict
+        For each dataset and model, what finds its results in the store.
+    failures : list of dict
+        For each failure, the `task`, `algorithm`, `repeat` and `error`.
+    fits_computed, fits_reused : int
+        How many fits were made, and how many were found in the store.
+    seconds : float
+        How long it took.
+    identities : dict of str to str
+        A digest of each dataset.
+    cautions : list of str
+        The ways in which the splits may flatter the models.
+    warnings : list of dict
+        Each `algorithm`'s own `warning`, with the number of `fits` that raised it.
+    descriptions : dict of str to str
+        What each model is.
+
+    Examples
+    --------
+    >>> from cod_lib.tasks import load_tasks
+    >>> from cod_lib.experiment import Run, make_algorithms, run_experiment
+    >>> run = Run("results/iris")
+    >>> run.save_tasks(load_tasks("iris"))
+    >>> done = run_experiment(run, run.tasks(), make_algorithms("NB"), repeats=2, jobs=1)
+    >>> done.fits_computed, done.failures
+    (20, [])
+    """
 
     settings: ExperimentOptions
     families: dict[str, str]
-    catalogued: list[str]  # the names that mean what they do in the catalogue
+    catalogued: list[str]
     training_scores: list[str]
-    # For each task and algorithm, the fingerprint that finds its results in the store.
     fingerprints: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
     failures: list[dict[str, str | int]] = field(default_factory=list)
     fits_computed: int = 0
     fits_reused: int = 0
     seconds: float = 0.0
-    identities: dict[str, str] = field(default_factory=dict, repr=False)  # of the tasks
-    cautions: list[str] = field(default_factory=list)  # about the splits
-    warnings: list[dict[str, str | int]] = field(default_factory=list)  # the learners' own
-    descriptions: dict[str, str] = field(default_factory=dict, repr=False)  # what each model is
+    identities: dict[str, str] = field(default_factory=dict, repr=False)
+    cautions: list[str] = field(default_factory=list)
+    warnings: list[dict[str, str | int]] = field(default_factory=list)
+    descriptions: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 def cross_validate(
@@ -115,6 +152,15 @@ def cross_validate(
     -------
     Experiment
         Pass it to `Run.save_experiment`, to make these the results that are analysed.
+
+    Examples
+    --------
+    >>> from cod_lib.tasks import load_tasks
+    >>> from cod_lib.experiment import Run, cross_validate, make_algorithms
+    >>> store = Run("results/iris").store
+    >>> done = cross_validate(load_tasks("iris"), make_algorithms("NB"), store, repeats=1)
+    >>> done.fits_computed
+    10
     """
     start, regression = time.monotonic(), any(task.kind is Numbers for task in tasks)
     options = ExperimentOptions(

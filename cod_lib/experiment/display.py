@@ -10,14 +10,42 @@ if TYPE_CHECKING:
 
 
 def say(*sentences: str) -> None:
-    """Show the sentences as one paragraph of Markdown. Empty ones are left out."""
+    """Show sentences as one paragraph of Markdown, so that prose can quote computed numbers.
+
+    Parameters
+    ----------
+    *sentences : str
+        The sentences. Empty ones are left out.
+
+    Examples
+    --------
+    >>> from cod_lib.notebook import say
+    >>> say(f"They differ on {1 / 4:.0%} of the cases.", "That is their COD.")
+    They differ on 25% of the cases. That is their COD.
+    """
     from IPython.display import Markdown, display
 
-    display(Markdown(" ".join(filter(None, sentences))))
+    class Paragraph(Markdown):
+        def __repr__(self) -> str:  # for viewers that show only plain text
+            return self.data
+
+    display(Paragraph(" ".join(filter(None, sentences))))
 
 
 def is_live() -> bool:
-    """Return whether a person runs this cell. A batch run has nobody to ask for input."""
+    """Say whether a person is running this cell.
+
+    Returns
+    -------
+    bool
+        False in a batch run, which has nobody to use a widget.
+
+    Examples
+    --------
+    >>> from cod_lib.notebook import is_live
+    >>> is_live()
+    False
+    """
     from IPython import get_ipython
 
     kernel = getattr(get_ipython(), "kernel", None)

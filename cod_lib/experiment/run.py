@@ -39,7 +39,24 @@ class TooFewModelsError(InputError):
 
 
 class Run(TrackedFolder):
-    """The folder `out`: its tasks, its store of predictions, and the analysis made from them."""
+    """A run's folder: its datasets, its store of predictions, and its tables and figures.
+
+    The notebooks hand their results to each other through it.
+
+    Parameters
+    ----------
+    out : str or Path
+        The folder. It is made when something is first saved.
+
+    Examples
+    --------
+    >>> from cod_lib.core import example_predictions
+    >>> from cod_lib.experiment import Run
+    >>> run = Run("results/example")
+    >>> run.save_predictions({"animals": example_predictions()})
+    >>> run.analysed()
+    (['animals'], ['tree', 'bayes', 'knn'])
+    """
 
     def __init__(self, out: str | Path) -> None:
         super().__init__(out)
@@ -49,7 +66,24 @@ class Run(TrackedFolder):
         self._basis_handed_out: list[object] | None = None
 
     def save_tasks(self, tasks: Sequence[Task], **parameters: Parameter) -> None:
-        """Begin a run on these tasks. If they are new, the last run's analysis goes."""
+        """Begin a run on these datasets. If they are new, the last run's analysis is deleted.
+
+        Parameters
+        ----------
+        tasks : list of Task
+            The datasets.
+        **parameters
+            Settings to note in `run.json`.
+
+        Examples
+        --------
+        >>> from cod_lib.tasks import load_tasks
+        >>> from cod_lib.experiment import Run
+        >>> run = Run("results/iris")
+        >>> run.save_tasks(load_tasks("iris"))
+        >>> run.record["parameters"]
+        {'tasks': ['iris']}
+        """
         inputs = [task.file for task in tasks if task.file]
         table = table_file("tasks", describe_tasks(tasks))
         entries, files = self._packed("run", tasks, inputs, table)
@@ -60,7 +94,26 @@ class Run(TrackedFolder):
     def save_predictions(
         self, held_out: Mapping[str, HeldOut], files: Names = (), **parameters: Parameter
     ) -> None:
-        """Begin a run on predictions made elsewhere, perhaps read from `files`."""
+        """Begin a run on predictions that were made elsewhere.
+
+        Parameters
+        ----------
+        held_out : mapping of str to HeldOut
+            The predictions for each dataset, such as a `Comparison`'s `held_out`.
+        files : list of str
+            The files that they were read from, which no output may replace.
+        **parameters
+            Settings to note in `run.json`.
+
+        Examples
+        --------
+        >>> from cod_lib.core import example_predictions
+        >>> from cod_lib.experiment import Run
+        >>> run = Run("results/example")
+        >>> run.save_predictions({"animals": example_predictions()})
+        >>> list(run.held_out())
+        ['animals']
+        """
         inputs = as_names(files)
         parameters = {"command": "distance", "files": [Path(f).name for f in inputs], **parameters}
         tasks = [as_task(name, task) for name, task in held_out.items()]
@@ -75,7 +128,22 @@ class Run(TrackedFolder):
             self._record_predictions(parameters, {"fingerprints": prints, **nothing})
 
     def tasks(self) -> list[Task]:
-        """The tasks as `save_tasks` left them."""
+        """Load the datasets as `save_tasks` left them.
+
+        Returns
+        -------
+        list of Task
+            In the order in which they were saved.
+
+        Examples
+        --------
+        >>> from cod_lib.tasks import load_tasks
+        >>> from cod_lib.experiment import Run
+        >>> run = Run("results/iris")
+        >>> run.save_tasks(load_tasks("iris"))
+        >>> run.tasks()
+        [Task('iris', 150 cases, 4 inputs)]
+        """
         if self.record.get("parameters", {}).get("command") == "distance":
             raise InputError(
                 f"{self.folder} holds imported predictions, and no inputs to learn from. "
@@ -88,7 +156,15 @@ class Run(TrackedFolder):
         return unpack(self.folder, name, self._recorded("tasks", "01_fetch_tasks")[name])
 
     def save_experiment(self, experiment: Experiment, **parameters: Parameter) -> None:
-        """Make these results the ones that the later notebooks analyse."""
+        """Make these results the ones that the later notebooks analyse.
+
+        Parameters
+        ----------
+        experiment : Experiment
+            From `cross_validate`, on this run's `store`.
+        **parameters
+            Settings to note in `run.json`, such as the `detail` dataset.
+        """
         if not self.record:
             raise InputError(f"{self.folder / 'run.json'} has gone. Start the run again.")
         # Released notebooks give these here, and not to `cross_validate`.
@@ -120,7 +196,29 @@ class Run(TrackedFolder):
             super().save_all(files)
 
     def held_out(self, at_least: int = 2, only: str | None = None) -> dict[str, HeldOut]:
-        """The predictions for each task, or `only` one, without the algorithms `left_out`."""
+        """Load the held-out predictions, without the models and datasets that are `left_out`.
+
+        Parameters
+        ----------
+        at_least : int
+            The fewest models that will do. With fewer, an `InputError` says so.
+        only : str, optional
+            The one dataset to load. By default all of them.
+
+        Returns
+        -------
+        dict of str to HeldOut
+            The predictions for each dataset.
+
+        Examples
+        --------
+        >>> from cod_lib.core import example_predictions
+        >>> from cod_lib.experiment import Run
+        >>> run = Run("results/example")
+        >>> run.save_predictions({"animals": example_predictions()})
+        >>> run.held_out()["animals"].algorithms
+        ['tree', 'bayes', 'knn']
+        """
         record = self.record
         tasks, algorithms = self.analysed()
         if len(algorithms) < at_least or not tasks:
@@ -154,15 +252,49 @@ class Run(TrackedFolder):
         return np.any([self.store.read(key, "fold")[0] >= 0 for key in keys], axis=0)
 
     def stored(self, task: str, field: str) -> dict[str, np.ndarray | None]:
-        """For each algorithm, one field of its result on the task's first repeat."""
+        """Read one field of every model's stored result, for a dataset's first repeat.
+
+        Parameters
+        ----------
+        task : str
+            The dataset's name.
+        field : str
+            Such as "predicted", "fold", "scores", "training_accuracy", "preparation" or "seconds".
+
+        Returns
+        -------
+        dict of str to ndarray
+            By model, with None for a model whose result lacks the field.
+
+        Examples
+        --------
+        >>> from cod_lib.core import example_predictions
+        >>> from cod_lib.experiment import Run
+        >>> run = Run("results/example")
+        >>> run.save_predictions({"animals": example_predictions()})
+        >>> run.stored("animals", "predicted")["tree"].tolist()
+        [0, 0, 1, 0, 0, 1]
+        """
         fingerprints = self._recorded("fingerprints", "02_cross_validate")[task]
         keys = {name: result_key(task, name, 0, fingerprints[name]) for name in self.analysed()[1]}
         return {name: self.store.read(key, field)[0] for name, key in keys.items()}
 
     def left_out(self) -> tuple[list[str], list[str]]:
-        """Tasks on which every algorithm failed, and algorithms that failed on another task.
+        """Name what the analysis leaves out after failures, so that all means are comparable.
 
-        Analysis leaves them out whole, so that every mean covers the same tasks.
+        Returns
+        -------
+        tuple of two lists of str
+            The datasets on which every model failed, and the models that failed on another dataset.
+
+        Examples
+        --------
+        >>> from cod_lib.core import example_predictions
+        >>> from cod_lib.experiment import Run
+        >>> run = Run("results/example")
+        >>> run.save_predictions({"animals": example_predictions()})
+        >>> run.left_out()
+        ([], [])
         """
         record = self.record
         failed: dict[str, set[str]] = {}
@@ -184,19 +316,47 @@ class Run(TrackedFolder):
         return [f"{join_names(names, len(names))} {how}" for how, names in alike.items()]
 
     def analysed(self) -> tuple[list[str], list[str]]:
-        """The tasks and the algorithms that are not `left_out`."""
+        """Name what the analysis covers, which is all that is not `left_out`.
+
+        Returns
+        -------
+        tuple of two lists of str
+            The datasets, and the models.
+        """
         self._recorded("fingerprints", "02_cross_validate")
         parameters, (lost_tasks, lost_algorithms) = self.record["parameters"], self.left_out()
         tasks = [name for name in parameters["tasks"] if name not in lost_tasks]
         return tasks, [name for name in parameters["algorithms"] if name not in lost_algorithms]
 
     def described_alike(self, detail: str | None = None) -> dict[str, HeldOut]:
-        """The tasks that one rule can slice: all of an import's, or else the `detail` task."""
+        """Load the datasets that share their columns, so that one rule can pick out a segment.
+
+        Parameters
+        ----------
+        detail : str, optional
+            One dataset. By default all of an import's, or else the one that `detail` chooses.
+
+        Returns
+        -------
+        dict of str to HeldOut
+            The predictions for each.
+        """
         is_import = self.record["parameters"].get("command") == "distance" and detail is None
         return self.held_out(only=None if is_import else self.detail(detail))
 
     def detail(self, name: str | None = None) -> str:
-        """The task to show in detail: the one named, else notebook 02's choice, else the first."""
+        """Name the dataset to show in detail.
+
+        Parameters
+        ----------
+        name : str, optional
+            The user's choice. By default notebook 02's, or else the first.
+
+        Returns
+        -------
+        str
+            The dataset's name, as the run spells it.
+        """
         tasks, chosen = self.analysed()[0], self.record["parameters"].get("detail")
         return resolve_name(str(name or (chosen if chosen in tasks else tasks[0])), tasks, "task")
 

@@ -49,12 +49,12 @@ def run_experiment(
 
     Examples
     --------
-    >>> from cod_lib.experiment import make_algorithms
     >>> from cod_lib.tasks import load_tasks
-    >>> run = Run("results/example")
+    >>> from cod_lib.experiment import Run, make_algorithms, run_experiment
+    >>> run = Run("results/iris")
     >>> run.save_tasks(load_tasks("iris"))
     >>> models = make_algorithms(["NB", "wJ48"])
-    >>> run_experiment(run, run.tasks(), models, repeats=1, folds=3).fits_computed
+    >>> run_experiment(run, run.tasks(), models, repeats=1, folds=3, jobs=1).fits_computed
     6
     """
     detail, keywords = task_for_detail(tasks, detail), dict[str, Any](options)
@@ -81,7 +81,12 @@ def diagnostics(run: Run) -> dict[str, pd.DataFrame]:
 
     Examples
     --------
-    >>> diagnostics(example_run)
+    >>> from cod_lib.tasks import load_tasks
+    >>> from cod_lib.experiment import Run, diagnostics, make_algorithms, run_experiment
+    >>> run = Run("results/iris")
+    >>> run.save_tasks(load_tasks("iris"))
+    >>> done = run_experiment(run, run.tasks(), make_algorithms("NB"), repeats=1, jobs=1)
+    >>> diagnostics(run)
     {}
     """
     failures = pd.DataFrame(run.record["failures"], columns=["algorithm", "task", "error"])

@@ -37,7 +37,20 @@ class TabularClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: ArrayLike | pd.DataFrame, y: ArrayLike) -> Self:
-        """Learn from an array or a DataFrame. Category, text and boolean columns are nominal."""
+        """Learn from labelled cases.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_cases, n_inputs)
+            The inputs, which may be missing. Category, text and boolean columns are categorical.
+        y : array-like of shape (n_cases,)
+            The classes.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+        """
         self._check_settings()
         inputs = encode(X)
         labels, positions = _encode_classes(y, type(self).__name__)
@@ -55,11 +68,33 @@ class TabularClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike | pd.DataFrame) -> np.ndarray:
-        """The class with the highest score."""
+        """Predict the class with the highest score.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_cases, n_inputs)
+            The inputs, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_cases,)
+            The labels.
+        """
         return self._predict_with_scores(X)[0]
 
     def predict_proba(self, X: ArrayLike | pd.DataFrame) -> np.ndarray:
-        """Class scores that sum to 1, in the order of `classes_`."""
+        """Score every class.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_cases, n_inputs)
+            The inputs, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_cases, n_classes)
+            Scores that sum to 1, in the order of `classes_`.
+        """
         return self._predict_with_scores(X)[1]
 
     def _predict_with_scores(self, X: ArrayLike | pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -187,7 +187,21 @@ def count_rarer(ones: Sequence[HeldOut]) -> int:
 
 
 def score_intervals(task: HeldOut, positive: str) -> pd.DataFrame | None:
-    """Return 95% intervals by algorithm and metric for a single test set, or None for folds."""
+    """Give every score on a single test set its 95% confidence interval.
+
+    Parameters
+    ----------
+    task : HeldOut
+        The held-out predictions for one dataset.
+    positive : str
+        The positive class, as from `positive_classes`.
+
+    Returns
+    -------
+    DataFrame or None
+        Indexed by `algorithm` and `metric`: the `mean`, `low` and `high`. None if the dataset has
+        several folds.
+    """
     if task.fold.any() or len(task.fold) > 1:
         return None
     estimates = estimate_metrics(task, metrics_for(task.kind, task.truth), positive)

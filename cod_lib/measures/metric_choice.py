@@ -56,7 +56,34 @@ def colour_by_quality(
     positive: Label | None = None,
     families: Collection[str] = (),
 ) -> dict[str, pd.Series | bool]:
-    """A map's `quality` and `higher_is_better`, unless all the models have `families`."""
+    """Score the models, for a map to colour them by if they have no families.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+    metric : str, optional
+        The score that ranks the models, such as "auc". By default accuracy or RMSE, or with a rare
+        class AUC or balanced accuracy.
+    positive : str or number, optional
+        The class that precision, recall and AUC are for. By default the rarest.
+    families : collection of str
+        The models that have a family.
+
+    Returns
+    -------
+    dict
+        The keywords `quality` and `higher_is_better` for `plots.map_figure`. It is empty if all the
+        models have a family, or the truth is unknown.
+
+    Examples
+    --------
+    >>> from cod_lib import measures
+    >>> from cod_lib.core import example_predictions
+    >>> tasks = {"animals": example_predictions()}
+    >>> measures.colour_by_quality(tasks)["quality"].round(2).to_dict()
+    {'tree': 0.88, 'bayes': 0.5, 'knn': 0.62}
+    """
     first = next(iter(tasks.values()))
     if not first.has_truth or set(first.algorithms) <= set(families):
         return {}

@@ -189,14 +189,38 @@ def require_suited_metric(metric: str, kind: PredictionType, truth: np.ndarray, 
 
 
 def resolve_metric(typed: str | None, kind: PredictionType = Labels) -> str:
-    """Return our name for the metric that the user means: by default, accuracy or RMSE."""
+    """Find our name for the metric that the user means.
+
+    Parameters
+    ----------
+    typed : str or None
+        Our name or scikit-learn's. None means accuracy, or for numbers RMSE.
+    kind : PredictionType
+        Whether the predictions are labels or numbers, as `HeldOut.kind` says.
+
+    Returns
+    -------
+    str
+        Such as "f_score" for "f1".
+    """
     known = metrics_for(kind)
     name = re.sub(r"[-\s]", "_", str(typed or known[0]).lower()).removeprefix("neg_")
     return resolve_name(_SCIKIT_LEARN_NAMES.get(name, name), known, "metric")
 
 
 def higher_is_better(metric: str) -> bool:
-    """Return whether more of a metric is better, as we assume of other tools' unknown ones."""
+    """Say whether more of a metric is better.
+
+    Parameters
+    ----------
+    metric : str
+        Its name.
+
+    Returns
+    -------
+    bool
+        True also for other tools' metrics that we do not know.
+    """
     return KNOWN_METRICS[metric].higher_is_better if metric in KNOWN_METRICS else metric != "mse"
 
 

@@ -52,9 +52,20 @@ def ratio(numerator: Values, denominator: Values) -> pd.Series | np.ndarray:
 
 
 def pair_shares(held_out: HeldOut, quick: bool = False) -> pd.DataFrame:
-    """A row per pair, with the measures that can be averaged over tasks, on one task.
+    """Measure every pair on one dataset, in ways that can be averaged over datasets.
 
-    `quick` leaves mimicry and `soft_cod` empty. Numbers have only the distances and dominance.
+    Parameters
+    ----------
+    held_out : HeldOut
+        The held-out predictions for the dataset.
+    quick : bool
+        Whether to skip mimicry and `soft_cod`, which are slow, and leave them empty.
+
+    Returns
+    -------
+    DataFrame
+        A row per pair, for `with_ratios`: `cod`, the five partitions, `ecod`, mimicry, and the
+        parts of the ratios. Numbers have only the distances and dominance.
     """
     cod = task_cod(held_out).to_numpy()
     found = {"cod": cod} | (
@@ -138,7 +149,18 @@ def _nearer(values: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
-    """Add the measures that follow from `pair_shares`, or from their mean over tasks."""
+    """Add the measures that are ratios of shares, such as the angle and `relative_cod`.
+
+    Parameters
+    ----------
+    shares : DataFrame
+        From `pair_shares`, or the mean of several such tables.
+
+    Returns
+    -------
+    DataFrame
+        With the columns of `pair_table`.
+    """
     cod, relative = shares["cod"], ratio(shares["cod"], shares["ecod"])
     if "CC" not in shares:
         angle = cod_angle(shares["error_a"], shares["error_b"], cod)
@@ -180,9 +202,22 @@ def measure_pairs(
     measure: Callable[[np.ndarray, np.ndarray, np.ndarray], float],
     algorithms: Sequence[str] | None = None,
 ) -> pd.Series:
-    """Any `measure(a, b, truth)` for every pair of the `algorithms`, averaged as COD is.
+    """Apply a measure of your own to every pair of models, and average it as COD is averaged.
 
-    It is taken on each fold, so it should be a share. For a ratio, divide two such results.
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+    measure : callable
+        Takes two models' predictions and the truth on one fold, and returns a share. For a ratio,
+        divide two such results.
+    algorithms : list of str, optional
+        The models. By default all of them.
+
+    Returns
+    -------
+    Series
+        Indexed by the pair, `a` and `b`.
     """
     every = next(iter(tasks.values())).algorithms
     pairs = list(combinations([n for n in every if algorithms is None or n in algorithms], 2))
@@ -201,5 +236,20 @@ def measure_pairs(
 
 
 def pair_table(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
-    """Every measure for every pair, over all the tasks."""
+    """Measure how every pair of models differs, over all the datasets.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by the pair, `a` and `b`. It has `cod`; the partitions `CC`, `CI`, `IC`, `IS` and
+        `IX`; `error_a` and `error_b`; `ecod` and `relative_cod`; `angle`; `dominance_ab`,
+        `mimicry_ab` and their reverses; `q_statistic`, `correlation`, `disagreement` and
+        `double_fault`; and `soft_cod`, `error_consistency`, `capa` and `same_mistake`.
+        docs/measures.md defines them.
+    """
     return with_ratios(sum(map(pair_shares, tasks.values())) / len(tasks))

@@ -9,7 +9,21 @@ from cod_lib.core.held_out import HeldOut
 
 
 def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFrame:
-    """The cases for which at least `share` of all predictions are wrong, the hardest first."""
+    """List the cases that nearly every model gets wrong, the hardest first.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+    share : float
+        The least share of all the predictions for a case that must be wrong.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by `task` and the case's id, `pattern`: its true `class`, the class that it is most
+        often `taken_for`, and the share `wrong`. It is empty without true classes.
+    """
     tables = {}
     for name, task in tasks.items():
         is_tested = task.fold >= 0
@@ -30,9 +44,17 @@ def hard_patterns(tasks: Mapping[str, HeldOut], share: float = 0.9) -> pd.DataFr
 
 
 def self_distance(tasks: Mapping[str, HeldOut]) -> pd.Series:
-    """Each algorithm's COD from itself in another repeat, and so on other training folds.
+    """Measure each model's COD from itself in another repeat, and so on other training folds.
 
-    Undefined unless several repeats test every case.
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+
+    Returns
+    -------
+    Series
+        By model. It is NaN unless several repeats test every case.
     """
     means = []
     for task in tasks.values():

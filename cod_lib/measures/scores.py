@@ -20,14 +20,41 @@ SCORE_COLUMNS = ["task", "algorithm", "repeat", "fold", "metric", "value"]
 
 
 def describe_averaging(task: HeldOut, positive: str) -> str:
-    """Words for a figure, that say what its precision and recall are of."""
+    """Say what a dataset's precision and recall are for, in words for a figure's title.
+
+    Parameters
+    ----------
+    task : HeldOut
+        The held-out predictions for one dataset.
+    positive : str
+        Its positive class, as from `positive_classes`.
+
+    Returns
+    -------
+    str
+        Such as "positive class: yes" or "macro averages of 3 classes".
+    """
     if not (classes := len(true_classes(task))):
         return "regression"
     return f"positive class: {positive}" if classes <= 2 else f"macro averages of {classes} classes"
 
 
 def fold_scores(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> pd.DataFrame:
-    """A row per task, algorithm, repeat, fold and metric. An undefined value is NaN."""
+    """Score every model by every metric on every fold.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+    positive : str or number, optional
+        The class that precision, recall and AUC are for. By default the rarest.
+
+    Returns
+    -------
+    DataFrame
+        A row per score, with the columns `task`, `algorithm`, `repeat`, `fold`, `metric` and
+        `value`. An undefined value is NaN.
+    """
     require_truth(tasks, "Scoring the models")
     tables = {}
     for name, label in positive_classes(tasks, positive).items():
@@ -40,14 +67,39 @@ def fold_scores(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> 
 
 
 def summarise_scores(scores: pd.DataFrame) -> pd.DataFrame:
-    """Mean, deviation and range over the folds, and how many of them are undefined."""
+    """Summarise each model's scores over the folds.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        A row per score, as from `fold_scores`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by `task`, `algorithm` and `metric`: the `mean`, `std`, `min` and `max`, the number
+        of `folds` with a value, and the number that are `undefined`.
+    """
     values = scores.groupby(["task", "algorithm", "metric"], sort=False)["value"]
     table = values.agg(["mean", "std", "min", "max"])
     return table.assign(folds=values.count(), undefined=values.size() - values.count())
 
 
 def mean_scores(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """A row per task and a column per algorithm."""
+    """Average one metric over the folds.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        A row per score, as from `fold_scores`.
+    metric : str
+        The metric's name.
+
+    Returns
+    -------
+    DataFrame
+        A row per dataset and a column per model.
+    """
     rows = scores[scores["metric"] == metric]
     return rows.pivot_table("value", "task", "algorithm", sort=False, dropna=False)
 

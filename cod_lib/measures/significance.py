@@ -20,10 +20,21 @@ ALPHA = 0.05
 
 
 def mcnemar(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
-    """Return McNemar's exact test for each task and pair, with no correction for their number.
+    """Test each pair's accuracies by McNemar's exact test, on each dataset.
 
-    It takes the first repeat only: the others reuse the same cases, and add no evidence. If the
-    task has groups, p is from the sign test on the groups.
+    It takes the first repeat only: the others reuse the same cases, and add no evidence. If a
+    dataset has groups, p is from the sign test on the groups.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by `task`, `a` and `b`: the counts `only_a_right` and `only_b_right`, and `p`, with
+        no correction for the number of tests.
     """
     require_truth(tasks, "McNemar's test")
     tables = {}
@@ -90,10 +101,25 @@ def paired_tests(
     tasks: Mapping[str, HeldOut] | None = None,
     positive: Label | None = None,
 ) -> pd.DataFrame:
-    """From `fold_scores`: the corrected t-test for every pair, with Holm's within each task.
+    """Test every pair of models on each dataset, by the corrected resampled t-test.
 
-    Given the `tasks` too, it allows for cases that are only trained on, and tests a single test
-    set by the jackknife, just as the ranking does.
+    Parameters
+    ----------
+    scores : DataFrame
+        A row per score, as from `fold_scores`.
+    metric : str
+        The metric to compare.
+    tasks : mapping of str to HeldOut, optional
+        The predictions. With them it allows for cases that are only trained on, and tests a single
+        test set by the jackknife, just as the ranking does.
+    positive : str or number, optional
+        The class that precision, recall and AUC are for. By default the rarest.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by `task`, `a` and `b`: the mean `difference` of a minus b, `t`, `p`, `p_holm` after
+        Holm's correction within the dataset, and the `metric`.
     """
     tables, labels = {}, positive_classes(tasks, positive) if tasks else {}
     for name, rows in scores[scores["metric"] == metric].groupby("task", sort=False):
@@ -114,14 +140,42 @@ def paired_tests(
 
 @dataclass(frozen=True, eq=False)
 class MeanRanks:
-    mean_ranks: pd.Series  # 1 is the best, and comes first
+    """The models' mean ranks over datasets: the result of `rank_algorithms`.
+
+    Parameters
+    ----------
+    mean_ranks : Series
+        1 is the best, and comes first.
+    tasks : int
+        The number of datasets.
+    statistic, p : float
+        Friedman's χ², corrected for ties, and its p-value.
+    critical_difference : float
+        By Nemenyi's test, mean ranks that differ by more than this differ significantly.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cod_lib import measures
+    >>> accuracy = pd.DataFrame({"a": [0.9, 0.8], "b": [0.7, 0.9], "c": [0.6, 0.5]})
+    >>> measures.rank_algorithms(accuracy).mean_ranks.to_dict()
+    {'a': 1.5, 'b': 1.5, 'c': 3.0}
+    """
+
+    mean_ranks: pd.Series
     tasks: int
-    statistic: float  # Friedman's χ², corrected for ties
+    statistic: float
     p: float
-    critical_difference: float  # Nemenyi's: mean ranks that differ by more, really differ
+    critical_difference: float
 
     def cliques(self) -> list[list[str]]:
-        """The largest runs of algorithms among which no difference is significant."""
+        """Find the largest runs of models among which no difference is significant.
+
+        Returns
+        -------
+        list of list of str
+            Each run's models, in the order of their ranks.
+        """
         ranks = self.mean_ranks
         if not self.p < ALPHA:  # Nemenyi's test only follows a significant Friedman test
             return [list(ranks.index)]
@@ -131,7 +185,20 @@ class MeanRanks:
 
 
 def rank_algorithms(means: pd.DataFrame, higher_is_better: bool = True) -> MeanRanks:
-    """Friedman's and Nemenyi's tests, from a row per task. They need three algorithms."""
+    """Rank three or more models across datasets, with Friedman's and Nemenyi's tests.
+
+    Parameters
+    ----------
+    means : DataFrame
+        A row per dataset and a column per model, as from `mean_scores`.
+    higher_is_better : bool
+        Whether a higher score is better.
+
+    Returns
+    -------
+    MeanRanks
+        With the `mean_ranks`, Friedman's `p` and the `critical_difference`.
+    """
     from scipy.stats import friedmanchisquare, studentized_range
 
     # Equal scores must tie, even if they were summed in another order.

@@ -14,9 +14,21 @@ from cod_lib.measures.uncertainty import bootstrap_interval
 
 
 def graph_layout(matrix: pd.DataFrame, starts: int = 10, seed: int = 0) -> Map:
-    """Kamada and Kawai's springs on the complete graph, each at rest at the length of its COD.
+    """Make a map by Kamada and Kawai's springs, each at rest at the length of a pair's COD.
 
-    The best of several random starts, so that it owes nothing to MDS.
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_models, n_models)
+        The distances, as from `overall_cod`.
+    starts : int
+        The number of random starts, of which the best is kept. So the map owes nothing to MDS.
+    seed : int
+        Decides every random choice.
+
+    Returns
+    -------
+    Map
+        With two axes, on the scale of COD.
     """
     import networkx as nx
 
@@ -42,7 +54,19 @@ def stress(drawn: Map) -> float:
 
 
 def faithfulness(maps: Mapping[str, Map]) -> pd.DataFrame:
-    """A row per map: how well its distances stand for COD."""
+    """Measure how well each map's distances stand for COD.
+
+    Parameters
+    ----------
+    maps : mapping of str to Map
+        The maps, by name.
+
+    Returns
+    -------
+    DataFrame
+        A row per map: the share of the variation `retained`, the `stress` (the relative error of
+        the drawn distances), their `correlation` with COD, and the number of `false_neighbours`.
+    """
     rows = {
         name: {
             "retained": drawn.retained,
@@ -56,21 +80,58 @@ def faithfulness(maps: Mapping[str, Map]) -> pd.DataFrame:
 
 
 def correlation(x: pd.Series, y: pd.Series) -> float:
-    """Pearson's r. Undefined for a constant, and for two points, which always lie on a line."""
+    """Compute Pearson's r, over the rows that have both values.
+
+    Parameters
+    ----------
+    x, y : Series
+        The values, matched by their index.
+
+    Returns
+    -------
+    float
+        NaN for a constant, and for two points, which always lie on a line.
+    """
     both = pd.concat([x, y], axis=1).dropna()
     varies = len(both) > 2 and (both.std() > 1e-12).all()
     return float(both.corr().iloc[0, 1]) if varies else np.nan
 
 
 def linkage(matrix: pd.DataFrame) -> np.ndarray:
-    """SciPy's average linkage: clusters join at the mean COD between their members."""
+    """Cluster the models, joining clusters at the mean COD between their members.
+
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_models, n_models)
+        The distances, as from `overall_cod`.
+
+    Returns
+    -------
+    ndarray of shape (n_models - 1, 4)
+        SciPy's linkage matrix.
+    """
     from scipy.cluster import hierarchy
 
     return hierarchy.linkage(by_pair(matrix), "average", optimal_ordering=True)
 
 
 def representatives(matrix: pd.DataFrame, cut: float, most: float = 1) -> pd.Series:
-    """For each algorithm, the most central member of its cluster at the distance `cut`."""
+    """Name the most central member of each model's cluster.
+
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_models, n_models)
+        The distances, as from `overall_cod`.
+    cut : float
+        The distance up to which clusters join.
+    most : float
+        The greatest `cut` to accept.
+
+    Returns
+    -------
+    Series of str
+        For each model, its cluster's representative.
+    """
     from scipy.cluster import hierarchy
 
     if not isinstance(cut, Real) or not 0 <= cut <= most:
@@ -82,14 +143,38 @@ def representatives(matrix: pd.DataFrame, cut: float, most: float = 1) -> pd.Ser
 
 
 def task_distances(by_task: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Between two tasks, the root mean square difference of their COD matrices."""
+    """Measure how differently the models disagree on each two datasets.
+
+    Parameters
+    ----------
+    by_task : mapping of str to DataFrame
+        Each dataset's COD matrix, as from `task_cod`.
+
+    Returns
+    -------
+    DataFrame of shape (n_tasks, n_tasks)
+        The root mean square difference of the two COD matrices.
+    """
     profiles = np.array([by_pair(matrix) for matrix in by_task.values()])
     rows = [np.sqrt(np.mean((profiles - profile) ** 2, axis=1)) for profile in profiles]
     return pd.DataFrame(rows, list(by_task), list(by_task))
 
 
 def with_perfect_classifier(matrix: pd.DataFrame, errors: pd.Series) -> pd.DataFrame:
-    """The matrix with h0 added, whose distances are the error rates (equations 3 and 4)."""
+    """Add h0, the classifier that is always right, to a matrix: the paper's equations 3 and 4.
+
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_models, n_models)
+        The distances, as from `overall_cod`.
+    errors : Series
+        Each model's error rate, which is its distance from h0.
+
+    Returns
+    -------
+    DataFrame
+        With one more row and column, "h0 (perfect)".
+    """
     name = "h0 (perfect)"
     larger = matrix.assign(**{name: errors})
     larger.loc[name] = [*errors[matrix.index], 0.0]
@@ -97,7 +182,18 @@ def with_perfect_classifier(matrix: pd.DataFrame, errors: pd.Series) -> pd.DataF
 
 
 def centrality(pairs: pd.DataFrame) -> pd.DataFrame:
-    """From `pair_table`: each algorithm's error rate and its mean distances from the others."""
+    """Measure how central each model is, beside its error.
+
+    Parameters
+    ----------
+    pairs : DataFrame
+        A row per pair of models, as from `measures.pair_table`.
+
+    Returns
+    -------
+    DataFrame
+        A row per model: its `error`, and its `mean_cod` and `mean_relative_cod` from the others.
+    """
     sides = [
         pairs[[f"error_{own}", "cod", "relative_cod"]]
         .droplevel(other)
@@ -110,10 +206,23 @@ def centrality(pairs: pd.DataFrame) -> pd.DataFrame:
 def cohesion(
     matrix: pd.DataFrame, samples: Sequence[pd.DataFrame], families: Mapping[str, str]
 ) -> pd.DataFrame:
-    """For each family of several: its mean distance within, over its median distance to the rest.
+    """Measure whether each family of models clusters.
 
-    `low` and `high` are that ratio's 95% interval, from the `samples` of `resample_tasks`. If it
-    lies below 1, the family clusters.
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_models, n_models)
+        The distances, as from `overall_cod`.
+    samples : list of DataFrame
+        From `resample_tasks`.
+    families : mapping of str to str
+        Each model's family, such as `run.families`.
+
+    Returns
+    -------
+    DataFrame
+        A row per family of several models: their mean distance `within`, and its `ratio` to their
+        median distance from the rest. The family clusters if the ratio's 95% confidence interval,
+        from `low` to `high`, lies below 1.
     """
     of, rows = matrix.index.map(families), {}
     for family in of.dropna().unique():

@@ -170,7 +170,22 @@ class _BootstrapMatrices(Sequence):
 def resample_tasks(
     by_task: Mapping[str, pd.DataFrame], same_as: Mapping[str, str], draws: int
 ) -> Sequence[pd.DataFrame]:
-    """Return the overall COD matrix for each of `draws` bootstrap samples of the tasks."""
+    """Recompute the overall COD matrix on bootstrap samples of the datasets.
+
+    Parameters
+    ----------
+    by_task : mapping of str to DataFrame
+        Each dataset's COD matrix, as from `task_cod`.
+    same_as : mapping of str to str
+        For each dataset that repeats another's cases, that other one, as from `paper.duplicates`.
+    draws : int
+        How many samples to draw.
+
+    Returns
+    -------
+    sequence of DataFrame
+        A matrix for each sample.
+    """
     stack, names = np.array(list(by_task.values())), next(iter(by_task.values())).index
     counts = bootstrap_tasks(by_task, same_as, draws)
     return _BootstrapMatrices(stack, names, counts, len(jackknife_tasks(by_task, same_as)))
@@ -199,7 +214,21 @@ def jackknife_tasks(tasks: Iterable[str], same_as: Mapping[str, str]) -> np.ndar
 def cod_intervals(
     by_task: Mapping[str, pd.DataFrame], samples: Sequence[pd.DataFrame]
 ) -> pd.DataFrame:
-    """Return each pair's COD, with its 95% interval from the `samples` of `resample_tasks`."""
+    """Give each pair's COD a 95% confidence interval, for other datasets like these.
+
+    Parameters
+    ----------
+    by_task : mapping of str to DataFrame
+        Each dataset's COD matrix, as from `task_cod`.
+    samples : list of DataFrame
+        From `resample_tasks`.
+
+    Returns
+    -------
+    DataFrame
+        A row per pair, with its `cod` and the ends `low` and `high`. Those are NaN with under five
+        datasets.
+    """
     cod, n_tasks = by_pair(mean_over_tasks(by_task)), samples[0].attrs.get("n_tasks", len(by_task))
     a, b = np.triu_indices(len(samples[0]), k=1)
     batches, ends = len(a) * len(samples) // _DISTANCES_IN_MEMORY + 1, []

@@ -10,10 +10,20 @@ _PARTS, FEWEST_PARTS, _MOST_PARTS = 10, 5, 20
 
 
 def validation_folds(one: HeldOut) -> np.ndarray:
-    """Return for each case of one repeat the part in which it is judged, numbered from 0.
+    """Split one repeat's cases into parts, to judge on one what was chosen on the others.
 
-    That is its fold, if there are 5 to 20 folds and they keep groups whole. Otherwise the cases
+    The parts are its folds, if there are 5 to 20 and they keep groups whole. Otherwise the cases
     are dealt into ten stratified parts.
+
+    Parameters
+    ----------
+    one : HeldOut
+        One repeat of a dataset.
+
+    Returns
+    -------
+    ndarray of shape (n_cases,)
+        Each case's part, counting from 0.
     """
     fold = pd.factorize(one.fold[0], sort=True)[0]
     unit = independent_units(one)

@@ -13,11 +13,21 @@ Finding = tuple[str, bool]  # the value in words, and whether the claim holds
 
 
 def check_claims(matrix: pd.DataFrame) -> pd.DataFrame:
-    """A row per claim: its test, its value in the printed table and in `matrix`, and a verdict.
+    """Test each of the paper's claims about its Table III on a matrix.
 
-    The claims are about the paper's 17 algorithms. Others are ignored; with fewer, none is tested.
-    The triangle inequality is no evidence for the paper, since every COD matrix obeys it. Its
-    verdict is "theorem", and "FAILS" only for a matrix that was wrongly computed.
+    The claims are about its 17 algorithms. Others are ignored; with fewer, none is tested. The
+    triangle inequality is no evidence for the paper, since every COD matrix obeys it.
+
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_models, n_models)
+        The distances, as from `overall_cod`.
+
+    Returns
+    -------
+    DataFrame
+        A row per claim: its `test`, its value in the `printed` table and in `ours`, and the
+        `verdict`: "holds", "FAILS", "not tested", or for the triangle inequality "theorem".
     """
     printed = printed_cod()
     testable = set(printed.index) <= set(matrix.index)

@@ -26,7 +26,22 @@ _HARMED = "device == 'phone' and age >= 60"
 
 
 class LessonFolder(TrackedFolder):
-    """The lesson reads nothing from `out`, so it need not stop while a run holds the folder."""
+    """Where the lesson saves its figures.
+
+    The lesson reads nothing from there, so it goes on without saving while a run holds the folder.
+
+    Parameters
+    ----------
+    out : str or Path
+        The folder.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cod_lib.paper import exercises
+    >>> folder = exercises.LessonFolder("results/example")
+    >>> folder.save_table("mine", pd.DataFrame({"cod": [0.25]}))
+    """
 
     _is_shut = False
 
@@ -60,7 +75,21 @@ def _exercise(mark: Callable[..., str]) -> Callable[..., None]:
 
 @_exercise
 def bounds(nearest: ArrayLike, farthest: ArrayLike, *, better: Sequence[int]) -> str:
-    """Mark the exercise on the least and the greatest COD that two error rates allow."""
+    """Mark the exercise on the least and the greatest COD that two error rates allow.
+
+    Parameters
+    ----------
+    nearest, farthest : list of int
+        The answers: ten labels each, of which three are not 0.
+    better : list of int
+        The labels that they are measured from.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.bounds([0] * 10, [0] * 10, better=[1] + [0] * 9)
+    ✗ **Not yet.** `nearest` needs 3 labels that are not 0, and has 0.
+    """
     for name, answer, end, hint in [
         ("nearest", nearest, 0.2, "Let it make the very mistake that `better` makes."),
         ("farthest", farthest, 0.4, "Let it be right where `better` is wrong."),
@@ -76,7 +105,27 @@ def bounds(nearest: ArrayLike, farthest: ArrayLike, *, better: Sequence[int]) ->
 def new_patterns(
     seen: float, unseen: float, *, hypotheses: Sequence[BaseEstimator], inputs: Sequence[np.ndarray]
 ) -> str:
-    """Mark the exercise on COD on training patterns and on new ones."""
+    """Mark the exercise on COD on training patterns and on new ones.
+
+    Parameters
+    ----------
+    seen, unseen : float
+        The answers: the COD on each.
+    hypotheses : list of two estimators
+        The fitted classifiers.
+    inputs : list of two ndarrays
+        The training patterns and the new ones.
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from cod_lib.paper import exercises
+    >>> from cod_lib.paper.plane import Plane
+    >>> X, y = Plane().sample(30)
+    >>> bayes = GaussianNB().fit(X, y)
+    >>> exercises.new_patterns("none", 0, hypotheses=[bayes, bayes], inputs=[X, X])
+    ✗ **Not yet.** `seen` should be one number, such as 0.25.
+    """
     old, new = (cod(*(h.predict(X) for h in hypotheses)) for X in inputs)
     _share(
         "seen", seen, old, "Take the mean of `!=` between the labels that the two predict for `X`."
@@ -90,7 +139,19 @@ def new_patterns(
 
 @_exercise
 def two_classes(empty: str) -> str:
-    """Mark the exercise on the partition that two classes leave empty."""
+    """Mark the exercise on the partition that two classes leave empty.
+
+    Parameters
+    ----------
+    empty : str
+        The answer: the partition's name.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.two_classes("CC")
+    ✗ **Not yet.** Either can still be right. How many ways are there to be wrong?
+    """
     name = str(empty).strip().upper()
     _require(name in ("CC", "CI", "IC", "IS", "IX"), 'Name one of the five in quotes, as in "CC".')
     _require(name != "IS", "Both can still make the same mistake. Can they make different ones?")
@@ -100,7 +161,22 @@ def two_classes(empty: str) -> str:
 
 @_exercise
 def disguise(disguised: ArrayLike, *, original: np.ndarray) -> str:
-    """Mark the exercise on renaming a model's classes."""
+    """Mark the exercise on a model that is far from another, yet knows the same.
+
+    Parameters
+    ----------
+    disguised : array-like of int
+        The answer: a label for each pattern.
+    original : ndarray of int
+        The labels of the other model.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from cod_lib.paper import exercises
+    >>> exercises.disguise([0, 1, 2], original=np.array([0, 1, 2]))
+    ✗ **Not yet.** It still agrees with `h1` on 100.0%. Let no class keep its name.
+    """
     labels = _labels("disguised", disguised, len(original))
     same = np.mean(labels == original)
     _require(same == 0, f"It still agrees with `h1` on {same:.1%}. Let no class keep its name.")
@@ -114,7 +190,19 @@ def disguise(disguised: ArrayLike, *, original: np.ndarray) -> str:
 
 @_exercise
 def overlap(they_move: str) -> str:
-    """Mark the exercise on what noise does to COD."""
+    """Mark the exercise on what noise does to COD.
+
+    Parameters
+    ----------
+    they_move : {"together", "apart"}
+        The answer.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.overlap("sideways")
+    ✗ **Not yet.** Answer "together" or "apart", in quotes.
+    """
     word = str(they_move).strip().lower()
     _require(word in ("together", "apart"), 'Answer "together" or "apart", in quotes.')
     _require(word == "apart", "Both get worse, but in the same way? Which can follow the noise?")
@@ -123,7 +211,19 @@ def overlap(they_move: str) -> str:
 
 @_exercise
 def chance(by_chance: float) -> str:
-    """Mark the exercise on the COD of two independent models."""
+    """Mark the exercise on the COD of two independent models.
+
+    Parameters
+    ----------
+    by_chance : float
+        The answer, as a fraction.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.chance(0.01)
+    ✗ **Not yet.** `by_chance` is not 0.01. That is how often both are wrong, and then they agree.
+    """
     slips = {
         0.2: "That is the most it can be. Now and then both are wrong, and then they agree.",
         0.19: "That is how often at least one is wrong. When both are, they agree.",
@@ -136,7 +236,19 @@ def chance(by_chance: float) -> str:
 
 
 def suspects() -> pd.DataFrame:
-    """The truth and four classifiers' labels. Two of them are related."""
+    """Make up the labels of four classifiers, of which two are related.
+
+    Returns
+    -------
+    DataFrame
+        With the columns `truth`, `A`, `B`, `C` and `D`.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.suspects().shape
+    (4000, 5)
+    """
     random, size = np.random.default_rng(0), 4000
     truth = random.integers(2, size=size)
     labels = {
@@ -149,7 +261,21 @@ def suspects() -> pd.DataFrame:
 
 @_exercise
 def relatives(related: tuple[str, str], consistency: float) -> str:
-    """Mark the exercise on finding the two models that are related."""
+    """Mark the exercise on finding the two `suspects` that are related.
+
+    Parameters
+    ----------
+    related : tuple of two str
+        The answer: their names.
+    consistency : float
+        And their error consistency.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.relatives("A", 0)
+    ✗ **Not yet.** Name two of the four, as in ("A", "B").
+    """
     table = suspects()
     truth, one_fold = table.pop("truth").to_numpy(), np.zeros((1, len(table)), dtype=int)
     task = HeldOut(list(table), ["0", "1"], table.to_numpy().T[None], truth, one_fold)
@@ -171,7 +297,19 @@ def relatives(related: tuple[str, str], consistency: float) -> str:
 
 
 def update() -> pd.DataFrame:
-    """Made-up users, and the labels from before and after an update that harms some of them."""
+    """Make up users, and their labels before and after an update that harms some of them.
+
+    Returns
+    -------
+    DataFrame
+        With the columns `age`, `device`, `region`, `truth`, `old` and `new`.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.update().shape
+    (12000, 6)
+    """
     random, size = np.random.default_rng(0), 12_000
     users = pd.DataFrame(
         {
@@ -192,7 +330,19 @@ def update() -> pd.DataFrame:
 
 @_exercise
 def breakage(broken: float) -> str:
-    """Mark the exercise on the share of answers that an update breaks."""
+    """Mark the exercise on the share of answers that the `update` breaks.
+
+    Parameters
+    ----------
+    broken : float
+        The answer, as a fraction.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.breakage(0.5)
+    ✗ **Not yet.** `broken` is not 0.5. Count where `old` is right and `new` is not.
+    """
     users = update()
     was, now = users["old"] == users["truth"], users["new"] == users["truth"]
     gain, right = now.mean() - was.mean(), (was & ~now).mean()
@@ -208,7 +358,19 @@ def breakage(broken: float) -> str:
 
 @_exercise
 def harmed(rule: str) -> str:
-    """Mark the exercise on the users whom an update harms."""
+    """Mark the exercise on the users whom the `update` harms.
+
+    Parameters
+    ----------
+    rule : str
+        The answer: a pandas query.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.harmed("people")
+    ✗ **Not yet.** Give a query on `age`, `device` or `region`, as in `"region == 'east'"`.
+    """
     users = update()
     try:
         chosen = users[["age", "device", "region"]].query(rule).index
@@ -229,7 +391,26 @@ def harmed(rule: str) -> str:
 def own_map(
     predictions: pd.DataFrame, matrix: pd.DataFrame, points: ArrayLike, *, truth: np.ndarray
 ) -> str:
-    """Mark the exercise on going from models to a map."""
+    """Mark the exercise on going from models to a map.
+
+    Parameters
+    ----------
+    predictions : DataFrame
+        The first answer: a column of held-out labels per model.
+    matrix : array-like of shape (n_models, n_models)
+        The second: their COD matrix.
+    points : array-like of shape (n_models, 2)
+        The third: their places on a map.
+    truth : ndarray
+        The true classes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from cod_lib.paper import exercises
+    >>> exercises.own_map([], [], [], truth=np.array([0, 1]))
+    ✗ **Not yet.** `predictions` should be a DataFrame with a row per pattern.
+    """
     is_table = isinstance(predictions, pd.DataFrame) and len(predictions) == len(truth)
     _require(is_table, "`predictions` should be a DataFrame with a row per pattern.")
     _require(predictions.shape[1] > 2, "`predictions` needs a column for each of the models.")

@@ -29,7 +29,27 @@ from cod_lib.plots.style import (
 
 @styled
 def classes_figure(plane: Plane, X: np.ndarray, y: np.ndarray) -> Figure:
-    """Figure 1, in colour and in grey."""
+    """Draw the lesson's patterns, in colour and in grey: the paper's Figure 1.
+
+    Parameters
+    ----------
+    plane : Plane
+        The lesson's task.
+    X, y : ndarray
+        The inputs and the classes, from `plane.sample`.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import lesson_figures
+    >>> from cod_lib.paper.plane import Plane
+    >>> plane = Plane(steps=50)
+    >>> figure = lesson_figures.classes_figure(plane, *plane.sample(100))
+    """
     sheet, axes = _panels(plane, ["In colour", "In grey"])
     for ax, colours in zip(axes, (palette(), ["#000000", "#777777", "#aaaaaa"]), strict=True):
         for k, marker in enumerate("os^"):
@@ -42,7 +62,29 @@ def classes_figure(plane: Plane, X: np.ndarray, y: np.ndarray) -> Figure:
 
 @styled
 def regions_figure(plane: Plane, regions: Mapping[str, np.ndarray]) -> Figure:
-    """Figure 2, from each hypothesis's labels on the grid."""
+    """Draw each hypothesis's decision regions: the paper's Figure 2.
+
+    Parameters
+    ----------
+    plane : Plane
+        The lesson's task.
+    regions : mapping of str to ndarray
+        Each hypothesis's labels for `plane.grid`, by its title.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from cod_lib.paper import lesson_figures
+    >>> from cod_lib.paper.plane import Plane
+    >>> plane = Plane(steps=50)
+    >>> bayes = GaussianNB().fit(*plane.sample(100))
+    >>> figure = lesson_figures.regions_figure(plane, {"Bayes": bayes.predict(plane.grid)})
+    """
     sheet, axes = _panels(plane, list(regions))
     for ax, labels in zip(axes, regions.values(), strict=True):
         _paint_classes(ax, plane, labels)
@@ -51,7 +93,29 @@ def regions_figure(plane: Plane, regions: Mapping[str, np.ndarray]) -> Figure:
 
 @styled
 def difference_figure(plane: Plane, differ: np.ndarray, *, ax: Axes | None = None) -> Drawn:
-    """Figure 3."""
+    """Draw where two hypotheses disagree: the paper's Figure 3.
+
+    Parameters
+    ----------
+    plane : Plane
+        The lesson's task.
+    differ : ndarray of bool
+        For each point of `plane.grid`, whether they do.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import lesson_figures
+    >>> from cod_lib.paper.plane import Plane
+    >>> plane = Plane(steps=50)
+    >>> figure = lesson_figures.difference_figure(plane, plane.grid[:, 0] > 1)
+    """
     sheet, ax = panel(ax, 5.3, 4.8)
     _frame(ax, plane, "Where they disagree")
     _paint(ax, plane, differ, cmap=ListedColormap(["white", colour(3)]), vmin=0, vmax=1)
@@ -60,7 +124,29 @@ def difference_figure(plane: Plane, differ: np.ndarray, *, ax: Axes | None = Non
 
 @styled
 def weighted_figure(plane: Plane, differ: np.ndarray) -> Figure:
-    """Figure 4: COD is the ink on the right as a share of the ink on the left."""
+    """Draw the density, and the part of it where two hypotheses disagree: the paper's Figure 4.
+
+    COD is the ink on the right as a share of the ink on the left.
+
+    Parameters
+    ----------
+    plane : Plane
+        The lesson's task.
+    differ : ndarray of bool
+        For each point of `plane.grid`, whether they disagree.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import lesson_figures
+    >>> from cod_lib.paper.plane import Plane
+    >>> plane = Plane(steps=50)
+    >>> figure = lesson_figures.weighted_figure(plane, plane.grid[:, 0] > 1)
+    """
     sheet, axes = _panels(plane, ["The density P(x)", "The density where they disagree"])
     density = plane.density(plane.grid)
     for ax, values in zip(axes, (density, density * differ), strict=True):
@@ -71,7 +157,30 @@ def weighted_figure(plane: Plane, differ: np.ndarray) -> Figure:
 
 @styled
 def comparison_figure(plane: Plane, regions: list[tuple[str, np.ndarray]], cod: float) -> Figure:
-    """Two hypotheses and their weighted disagreement."""
+    """Draw two hypotheses, and their disagreement weighted by the density.
+
+    Parameters
+    ----------
+    plane : Plane
+        The lesson's task.
+    regions : list of two tuples
+        Each hypothesis's title, and its labels for `plane.grid`.
+    cod : float
+        Their COD, for the last panel's title.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import lesson_figures
+    >>> from cod_lib.paper.plane import Plane
+    >>> plane = Plane(steps=50)
+    >>> regions = [("x", 1 * (plane.grid[:, 0] > 0)), ("y", 1 * (plane.grid[:, 1] > 0))]
+    >>> figure = lesson_figures.comparison_figure(plane, regions, 0.5)
+    """
     (first, a), (second, b) = regions
     sheet, axes = _panels(plane, [first, second, f"COD = {cod:.1%}"])
     _paint_classes(axes[0], plane, a)
@@ -85,7 +194,29 @@ def comparison_figure(plane: Plane, regions: list[tuple[str, np.ndarray]], cod: 
 def convergence_figure(
     estimates: pd.DataFrame, integral: float, *, ax: Axes | None = None
 ) -> Drawn:
-    """From a row per size of test set and a column per sample."""
+    """Draw how estimates of COD close in on its true value as the test set grows.
+
+    Parameters
+    ----------
+    estimates : DataFrame
+        A row per size of test set, indexed by it, and a column per sample.
+    integral : float
+        The true value.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cod_lib.paper import lesson_figures
+    >>> estimates = pd.DataFrame([[0.1, 0.4], [0.19, 0.22]], index=[10, 1000])
+    >>> figure = lesson_figures.convergence_figure(estimates, 0.2)
+    """
     sheet, ax = panel(ax, 9, 5, "Equation 2 closes in on equation 1")
     sizes = np.geomspace(estimates.index.min(), estimates.index.max())
     margin = 2 * np.sqrt(integral * (1 - integral) / sizes)
@@ -107,7 +238,29 @@ def convergence_figure(
 def triangle_figure(
     error_1: float, error_2: float, cod: float, angle: float, *, ax: Axes | None = None
 ) -> Drawn:
-    """h0, h1 and h2 to scale, with the arc of all the places that h2 could have had."""
+    """Draw h0, h1 and h2 to scale, with the arc of all the places that h2 could have had.
+
+    Parameters
+    ----------
+    error_1, error_2 : float
+        The two error rates.
+    cod : float
+        The COD between h1 and h2.
+    angle : float
+        The angle at h0, in degrees.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import lesson_figures
+    >>> figure = lesson_figures.triangle_figure(0.3, 0.4, cod=0.5, angle=90)
+    """
     sheet, ax = panel(ax, 10, 5.6, "With these error rates, h2 must lie on the arc")
     e1, e2, turn = 100 * error_1, 100 * error_2, np.radians(np.nan_to_num(angle))
     corners = np.array([[0, 0], [e1, 0], [e2 * np.cos(turn), e2 * np.sin(turn)]])

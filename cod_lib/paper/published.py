@@ -17,16 +17,38 @@ LABELS = Path(__file__).parent / "data" / "published_labels.npz"
 
 
 def published_labels(task: str) -> pd.DataFrame:
-    """The labels of the published run's first repeat on one of the 30: a column per algorithm."""
+    """Load what the paper's 17 algorithms predicted in the first repeat of our published run.
+
+    Parameters
+    ----------
+    task : str
+        One of the paper's 30 datasets.
+
+    Returns
+    -------
+    DataFrame
+        A row per case, and a column of labels per algorithm.
+    """
     with np.load(LABELS) as published:
         labels = published[f"{task}.labels"].T
     return pd.DataFrame(np.array(load_task(task).y.cat.categories)[labels], columns=list(PAPER))
 
 
 def beside_published(run: Run) -> dict[str, HeldOut]:
-    """The published 17 with the run's other algorithms, on the first repeat.
+    """Set a run's new algorithms beside the paper's 17, on the first repeat.
 
-    It covers the tasks whose data and folds are the published run's.
+    A run that has all 17 keeps its own predictions. Otherwise they come from our published run,
+    wherever the folds are the same.
+
+    Parameters
+    ----------
+    run : Run
+        The run's folder.
+
+    Returns
+    -------
+    dict of str to HeldOut
+        For each of the paper's datasets that can be compared, the 17 and then the others.
     """
     new = [name for name in run.analysed()[1] if name not in run.papers_algorithms]
     if not new or run.record["parameters"].get("command", "run") != "run":

@@ -21,7 +21,29 @@ from cod_lib.plots.style import (
 
 @styled
 def bounds_figure(bounds: Sequence[Bound], *, unit: Unit = PERCENT) -> Figure:
-    """A panel per bound, with cases counted in cells because there may be millions."""
+    """Draw every check of the bounds on COD, with a panel per bound.
+
+    There may be millions of checks, so they are counted in cells.
+
+    Parameters
+    ----------
+    bounds : list of Bound
+        From `core.fold_bounds`.
+    unit : Unit
+        What the distances are measured in. By default they are shown in percent.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+
+    Examples
+    --------
+    >>> from cod_lib import core, plots
+    >>> from cod_lib.core import example_predictions
+    >>> tasks = {"animals": example_predictions()}
+    >>> figure = plots.bounds_figure(core.fold_bounds(tasks))
+    """
     bounds = [bound for bound in bounds if bound.left.size]
     sheet = StyledFigure(
         11, 9.6, "The bounds on every fold (a violation would lie in the hatched area)"

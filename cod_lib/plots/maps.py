@@ -88,9 +88,9 @@ def map_figure(
 
     Examples
     --------
-    >>> from cod_lib import core, paper
+    >>> from cod_lib import core, paper, plots
     >>> drawn = core.classical_mds(paper.printed_cod())
-    >>> figure = map_figure({"Table III": drawn}, marker_size=5, width=3.5)
+    >>> figure = plots.map_figure({"Table III": drawn}, marker_size=5, width=3.5)
     >>> print(figure.axes[0].get_title())
     Table III
     These two axes show 43% of the variation

@@ -43,7 +43,36 @@ def heatmap(
     width: float | None = None,
     ax: Axes | None = None,
 ) -> Drawn:
-    """Distances, coloured from the least to the greatest. `ordered` puts clusters together."""
+    """Draw the distance between every two models, with the numbers where they fit: Figure 5.
+
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_models, n_models)
+        The distances, as from `overall_cod`.
+    title : str, optional
+        The figure's title.
+    ordered : bool
+        Whether to put similar models next to each other.
+    unit : Unit
+        What the distances are measured in. By default they are shown in percent.
+    cmap : str or Colormap, optional
+        The colours. By default they run from light to dark, and follow the theme.
+    width : float, optional
+        The figure's width in inches, such as 3.5 for a journal's column.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> from cod_lib import paper, plots
+    >>> figure = plots.heatmap(paper.printed_cod(), width=3.5)
+    >>> figure.savefig("heatmap.pdf")
+    """
     if ordered and len(matrix) > 2 and np.isfinite(matrix.to_numpy(float)).all():
         from scipy.cluster.hierarchy import leaves_list
 
@@ -57,7 +86,29 @@ def heatmap(
 
 @styled
 def range_heatmap(matrix: pd.DataFrame, grey: bool = False, *, ax: Axes | None = None) -> Drawn:
-    """Figure 5: whole percent in the paper's four ranges. The last is open, to fit any run."""
+    """Draw COD in the paper's four ranges of whole percent, as its Figure 5 does.
+
+    The last range is open, so that it fits any run.
+
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_models, n_models)
+        The distances, as from `overall_cod`.
+    grey : bool
+        Whether to use greys.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> from cod_lib import paper, plots
+    >>> plots.range_heatmap(paper.printed_cod(), grey=True).savefig("ranges.png")
+    """
     sheet, ax = _square_panel(ax, matrix, "COD in the paper's four ranges")
     edges = [-0.5, 15.5, 21.5, 29.5, 100.5]
     colours = ListedColormap(_RANGE_GREYS if grey else light_to_dark()([0.05, 0.33, 0.6, 0.9]))
@@ -70,7 +121,29 @@ def range_heatmap(matrix: pd.DataFrame, grey: bool = False, *, ax: Axes | None =
 
 @styled
 def difference_heatmap(difference: pd.DataFrame, title: str, *, ax: Axes | None = None) -> Drawn:
-    """Signed differences of fractions, in points."""
+    """Draw the difference of two COD matrices, red above 0 and blue below.
+
+    Parameters
+    ----------
+    difference : DataFrame of shape (n_models, n_models)
+        In fractions. It is shown in percentage points.
+    title : str
+        The figure's title.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> from cod_lib import core, plots
+    >>> from cod_lib.core import example_predictions
+    >>> matrix = core.task_cod(example_predictions())
+    >>> plots.difference_heatmap(matrix - 0.5, "Against one half").savefig("difference.png")
+    """
     sheet, ax = _square_panel(ax, difference, title)
     points = 100 * difference
     most = max(points.abs().max().max(), 1)
@@ -80,7 +153,29 @@ def difference_heatmap(difference: pd.DataFrame, title: str, *, ax: Axes | None 
 
 @styled
 def frequency_chart(counts: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | None = None) -> Drawn:
-    """Figure 6, from a column of counts per series. The index is in `unit`: whole percent."""
+    """Draw how often each distance occurs: the paper's Figure 6.
+
+    Parameters
+    ----------
+    counts : DataFrame
+        A column of counts per series, indexed by the distance as it is shown, such as whole
+        percent.
+    unit : Unit
+        What the distances are measured in. By default they are shown in percent.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> from cod_lib import core, paper, plots
+    >>> distances = core.whole_percent(core.by_pair(paper.printed_cod()))
+    >>> plots.frequency_chart(distances.value_counts().to_frame()).savefig("counts.png")
+    """
     sheet, ax = panel(ax, 11, 5, "How often each distance occurs")
     steps = np.diff(counts.index.sort_values())
     step = 1 if unit == PERCENT else min(steps, default=counts.index.max() / 10 or 1)
@@ -108,7 +203,28 @@ def frequency_chart(counts: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | No
 
 @styled
 def agreement_chart(pairs: pd.DataFrame, highlight: str, *, ax: Axes | None = None) -> Drawn:
-    """Our distances against the printed ones, with one algorithm's pairs set apart."""
+    """Draw our distances against those that the paper printed, a point per pair.
+
+    Parameters
+    ----------
+    pairs : DataFrame
+        From `paper.compare_with_printed`.
+    highlight : str
+        An algorithm whose pairs are set apart.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> from cod_lib import paper, plots
+    >>> pairs = paper.compare_with_printed(0.9 * paper.printed_cod())
+    >>> plots.agreement_chart(pairs, highlight="NBs").savefig("agreement.png")
+    """
     sheet, ax = panel(ax, 7.5, 7, "Our COD against Table III, pair by pair")
     apart = np.array([highlight in pair for pair in pairs.index])
     looks: Mapping[str, Any] = {

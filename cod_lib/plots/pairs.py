@@ -38,7 +38,27 @@ _PARTITIONS = {
 
 @styled
 def partition_bars(pairs: pd.DataFrame, *, ax: Axes | None = None) -> Drawn:
-    """A bar per pair. The three coloured parts add up to COD."""
+    """Draw who is right, as a bar per pair. The three coloured parts add up to COD.
+
+    Parameters
+    ----------
+    pairs : DataFrame
+        A row per pair of models, as from `measures.pair_table`.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> from cod_lib import measures, plots
+    >>> from cod_lib.core import example_predictions
+    >>> tasks = {"animals": example_predictions()}
+    >>> plots.partition_bars(measures.pair_table(tasks)).savefig("partitions.png")
+    """
     labels = [" | ".join(map(str, pair)) for pair in pairs.index]
     sheet, ax = panel(
         ax, 8.5 + inches_for(labels), 2.2 + 0.32 * len(pairs), "Who is right, for each pair"
@@ -57,7 +77,22 @@ def partition_bars(pairs: pd.DataFrame, *, ax: Axes | None = None) -> Drawn:
 
 @styled
 def angle_figure(pairs: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | None = None) -> Drawn:
-    """Each pair's COD angle against how far the better of the two dominates."""
+    """Draw each pair's COD angle against how often the better one wins their disagreements.
+
+    Parameters
+    ----------
+    pairs : DataFrame
+        A row per pair of models, as from `measures.pair_table`.
+    unit : Unit
+        What the distances are measured in. By default they are shown in percent.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+    """
     angle, share = ("COD angle", "%") if unit == PERCENT else ("angle", "share")
     sheet, ax = panel(ax, 9, 6, f"Dominance and the {angle}, a point per pair")
     dominance = unit.factor * pairs[["dominance_ab", "dominance_ba"]].max(axis=1)
@@ -76,7 +111,18 @@ def angle_figure(pairs: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | None =
 
 @styled
 def independence_figure(pairs: pd.DataFrame) -> Figure:
-    """COD against what independence would give, and the error left after relabelling."""
+    """Draw each pair's COD against what independent errors would give, and after relabelling.
+
+    Parameters
+    ----------
+    pairs : DataFrame
+        A row per pair of models, as from `measures.pair_table`.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+    """
     sheet = StyledFigure(12, 6.2)
     left, right = sheet.subplots(1, 2)
     sns.scatterplot(100 * pairs, x="ecod", y="cod", color=colour(0), alpha=0.6, ax=left)
@@ -98,7 +144,22 @@ def independence_figure(pairs: pd.DataFrame) -> Figure:
 def disagreement_figure(
     pairs: pd.DataFrame, many_classes: np.ndarray, *, ax: Axes | None = None
 ) -> Drawn:
-    """Kuncheva's disagreement against COD, a point per task and pair."""
+    """Draw Kuncheva's disagreement against COD, with a point per dataset and pair.
+
+    Parameters
+    ----------
+    pairs : DataFrame
+        A row per dataset and pair, with the columns `cod` and `disagreement`.
+    many_classes : ndarray of bool
+        For each row, whether its dataset has more than two classes.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+    """
     sheet, ax = panel(ax, 7.5, 7.2, "Disagreement equals COD only with two classes")
     for rows, label, shade, marker in [
         (many_classes, "More than two classes", colour(5), "o"),

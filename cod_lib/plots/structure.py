@@ -29,7 +29,22 @@ from cod_lib.plots.style import (
 def shepard_figure(
     maps: Mapping[str, Map], *, unit: Unit = PERCENT, ax: Axes | None = None
 ) -> Drawn:
-    """For each map, every pair's distance as drawn against its true distance."""
+    """Draw each pair's distance on a map against its true distance, with a panel per map.
+
+    Parameters
+    ----------
+    maps : mapping of str to Map
+        The maps, by title.
+    unit : Unit
+        What the distances are measured in. By default they are shown in percent.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+    """
     heading = "Shepard plots: a faithful map would follow the line"
     sheet, (views,) = panels(ax, (1, len(maps)), 4.4 * len(maps), 5.2, heading)
     farthest = (max(m.matrix.max().max(), m.distances().max().max()) for m in maps.values())
@@ -52,9 +67,25 @@ def dendrogram(
     unit: Unit = PERCENT,
     ax: Axes | None = None,
 ) -> Drawn:
-    """The clusters below `cut`, each with its representative in bold.
+    """Draw the clusters of models, each with its representative in bold.
 
-    The first two are `measures.linkage(matrix)` and `measures.representatives(matrix, cut)`.
+    Parameters
+    ----------
+    linkage : ndarray
+        From `measures.linkage`.
+    representatives : Series
+        From `measures.representatives`, with the same `cut`.
+    cut : float
+        The distance up to which clusters join.
+    unit : Unit
+        What the distances are measured in. By default they are shown in percent.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
     """
     from scipy.cluster import hierarchy
 

@@ -32,7 +32,22 @@ from cod_lib.plots.style import (
 def interval_figure(
     intervals: pd.DataFrame, *, unit: Unit = PERCENT, ax: Axes | None = None
 ) -> Drawn:
-    """Every pair's interval, from the closest pair to the farthest."""
+    """Draw every pair's distance with its confidence interval, the closest pair first.
+
+    Parameters
+    ----------
+    intervals : DataFrame
+        From `measures.cod_intervals`.
+    unit : Unit
+        What the distances are measured in. By default they are shown in percent.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+    """
     ordered = unit.factor * intervals.sort_values("cod")
     sheet, ax = panel(ax, 11, 5, "Each distance with its 95% confidence interval over tasks")
     ranks, many = np.arange(1, len(ordered) + 1), len(ordered) > 1000
@@ -50,9 +65,23 @@ def interval_figure(
 def dot_chart(
     table: pd.DataFrame, title: str, unit: Unit | str = PERCENT, *, ax: Axes | None = None
 ) -> Drawn:
-    """A row per algorithm, with a mark for each of two or three columns.
+    """Draw a row per model, with a mark for each of up to three columns.
 
-    A string as `unit` is the label of an axis that shows fractions in percent.
+    Parameters
+    ----------
+    table : DataFrame
+        A row per model.
+    title : str
+        The figure's title.
+    unit : Unit or str
+        What the values are measured in, or the label of an axis that shows fractions in percent.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
     """
     label, factor = (unit, 100) if isinstance(unit, str) else (unit.axis(), unit.factor)
     sheet, ax = panel(ax, 8 + inches_for(table.index), 2.2 + 0.3 * len(table), title)
@@ -73,7 +102,24 @@ def dot_chart(
 def centre_figure(
     centrality: pd.DataFrame, families: dict[str, str], *, unit: Unit = PERCENT
 ) -> Figure:
-    """Mean distance against error, as it is and, if the table has it, corrected for chance."""
+    """Draw each model's mean distance from the others against its error.
+
+    A second panel has that distance relative to chance, if the table has it.
+
+    Parameters
+    ----------
+    centrality : DataFrame
+        From `measures.centrality`.
+    families : mapping of str to str
+        Each model's family, such as `run.families`.
+    unit : Unit
+        What the distances are measured in. By default they are shown in percent.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+    """
     quality, error, distance = (
         ("accuracy", "Error rate", "COD") if unit == PERCENT else ("error", "RMSE", "distance")
     )

@@ -27,6 +27,7 @@ def openml_ids() -> pd.Series:
 
     Examples
     --------
+    >>> from cod_lib.tasks import openml_ids
     >>> print(openml_ids()["iris"])
     61
     """

@@ -42,18 +42,47 @@ def load_task(
     regression: bool = False,
     date_format: str | None = None,
 ) -> Task:
-    """A bundled task by name, `openml:ID`, a file or a DataFrame.
+    """Load one dataset.
 
     Parameters
     ----------
-    target : the class column, by default the last
-    groups : a column whose rows must stay together in one fold
-    drop, nominal, numeric : columns to leave out, or to read as that kind whatever they look like
-    source : where the paper's tasks come from, "bundled" or "openml"
-    deadline : the seconds that a download from OpenML may take
-    date, split, test : your own split, by a column of times, a column of folds, or a test set
-    regression : whether the target is a quantity
-    date_format : how the `date` column is written, as for `strftime`, such as "%d/%m/%y"
+    name_or_path : str, Path or DataFrame
+        A file, a table, the name of a bundled dataset, or "openml:ID".
+    target : str, optional
+        The column to predict. By default the last.
+    groups : str, optional
+        A column whose rows must stay together in one fold, such as a patient's id.
+    drop : str or list of str
+        Columns not to learn from.
+    nominal : str or list of str
+        Columns to read as categories, whatever they look like.
+    numeric : str or list of str
+        Columns to read as numbers. Any other text in them counts as missing.
+    source : {"bundled", "openml"}
+        Where the paper's datasets come from.
+    deadline : float
+        The seconds that one download from OpenML may take.
+    date : str, optional
+        A column of times, to train on the past and test on what follows.
+    split : str, optional
+        A column of your own folds, or of "train" and "test".
+    test : str, Path or DataFrame, optional
+        A table to test on, after training on the whole dataset.
+    regression : bool
+        Whether the target is a number.
+    date_format : str, optional
+        How the `date` column is written, as for `strftime`, such as "%d/%m/%y".
+
+    Returns
+    -------
+    Task
+        With the inputs as `X` and the target as `y`.
+
+    Examples
+    --------
+    >>> from cod_lib import load_task
+    >>> load_task("iris")
+    Task('iris', 150 cases, 4 inputs)
     """
     source = resolve_name(str(source), SOURCES, "source")
     require_seconds("deadline", deadline)
@@ -126,10 +155,48 @@ def load_tasks(
     test: str | Path | pd.DataFrame | None = None,
     date_format: str | None = None,
 ) -> list[Task]:
-    """Several tasks, each once. The options are those of `load_task`.
+    """Load several datasets, each once.
 
-    "paper" stands for the paper's thirty, or with `regression` for our twelve, and
-    `openml-suite:ID` for a suite's data sets.
+    Parameters
+    ----------
+    names : str, Path, DataFrame, Task, or a list of these
+        Whatever `load_task` takes. Also "paper" for the paper's thirty (with `regression`, our
+        twelve), "replication" for thirty more, and "openml-suite:ID" for a suite.
+    target : str, optional
+        The column to predict. By default the last.
+    source : {"bundled", "openml"}
+        Where the paper's datasets come from.
+    deadline : float
+        The seconds that one download from OpenML may take.
+    regression : bool
+        Whether the target is a number.
+    groups : str, optional
+        A column whose rows must stay together in one fold, such as a patient's id.
+    drop : str or list of str
+        Columns not to learn from.
+    nominal : str or list of str
+        Columns to read as categories, whatever they look like.
+    numeric : str or list of str
+        Columns to read as numbers. Any other text in them counts as missing.
+    date : str, optional
+        A column of times, to train on the past and test on what follows.
+    split : str, optional
+        A column of your own folds, or of "train" and "test".
+    test : str, Path or DataFrame, optional
+        A table to test on, after training on the whole dataset.
+    date_format : str, optional
+        How the `date` column is written, as for `strftime`, such as "%d/%m/%y".
+
+    Returns
+    -------
+    list of Task
+        In the order given.
+
+    Examples
+    --------
+    >>> from cod_lib.tasks import load_tasks
+    >>> load_tasks(["iris", "wine"])
+    [Task('iris', 150 cases, 4 inputs), Task('wine', 178 cases, 13 inputs)]
     """
     columns: dict[str, Any] = {"groups": groups, "drop": drop, "nominal": nominal}
     columns |= {"numeric": numeric, "date": date, "split": split, "test": test}

@@ -18,26 +18,67 @@ from cod_lib.tasks.original_table import OriginalTable
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Task:
-    """Inputs `X`, in which a nominal one has the category dtype, and classes or numbers `y`."""
+    """A dataset to learn from, which the paper calls a task.
+
+    Parameters
+    ----------
+    name : str
+        Its name in tables and figures.
+    X : DataFrame
+        The inputs. A categorical one has the category dtype.
+    y : Series
+        The classes, or in regression the numbers.
+    origin : str
+        Where it came from.
+    groups : Series, optional
+        Each row's group. A group stays whole in one fold.
+    read_as : dict of str to str
+        What each column of a user's table was taken for.
+    rows_without_class : int
+        How many rows were left out for having no target.
+    given : OriginalTable, optional
+        The user's table with its own dtypes, for the user's own models.
+    file : Path, optional
+        What it was read from, which no output may replace.
+    kind : PredictionType
+        Whether the target holds labels or numbers.
+    split : Series, optional
+        The user's own split: each row's test fold, or its place in time.
+    is_forward : bool
+        Whether `split` is the place in time.
+
+    Examples
+    --------
+    >>> from cod_lib import load_task
+    >>> iris = load_task("iris")
+    >>> iris.X.shape, iris.y.nunique()
+    ((150, 4), 3)
+    """
 
     name: str
     X: pd.DataFrame
     y: pd.Series
     origin: str = "memory"
-    groups: pd.Series | None = None  # rows of one group stay in one fold
-    read_as: dict[str, str] = field(default_factory=dict)  # for each column of a user's table
-    rows_without_class: int = 0  # left out of X and y
-    given: OriginalTable | None = None  # for the user's own models: see `original_table`
-    file: Path | None = None  # what it was read from, which no output may replace
+    groups: pd.Series | None = None
+    read_as: dict[str, str] = field(default_factory=dict)
+    rows_without_class: int = 0
+    given: OriginalTable | None = None
+    file: Path | None = None
     kind: PredictionType = Labels
-    split: pd.Series | None = None  # the user's own: each row's test fold, or its place in time
-    is_forward: bool = False  # whether it is the latter
+    split: pd.Series | None = None
+    is_forward: bool = False
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}, {len(self.y)} cases, {self.X.shape[1]} inputs)"
 
     def checksum(self) -> str:
-        """SHA-256 of all that a learner can see, whichever file or platform it came from."""
+        """Digest all that a learner can see, whichever file or platform it came from.
+
+        Returns
+        -------
+        str
+            A SHA-256, in hexadecimal.
+        """
         digest = hashlib.sha256()
         for name, column in [*self.X.items(), ("", self.y)]:
             if column.dtype.kind in "iuf":
@@ -64,7 +105,26 @@ class Task:
 
 
 def describe_tasks(tasks: Iterable[Task]) -> pd.DataFrame:
-    """Table I: a row per task."""
+    """Count what each dataset has, as the paper's Table I does.
+
+    Parameters
+    ----------
+    tasks : list of Task
+        The datasets.
+
+    Returns
+    -------
+    DataFrame
+        A row per dataset: its `classes` (for numbers, `target_values`), its numeric `real_inputs`,
+        its categorical `enum_inputs` with their `enum_values` in all, its rows as `patterns`, and
+        its `origin`.
+
+    Examples
+    --------
+    >>> from cod_lib.tasks import describe_tasks, load_tasks
+    >>> describe_tasks(load_tasks("iris")).loc["iris", ["classes", "patterns"]].tolist()
+    [3, 150]
+    """
     rows = {}
     for task in tasks:
         nominal = [dtype for dtype in task.X.dtypes if isinstance(dtype, pd.CategoricalDtype)]
@@ -80,7 +140,28 @@ def describe_tasks(tasks: Iterable[Task]) -> pd.DataFrame:
 
 
 def describe_columns(task: Task) -> pd.DataFrame:
-    """A row per column of a user's table: what it was read as, and whether it is learned from."""
+    """Say how each column of a user's table was read.
+
+    Parameters
+    ----------
+    task : Task
+        A dataset that came from a file or a DataFrame.
+
+    Returns
+    -------
+    DataFrame
+        A row per column: what it was `read_as`, whether it `is_input`, and how many of its values
+        are `missing` and `distinct`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cod_lib import load_task
+    >>> from cod_lib.tasks import describe_columns
+    >>> table = pd.DataFrame({"age": [31, 45, 27, 45], "ill": ["no", "yes", "no", "yes"]})
+    >>> describe_columns(load_task(table))["is_input"].to_dict()
+    {'age': True, 'ill': False}
+    """
     table = pd.DataFrame({"read_as": pd.Series(task.read_as)}).rename_axis("column")
     table["is_input"] = table.index.isin(task.X.columns)
     counts = pd.DataFrame({"missing": task.X.isna().sum(), "distinct": task.X.nunique()})
@@ -88,7 +169,20 @@ def describe_columns(task: Task) -> pd.DataFrame:
 
 
 def task_for_detail(tasks: Sequence[Task], name: str | None = None) -> str:
-    """The named task, or else the smallest with two classes that is not tiny."""
+    """Choose the dataset that the notebooks show in detail.
+
+    Parameters
+    ----------
+    tasks : list of Task
+        The datasets.
+    name : str, optional
+        The user's choice. By default, the smallest with two classes and at least 250 rows.
+
+    Returns
+    -------
+    str
+        The dataset's name.
+    """
     if name is not None:
         return resolve_name(str(name), [task.name for task in tasks], "task for detail:")
     return min(tasks, key=lambda task: (task.y.nunique() > 2, len(task.y) < 250, len(task.y))).name

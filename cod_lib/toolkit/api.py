@@ -62,16 +62,62 @@ def compare(
 
     Parameters
     ----------
-    tasks : a DataFrame, a file, a bundled name, a task from `load_task`, or a list of these
-    algorithms : a dictionary of names and models, or a list of models and markers
-    target, groups : columns, as for `load_task`
-    positive : the class that precision and recall are of, by default the rarer
-    out : a folder that keeps the predictions, so that another call fits only what is new
-    date, test, cv : your own split: a column of times, a test set, or else a column of folds or
-        whatever `cross_val_score` takes. It decides the repeats too.
-    date_format : how the `date` column is written, as for `strftime`
-    regression : the target is a number
-    metric, threshold, flag_share : as for `compare_predictions`
+    tasks : DataFrame, str, Path, Task, or a list of these
+        The datasets: tables, files, names of bundled ones, or tasks from `load_task`.
+    algorithms : dict of str to estimator, or list
+        Unfitted scikit-learn models by name, or a list of models and of short names such as "RF".
+        By default the paper's 17.
+    target : str, optional
+        The column to predict. By default the last.
+    groups : str, optional
+        A column whose rows must stay together in one fold, such as a patient's id.
+    positive : str or number, optional
+        The class that precision, recall and AUC are for. By default the rarest.
+    repeats : int
+        How often the cross-validation is repeated, on new folds.
+    folds : int
+        The number of folds.
+    seed : int
+        Decides every random choice.
+    jobs : int
+        The number of worker processes, or -1 for one per core.
+    out : str or Path, optional
+        A folder that keeps the predictions, so that another call fits only what is new.
+    date : str, optional
+        A column of times, to train on the past and test on what follows.
+    test : str, Path or DataFrame, optional
+        A table to test on, after training on the whole dataset.
+    cv : str or splitter, optional
+        A column of your own folds, or whatever `cross_val_score` takes. Like `date` and `test`, it
+        decides the repeats too.
+    regression : bool
+        Whether the target is a number.
+    metric : str, optional
+        The score that ranks the models, such as "auc". By default accuracy or RMSE, or with a rare
+        class AUC or balanced accuracy.
+    threshold : float, optional
+        For two classes, predict `positive` from this probability up.
+    flag_share : float, optional
+        Or predict it for this share of the cases, those that each model scores highest.
+    date_format : str, optional
+        How the `date` column is written, as for `strftime`, such as "%d/%m/%y".
+
+    Returns
+    -------
+    Comparison
+        With the COD `matrix`, the `ranking`, the `verdict` and the figures.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from cod_lib import compare
+    >>> models = {"bayes": GaussianNB(), "tree": DecisionTreeClassifier(random_state=0)}
+    >>> result = compare("wine", models, repeats=1, jobs=1)
+    >>> result.matrix.round(2)
+           bayes  tree
+    bayes   0.00  0.11
+    tree    0.11  0.00
     """
     # These bring scikit-learn, which comparing ready-made predictions should not wait for.
     from cod_lib.experiment import Run, make_algorithms
@@ -132,18 +178,53 @@ def compare_predictions(
 
     Parameters
     ----------
-    predictions : a DataFrame of pandas or polars, or a pyarrow Table
-    truth, fold, repeat, task : each the name of a column, or a value for every row. A column with
-        one of those names is taken for that. Repeats must list the same cases.
-    id : likewise, what names the cases, if the index does not
-    by : names of columns, or a DataFrame, that describe the cases
-    model, prediction : the columns of a table with a row per model and case
-    probabilities : a column holds the probability of `positive` (by default 1 or True), which is
-        the label from one half up. With more classes, the columns are MODEL:CLASS.
-    threshold, flag_share : say `positive` from this probability up, or for each model's top share
-    regression : the truth and the predictions are numbers
-    missing : "wrong" or "drop", for what a missing answer is or what happens to its case
-    metric : what is ranked and tested
+    predictions : DataFrame
+        A row per case. A table of polars or pyarrow will do too.
+    truth, fold, repeat, task : str or array-like, optional
+        The true answer, test fold, repeat and dataset of each row: the name of a column, or the
+        values. A column with one of these four names is taken for that. Repeats must list the same
+        cases.
+    positive : str or number, optional
+        The class that precision, recall and AUC are for. By default the rarest.
+    probabilities : bool
+        Whether the columns hold the probability of `positive` (by default 1 or True), which is then
+        predicted from 0.5 up. With more classes, name the columns MODEL:CLASS.
+    id : str or array-like, optional
+        What names the cases, if the index does not.
+    by : str, list of str, Series or DataFrame
+        Columns that describe the cases, in which to look for segments.
+    model : str, optional
+        For a table with a row per model and case, the column that names the models.
+    prediction : str, optional
+        For such a table, the column of their answers.
+    regression : bool
+        Whether the target is a number.
+    missing : {"wrong", "drop"}, optional
+        Whether a missing answer counts as wrong, or its case is left out. By default it is an
+        error.
+    threshold : float, optional
+        For two classes, predict `positive` from this probability up.
+    flag_share : float, optional
+        Or predict it for this share of the cases, those that each model scores highest.
+    metric : str, optional
+        The score that ranks the models, such as "auc". By default accuracy or RMSE, or with a rare
+        class AUC or balanced accuracy.
+
+    Returns
+    -------
+    Comparison
+        With the COD `matrix` and the figures, and given the truth a `ranking` and a `verdict`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cod_lib import compare_predictions
+    >>> table = pd.DataFrame({"tree": list("aabb"), "bayes": list("aaba"), "knn": list("abba")})
+    >>> compare_predictions(table).matrix
+           tree  bayes   knn
+    tree   0.00   0.25  0.50
+    bayes  0.25   0.00  0.25
+    knn    0.50   0.25  0.00
     """
     options = ImportOptions(probabilities, regression, missing, positive, threshold, flag_share)
     given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id, "model": model}
@@ -182,11 +263,65 @@ def load_predictions(
     metric: str | None = None,
     filter: str | None = None,
 ) -> Comparison:
-    """Read what `cod distance` reads: files, or the folders of runs or of lm-evaluation-harness.
+    """Read predictions from whatever `cod distance` reads, and compare them.
 
-    The options that `compare_predictions` has too mean the same, but can only name columns, or
-    dotted paths into JSON records. `filter` names the harness's filter, by default the first.
-    `Run.save_predictions` hands the result's `held_out` to the notebooks.
+    Wherever a column is named, a dotted path into a JSON record will do too. `Run.save_predictions`
+    hands the result's `held_out` to the notebooks.
+
+    Parameters
+    ----------
+    files : str, Path, or a list of these
+        Files of predictions, or the folders of runs or of lm-evaluation-harness.
+    truth, fold, repeat, task : str, optional
+        The columns of each row's true answer, test fold, repeat and dataset.
+    id : str, optional
+        The column that names the cases, and joins several files.
+    columns : str or list of str
+        If given, only these columns are models.
+    drop : str or list of str
+        Columns to leave out.
+    by : str or list of str
+        Columns that describe the cases, in which to look for segments.
+    map : dict, or list of str
+        Labels to rename, as a dictionary or as "OLD=NEW" and "COLUMN:OLD=NEW".
+    positive : str or number, optional
+        The class that precision, recall and AUC are for. By default the rarest.
+    probabilities : bool
+        Whether the columns hold the probability of `positive` (by default 1 or True), which is then
+        predicted from 0.5 up. With more classes, name the columns MODEL:CLASS.
+    model : str, optional
+        For a table with a row per model and case, the column that names the models.
+    prediction : str, optional
+        For such a table, the column of their answers.
+    regression : bool
+        Whether the target is a number.
+    missing : {"wrong", "drop"}, optional
+        Whether a missing answer counts as wrong, or its case is left out. By default it is an
+        error.
+    threshold : float, optional
+        For two classes, predict `positive` from this probability up.
+    flag_share : float, optional
+        Or predict it for this share of the cases, those that each model scores highest.
+    metric : str, optional
+        The score that ranks the models, such as "auc". By default accuracy or RMSE, or with a rare
+        class AUC or balanced accuracy.
+    filter : str, optional
+        Which of lm-evaluation-harness's filters to read. By default the first.
+
+    Returns
+    -------
+    Comparison
+        As from `compare_predictions`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cod_lib import load_predictions
+    >>> pd.DataFrame({"tree": list("aabb"), "bayes": list("aaba")}).to_csv("p.csv", index=False)
+    >>> load_predictions("p.csv").matrix
+           tree  bayes
+    tree   0.00   0.25
+    bayes  0.25   0.00
     """
     paths = [Path(name).expanduser() for name in as_names(files)]
     given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id}
@@ -230,14 +365,32 @@ def diff(
     noise: Sequence[ArrayLike] | pd.DataFrame | None = None,
     **options: Label | ArrayLike | None,
 ) -> Diff:
-    """Whether a new model's predictions are better than an old one's, what changes, and where.
+    """Say whether a new model's predictions beat an old one's, what changes, and where.
 
     Parameters
     ----------
-    old, new, truth : a value for each case
-    by : a DataFrame that describes the cases, in which to look for slices
-    noise : the predictions of retrainings of the old model: a list of them, or a DataFrame
-    options : those of `compare_predictions`, such as probabilities, missing, regression and metric
+    old, new : array-like of shape (n_cases,)
+        The two models' predictions for the same cases.
+    truth : array-like of shape (n_cases,), optional
+        The true answers. Without them, only changes are counted.
+    by : DataFrame or Series, optional
+        Columns that describe the cases, in which to look for segments.
+    noise : list of array-like, or DataFrame, optional
+        The predictions of retrainings of the old model, to compare the change with.
+    **options
+        Keywords of `compare_predictions`, such as `probabilities`, `regression` and `metric`.
+
+    Returns
+    -------
+    Diff
+        With the `verdict`, and the tables `quality`, `summary` and `slices`.
+
+    Examples
+    --------
+    >>> from cod_lib import diff
+    >>> update = diff(old=list("aabb"), new=list("abba"), truth=list("aaba"))
+    >>> update.summary["value"].to_dict()
+    {'changed': 0.5, 'broken': 0.25, 'fixed': 0.25, 'gain': 0.0}
     """
     retrainings: Any = [] if noise is None else noise
     if isinstance(noise, pd.DataFrame | Mapping):

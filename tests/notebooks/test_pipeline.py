@@ -115,7 +115,7 @@ def test_plain_papermill_reruns_a_notebook_and_fits_nothing(small_run, command, 
     assert done.returncode == 0, done.stderr
     record = json.loads((tmp_path / "copy" / "run.json").read_text())
     assert (record["fits_computed"], record["fits_reused"]) == (0, 60)
-    assert "went: figures/blend.png" in str(outputs(tmp_path / "x.ipynb"))
+    assert "deleted: figures/blend.png" in str(outputs(tmp_path / "x.ipynb"))
 
 
 def test_plain_papermill_stops_at_a_misspelt_parameter(command, tmp_path):
@@ -161,7 +161,8 @@ def test_a_notebook_opened_without_its_needs_says_so_in_one_line(command, tmp_pa
     done = command("papermill", notebook("08"), "x.ipynb", "-p", "out", tmp_path, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     (shown,) = outputs(tmp_path / "x.ipynb")
-    assert shown.traceback == ["This notebook needs the truth, which this run lacks."]
+    assert shown.output_type == "display_data"  # not an error, which would be red
+    assert "it needs the truth, which this run lacks" in shown.data["text/markdown"]
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 from matplotlib.figure import Figure
 
-from cod_lib import diff, notebook
+from cod_lib import core, diff, notebook
 from cod_lib.cli import main
 from cod_lib.cli.notebook_files import declared_outputs, packaged_notebooks
 from cod_lib.core.errors import InputWarning
@@ -46,6 +46,13 @@ def lesson():
     return take_lesson()
 
 
+@pytest.fixture(scope="module")
+def mapped(lesson):
+    """The variables after the last exercise's solution."""
+    exec(SOLUTIONS[-1], variables := dict(lesson))
+    return variables
+
+
 def answer(variables, said, number, typed):
     """The reply to an exercise's cell, with `typed` just above its last line."""
     *given, marking = BLANKS[number - 1].splitlines()
@@ -62,7 +69,7 @@ def test_the_working_and_the_solutions_hold_for_any_parameters(said, spread, pat
     variables = take_lesson(spread=spread, training_patterns=patterns, seed=seed)
     assert [text[0] for text in said if "y hand" in text] == ["✓"] * 4
     assert abs(variables["estimates"].iloc[-1].mean() - variables["integral"]) < 0.005
-    assert len(SOLUTIONS) == len(BLANKS) == 9
+    assert len(SOLUTIONS) == len(BLANKS) == 10
     for number, solution in enumerate(SOLUTIONS, 1):
         assert answer(variables, said, number, solution).startswith("✓ **Right.**"), number
 
@@ -110,6 +117,28 @@ def test_an_answer_of_the_wrong_kind_gets_a_hint_and_no_traceback(lesson, said, 
         assert answer(lesson, said, number, typed).startswith("✗"), number
 
 
+@pytest.mark.parametrize(
+    ("slip", "hint"),
+    [
+        ("matrix = 1 - matrix", "agree"),
+        ("points = vectors[:, -2:]", "root of its eigenvalue"),
+        ("predictions['tree'] = models['tree'].fit(images, digits).predict(images)", "has seen"),
+    ],
+)
+def test_slips_on_the_way_to_the_map_get_their_hint(mapped, said, slip, hint):
+    variables = mapped | {"predictions": mapped["predictions"].copy()}
+    exec(f"{slip}\n{BLANKS[-1].splitlines()[-1]}", variables)
+    assert re.match(f"✗.*{hint}", said[-1])
+
+
+def test_the_map_shows_what_its_solution_says(mapped):
+    distances = core.by_pair(core.cod_matrix(mapped["predictions"]))
+    accuracy = mapped["predictions"].eq(mapped["digits"], axis=0).mean()
+    assert distances.idxmin() == ("1 neighbour", "9 neighbours")
+    assert distances.idxmax() == ("tree", "naive Bayes")
+    assert abs(accuracy["tree"] - accuracy["naive Bayes"]) < 0.03
+
+
 def test_a_blank_is_pointed_out_to_a_person(lesson, said, monkeypatch):
     monkeypatch.setattr(exercises, "is_live", lambda: True)
     assert "in place of each `...`" in answer(lesson, said, 2, "seen = 0")
@@ -133,10 +162,10 @@ def test_a_batch_run_saves_the_figures_and_marks_nothing(command, tmp_path):
     done = command("papermill", LESSON, "x.ipynb", "-p", "out", "out", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     executed = nbformat.read(tmp_path / "x.ipynb", as_version=4).cells
-    assert [cell.outputs for cell in executed if cell.source in BLANKS] == [[]] * 9
+    assert [cell.outputs for cell in executed if cell.source in BLANKS] == [[]] * 10
     saved = {f"figures/{path.name}" for path in tmp_path.glob("out/figures/lesson_*")}
     assert saved == set(declared_outputs(LESSON))
-    assert len(saved) == 14
+    assert len(saved) == 16
 
 
 def test_figures_are_shown_while_a_run_holds_the_folder(tmp_path, monkeypatch):

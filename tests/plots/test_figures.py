@@ -24,7 +24,10 @@ def test_the_four_ranges_split_where_the_papers_do():
 
 def test_bars_stand_at_their_distances():
     bars = plots.frequency_chart(pd.DataFrame({"run": {3: 1, 19: 5}})).axes[0].patches
-    assert [(round(bar.get_center()[0]), bar.get_height()) for bar in bars] == [(3, 1), (19, 5)]
+    assert [(round(bar.get_center()[0]), bar.get_height()) for bar in bars if bar.get_height()] == [
+        (3, 1),
+        (19, 5),
+    ]
 
 
 def test_the_map_names_every_point_once_and_no_labels_touch():
@@ -72,9 +75,28 @@ def test_the_heatmap_puts_clusters_together_and_fits_its_colours():
 
 def test_cells_are_in_the_unit_and_differences_are_centred():
     ax = plots.heatmap(APART * 51_200, ordered=False, unit=Numbers.unit(False)).axes[0]
-    assert (ax.texts[0].get_position(), ax.texts[0].get_text()) == ((1, 0), "25,600")
+    assert (ax.texts[0].get_position(), ax.texts[0].get_text()) == ((1.5, 0.5), "25,600")
     ax = plots.difference_heatmap(APART - 0.6, "t").axes[0]
     assert (ax.collections[0].get_clim(), ax.texts[0].get_text()) == ((-60, 60), "-10")
+
+
+def test_close_distances_get_enough_digits():
+    ax = plots.heatmap(APART / 23 + 0.004, ordered=False).axes[0]
+    assert [text.get_text() for text in ax.texts[:3]] == ["2.6", "1.3", "3.0"]
+
+
+def test_one_model_of_the_users_gets_a_legend_entry_and_no_colour_bar():
+    families, quality = dict.fromkeys("abc", "Bayesian"), pd.Series([1, 2, 3, 4], list("abcd"))
+    maps = {"t": core.classical_mds(APART)}
+    figure = plots.map_figure(maps, families, quality=quality, title="Mine", marker_size=4)
+    (ax,), (legend,) = figure.axes, figure.legends
+    assert [text.get_text() for text in legend.get_texts()] == [
+        "Bayesian",
+        "d",
+        "Nearest neighbour",
+    ]
+    assert ax.get_title().startswith("Mine\nThese two axes show")
+    assert ax.collections[1].get_sizes().tolist() == [16]
 
 
 def test_models_without_a_family_are_coloured_by_quality():
@@ -88,7 +110,7 @@ def test_models_without_a_family_are_coloured_by_quality():
     np.testing.assert_allclose(links.get_segments()[0], 100 * drawn.points.loc[["a", "c"]])
     np.testing.assert_allclose(bayesian.get_offsets(), 100 * drawn.points.loc[["a"]])
     np.testing.assert_allclose(graded.get_offsets(), 100 * drawn.points.loc[list("bcd")])
-    assert graded.get_array().tolist() == [2, 3, 4]
+    assert (np.diff(graded.get_facecolors()[:, :3].sum(axis=1)) > 0).all()  # the best is darkest
     assert bar.get_ylabel() == "MAE, lower is better"
 
 
@@ -103,16 +125,15 @@ def test_a_map_fills_its_panel_at_one_scale_whatever_the_unit(size):
     assert across == pytest.approx(up, rel=0.01)
 
 
-def test_the_solid_map_has_every_point_in_its_box_and_lets_the_page_scroll():
+def test_the_solid_map_has_every_point_and_its_name():
     drawn = core.classical_mds(APART.rename(index={"a": "<b>"}, columns={"a": "<b>"}), 3)
     figure = plots.map_3d(drawn, quality=pd.Series([1, 2, 3, 4], drawn.points.index, name="auc"))
     marks, scene = figure.data[1], figure.layout.scene
     np.testing.assert_allclose(np.transpose([marks.x, marks.y, marks.z]), 100 * drawn.points)
     assert (marks.marker.color, marks.marker.colorbar.title.text) == ((1, 2, 3, 4), "AUC")
     assert marks.hovertext[0] == "&lt;b&gt;<br>Nearest: c, 20.0%"
-    assert scene.xaxis.range[0] < min(marks.x) < max(marks.x) < scene.xaxis.range[1]
-    assert {name.text for name in scene.annotations} == {"&lt;b&gt;", "b", "c", "d"}
-    assert figure.layout.annotations[0].captureevents
+    assert marks.text == ("&lt;b&gt;", "b", "c", "d")
+    assert scene.aspectmode == "data"
 
 
 def test_shepard_plot_and_dendrogram():

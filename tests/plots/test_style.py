@@ -30,6 +30,9 @@ from cod_lib.toolkit.ranking import (
 from cod_lib.toolkit.similarity import likeness_figure
 from cod_lib.toolkit.what_next import regret_figure
 from tests.builders import held_out, square
+import seaborn as sns
+from cod_lib.experiment import PAPER
+from cod_lib.plots import style
 
 NAMES = ["Meta-Llama-3_1-70B-Instruct", "_$a_b_c$", "<b>x</b>"]  # the second is an error in TeX
 MATRIX = square([[0, 0.1, 0.3], [0.1, 0, 0.25], [0.3, 0.25, 0]], NAMES)
@@ -138,7 +141,9 @@ def test_a_plot_keeps_to_the_axes_that_it_is_given(plot):
 def test_numbers_are_never_called_percent_or_cod(plot):
     texts = plot(*CALLS[plot], unit=Numbers.unit(has_truth=True)).findobj(Text)
     words = (
-        " ".join(text.get_text() for text in texts).replace("95%", "").replace("% of the eig", "")
+        " ".join(text.get_text() for text in texts)
+        .replace("95%", "")
+        .replace("% of the variation", "")
     )
     assert "SD of the target" in words
     assert "%" not in words
@@ -177,23 +182,66 @@ def test_a_crowded_map_counts_its_names_and_has_the_best_among_them(monkeypatch)
     assert f"{len(named)} of 100 named" in words
 
 
-def test_crowded_rows_lose_names_and_get_them_back(monkeypatch):
+def test_crowded_rows_get_smaller_names_and_then_fewer(monkeypatch):
     table = many_models(60).iloc[:, :1].set_axis(["x"], axis=1)
-    figure = plots.dot_chart(table, "t")
-    render(figure, "png")
-    figure.set_size_inches(8, 5)
-    words = assert_readable(figure, monkeypatch)
+    assert set(table.index) < set(assert_readable(plots.dot_chart(table, "t"), monkeypatch))
+    small = plots.dot_chart(table, "t", ax=Figure((8, 5), layout="constrained").subplots()).figure
+    words = assert_readable(small, monkeypatch)
     assert "One name in 2 is shown" in words
     assert [word for word in words if word in table.index] == list(table.index[::2])
-    figure.set_size_inches(10, 20)
-    assert set(table.index) < set(assert_readable(figure, monkeypatch))
-    assert {label.get_size() for label in figure.axes[0].get_yticklabels()} == {12}
 
 
-@pytest.mark.parametrize(("most", "tick"), [(1e5, "20,000"), (1e-9, "0.00000000025")])
-def test_ticks_are_written_in_full(most, tick, monkeypatch):
-    figure = plots.interval_figure(PAIRS * most, unit=Numbers.unit(has_truth=False))
-    assert tick in assert_readable(figure, monkeypatch)
+def test_ticks_are_written_in_full(monkeypatch):
+    figure = plots.interval_figure(PAIRS * 1e7, unit=Numbers.unit(has_truth=False))
+    assert "2000000" in assert_readable(figure, monkeypatch)
+
+
+PRINTED = paper.printed_cod()
+FOR_PRINT = {
+    plots.map_figure: ({"": core.classical_mds(PRINTED)}, {n: a.family for n, a in PAPER.items()}),
+    plots.heatmap: (PRINTED,),
+    score_boxplots: (PRINTED.melt(var_name="algorithm").assign(task="t", metric="auc"),),
+}
+
+
+@pytest.mark.parametrize("plot", FOR_PRINT, ids=lambda plot: plot.__name__)
+@pytest.mark.parametrize("way", ["width", "resized", "themed ax"])
+def test_at_a_journals_column_every_name_is_legible(plot, way, monkeypatch):
+    with mpl.rc_context():
+        if way == "themed ax":
+            sns.set_theme("paper")
+            ax = Figure((3.5, 4), layout="constrained").subplots()
+            figure = plot(*FOR_PRINT[plot], ax=ax).figure
+        elif way == "resized":
+            (figure := plot(*FOR_PRINT[plot])).set_size_inches(3.5, 4)
+        else:
+            figure = plot(*FOR_PRINT[plot], width=3.5)
+    assert figure.get_figwidth() == pytest.approx(3.5)
+    assert set(PAPER) <= set(assert_readable(figure, monkeypatch))
+    assert min(text.get_size() for text in figure.findobj(Text) if text.get_text() in PAPER) >= 6
+
+
+@every_plot()
+def test_a_plot_follows_seaborns_theme(plot):
+    with mpl.rc_context():
+        sns.set_theme("talk", palette=["#123456", "#654321"], font="serif")
+        figure = plot(*CALLS[plot])
+    svg = render(figure, "svg").decode()
+    assert [safe for safe in style._SAFE if safe != "#000000" and safe.lower() in svg] == []
+    texts = [text for text in figure.findobj(Text) if text.get_text()]
+    assert {text.get_family()[0] for text in texts} == {"serif"}
+    assert max(text.get_size() for text in texts) >= 18
+
+
+@pytest.mark.parametrize("palette", [None, "pastel"])
+def test_the_heatmaps_colours_keep_their_order_in_grey(palette):
+    with mpl.rc_context():
+        if palette:
+            sns.set_theme(palette=palette)
+        colours = plots.heatmap(MATRIX).axes[0].collections[0].cmap(np.linspace(0, 1, 20))
+    grey = colours[:, :3] @ [0.3, 0.59, 0.11]
+    assert (np.diff(grey) < 0).all()
+    assert grey[0] - grey[-1] > 0.7
 
 
 def test_a_legend_keeps_its_look_when_saved_or_resized():

@@ -39,9 +39,31 @@ class Split(NamedTuple):
 
 
 def assign_folds(task: Task, folds: int = 10, repeat: int = 0, seed: int = 0) -> np.ndarray:
-    """Return each case's test fold, stratified by class, or for regression by decile.
+    """Give each case a test fold, stratified by class, or for regression by decile.
 
-    If the task has groups, each group stays whole in one fold.
+    If the dataset has groups, each group stays whole in one fold.
+
+    Parameters
+    ----------
+    task : Task
+        The dataset.
+    folds : int
+        The number of folds.
+    repeat, seed : int
+        Together they decide the shuffle.
+
+    Returns
+    -------
+    ndarray of shape (n_cases,)
+        The fold in which each case is held out, counting from 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from cod_lib import load_task
+    >>> from cod_lib.experiment import assign_folds
+    >>> np.bincount(assign_folds(load_task("iris"), folds=5)).tolist()
+    [30, 30, 30, 30, 30]
     """
     require_whole_number("folds", folds, least=2)
     require_whole_number("seed", seed, least=0)

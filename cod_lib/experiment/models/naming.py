@@ -33,10 +33,29 @@ Algorithms: TypeAlias = (
 def make_algorithms(
     algorithms: Algorithms = "paper", sweep: Names | None = None, regression: bool = False
 ) -> dict[str, BaseEstimator]:
-    """Models by name, from a list or a dictionary of markers, import paths and objects.
+    """Make the models of a run, each under its name.
 
-    "paper", "modern" and "all" stand for parts of the catalogue, and with `regression` for its
-    regressors. A `sweep` such as "w5NN(n_neighbors=[1, 3, 9])" adds a model for each setting.
+    Parameters
+    ----------
+    algorithms : str, estimator, list or dict
+        Short names, import paths such as "sklearn.svm.SVC(C=10)", and models. "paper", "modern",
+        "all" and "atlas" stand for parts of the catalogue. A dictionary names them too.
+    sweep : str or list of str, optional
+        Adds a model for each setting, as in "w5NN(n_neighbors=[1, 3, 9])".
+    regression : bool
+        Whether the target is a number. The words for parts of the catalogue then mean its
+        regressors.
+
+    Returns
+    -------
+    dict of str to estimator
+        Unfitted scikit-learn models.
+
+    Examples
+    --------
+    >>> from cod_lib.experiment import make_algorithms
+    >>> list(make_algorithms("NB", sweep="w5NN(n_neighbors=[1, 9])"))
+    ['NB', 'w5NN(n_neighbors=1)', 'w5NN(n_neighbors=9)']
     """
     named = list(_named(algorithms, regression))
     named += [pair for text in as_names(sweep or ()) for pair in from_sweep(text).items()]
@@ -76,7 +95,24 @@ def require_suited(name: str, model: BaseEstimator, regression: bool) -> None:
 
 
 def describe_algorithms(models: Mapping[str, BaseEstimator]) -> pd.DataFrame:
-    """Table II, and what each implementation follows."""
+    """Say what each model is, as the paper's Table II does.
+
+    Parameters
+    ----------
+    models : mapping of str to estimator
+        As from `make_algorithms`.
+
+    Returns
+    -------
+    DataFrame
+        A row per model: the `algorithm`, its `family`, and the implementation that it `follows`.
+
+    Examples
+    --------
+    >>> from cod_lib.experiment import describe_algorithms, make_algorithms
+    >>> describe_algorithms(make_algorithms("wJ48")).loc["wJ48"].tolist()
+    ['C4.5 pruned tree', 'Decision tree', "Weka's J48"]
+    """
     rows = {}
     for name, model in models.items():
         if is_catalogued(name, model):

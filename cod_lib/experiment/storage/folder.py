@@ -61,7 +61,15 @@ class TrackedFolder:
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
-        """Keep other runs out of the folder. The system lifts the lock however we end."""
+        """Keep other runs out of the folder during a `with` block.
+
+        The system lifts the lock however the process ends.
+
+        Yields
+        ------
+        None
+            Once the lock is held. If another run holds it, an `InputError` says so.
+        """
         with writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
         if (ours := str(self.folder.resolve())) in _held_folders():
@@ -139,11 +147,43 @@ class TrackedFolder:
             record["finished"] = not record.get("unfinished")
 
     def save_table(self, name: str, table: pd.DataFrame | pd.Series) -> None:
-        """Save a table as `tables/NAME.csv`, at full precision."""
+        """Save a table as `tables/NAME.csv`, at full precision.
+
+        Parameters
+        ----------
+        name : str
+            The file's name, without its ending.
+        table : DataFrame or Series
+            The table.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from cod_lib.experiment import Run
+        >>> Run("results/example").save_table("mine", pd.DataFrame({"cod": [0.25]}))
+        """
         self.save_all(table_file(name, table))
 
     def save_figure(self, name: str, figure: Figure, show: bool = False) -> None:
-        """Save a figure as `figures/NAME.png` and `.svg`. With `show`, display it too."""
+        """Save a matplotlib figure as `figures/NAME.png` and `figures/NAME.svg`.
+
+        Parameters
+        ----------
+        name : str
+            The files' name, without their endings.
+        figure : Figure
+            The figure.
+        show : bool
+            Whether to display it in the notebook too.
+
+        Examples
+        --------
+        >>> from cod_lib import core, plots
+        >>> from cod_lib.core import example_predictions
+        >>> from cod_lib.experiment import Run
+        >>> matrix = core.task_cod(example_predictions())
+        >>> Run("results/example").save_figure("mine", plots.heatmap(matrix))
+        """
         from cod_lib.experiment.storage.figures import figure_files, preview
 
         # Names that differ only by case would be one file on a Mac.
@@ -158,7 +198,17 @@ class TrackedFolder:
             display({"image/png": preview(png), "text/plain": name}, raw=True)
 
     def save_page(self, name: str, figure: PlotlyFigure, show: bool = False) -> None:
-        """Save a plotly figure as `figures/NAME.html`, for use offline. `show` displays it."""
+        """Save a plotly figure as `figures/NAME.html`, which needs no network.
+
+        Parameters
+        ----------
+        name : str
+            The file's name, without its ending.
+        figure : plotly.graph_objects.Figure
+            The figure.
+        show : bool
+            Whether to display it in the notebook too.
+        """
         from cod_lib.experiment.storage.figures import page_file, show_page
 
         self.save_all(page_file(name, figure))

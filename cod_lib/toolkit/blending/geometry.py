@@ -20,12 +20,36 @@ _ENOUGH = 50_000  # cases from which to tell whether a model's probabilities are
 
 
 def blend_loss(squares: np.ndarray, weights: np.ndarray) -> float:
-    """The identity: Σ wᵢ eᵢ² − ½ ΣΣ wᵢ wⱼ dᵢⱼ²."""
+    """Compute a blend's squared error from errors and distances: Σ wᵢ eᵢ² − ½ ΣΣ wᵢ wⱼ dᵢⱼ².
+
+    Parameters
+    ----------
+    squares : ndarray of shape (n_models + 1, n_models + 1)
+        The mean squared distances between the truth, which comes first, and the models.
+    weights : ndarray of shape (n_models,)
+        The models' weights, which sum to 1.
+
+    Returns
+    -------
+    float
+        The blend's mean squared error.
+    """
     return max(0.0, weights @ squares[0, 1:] - weights @ squares[1:, 1:] @ weights / 2)
 
 
 def best_weights(squares: np.ndarray) -> np.ndarray:
-    """The weights, at least 0 and summing to 1, with the least `blend_loss`."""
+    """Find the weights with the least `blend_loss`.
+
+    Parameters
+    ----------
+    squares : ndarray of shape (n_models + 1, n_models + 1)
+        The mean squared distances between the truth, which comes first, and the models.
+
+    Returns
+    -------
+    ndarray of shape (n_models,)
+        Weights that are at least 0 and sum to 1.
+    """
     from scipy.optimize import nnls
 
     losses, weights = squares[0, 1:], np.zeros(len(squares) - 1)

@@ -31,7 +31,26 @@ _FARTHEST = 3  # times the least error: one wild model would squeeze the others 
 def blend_figure(
     points: pd.DataFrame, weights: pd.Series, title: str = "", *, ax: Axes | None = None
 ) -> Drawn:
-    """From a `Blend`'s `points` and `weights`. It names the heaviest models and the best."""
+    """Draw the blend as the point among the models that is nearest to the truth.
+
+    It names the models with the most weight, and the best single one.
+
+    Parameters
+    ----------
+    points : DataFrame
+        A `Blend`'s `points`.
+    weights : Series
+        Its `weights`.
+    title : str
+        The figure's title.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+    """
     drawn, ax = panel(ax, 8.5, 8.5, title)
     errors, blend = np.hypot(points["along"], points["across"]), weights @ points["along"]
     shown = points[errors <= (_FARTHEST * errors.min() or np.inf)]

@@ -33,25 +33,73 @@ _BLOCK = 2**13  # cases at a time, so that the work stays in the cache
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Blend:
-    """What `blend` found. Weights are fitted on everything, and gains are cross-validated."""
+    """The best weighted average of some models: the result of `Comparison.blend`.
+
+    Weights are fitted on all the cases, and gains are cross-validated. Each gain has the best
+    `single` model's score, the `blend`'s, the `gain`, and its 95% confidence interval from `low` to
+    `high`.
+
+    Parameters
+    ----------
+    weights : Series
+        Each model's weight. They sum to 1.
+    summary : Series
+        The gain in the loss, as a share of `single`, and whether the blend is `worth_it`.
+    loss, metric : str
+        The names of the loss that the weights minimise, and of the metric that is also reported.
+    in_metric : Gain
+        The gain in the metric's own units, against the best model by that metric.
+    pair : Series
+        The weights of the best two models, or of one if no other adds to it.
+    pair_gain : Gain
+        What that pair gains in the loss.
+    overstatement : float
+        How much larger the gain seems on the cases that the weights were fitted to.
+    hard_votes : list of str
+        The models without probabilities.
+    best, best_in_metric : str
+        The model with the least loss, and the one with the best metric.
+    points : DataFrame
+        For `blend_figure`, each model's place `along` and `across` the line from the truth to the
+        blend.
+    constant : float
+        The least loss of always giving the same answer.
+    best_is_certain : bool
+        Whether the best model's probabilities are all 0 or 1.
+    is_cut : bool
+        Whether the blend's labels follow its members' threshold, and not 0.5.
+    classes : list of str
+        The classes, or none for numbers.
+    positive : str
+        The class that a model's single column of probabilities is for.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cod_lib import compare_predictions
+    >>> table = pd.DataFrame({"truth": [1, 2, 3], "low": [0, 1, 2], "high": [4, 5, 6]})
+    >>> found = compare_predictions(table, regression=True).blend()
+    >>> found.best, found.weights.round(2).to_dict()
+    ('low', {'low': 0.75, 'high': 0.25})
+    """
 
     weights: pd.Series
-    summary: pd.Series  # a `Gain` in the loss, as a share of `single`, and `worth_it`
+    summary: pd.Series
     loss: str
     metric: str
-    in_metric: Gain  # in the metric's own units, against the best model by that metric
-    pair: pd.Series  # the weights of the best two, or of one if no other adds to it
+    in_metric: Gain
+    pair: pd.Series
     pair_gain: Gain
-    overstatement: float  # the gain on the cases that chose the weights, less `summary.gain`
+    overstatement: float
     hard_votes: list[str]
-    best: str  # the model with the least loss
+    best: str
     best_in_metric: str | None
-    points: pd.DataFrame  # a place for each model, with the truth at 0: see `plane_coordinates`
-    constant: float  # the least loss of always giving the same answer
-    best_is_certain: bool  # its probabilities are all 0 or 1
-    is_cut: bool  # the blend's labels are cut as its members' are, and not at one half
-    classes: list[str]  # empty for numbers
-    positive: str  # the class of which a model's single column of probabilities is
+    points: pd.DataFrame
+    constant: float
+    best_is_certain: bool
+    is_cut: bool
+    classes: list[str]
+    positive: str
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences)
@@ -63,7 +111,7 @@ class Blend:
 
     @property
     def verdict(self) -> pd.Series:
-        """The same by topic."""
+        """The same sentences as a Series, indexed by topic."""
         said = pd.Series(blend_sentences(self), name="sentence").rename_axis("topic")
         return said[said != ""]
 
@@ -90,6 +138,7 @@ class Blend:
 
         Examples
         --------
+        >>> import pandas as pd
         >>> from cod_lib import compare_predictions
         >>> known = pd.DataFrame({"truth": [1, 2, 3], "low": [0, 1, 2], "high": [2, 3, 4]})
         >>> found = compare_predictions(known, regression=True).blend()
@@ -100,10 +149,23 @@ class Blend:
 
 
 def blend(task: HeldOut, metric: str | None = None, positive: Label | None = None) -> Blend:
-    """The best blend of a task's models, and whether it is worth having.
+    """Find the best blend of the models on one dataset, and whether it is worth having.
 
-    The loss is the Brier score for classes and the mean squared error for numbers. `metric` is
-    reported too, by default the one that ranks the models. `positive` defaults to the rarer class.
+    The loss is the Brier score for classes, and the mean squared error for numbers.
+
+    Parameters
+    ----------
+    task : HeldOut
+        The held-out predictions for one dataset.
+    metric : str, optional
+        A score to report besides the loss. By default the one that ranks the models.
+    positive : str or number, optional
+        The class that precision, recall and AUC are for. By default the rarest.
+
+    Returns
+    -------
+    Blend
+        With the `weights` and the `verdict`, and a method to `predict`.
     """
     require_truth({"task": task}, "Judging a blend")
     if len(task.algorithms) < 2:

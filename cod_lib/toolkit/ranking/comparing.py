@@ -24,21 +24,63 @@ from cod_lib.measures.uncertainty import independent_units
 
 @dataclass(frozen=True, eq=False)
 class Leaderboard:
-    table: pd.DataFrame  # best first: metric, mean, low, high, p_vs_best
+    """The models in order of a metric: the result of `leaderboard`.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A row per model and one for the baseline, best first: the `metric`, its `mean`, the 95%
+        confidence interval from `low` to `high`, and `p_vs_best`.
+    metric, reason : str
+        The metric, and why it was chosen if it is not the usual one.
+    baseline : str
+        The name in the table of the model that always gives one answer.
+    over_baseline : DataFrame
+        Each model's lead over it: `mean`, `low`, `high`, `t` and `p`.
+    optimism : float
+        The winner's curse: how far picking the leader inflates its mean.
+    unit : str
+        The metric's unit, if it has one.
+
+    Examples
+    --------
+    >>> from cod_lib.core import example_predictions
+    >>> from cod_lib.toolkit import ranking
+    >>> tasks = {"animals": example_predictions()}
+    >>> ranking.leaderboard(tasks).table["mean"].round(2).to_dict()
+    {'tree': 0.88, 'knn': 0.62, 'baseline': 0.5, 'bayes': 0.5}
+    """
+
+    table: pd.DataFrame
     metric: str
-    reason: str  # for the metric, if we chose another than the usual
-    baseline: str  # its name in the table
-    over_baseline: pd.DataFrame  # each model's lead over it: mean, low, high, p
-    optimism: float  # the winner's curse: how far picking the leader inflates its mean
-    unit: str  # of the metric, if it has one
+    reason: str
+    baseline: str
+    over_baseline: pd.DataFrame
+    optimism: float
+    unit: str
 
 
 def leaderboard(
     tasks: Mapping[str, HeldOut], metric: str | None = None, positive: Label | None = None
 ) -> Leaderboard:
-    """Rank the models and a baseline, and test each against the best.
+    """Rank the models and a constant baseline, and test each against the best.
 
     Any model might have come first, so the tests have Holm's correction over all the pairs.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+    metric : str, optional
+        The score that ranks the models, such as "auc". By default accuracy or RMSE, or with a rare
+        class AUC or balanced accuracy.
+    positive : str or number, optional
+        The class that precision, recall and AUC are for. By default the rarest.
+
+    Returns
+    -------
+    Leaderboard
+        Its `table` has a row per model, best first.
     """
     require_truth(tasks, "Ranking the models")
     metric, reason = choose_metric(tasks, metric)

@@ -8,10 +8,22 @@ from cod_lib.measures.pairs import ratio
 
 
 def threshold_curves(task: HeldOut, positive: str) -> dict[str, pd.DataFrame]:
-    """For each model with scores, a row per threshold: a score at or above it means `positive`.
+    """Measure each model's quality at every threshold on its scores.
 
-    The folds of the first repeat are pooled, so that each case counts once. With more than
-    two classes, it is `positive` against the rest.
+    The folds of the first repeat are pooled, so that each case counts once.
+
+    Parameters
+    ----------
+    task : HeldOut
+        The held-out predictions for one dataset.
+    positive : str
+        The class that a score at or above the threshold predicts, against all the rest.
+
+    Returns
+    -------
+    dict of str to DataFrame
+        For each model with scores, a row per threshold: `false_positive_rate`, the share `flagged`,
+        `lift`, `accuracy`, `precision`, `recall` and `f_score`.
     """
     from sklearn.metrics import roc_curve
 
@@ -44,9 +56,23 @@ def threshold_curves(task: HeldOut, positive: str) -> dict[str, pd.DataFrame]:
 
 
 def calibration_curves(task: HeldOut, positive: str, bins: int = 10) -> dict[str, pd.DataFrame]:
-    """For each model with probabilities: how often `positive` is true, by how likely it is called.
+    """Measure how often a class is true, by how likely each model calls it.
 
-    The first repeat's cases go into bins of equal size, as far as equal probabilities allow.
+    Parameters
+    ----------
+    task : HeldOut
+        The held-out predictions for one dataset.
+    positive : str
+        The class.
+    bins : int
+        The first repeat's cases go into so many bins of equal size, as far as equal probabilities
+        allow.
+
+    Returns
+    -------
+    dict of str to DataFrame
+        For each model with probabilities, a row per bin: the mean `predicted`, the share
+        `observed`, and the number of cases as `patterns`.
     """
     task, curves = task.repeat(0), {}
     for name in task.algorithms:

@@ -34,7 +34,24 @@ _MOST_MODELS, _MOST_CASES = 12, 2000
 def calibration_figure(
     curves: Mapping[str, pd.DataFrame], title: str = "", *, ax: Axes | None = None
 ) -> Drawn:
-    """From a table per model with a row per bin. Many models are dealt out over several panels."""
+    """Draw how often a class is true against how likely each model calls it.
+
+    Many models are dealt out over several panels.
+
+    Parameters
+    ----------
+    curves : mapping of str to DataFrame
+        From `calibration_curves`.
+    title : str
+        The figure's title.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+    """
     names = list(curves)[: 7 if ax else _MOST_CURVES]
     count = 1 if len(names) <= 7 else math.ceil(len(names) / _CURVES_IN_A_PANEL)
     columns = count if count < 4 else math.ceil(count / 2)
@@ -87,7 +104,22 @@ def _root(x: np.ndarray) -> np.ndarray:
 
 @styled
 def fit_figure(predictions: pd.DataFrame, truth: np.ndarray, target: str = "") -> Figure:
-    """For each column, predicted against true, and under it the residuals, all on one scale."""
+    """Draw each regressor's predictions against the truth, and under them its residuals.
+
+    Parameters
+    ----------
+    predictions : DataFrame
+        A row per case and a column per model.
+    truth : ndarray of shape (n_cases,)
+        The true values.
+    target : str
+        Their name, for the axes.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+    """
     total, models = predictions.shape
     some = np.sort(np.random.default_rng(0).choice(total, min(total, _MOST_CASES), replace=False))
     shown, truth = predictions.iloc[some, :_MOST_MODELS].astype(float), np.asarray(truth)[some]

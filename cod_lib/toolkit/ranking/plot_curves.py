@@ -27,7 +27,20 @@ from cod_lib.plots.style import (
 
 @styled
 def curve_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
-    """ROC, precision against recall, and lift."""
+    """Draw every model's ROC curve, its precision against recall, and its lift.
+
+    Parameters
+    ----------
+    curves : mapping of str to DataFrame
+        From `threshold_curves`.
+    title : str
+        The figure's title.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+    """
     panels = [
         ("ROC", "false_positive_rate", "recall"),
         ("Precision and recall", "recall", "precision"),
@@ -50,7 +63,20 @@ def curve_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
 
 @styled
 def threshold_figure(curves: Mapping[str, pd.DataFrame], title: str) -> Figure:
-    """Each measure against the threshold, for the models whose scores run from 0 to 1."""
+    """Draw each metric against the threshold, for the models whose scores run from 0 to 1.
+
+    Parameters
+    ----------
+    curves : mapping of str to DataFrame
+        From `threshold_curves`.
+    title : str
+        The figure's title.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+    """
     metrics = ["accuracy", "precision", "recall", "f_score"]
     sheet, axes = _curve_sheet(curves, len(metrics), title)
     for ax, metric in zip(axes, metrics, strict=True):

@@ -29,7 +29,22 @@ _WHY_OUT_OF_ORDER = (
 
 @styled
 def ranking_figure(ranking: pd.DataFrame, *, target: str = "", ax: Axes | None = None) -> Drawn:
-    """From a row per model, best first, and one for the baseline, which is drawn as a line."""
+    """Draw each model's score with its confidence interval, and the baseline as a line.
+
+    Parameters
+    ----------
+    ranking : DataFrame
+        A `Leaderboard`'s `table`.
+    target : str
+        For RMSE and MAE, their unit.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+    """
     name = "baseline (constant)" if "baseline (constant)" in ranking.index else "baseline"
     models, baseline = ranking.drop(name, errors="ignore"), ranking["mean"].get(name, np.nan)
     size = 7.5 + inches_for(models.index), 2.4 + 0.28 * len(models)

@@ -24,7 +24,22 @@ from cod_lib.plots.style import (
 def critical_difference_diagram(
     ranking: MeanRanks, metric: str, *, ax: Axes | None = None
 ) -> Drawn:
-    """Mean ranks, with a bar under each group that the tests cannot tell apart."""
+    """Draw the mean ranks, with a bar under each group that the tests cannot tell apart.
+
+    Parameters
+    ----------
+    ranking : MeanRanks
+        From `measures.rank_algorithms`.
+    metric : str
+        The metric that was ranked, for the title.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+    """
     ranks, cliques = ranking.mean_ranks, ranking.cliques()
     half, top = math.ceil(len(ranks) / 2), 0.5 * len(cliques) + 1
     title = (

@@ -49,10 +49,29 @@ def score_boxplots(
     width: float | None = None,
     ax: Axes | None = None,
 ) -> Drawn:
-    """A panel per metric and a box per model, from scores in long form. Each point is a fold.
+    """Draw a panel per metric with a box per model, in which each point is a fold.
 
-    Whiskers reach the "extremes", or as "tukey" the last fold within 1.5 boxes' lengths. A lone
-    fold is a point, with its `low` and `high` from `intervals`, by algorithm and metric.
+    Parameters
+    ----------
+    scores : DataFrame
+        A row per score, as from `fold_scores`.
+    title : str
+        The figure's title.
+    whiskers : {"extremes", "tukey"}
+        Whether the whiskers reach the extremes, or the last fold within 1.5 times the box's length.
+    intervals : DataFrame, optional
+        For a single test set, from `score_intervals`. They take the place of the boxes.
+    target : str
+        For RMSE and MAE, the target's name.
+    width : float, optional
+        The figure's width in inches, such as 3.5 for a journal's column.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
     """
     reach = WHISKERS[resolve_name(str(whiskers), WHISKERS, "kind of whiskers")]
     if scores["task"].nunique() > 1:  # scores from different tasks never share a box
@@ -142,7 +161,22 @@ def _undrawn(folds: pd.Series) -> str:
 
 @styled
 def score_overview(means: pd.DataFrame, metric: str, *, ax: Axes | None = None) -> Drawn:
-    """A cell per task and model, coloured by its gap from the task's median. Blue is better."""
+    """Draw a cell per dataset and model, blue where it beats the dataset's median.
+
+    Parameters
+    ----------
+    means : DataFrame
+        From `mean_scores`.
+    metric : str
+        The metric's name.
+    ax : Axes, optional
+        Where to draw, in place of a new figure.
+
+    Returns
+    -------
+    Figure or Axes
+        The new figure, or `ax` if it was given.
+    """
     finite = means.where(np.isfinite(means))
     numbers = means.map(format_number if finite.abs().max().max() >= 10 else "{:.2f}".format)
     spread = means.sub(finite.median(axis=1).fillna(0), axis=0)

@@ -15,7 +15,20 @@ from cod_lib.toolkit.verdicts import CAUTION, interval_text, sentences
 
 
 def which_is_best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> pd.Series:
-    """Say which model is best and what to beware of: a sentence per row, indexed by topic."""
+    """Say in sentences which model is best, and what to beware of.
+
+    Parameters
+    ----------
+    ranked : Leaderboard
+        From `leaderboard`.
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+
+    Returns
+    -------
+    Series of str
+        Indexed by topic: `best` (a short answer, then its evidence), `rare` and `beware`.
+    """
     best = [("best", sentence) for sentence in _best(ranked, tasks)]
     best += [("rare", sentence) for sentence in _rare_class(ranked, tasks)]
     return sentences([*best, *((CAUTION, sentence) for sentence in _cautions(ranked, tasks))])

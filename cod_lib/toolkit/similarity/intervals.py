@@ -42,13 +42,36 @@ _RANGES: dict[str, Range] = {
 
 @dataclass(frozen=True, eq=False)
 class Likeness:
-    """By `measure`: relative_cod, or without the truth plain cod."""
+    """How alike the models are: the result of `likeness`.
+
+    Parameters
+    ----------
+    measure : str
+        What the first two tables are ordered by: `relative_cod`, or without the truth `cod`.
+    pairs : DataFrame
+        A row per pair, the most alike first, with the columns of `Comparison.likeness`.
+    models : DataFrame
+        A row per model, the most central first: its `mean` distance from the others, the 95%
+        confidence interval from `low` to `high`, and whether it is `tied_first` or `tied_last`.
+    resampled : {"tasks", "groups", "patterns"}
+        What the intervals come from leaving out: datasets, groups or cases.
+    models_by_cod : DataFrame
+        As `models`, but by plain COD, which is what the figures show.
+
+    Examples
+    --------
+    >>> from cod_lib.core import example_predictions
+    >>> from cod_lib.toolkit import similarity
+    >>> tasks = {"animals": example_predictions()}
+    >>> similarity.likeness(tasks).pairs["cod"].idxmin()
+    ('tree', 'bayes')
+    """
 
     measure: str
-    pairs: pd.DataFrame  # the most alike first; each measure, with NAME_low and NAME_high
-    models: pd.DataFrame  # the most central first: mean, low, high, tied_first, tied_last
-    resampled: str  # "tasks", "groups" or "patterns"
-    models_by_cod: pd.DataFrame  # as `models`, but by plain COD, which is what the figures show
+    pairs: pd.DataFrame
+    models: pd.DataFrame
+    resampled: str
+    models_by_cod: pd.DataFrame
 
 
 def likeness(

@@ -25,7 +25,18 @@ _LIKENESS = {  # each measure's title, and its value by chance
 
 @styled
 def likeness_figure(pairs: pd.DataFrame) -> Figure:
-    """A panel per measure that is corrected for chance, and a row per pair."""
+    """Draw how alike each pair is beyond chance, with a panel per measure.
+
+    Parameters
+    ----------
+    pairs : DataFrame
+        Some rows of a `Likeness`'s `pairs`.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+    """
     names = [" | ".join(map(str, pair)) for pair in pairs.index]
     if is_long := inches_for(names) > 4:
         names = ["\n".join(map(str, pair)) for pair in pairs.index]

@@ -13,7 +13,21 @@ _EVENTS = "shared errors or disagreements"
 
 
 def which_are_alike(likeness: Likeness, unit: Unit) -> pd.Series:
-    """Say which models are alike and which stands apart: a sentence per row, indexed by topic."""
+    """Say in sentences which models are alike, and which stands apart.
+
+    Parameters
+    ----------
+    likeness : Likeness
+        From `likeness`.
+    unit : Unit
+        What the distances are measured in, as `HeldOut.unit` says.
+
+    Returns
+    -------
+    Series of str
+        Indexed by topic: `alike` and `apart` by plain COD, and then `beyond chance`. Each has a
+        short answer, and then its evidence.
+    """
     parts = {"alike": _alike, "apart": _apart, "beyond chance": _beyond_chance}
     return sentences((topic, text) for topic, say in parts.items() for text in say(likeness, unit))
 

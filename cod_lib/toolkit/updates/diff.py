@@ -42,10 +42,31 @@ _CELLS_TO_SEARCH, _CELLS_PER_SEARCH = 60_000_000, 100_000  # the second stands f
 
 @dataclass(eq=False, repr=False)
 class Diff:
-    """Two models of the `tasks`, and perhaps some retrainings of the old one as `noise`.
+    """What changes from an old model to a new one: the result of `diff`.
 
-    A model that is None is the first, or for `new` the last. `metric` decides the verdict, and is
-    by default the one that the ranking would choose.
+    Parameters
+    ----------
+    old, new : str or None
+        The two models' names. None takes the first model as the old, and the last as the new.
+    noise : list of str
+        The names of retrainings of the old model.
+    metric : str, optional
+        The score that decides the verdict. By default the one that the ranking would choose.
+    dropped : DataFrame
+        A row for each case that was left out for a missing answer, as in `Comparison.dropped`.
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset.
+    positive : str or number, optional
+        The class that precision, recall and AUC are for. By default the rarest.
+
+    Examples
+    --------
+    >>> from cod_lib import diff
+    >>> from cod_lib.paper import exercises
+    >>> users = exercises.update()
+    >>> update = diff(users["old"], users["new"], users["truth"], by=users[["age", "device"]])
+    >>> update.slices.query("measure == 'worse'")["rule"].tolist()
+    ['age > 50 and device == "phone"']
     """
 
     tasks: Mapping[str, HeldOut]
@@ -54,7 +75,7 @@ class Diff:
     noise: Sequence[str] = ()
     metric: str | None = None
     positive: Label | None = None
-    dropped: pd.DataFrame = field(default_factory=pd.DataFrame)  # as in `Comparison.dropped`
+    dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __post_init__(self) -> None:
         known = self.first.algorithms
@@ -130,9 +151,11 @@ class Diff:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """changed, broken, fixed and gain, with 95% intervals. Without the truth, the first.
+        """The shares of answers that `changed`, were `broken` and were `fixed`, and the `gain`.
 
-        Every case counts the same, whatever its fold or task.
+        Each is a row, with its `value` and its 95% confidence interval from `low` to `high`.
+        Without the truth there is only the first. Every case counts the same, whatever its fold or
+        dataset.
         """
         changed = self._changed(1)
         ends = changed.share_interval() if self.first.classes else changed.interval((0, None))
@@ -172,7 +195,11 @@ class Diff:
 
     @cached_property
     def beyond_noise(self) -> pd.DataFrame:
-        """For changed and broken: what `retraining` brings, and the update's excess over that."""
+        """How far `changed` and `broken` exceed what retraining the old model gives.
+
+        The columns are that `retraining`'s value, the update's `excess`, and the 95% confidence
+        interval of the excess from `low` to `high`. Without `noise` the table is empty.
+        """
         rows = {}
         measures = {"changed": self._changed} | (
             {"broken": self._broken} if self.first.has_truth else {}
@@ -219,11 +246,13 @@ class Diff:
 
     @cached_property
     def slices(self) -> pd.DataFrame:
-        """Confirmed segments, the strongest first. Empty if the changes are spread evenly.
+        """Segments that held-out cases confirm, the strongest first.
 
         `measure` is `worse` where the new model is worse on balance. It is `changed` or `broken`
-        where those concentrate, which they often do where the new model gains most. `old` and
-        `new` are each model's accuracy, or mean absolute error, on all of the segment's cases.
+        where those concentrate, which they often do where the new model gains most. `rule` is a
+        pandas query, and `size` counts its cases. `rate` is the measure on the held-out half of
+        them, with its 95% confidence interval from `low` to `high`. `old` and `new` are each
+        model's accuracy, or mean absolute error, on all of the segment's cases.
         """
         finder = SliceFinder(self.about, case_groups(self.tasks))
         found = {
@@ -247,7 +276,10 @@ class Diff:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """The cases on which the two differ, in the first repeat."""
+        """The cases on which the two differ in the first repeat: `old`, `new` and `truth`.
+
+        The columns that describe the cases follow.
+        """
         parts = []
         for task in self.tasks.values():
             answers = {"old": task.predicted[0, 0], "new": task.predicted[0, 1]}
@@ -264,7 +296,10 @@ class Diff:
 
     @cached_property
     def transitions(self) -> pd.DataFrame:
-        """Which labels turn into which among the `rows`, the commonest first."""
+        """Which `old` labels turn into which `new` ones among the `rows`, the commonest first.
+
+        `patterns` counts the cases, and with the truth so do `broken` and `fixed`.
+        """
         rows = self.rows if self.first.classes else self.rows[:0]
         counts = rows[["old", "new"]].assign(patterns=1)
         if self.first.has_truth:
@@ -342,9 +377,18 @@ class Diff:
 
 
 def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
-    """The slices of `changed` for as many pairs as some seconds allow, the nearest pairs first.
+    """Find where each pair of models differs, for as many pairs as some seconds allow.
 
-    A pair that was searched in vain has one row, with no rule.
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by the pair, `a` and `b`, the nearest first, with the columns of `find_slices` but
+        for `strength`. A pair in which nothing was found has one empty row.
     """
     about, tables = case_descriptions(tasks), {}
     finder = SliceFinder(about, case_groups(tasks))

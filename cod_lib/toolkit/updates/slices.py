@@ -22,11 +22,29 @@ def find_slices(
     *,
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """Up to `most` rules for `about.query` under which the mean of `values` is above the rest's.
+    """Find short rules for the cases where a value is higher than elsewhere.
 
-    `size` counts all rows. `rate`, its 95% interval and `strength` (a z score) come from rows that
-    did not choose the rule. If the values are spread evenly, the table is empty but for a chance
-    of about `alpha`. Rows of one group stay on one side, and may depend on each other.
+    Rules are proposed on half of the cases, and confirmed on the held-out half.
+
+    Parameters
+    ----------
+    about : DataFrame
+        A row per case, with the columns that a rule may use.
+    values : ndarray of shape (n_cases,)
+        The value, such as 1 where two models differ and 0 elsewhere.
+    groups : ndarray of shape (n_cases,), optional
+        Each case's group. A group stays in one half, and its cases may depend on each other.
+    most : int
+        The most rules to find.
+    alpha : float
+        About the chance of finding any rule if the values are spread evenly.
+
+    Returns
+    -------
+    DataFrame
+        A row per `rule`, which is for `about.query`. `size` counts all its cases. Its mean `rate`,
+        with a 95% confidence interval from `low` to `high`, and its `strength` (a z score) come
+        from the held-out half.
     """
     known = np.isfinite(values := np.asarray(values, dtype=float))
     return SliceFinder(about, groups, known).find(values, most, alpha)

@@ -19,7 +19,18 @@ if TYPE_CHECKING:
 
 
 def what_changed(diff: Diff) -> pd.Series:
-    """Say whether an update is better, and what it changes: a sentence per row, by topic."""
+    """Say in sentences whether an update is better, and what it changes.
+
+    Parameters
+    ----------
+    diff : Diff
+        The two models.
+
+    Returns
+    -------
+    Series of str
+        Indexed by topic: `verdict`, `scores`, `missing`, `where`, `update` and `noise`.
+    """
     parts = {
         "verdict": verdict_sentences(diff),
         "scores": _scores(diff),

@@ -70,7 +70,22 @@ _ALIASES = dict.fromkeys(
 def leave_one_task_out(
     accuracies: pd.DataFrame, by_task: Mapping[str, pd.DataFrame], same_as: Mapping[str, str]
 ) -> Iterator[Case]:
-    """Each task and its accuracies, with the experience of all but it and its duplicates."""
+    """Hide each dataset in turn, to test a strategy on it.
+
+    Parameters
+    ----------
+    accuracies : DataFrame
+        A row per dataset and a column per algorithm.
+    by_task : mapping of str to DataFrame
+        Each dataset's COD matrix, as from `task_cod`.
+    same_as : mapping of str to str
+        For each dataset that repeats another's cases, that other one, as from `paper.duplicates`.
+
+    Yields
+    ------
+    tuple of str, ndarray and PastResults
+        A dataset's name, its accuracies, and what is known without it and its duplicates.
+    """
     names = accuracies.columns.astype(object)  # which strategies look up much faster
     accuracies = accuracies.set_axis(names, axis=1)
     for task in accuracies.index:
@@ -83,11 +98,25 @@ def leave_one_task_out(
 def regrets(
     cases: list[Case], tries: int = 5, strategies: Mapping[str, Strategy] | None = None
 ) -> pd.DataFrame:
-    """A row per strategy and task, and a column per number of further tries.
+    """Replay each strategy's search for a good algorithm, and measure its regret.
 
-    Regret is the accuracy of the best of all less that of the best tried, as a mean over
-    starting from each algorithm in turn. A strategy is a function of `tried`, a Series of the
-    accuracies so far, and of the past tasks' `PastResults`. It returns the name to try next.
+    Regret is the accuracy of the best of all minus that of the best tried, as a mean over starting
+    from each algorithm in turn.
+
+    Parameters
+    ----------
+    cases : list
+        The hidden datasets, from `leave_one_task_out`.
+    tries : int
+        How many further tries to follow.
+    strategies : mapping of str to callable, optional
+        Each takes a Series of the accuracies so far and the `PastResults`, and returns the name to
+        try next. By default `STRATEGIES`.
+
+    Returns
+    -------
+    DataFrame
+        A row per `strategy` and `task`, and a column per number of further tries.
     """
     rows = {}
     for name, strategy in (strategies or STRATEGIES | _ALIASES).items():
@@ -118,10 +147,21 @@ def _search(
 
 
 def summarise_regrets(table: pd.DataFrame, same_as: Mapping[str, str]) -> pd.DataFrame:
-    """Mean regret by tries, and over one to three, with 95% intervals by the jackknife over tasks.
+    """Average the regrets, with 95% confidence intervals by the jackknife over datasets.
 
-    `saving` is the share of mean rank's regret over one to three tries that a strategy avoids.
-    Under five tasks the intervals are NaN.
+    Parameters
+    ----------
+    table : DataFrame
+        From `regrets`, with at least three tries and the strategy "By mean rank".
+    same_as : mapping of str to str
+        For each dataset that repeats another's cases, that other one, as from `paper.duplicates`.
+
+    Returns
+    -------
+    DataFrame
+        A row per strategy, with the mean regret after each try, and `early`, the mean over one to
+        three tries. `saving` is the share of mean rank's early regret that it avoids. Those two
+        have intervals as `NAME_low` and `NAME_high`, which are NaN with under five datasets.
     """
     early = table[[1, 2, 3]].mean(axis=1).unstack("strategy", sort=False)
     if MEAN_RANK not in early:
@@ -144,9 +184,19 @@ def summarise_regrets(table: pd.DataFrame, same_as: Mapping[str, str]) -> pd.Dat
 
 
 def coverage(cases: list[Case], baselines: Mapping[str, float] | None = None) -> float:
-    """How often an accuracy falls in its predicted range, after two tries picked at random.
+    """Measure how often an accuracy falls in its forecast's range, after two random tries.
 
-    With each task's `baselines`, accuracies below them count as them, as in `suggest`.
+    Parameters
+    ----------
+    cases : list
+        The hidden datasets, from `leave_one_task_out`.
+    baselines : mapping of str to float, optional
+        Each dataset's baseline. Accuracies below it count as it, as in `suggest`.
+
+    Returns
+    -------
+    float
+        The share of the forecasts whose range held, which should be 0.8.
     """
     random, inside = np.random.default_rng(0), []
     for task, truth, past in cases:

@@ -16,11 +16,22 @@ RANGE = (0.1, 0.9)
 
 @dataclass(frozen=True, eq=False)
 class PastResults:
-    """What past tasks taught: their `accuracies`, the mean `cod` and each one's `mean_rank`."""
+    """What is known from past datasets, for a strategy to choose by.
 
-    accuracies: pd.DataFrame  # a row per task and a column per algorithm
-    cod: pd.DataFrame  # with the algorithms in the same order
-    widening: float = 1  # of the ranges, for tasks that are less like these than they are alike
+    Parameters
+    ----------
+    accuracies : DataFrame
+        A row per dataset and a column per algorithm.
+    cod : DataFrame
+        The mean COD matrix, with the algorithms in the same order.
+    widening : float
+        What the forecasts' ranges are multiplied by, for new datasets that are less like these than
+        these are like each other.
+    """
+
+    accuracies: pd.DataFrame
+    cod: pd.DataFrame
+    widening: float = 1
 
     @cached_property
     def names(self) -> list:

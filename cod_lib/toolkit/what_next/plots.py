@@ -19,7 +19,20 @@ from cod_lib.plots.style import (
 
 @styled
 def regret_figure(summary: pd.DataFrame, title: str) -> Figure:
-    """From `summarise_regrets`: regret try by try, and early regret with its interval."""
+    """Draw each strategy's regret try by try, and its early regret with an interval.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        From `summarise_regrets`.
+    title : str
+        The figure's title.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+    """
     sheet = StyledFigure(13, max(5.2, 1.5 + 0.3 * len(summary)), title)
     by_try, early = sheet.subplots(1, 2, width_ratios=[3, 2])
     tries = [column for column in summary if isinstance(column, int)]

@@ -22,14 +22,31 @@ def suggest(
     candidates: str | Iterable[str] = "all",
     baseline: float = 0,
 ) -> pd.DataFrame:
-    """The untried algorithms, the most worth trying first.
+    """Rank the catalogue's untried algorithms, the most worth trying first.
 
-    `tried` maps markers to accuracies, as fractions or in percent. Each row has an expected
-    accuracy, a range, the chance of beating the best so far, and a reason. The range holds four
-    times in five on tasks like the paper's, and less often on others: see docs/advice.md.
+    The advice comes from the paper's 30 datasets. docs/advice.md says how well it holds on others.
 
-    `baseline` is the accuracy of always naming the commonest class. One can always fall back on
-    that, so a try or a forecast below it counts as it.
+    Parameters
+    ----------
+    tried : mapping of str to float, optional
+        The accuracy of each algorithm tried so far, by its short name, as a fraction or in percent.
+    candidates : str or list of str
+        The algorithms to choose among: short names, "paper", "modern" or "all".
+    baseline : float
+        The accuracy of always naming the commonest class. One can always fall back on that, so a
+        try or a forecast below it counts as it.
+
+    Returns
+    -------
+    DataFrame
+        A row per algorithm: its `expected_accuracy`, an 80% range from `low` to `high`, its
+        `chance_better` than the best so far, and the `reason`.
+
+    Examples
+    --------
+    >>> from cod_lib import suggest
+    >>> suggest({"MLP": 0.91, "DTe": 0.78}).index[:3].tolist()
+    ['skMLP', 'ET', 'SVC']
     """
     past, floor = shipped_results(), _as_fraction("baseline", baseline)
     known = _as_fractions(tried if tried is not None else {})

@@ -25,9 +25,8 @@ def scores(values, task="t", algorithm="m", metric="accuracy"):
 def test_whiskers_reach_as_asked_and_every_fold_is_a_point(whiskers, reach):
     values = [0.1, 0.8, 0.82, 0.84, 0.86, 0.88]
     (ax,) = score_boxplots(scores([*values, np.nan]), whiskers=whiskers).axes
-    parts = {part.get_label(): part for part in ax.collections}
-    assert parts["whislo"].get_segments()[0][:, 0].min() == reach
-    assert parts["folds"].get_offsets()[:, 0].tolist() == values
+    assert min(min(line.get_xdata()) for line in ax.lines) == reach
+    assert ax.collections[0].get_offsets()[:, 0].tolist() == values
     assert [text.get_text() for text in ax.texts] == ["1 blank"]
 
 
@@ -80,8 +79,16 @@ def test_the_ranking_sets_ties_apart_and_draws_the_real_baseline():
     (ax,) = ranking_figure(ranking.assign(metric="auc", low=4, high=10)).axes
     drawn = {line.get_label(): line.get_xdata()[0] for line in ax.lines}
     assert np.isnan(drawn.pop("Not tested"))
-    assert drawn == {"Best": 9, "Tied with the best": 8, "Worse (p < 0.05)": 7, "Baseline: 5.00": 5}
+    assert drawn == {
+        "Highest ranked": 9,
+        "Tied with it": 8,
+        "Worse than it (p < 0.05)": 7,
+        "Baseline: 5.00": 5,
+    }
     assert [name.get_text() for name in ax.get_yticklabels()] == ["a", "baseline", "c", "d"]
+    assert "paired" not in ax.get_xlabel()
+    out_of_order = ranking.assign(metric="auc", low=4, high=10, p_vs_best=[1, 0.01, 0.3, 0, 0])
+    assert "The tests are paired" in ranking_figure(out_of_order).axes[0].get_xlabel()
 
 
 @pytest.mark.parametrize(("patterns", "scale"), [([950, 50], "function"), ([500, 500], "linear")])
@@ -102,8 +109,8 @@ def test_many_calibration_curves_are_dealt_out():
 
 def test_fit_and_residuals_are_not_flattened_by_a_wild_prediction():
     above, below = fit_figure(pd.DataFrame({"m": [2, 5, 1e9]}), [1, 7, 3], "price").axes
-    assert above.lines[0].get_xydata()[:2].tolist() == [[1, 2], [7, 5]]
-    assert below.lines[0].get_xydata()[:2].tolist() == [[2, -1], [5, 2]]
+    assert above.collections[0].get_offsets()[:2].tolist() == [[1, 2], [7, 5]]
+    assert below.collections[0].get_offsets()[:2].tolist() == [[2, -1], [5, 2]]
     assert (above.get_title(), above.get_xlabel()) == ("m\n1 not drawn", "True price")
     assert above.get_ylim()[1] < 11
 
@@ -112,7 +119,7 @@ def test_a_large_fit_is_sampled_and_says_so():
     truth = np.arange(5000.0)
     figure = fit_figure(pd.DataFrame(dict.fromkeys(range(13), truth + 1)), truth)
     assert len(figure.axes) == 24
-    assert figure.axes[1].lines[0].get_ydata().tolist() == [-1] * 2000
+    assert figure.axes[1].collections[0].get_offsets()[:, 1].tolist() == [-1] * 2000
     assert "first 12 of 13 models; a sample of 2,000 of 5,000" in figure.get_suptitle()
 
 

@@ -61,26 +61,33 @@ def choose(page, a, b):
 def test_it_needs_no_network_and_shows_only_what_applies(page):
     assert page.is_hidden("#blocked")
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
-    assert page.locator("h2").all_inner_texts() == [
-        "How good, and how steady",
-        "Where do two models differ?",
-        "The map",
-        "A blend",
-        "Words used here",
-        "How this was made",
-    ]
+    sections = page.locator("h2").all_inner_texts()
+    assert sections == page.locator("nav a").all_inner_texts()
+    assert (len(sections), "The paper's claims" in sections) == (6, False)
     assert page.locator("#findings dt").all_inner_texts() == [
-        "The update",
-        "Where?",
-        "What changes?",
-        "Which is best?",
-        "Beware",
-        "Which are alike?",
-        "Which stands apart?",
+        "Is the update better?",
+        "Which model is best?",
+        "Which are most alike?",
+        "Does one stand apart?",
         "Is a blend worth it?",
+        "Beware",
     ]
     assert chosen(page) == NAMES[1:3]
     assert page.troubles == []
+
+
+def test_the_first_screen_names_the_data_and_agrees_with_the_figures(page):
+    assert "p.csv" in page.inner_text("h1")
+    assert "400 cases" in page.inner_text("header")
+    best, alike = page.locator("#findings strong").all_inner_texts()[1:3]
+    assert best == f"{NAMES[0]} is best."
+    assert alike == f"{NAMES[0]} and {NAMES[1]} are the most alike."  # the least plain COD
+    assert page.locator("#models tr").nth(2).locator("td").all_inner_texts()[:2] == [
+        NAMES[1],
+        "90.0%",
+    ]
+    assert page.locator("#models").bounding_box()["y"] < page.viewport_size["height"]
+    assert page.is_hidden("#words-used")
 
 
 def test_selecting_a_pair_shows_its_distance_and_partitions_in_either_order(page):
@@ -96,7 +103,7 @@ def test_selecting_a_pair_shows_its_distance_and_partitions_in_either_order(page
 def test_rows_are_filtered_by_slice_winner_and_text_and_downloaded(page):
     choose(page, 1, 2)
     assert page.inner_text("#count").startswith("120 of their 120")
-    assert page.locator("#rows tr").nth(1).locator("td").all_inner_texts() == [
+    assert page.locator("#rows tbody tr").first.locator("td").all_inner_texts() == [
         "r0",
         "1",
         "0",
@@ -113,6 +120,7 @@ def test_rows_are_filtered_by_slice_winner_and_text_and_downloaded(page):
     with page.expect_download() as download:
         page.click("#download")
     table = pd.read_csv(download.value.path())
+    assert download.value.suggested_filename == "_a_b__vs__1_1.csv"
     assert list(table) == ["id", "$a_b$", "'=1+1", "truth", "<i>note</i>"]
     assert table["id"].tolist() == [f"r{row}" for row in range(0, 400, 10)]
     assert set(table["<i>note</i>"]) == {"'=2+2"}
@@ -138,6 +146,35 @@ def test_after_back_the_lists_and_the_numbers_are_of_one_pair(page, folder):
     assert (
         page.inner_text("#distance") == f"{NAMES[4]} and {NAMES[0]} disagree on 50.0% of the cases."
     )
+
+
+def test_each_column_has_a_filter_and_back_keeps_them(page, folder):
+    choose(page, 1, 2)
+    page.get_by_label("Filter by <i>note</i>").select_option("plain")
+    page.get_by_label("Filter by id").fill("r1")
+    count = page.inner_text("#count")
+    assert count.startswith("11 of their 120")  # r12 and r102 to r192
+    page.goto((folder / "out" / "run.json").as_uri())
+    page.go_back()
+    assert (page.inner_text("#count"), page.get_by_label("Filter by id").input_value()) == (
+        count,
+        "r1",
+    )
+    page.click("#clear")
+    assert page.inner_text("#count").startswith("120 of their 120")
+
+
+def test_the_pickers_show_names_and_a_click_takes_the_dot_under_it(page):
+    assert page.locator("#sides text").count() == 2 * len(NAMES)
+    assert NAMES[0] in page.locator("#names text").all_text_contents()
+    page.evaluate(
+        """data.points = data.points.map(() => [0, 0]);
+        byId("dots").replaceChildren(); spots.length = 0; makeMap()"""
+    )
+    for model, name in enumerate(NAMES):
+        page.locator("#map circle").nth(model).click(timeout=2000)
+        assert chosen(page)[1] == name
+    page.reload()
 
 
 def test_with_scripts_blocked_it_says_so(page):
@@ -171,3 +208,11 @@ def test_names_stay_text(page, folder):
 def test_a_phone_need_not_scroll_sideways(page):
     page.set_viewport_size({"width": 375, "height": 700})
     page.wait_for_function("document.documentElement.scrollWidth <= 375")
+
+
+def test_enlarging_keeps_the_touched_spot_in_view(page):
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.locator("#figure7_map").click()  # in the middle
+    box = page.locator("#figure7_map").bounding_box()
+    assert box["width"] > 700
+    assert box["x"] + box["width"] / 2 == pytest.approx(375 / 2, abs=10)

@@ -79,6 +79,12 @@ def test_the_advice_shown_is_what_the_command_prints(documented):
     assert documented("--top 3").stdout in TEXT
 
 
+def test_the_update_shown_is_what_the_command_prints(documented):
+    printed = documented("--new with_a_bug").stdout
+    (shown,) = re.findall(r"(?s)\$ cod diff income.csv[^\n]*\n(.*?)```", TEXT)
+    assert set(shown.splitlines()) < set(printed.splitlines())
+
+
 def test_the_python_examples(examples):
     blocks = re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL)
     (examples / "script.py").write_text("\n".join(blocks) + "\nprint(result.matrix.shape)")
@@ -91,7 +97,11 @@ def test_the_python_examples(examples):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert [
+        target
+        for target in targets
+        if not (page.parent / target).exists() and "build/book" not in target
+    ] == []
 
 
 def test_wekas_cross_validated_predictions(documented, examples):

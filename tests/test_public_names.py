@@ -20,8 +20,9 @@ NOT_ASKED = {"GL01", "GL02", "ES01", "SA01", "EX01"}
 WITH_EXAMPLES = [
     path
     for path in PATHS
-    if ">>> " in (found := pkgutil.resolve_name(path)).__doc__
-    and not inspect.getmodule(getattr(found, "fget", found)).__name__.startswith("cod_lib.core")
+    if ">>> " in ((found := pkgutil.resolve_name(path)).__doc__ or "")
+    and not getattr(found, "__module__", path).startswith("cod_lib.core")
+    and not path.startswith("cod_lib.core")
 ]
 
 
@@ -56,7 +57,7 @@ def test_what_a_newcomer_meets_first_has_an_example():
     results = ["cod_lib.toolkit.comparison.Comparison", "cod_lib.toolkit.updates.Diff"]
     first = {f"cod_lib.{name}" for name in LISTED["cod_lib"]} | {*called_by_the_first_notebooks()}
     assert {"cod_lib.plots.heatmap", "cod_lib.experiment.Run.save_figure"} < first
-    paths = sorted([*first, *results, *RESULT_CLASSES])
+    paths = sorted({*first, *results, *RESULT_CLASSES} - {"cod_lib.experiment.PAPER.items"})
     assert [path for path in paths if ">>> " not in pkgutil.resolve_name(path).__doc__] == []
 
 

@@ -34,7 +34,7 @@ def public_members(path: str) -> list[str]:
     return [
         name
         for name in next(listed, usual)
-        if not name.startswith("_") and any(_is_code(vars(base).get(name)) for base in ours)
+        if not name.startswith("_") and any(_is_code(vars(base).get(name), name) for base in ours)
     ]
 
 
@@ -49,5 +49,6 @@ def documented() -> Iterator[str]:
             yield from (f"{path}.{name}" for name in public_members(path))
 
 
-def _is_code(member: Any) -> bool:
-    return inspect.isfunction(member) or isinstance(member, property | cached_property)
+def _is_code(member: Any, name: str) -> bool:
+    is_method = inspect.isfunction(member) and member.__name__ == name  # not a field's default
+    return is_method or isinstance(member, property | cached_property)

@@ -53,9 +53,9 @@ class _Parser(argparse.ArgumentParser):
 def make_parser() -> _Parser:
     parser = _Parser(
         prog="cod",
-        description="See how models differ. Classifier Output Difference (COD) is the share of cases "
-        "on which two models disagree. A task is a dataset, and the paper is On the Structure of "
-        "Algorithm Spaces, whose experiment cod run "
+        description="See how models differ. Classifier Output Difference (COD) is the share of "
+        "cases on which two models disagree. A task is a dataset, and the paper is On the "
+        "Structure of Algorithm Spaces, whose experiment cod run "
         "repeats by default.",
     )
     parser.add_argument("--version", action="version", version=f"cod-lib {__version__}")
@@ -140,7 +140,7 @@ def _run_arguments(add: Callable[..., Any]) -> None:
     add(
         "--training-scores",
         choices=["detail", "all", "none"],
-        help="the datasets whose training folds are scored too, to show overfitting (default: detail)",
+        help="the datasets whose training folds are scored, for overfitting (default: detail)",
     )
     add("--notebooks", metavar="DIR", help="execute these copies, made by cod init")
     _metric_argument(add)

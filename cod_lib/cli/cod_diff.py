@@ -68,8 +68,9 @@ def _as_text(diff: Diff) -> str:
     shown = {f"Changes, with 95% CIs{unit}": diff.summary.reset_index()}
     if len(moves := diff.transitions):
         moves = moves.map(lambda cell: "(no answer)" if is_no_answer(cell) else cell)
-        count = f"{min(len(moves), _MOST_TRANSITIONS)} commonest of {len(moves):,}"
-        shown[f"Labels that change ({count})"] = moves.head(_MOST_TRANSITIONS)
+        some = f" (the {_MOST_TRANSITIONS} commonest of {len(moves):,})"
+        title = f"Labels that change{some * (len(moves) > _MOST_TRANSITIONS)}"
+        shown[title] = moves.head(_MOST_TRANSITIONS).rename(columns={"patterns": "cases"})
     if len(slices := diff.slices.dropna(axis=1, how="all")):
         title = "Segments. Each rate is measured on held-out cases"
         if diff.first.has_truth:

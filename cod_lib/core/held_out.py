@@ -113,7 +113,7 @@ class HeldOut:
         Examples
         --------
         >>> example_predictions().table().reset_index()
-           case  fold truth tree bayes  knn
+           pattern  fold truth tree bayes  knn
         0        0     0   cat  cat   cat  dog
         1        1     0   cat  cat   dog  cat
         2        2     0   dog  dog   dog  dog

@@ -98,7 +98,7 @@ MODERN = {
 }
 CATALOGUE = PAPER | MODERN
 # From the extra cod-lib[atlas]. Each uses one thread and prints nothing. The other settings save
-# time, and docs/atlas.md lists the defaults that they replace.
+# time, and docs/learners.md lists the defaults that they replace.
 ATLAS_EXTRA = {
     "LGBM": Algorithm(
         "LightGBM", ENSEMBLE, "lightgbm.LGBMClassifier", {"n_jobs": 1, "verbose": -1}

@@ -37,8 +37,8 @@ class ExperimentOptions:
             object.__setattr__(self, "positive", str(self.positive))
         require_whole_number("repeats", self.repeats, least=1)
         require_at_most(self.repeats, MOST_REPEATS, "repeats", "The run")
-        if self.jobs != -1:
-            require_whole_number("jobs", self.jobs, least=1)
+        if type(self.jobs) is not int or not (self.jobs >= 1 or self.jobs == -1):
+            raise InputError(f"`jobs` must be at least 1, or -1 for all cores, not {self.jobs!r}.")
         if self.timeout is not None:
             require_seconds("timeout", self.timeout)
         if self.timeout is not None and self.scheduler:

@@ -46,6 +46,13 @@ class LessonFolder(TrackedFolder):
     _is_shut = False
 
     def save_all(self, files: Mapping[str, bytes]) -> None:
+        """Save files if the folder is free, and otherwise say once that they are not saved.
+
+        Parameters
+        ----------
+        files : mapping of str to bytes
+            Each file's content, by its path within the folder.
+        """
         try:
             if not self._is_shut:
                 super().save_all(files)
@@ -84,6 +91,11 @@ def bounds(nearest: ArrayLike, farthest: ArrayLike, *, better: Sequence[int]) ->
     better : list of int
         The labels that they are measured from.
 
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
+
     Examples
     --------
     >>> from cod_lib.paper import exercises
@@ -116,6 +128,11 @@ def new_patterns(
     inputs : list of two ndarrays
         The training patterns and the new ones.
 
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
+
     Examples
     --------
     >>> from sklearn.naive_bayes import GaussianNB
@@ -146,6 +163,11 @@ def two_classes(empty: str) -> str:
     empty : str
         The answer: the partition's name.
 
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
+
     Examples
     --------
     >>> from cod_lib.paper import exercises
@@ -169,6 +191,11 @@ def disguise(disguised: ArrayLike, *, original: np.ndarray) -> str:
         The answer: a label for each pattern.
     original : ndarray of int
         The labels of the other model.
+
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
 
     Examples
     --------
@@ -197,6 +224,11 @@ def overlap(they_move: str) -> str:
     they_move : {"together", "apart"}
         The answer.
 
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
+
     Examples
     --------
     >>> from cod_lib.paper import exercises
@@ -217,6 +249,11 @@ def chance(by_chance: float) -> str:
     ----------
     by_chance : float
         The answer, as a fraction.
+
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
 
     Examples
     --------
@@ -269,6 +306,11 @@ def relatives(related: tuple[str, str], consistency: float) -> str:
         The answer: their names.
     consistency : float
         And their error consistency.
+
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
 
     Examples
     --------
@@ -337,6 +379,11 @@ def breakage(broken: float) -> str:
     broken : float
         The answer, as a fraction.
 
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
+
     Examples
     --------
     >>> from cod_lib.paper import exercises
@@ -364,6 +411,11 @@ def harmed(rule: str) -> str:
     ----------
     rule : str
         The answer: a pandas query.
+
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
 
     Examples
     --------
@@ -403,6 +455,11 @@ def own_map(
         The third: their places on a map.
     truth : ndarray
         The true classes.
+
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
 
     Examples
     --------

@@ -246,7 +246,7 @@ def _crowded_centre(points: pd.DataFrame) -> Window | None:
         window
         if len(core.drop_duplicates()) > 1
         and core.index.nunique() >= 6
-        and window[1].max() < 0.45 * _window(points)[1].max()
+        and window[1].max() < 0.35 * _window(points)[1].max()
         else None
     )
 

@@ -33,7 +33,7 @@ _LOOK = {
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": [-6, 9],
     "legend.frameon": False,
-    "figure.constrained_layout.w_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.1,
     "figure.constrained_layout.h_pad": 0.06,
     "image.interpolation_stage": "data",  # much quicker for the lesson's fine grids
 }

@@ -7,50 +7,13 @@ import ast
 import re
 import shlex
 
-OPTIONS = [
-    "algorithms",
-    "by",
-    "columns",
-    "date",
-    "date_format",
-    "deadline",
-    "detail",
-    "drop",
-    "filter",
-    "flag_share",
-    "fold",
-    "folds",
-    "id",
-    "jobs",
-    "map",
-    "metric",
-    "missing",
-    "model",
-    "new",
-    "noise",
-    "nominal",
-    "numeric",
-    "old",
-    "out",
-    "positive",
-    "prediction",
-    "probabilities",
-    "regression",
-    "repeat",
-    "repeats",
-    "scheduler",
-    "seed",
-    "source",
-    "split",
-    "target",
-    "task",
-    "tasks",
-    "test",
-    "threshold",
-    "timeout",
-    "truth",
-]
-_OPTION = re.compile(f"`({'|'.join(OPTIONS)})(?:=([^`]+))?`")
+OPTIONS = (
+    "algorithms|by|columns|date|date_format|deadline|detail|drop|filter|flag_share|fold|folds|id|"
+    "jobs|map|metric|missing|model|new|noise|nominal|numeric|old|out|positive|prediction|"
+    "probabilities|regression|repeat|repeats|scheduler|seed|source|split|target|task|tasks|test|"
+    "threshold|timeout|top|truth"
+)
+_OPTION = re.compile(f"`({OPTIONS})(?:=([^`]+))?`")
 
 
 def with_flags(message: str) -> str:

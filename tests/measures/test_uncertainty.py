@@ -114,7 +114,7 @@ def test_without_shared_errors_likeness_says_that_there_are_too_few():
     row = found.pairs.iloc[0]
     assert row[["relative_cod_low", "error_consistency_high"]].isna().all()
     assert row["cod_low"] < row["cod"] < row["cod_high"]
-    assert "too few shared errors" in similarity.which_are_alike(found, task.unit)["alike"]
+    assert "too few shared errors" in similarity.which_are_alike(found, task.unit)["beyond chance"]
 
 
 def test_one_retraining_is_too_few_and_two_are_said_to_be_few():

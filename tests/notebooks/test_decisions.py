@@ -1,11 +1,11 @@
 """Does the report lead to the right decision, where accuracy or shuffling points the wrong way?"""
 
-import html
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from sklearn.dummy import DummyClassifier
 
 from cod_lib import compare, compare_predictions
@@ -25,7 +25,11 @@ def run_on(table, folder):
 def read_answers(folder):
     """The first screen's answers by question."""
     page = (folder / "out" / "report.html").read_text()
-    return {q: html.unescape(a) for q, a in re.findall(r"(?s)<dt>(.*?)</dt>(.*?)</dd>", page)}
+    soup = BeautifulSoup(page, "html.parser")
+    answers = {dt.text: dt.find_next("dd").text for dt in soup.select("dt")}
+    rows = [[cell.text for cell in row.select("td, th")] for row in soup.select("#models tr")]
+    models = pd.DataFrame(rows[1:], columns=rows[0]).set_index("Model")
+    return answers | {"header": soup.header.text, "models": models, "all": soup.text}
 
 
 def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels, capsys):
@@ -40,15 +44,17 @@ def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels, capsys)
     answers = read_answers(tmp_path)
     tables = tmp_path / "out" / "tables"
     assert pd.read_csv(tables / "error_rates.csv", index_col=0).iloc[0].idxmax() == "useful"
-    assert "useful is best, with AUC" in answers["Which is best?"]
-    assert "because always saying “repaid” is right in 9" in answers["Which is best?"]
+    assert "useful is best. It has AUC" in answers["Which model is best?"]
+    assert "because always saying “repaid” is right in 9" in answers["all"]
     assert "only one class, whatever the case: wJ48 and DummyClassifier" in answers["Beware"]
     assert pd.read_csv(tables / "ranking.csv")["algorithm"][0] == "useful"
     assert set(pd.read_csv(tables / "t_tests.csv")["metric"]) == {"auc"}
-    assert re.search(
-        r"cases of “default”, useful finds \d\d .*wJ48 finds 0", answers["The rare class"]
-    )
-    assert "Which is best? useful is best, with AUC" in capsys.readouterr().out
+    assert "2,000 cases and 1 input column. The target has 2 classes" in answers["header"]
+    finds = answers["models"][f"Finds, of {defaults.sum()} “default”"]
+    assert (int(finds["useful"]) > defaults.sum() / 2, finds["wJ48"]) == (True, "0")
+    assert answers["models"].at["useful", "What it is"] == "LogisticRegression"
+    assert answers["models"].at["wJ48", "Time to fit"].endswith("s")
+    assert "Which model is best? useful is best. It has AUC" in capsys.readouterr().out
     times = pd.read_csv(tables / "times.csv")
     assert list(times) == ["task", "algorithm", "fit_seconds", "predict_seconds"]
     assert (times.iloc[:, 2:] > 0).sum().tolist() == [3, 3]
@@ -67,10 +73,10 @@ def weather():
 
 
 def test_on_weather_shuffled_folds_get_a_warning(weather, in_process, tmp_path):
-    with pytest.warns(InputWarning, match="--date time"):
+    with pytest.warns(InputWarning, match="`date='time'`"):
         result = compare(weather, ["w1NN", DummyClassifier()], repeats=1, out=tmp_path)
     assert result.error_rates["w1NN"].item() < 0.1
-    assert "--date time" in (tmp_path / "run.json").read_text()
+    assert "`date='time'`" in (tmp_path / "run.json").read_text()
 
 
 def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, command, tmp_path):
@@ -78,8 +84,8 @@ def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, command, t
     done = command("cod", *run_on(weather, tmp_path), *flags)
     assert done.returncode == 0, done.stderr
     answers = read_answers(tmp_path)
-    assert "Blocks of time by “time”" in answers["Tested on"]
-    assert "No model is shown to beat always saying “dry”" in answers["Which is best?"]
+    assert "blocks of time by “time”" in answers["header"]
+    assert "No model clearly beats always saying “dry”" in answers["Which model is best?"]
     assert "--date" not in answers["Beware"]
     assert pd.read_csv(tmp_path / "out" / "tables" / "ranking.csv")["algorithm"][0] == "baseline"
     assert "Block of time" in (tmp_path / "out/figures/score_over_time.svg").read_text()
@@ -109,8 +115,10 @@ def test_on_houses_the_report_speaks_of_prices_and_never_of_percent_distances(co
     done = command("cod", *run_on(houses, tmp_path), *flags, "--repeats", "1", "--jobs", "1")
     assert done.returncode == 0, done.stderr
     answers = read_answers(tmp_path)
-    assert re.search(r"OLS is best, with RMSE 2\d,\d00 .*units of price", answers["Which is best?"])
-    assert "SD of the target" in answers["Which are alike?"]
+    assert re.search(
+        r"OLS is best. It has RMSE 2\d,\d00 .*units of price", answers["Which model is best?"]
+    )
+    assert "SD of the target" in answers["Which are most alike?"]
     figures = {path.stem: path.read_text() for path in tmp_path.glob("out/figures/*.svg")}
     assert {"boxplots", "residuals", "figure7_map", "bounds", "blend"} < set(figures)
     assert [name for name, text in figures.items() if re.search(r"COD|[( ]%\)", text)] == []

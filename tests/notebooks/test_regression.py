@@ -60,7 +60,7 @@ def test_fold_scores_are_scikit_learns_in_the_targets_units(houses):
     for metric in names:
         result = compare(houses, models, regression=True, cv=cv, metric=metric)
         assert list(result.ranking.index) == ["line", "ridge", "baseline"]
-    assert "%" not in result.verdict.replace("95% interval", "")
+    assert "%" not in result.verdict.replace("95% CI", "")
 
 
 def test_the_scale_and_offset_of_the_target_change_no_distance(houses):
@@ -95,9 +95,9 @@ def test_an_infinite_prediction_is_a_recorded_failure(houses):
 
 def test_mixing_classes_and_numbers_is_refused_by_name(houses):
     for tasks, models, options, message in [
-        (houses, ["NB", "LR"], {}, "pass --regression"),
+        (houses, ["NB", "LR"], {}, "pass `regression=True`"),
         ("iris", ["NB", "OLS"], {}, "is a regressor.*--regression"),
-        ("yacht", ["NB", "LR"], {}, "pass --regression"),
+        ("yacht", ["NB", "LR"], {}, "pass `regression=True`"),
         (["yacht", "iris"], ["OLS", "SVR"], SMALL, "cannot mix classes and numbers"),
         (houses, ["OLS", "RF"], SMALL, "is a classifier.*rRF"),
         (houses.assign(price=7.5), "all", SMALL, "is constant"),

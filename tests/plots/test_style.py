@@ -8,15 +8,18 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from cod_lib import InputError, core, measures, paper, plots
 from cod_lib.core.errors import InputWarning
 from cod_lib.core.prediction_types import Numbers
+from cod_lib.experiment import PAPER
 from cod_lib.experiment.storage.figures import render
 from cod_lib.paper import lesson_figures as lesson
 from cod_lib.paper.plane import Plane
+from cod_lib.plots import style
 from cod_lib.toolkit.ranking import (
     calibration_figure,
     critical_difference_diagram,
@@ -30,9 +33,6 @@ from cod_lib.toolkit.ranking import (
 from cod_lib.toolkit.similarity import likeness_figure
 from cod_lib.toolkit.what_next import regret_figure
 from tests.builders import held_out, square
-import seaborn as sns
-from cod_lib.experiment import PAPER
-from cod_lib.plots import style
 
 NAMES = ["Meta-Llama-3_1-70B-Instruct", "_$a_b_c$", "<b>x</b>"]  # the second is an error in TeX
 MATRIX = square([[0, 0.1, 0.3], [0.1, 0, 0.25], [0.3, 0.25, 0]], NAMES)
@@ -255,7 +255,12 @@ def test_a_legend_keeps_its_look_when_saved_or_resized():
 
 
 def test_the_readers_settings_win_and_are_left_alone():
-    theirs = {"font.size": 20, "font.family": "serif", "image.cmap": "magma", "axes.facecolor": "k"}
+    theirs = {
+        "font.size": 20,
+        "font.family": "serif",
+        "image.cmap": "magma",
+        "axes.facecolor": "#000",
+    }
     with mpl.rc_context(theirs):
         before = dict(mpl.rcParams)
         ax = plots.heatmap(MATRIX).axes[0]

@@ -31,5 +31,5 @@ def test_every_option_is_both_a_notebooks_parameter_and_a_flag(capsys):
         with pytest.raises(SystemExit):
             make_parser().parse_args([command, "--help"])
     flags = set(re.findall(r"--[\w-]+", capsys.readouterr().out))
-    assert set(OPTIONS) - parameters == {"top"}
-    assert {with_flags(f"`{name}`") for name in OPTIONS} <= flags
+    assert set(OPTIONS.split("|")) - parameters == {"top"}
+    assert {with_flags(f"`{name}`") for name in OPTIONS.split("|")} <= flags

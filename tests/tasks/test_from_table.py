@@ -58,7 +58,7 @@ def test_the_user_overrules(patients):
 def test_a_word_among_numbers_stops_the_reading_until_the_user_decides(patients):
     patients["lipid"] = patients["lipid"].astype(object).mask(patients.index == 1, ">300")
     with pytest.raises(
-        InputError, match=r"row 2, column 'lipid': '>300' is not a number.*--numeric"
+        InputError, match=r"row 2, column 'lipid': '>300' is not a number.*`numeric`"
     ):
         load_task(patients)
     assert load_task(patients, numeric="lipid").X["lipid"].iloc[1:3].fillna(-1).tolist() == [-1, 3]

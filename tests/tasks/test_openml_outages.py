@@ -42,7 +42,7 @@ def test_a_file_that_has_gone_is_no_outage(server):
 
 def test_slow_downloads_name_the_deadline(server):
     server.stalled.update(["/files/1", "/files/2"])
-    with pytest.warns(UserWarning, match="--deadline"), pytest.raises(InputError) as raised:
+    with pytest.warns(UserWarning, match="`deadline`"), pytest.raises(InputError) as raised:
         load_tasks("openml-suite:99", deadline=1)
-    assert "--deadline" in str(raised.value)
+    assert "`deadline`" in str(raised.value)
     assert "Check the id" not in str(raised.value)

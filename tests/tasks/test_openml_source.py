@@ -1,5 +1,6 @@
 import json
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -109,7 +110,7 @@ def test_a_fault_names_the_task_the_cause_and_the_way_out(server, fault):
     cause_it, words = FAULTS[fault]
     server.publish(61, table_of("iris"))
     cause_it(server, table_of("iris"))
-    with pytest.raises(InputError, match=rf"Task iris .*{words}.*\n.*--source bundled"):
+    with pytest.raises(InputError, match=rf"Task iris .*{words}.*\n.*source=.bundled"):
         load_task("iris", source="openml", deadline=2 if "stalled" in fault else 60)
 
 
@@ -141,6 +142,10 @@ def test_the_notebook_fetches_through_the_clients_own_configuration(server, comm
     assert done.returncode == 0, done.stderr
     origins = pd.read_csv(tmp_path / "results/latest/tables/tasks.csv")["origin"]
     assert origins.str.split(" \\(").str[0].tolist() == ["OpenML 61", "bundled"]
+    cells = nbformat.read(tmp_path / "x.ipynb", as_version=4).cells
+    (by_client,) = [cell for cell in cells if "openml.datasets.get_dataset" in cell.source]
+    assert "Iris-setosa" in by_client.outputs[-1].data["text/plain"]
+    assert "[61](https://www.openml.org/d/61)" in str([cell.get("outputs") for cell in cells])
 
 
 def test_any_data_set_by_id_without_its_hidden_columns(server):

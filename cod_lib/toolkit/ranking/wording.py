@@ -44,6 +44,7 @@ def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
 
     ends = interval_text(top["low"], top["high"], shown, "errors or rare cases")
     score = f"{metric} {shown(top['mean'])} ({ends})"
+    score += f", in {ranked.unit}" * bool(ranked.unit)
     score += f", as a mean over the {len(tasks)} datasets" * (len(tasks) > 1)
     tied = table.index[~(table["p_vs_best"] < ALPHA)]
     if ranked.baseline in tied:
@@ -71,8 +72,6 @@ def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
         )
     if ranked.reason:
         yield f"The ranking is by {metric}, not accuracy, because {ranked.reason}."
-    if ranked.unit:
-        yield f"{metric} is in {ranked.unit}."
 
 
 def _rare_class(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:

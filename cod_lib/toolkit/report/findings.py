@@ -64,7 +64,8 @@ def is_update(output: TrackedFolder) -> bool:
 
 def saved_sentences(output: TrackedFolder, table: str, *topics: str) -> list[str]:
     rows = [] if (own := output.read_table(table, keys=2)) is None else own.index
-    return [with_flags(sentence) for topic, sentence in rows if topic in topics or not topics]
+    texts = (text for topic, text in rows if topic in topics or not topics)
+    return [with_flags(line) for text in texts for line in text.splitlines()]
 
 
 def _split_first(text: str) -> list[str]:

@@ -33,7 +33,7 @@ def describe_data(record: dict) -> Iterator[str]:
         yield f"The datasets are {join_names(sizes, 4)}, with {sizes.iloc[0].sum():,} cases in all."
     elif sizes.shape[1]:
         (cases, inputs, classes), (task,) = sizes.iloc[:, 0], record["tasks"].values()
-        columns = "" if is_import else f" and {inputs:,} input columns"
+        columns = "" if is_import else f" and {inputs:,} input column{'s' * (inputs != 1)}"
         name = given.get("target") or given.get("truth")
         target = f"The target{f', “{name}”,' if name else ''}"
         kind = "is a number" if task.get("regression") else f"has {classes:,} classes"

@@ -26,10 +26,11 @@ def which_are_alike(likeness: Likeness, unit: Unit) -> pd.Series:
     -------
     Series of str
         Indexed by topic: `alike` and `apart` by plain COD, and then `beyond chance`. Each has a
-        short answer, and then its evidence.
+        short answer, and on further lines its evidence.
     """
     parts = {"alike": _alike, "apart": _apart, "beyond chance": _beyond_chance}
-    return sentences((topic, text) for topic, say in parts.items() for text in say(likeness, unit))
+    said = sentences((topic, "\n".join(say(likeness, unit))) for topic, say in parts.items())
+    return said[said != ""]
 
 
 def differ_by(distance: float, unit: Unit) -> str:

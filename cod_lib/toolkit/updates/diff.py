@@ -46,18 +46,18 @@ class Diff:
 
     Parameters
     ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset.
     old, new : str or None
         The two models' names. None takes the first model as the old, and the last as the new.
     noise : list of str
         The names of retrainings of the old model.
     metric : str, optional
         The score that decides the verdict. By default the one that the ranking would choose.
-    dropped : DataFrame
-        A row for each case that was left out for a missing answer, as in `Comparison.dropped`.
-    tasks : mapping of str to HeldOut
-        The held-out predictions for each dataset.
     positive : str or number, optional
         The class that precision, recall and AUC are for. By default the rarest.
+    dropped : DataFrame
+        A row for each case that was left out for a missing answer, as in `Comparison.dropped`.
 
     Examples
     --------

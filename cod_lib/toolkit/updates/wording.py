@@ -48,8 +48,8 @@ def verdict_sentences(diff: Diff) -> Iterator[str]:
         yield "Quality is unknown without the true answers (`truth`), so only changes are counted."
         return
     yield {
-        "Better": f"Better overall: {diff.new} beats {diff.old}.",
-        "Worse": f"Worse: {diff.new} falls behind {diff.old}.",
+        "Better": f"Better: {diff.new} beats {diff.old} overall.",
+        "Worse": f"Worse: {diff.new} falls behind {diff.old} overall.",
     }.get(_outcome(diff), f"No clear difference between {diff.old} and {diff.new}.")
     change = _change(diff)
     yield f"{change[0].upper()}{change[1:]}."

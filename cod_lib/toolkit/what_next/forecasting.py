@@ -35,10 +35,12 @@ class PastResults:
 
     @cached_property
     def names(self) -> list:
+        """The algorithms' names, in order."""
         return self.cod.columns.tolist()
 
     @cached_property
     def distances(self) -> np.ndarray:
+        """The COD matrix as an array."""
         return self.cod.to_numpy()
 
     @cached_property

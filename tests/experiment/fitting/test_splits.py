@@ -135,7 +135,7 @@ def test_mistakes_in_a_split(table):
 
 
 def test_a_test_set_that_was_trained_on_or_has_other_classes_is_pointed_out(table):
-    with pytest.warns(InputWarning, match="20 of 20 test rows have the very inputs"):
+    with pytest.warns(InputWarning, match="20 of 20 test rows have the same inputs"):
         compare(table, MODELS, test=table[100:])
     with pytest.warns(InputWarning, match="no training row has the test set's maybe"):
         compare(table[:100], MODELS, test=table[100:].replace("no", "maybe"))

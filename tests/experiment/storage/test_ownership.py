@@ -121,7 +121,7 @@ def test_nothing_goes_if_nothing_changed_and_otherwise_it_is_named(run):
     assert run.read("report.html")
     assert run.read("tables/mine.csv")
     assert run.record["finished"]
-    with pytest.warns(UserWarning, match=r"went: report\.html, tables/mine\.csv"):
+    with pytest.warns(UserWarning, match=r"deleted: report\.html, tables/mine\.csv"):
         fit(run, run.tasks(), "NB NBs")
     assert not (run.folder / "report.html").exists()
 

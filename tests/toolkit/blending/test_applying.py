@@ -55,7 +55,9 @@ def test_labels_are_put_to_the_vote_and_judged_by_accuracy():
     table = pd.DataFrame({name: truth ^ (random.random(900) < 0.2) for name in "abc"})
     found = compare_predictions(table, truth).blend()
     assert found.predict(table).tolist() == (table.sum(axis=1) >= 2).astype(int).tolist()
-    assert found.sentences[0].startswith("A blend is worth it. A weighted vote has accuracy")
+    assert found.sentences[0].startswith(
+        "A blend is worth it. A weighted vote of the models has accuracy"
+    )
     assert "Brier" not in found.sentences[0]
     gaps = pd.DataFrame({"a": [None, None], "b": ["unseen", None], "c": [None, None]})
     assert found.predict(gaps).fillna("none").tolist() == ["unseen", "none"]

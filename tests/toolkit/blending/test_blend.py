@@ -119,7 +119,7 @@ def test_the_summary_is_that_of_a_naive_cross_validation():
     expected = [single.mean(), mixed.mean(), gain, ends[0], high, True]
     assert list(found.summary) == pytest.approx(expected, abs=1e-5)
     assert found.overstatement == pytest.approx(seeming - gain, abs=1e-5)
-    assert found.sentences[0].startswith("A blend is worth it: it lowers the mean squared error")
+    assert found.sentences[0].startswith("A blend is worth it.")
 
 
 def test_probabilities_hard_votes_and_answers_that_are_never_true_mix_exactly():
@@ -261,7 +261,7 @@ def test_softening_hard_votes_is_not_sold_as_better_answers():
     found = blend(classifiers({"vote": vote, "shrug": np.full(len(truth), 0.5)}, truth))
     assert found.summary["worth_it"]
     assert found.in_metric.gain == 0
-    assert "softening hard votes" in found.sentences[0]
+    assert "best model gives no probabilities" in found.sentences[0]
 
 
 def test_the_metric_is_judged_against_the_model_that_is_best_in_it():
@@ -344,5 +344,5 @@ def test_the_notebook_saves_what_the_library_finds(command, tmp_path):
     assert list(run.read_table("blend").loc["views"]) == pytest.approx(list(found.summary))
     assert list(run.read_table("blend_weights").loc["views"]) == pytest.approx(list(found.weights))
     assert verdict.iloc[0].endswith(found.sentences[0])
-    assert "1 of 2 tasks" in verdict["tasks"]
+    assert "1 of 2 datasets" in verdict["tasks"]
     assert run.read("figures/blend.png")

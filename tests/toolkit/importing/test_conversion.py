@@ -22,7 +22,7 @@ def test_probabilities_need_the_option_that_the_error_names(truth):
 
 def test_probabilities_are_of_the_positive_class():
     truth = np.array(["ill", "well"])[TRUTH]
-    with pytest.raises(InputError, match="positive="):
+    with pytest.raises(InputError, match="`positive`"):
         compare_predictions(CHANCES, truth, probabilities=True)
     scores = compare_predictions(CHANCES, truth, probabilities=True, positive="ill").fold_scores
     auc = scores.query("metric == 'auc'")["value"].iloc[0]

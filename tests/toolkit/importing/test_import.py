@@ -58,7 +58,10 @@ def test_without_the_truth_it_gives_what_needs_none(tmp_path):
     pair = pd.read_csv(out / "tables/pairs.csv").iloc[0]
     assert (pair["cod"], pd.isna(pair["CI"])) == (0.25, True)
     last = nbformat.read(out / "notebooks/03_compute_cod.ipynb", 4).cells[-1]
-    assert last.source == "*The rest of this notebook needs the truth, which this run lacks.*"
+    assert (
+        last.source
+        == "*The rest of this notebook is skipped: it needs the truth, which this run lacks.*"
+    )
 
 
 def test_ids_folds_repeats_and_describing_columns_come_back(tmp_path):

@@ -103,7 +103,7 @@ def test_submissions_of_labels_are_told_how_to_name_the_truth(tmp_path):
     files = {"a": "id,y 1,x 2,x", "b": "id,y 1,x 2,z", "train": "id,age,y 2,30,z 1,40,x"}
     for name, rows in files.items():
         (tmp_path / f"{name}.csv").write_text(rows.replace(" ", "\n"))
-    with pytest.raises(InputError, match="--truth train:y"):
+    with pytest.raises(InputError, match="`truth='train:y'`"):
         load_predictions(sorted(tmp_path.iterdir()), "y")
     read = load_predictions(sorted(tmp_path.iterdir()), "train:y")
     assert read.error_rates.iloc[0].to_dict() == {"a": 0.5, "b": 0}

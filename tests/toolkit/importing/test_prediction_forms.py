@@ -69,7 +69,7 @@ def test_the_language_models_give_one_result_in_every_form(tmp_path, capsys):
 
 def test_a_missing_answer_is_wrong_and_matches_nothing(read):
     rows = "y,a,b 0,,0 1,, 1,1,1 0,1,0"
-    with pytest.raises(InputError, match=r"3 \(a 2, b 1\), in 2 of 4 rows.*--missing wrong"):
+    with pytest.raises(InputError, match=r"3 \(a 2, b 1\), in 2 of 4 rows.*`missing='wrong'`"):
         read(rows, "y")
     wrong = read(rows, "y", missing="wrong")
     assert wrong.matrix.loc["a", "b"] == 0.75
@@ -79,7 +79,7 @@ def test_a_missing_answer_is_wrong_and_matches_nothing(read):
 
 def test_a_dropped_row_goes_from_every_repeat(read):
     rows = "id,repeat,a,b p,1,x, q,1,x,z r,1,z,z r,2,z,z q,2,z,z p,2,x,z"
-    with pytest.warns(InputWarning, match="1 of 3 patterns"):
+    with pytest.warns(InputWarning, match="1 of 3 cases"):
         dropped = read(rows, id="id", missing="drop")
     assert (list(only(dropped).ids), only(dropped).classes) == (["q", "r"], ["x", "z"])
     assert dropped.matrix.loc["a", "b"] == 0.25
@@ -234,7 +234,7 @@ def test_joined_runs_keep_their_kind_and_groups_and_share_what_all_tested():
     (task,) = join_runs(runs).values()
     assert (task.kind, task.groups.tolist()) == (Numbers, [0, 0, 1])
     assert task.fold.tolist() == [[-1, 0, -1]]
-    with pytest.raises(InputError, match=r"no pattern .* in common"):
+    with pytest.raises(InputError, match=r"no case .* in common"):
         join_runs(runs | {"r": run([0, -1, -1])})
     labels = compare_predictions(pd.DataFrame({"a": [0, 1, 2], "b": 0}), [0, 1, 2]).held_out
     with pytest.raises(InputError, match="classes and the other numbers"):
@@ -259,7 +259,7 @@ def test_json_values_stay_as_typed(tmp_path, name):
     ]
     text = json.dumps(rows, indent=1) if name == "p.json" else "\n\n".join(map(json.dumps, rows))
     (path := tmp_path / name).write_text(text)
-    with pytest.raises(InputError, match=r"'notes' holds lists.*--drop"):
+    with pytest.raises(InputError, match=r"'notes' holds lists.*`drop`"):
         load_predictions(path)
     table = only(load_predictions(path, drop="notes", missing="wrong")).table()
     assert table["a"].tolist() == ["007", "1", "2024-01-02", "True", "(no answer from a)"]
@@ -278,6 +278,6 @@ def test_json_values_stay_as_typed(tmp_path, name):
     ],
 )
 def test_other_json_is_refused(write, monkeypatch, text, words):
-    monkeypatch.setattr("cod_lib.reading.limits.MOST_PATTERNS", 3)
+    monkeypatch.setattr("cod_lib.reading.limits.MOST_ROWS", 3)
     with pytest.raises(InputError, match=words):
         as_table(write(text, "p.jsonl"))

@@ -22,7 +22,7 @@ def test_a_clear_winner_is_named_and_the_rest_are_in_order():
     result = compare_predictions(guesses({"poor": 0.7, "good": 0.9}))
     assert list(result.ranking.index) == ["good", "poor", "baseline"]
     assert list(result.ranking) == ["metric", "mean", "low", "high", "p_vs_best"]
-    assert result.verdict.startswith("good is best, with accuracy")
+    assert result.verdict.startswith("good is best.\nIt has accuracy")
     assert "more than chance (p < 0.001)" in result.verdict
 
 
@@ -82,7 +82,7 @@ def test_a_lopsided_task_is_ranked_by_auc_or_else_by_balanced_accuracy():
     with pytest.warns(InputWarning, match="only one class, whatever the case: lazy"):
         assert list(result.ranking.index) == ["useful", "baseline", "lazy"]
     assert "balanced accuracy, not accuracy, because always saying “0”" in result.verdict
-    assert "Not shown to beat the baseline" in result.verdict
+    assert "These do not clearly beat" in result.verdict
     assert compare_predictions(table, probabilities=True).ranking["metric"].iloc[0] == "auc"
     by_accuracy = compare_predictions(table, metric="accuracy")
     assert by_accuracy.verdict.startswith("No model is shown to beat always saying “0”")
@@ -94,7 +94,7 @@ def test_a_loss_is_ranked_from_the_lowest_and_needs_probabilities():
     ranking = compare_predictions(soft, probabilities=True, metric="neg_log_loss").ranking
     assert list(ranking.index) == ["a", "b", "baseline"]
     assert ranking.at["baseline", "mean"] == pytest.approx(np.log(2), abs=0.01)
-    with pytest.raises(InputError, match="--probabilities"):
+    with pytest.raises(InputError, match="`probabilities`"):
         _ = compare_predictions(table, metric="brier").ranking
     with pytest.raises(InputError, match="Did you mean accuracy"):
         compare_predictions(table, metric="acuracy")

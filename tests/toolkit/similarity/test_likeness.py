@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,8 +62,9 @@ def test_a_weak_family_is_found_where_cod_finds_two_strong_strangers():
     result = compare_predictions(pd.DataFrame(models), truth)
     assert result.pairs["cod"].idxmin() == ("strong 1", "strong 2")
     verdict = which_are_alike(likeness(result.held_out), PERCENT)
-    assert "are sibling 1 and sibling 2" in verdict["alike"]
-    assert "strong 2 and strong 1 tie" in verdict["apart"]
+    assert verdict["alike"].startswith("strong 1 and strong 2 are the most alike")  # as on the map
+    assert verdict["beyond chance"].startswith("Beyond chance, sibling 1 and sibling 2 are")
+    assert re.match("sibling . is farthest .* not clearly farther than sibling", verdict["apart"])
 
 
 def test_an_interval_is_as_wide_as_the_measure_varies_from_sample_to_sample():

@@ -65,7 +65,7 @@ def test_without_the_truth_or_any_change_it_gives_what_it_can(update):
     same = cod_lib.diff(old, old, truth, by)
     assert (same.summary["value"].tolist(), len(same.slices), len(same.rows)) == ([0] * 4, 0, 0)
     assert (same.summary["high"] > 0).all()
-    assert "spread evenly" in " ".join(what_changed(same)[["where"]])
+    assert "No segment changes significantly" in " ".join(what_changed(same)[["where"]])
 
 
 def test_repeats_of_a_row_add_no_evidence(update):

@@ -48,7 +48,7 @@ def test_the_docs_gate_passes_good_updates_and_blocks_a_bug(
     churn.to_csv(file := tmp_path / "churn.csv", index=False)
     reading = ["--truth", "churned", "--probabilities", "--by", "plan", "--old", old, "--new", new]
     assert main(["diff", str(file), *reading, "--fail-above", *recipe[1].split()]) == status
-    assert capsys.readouterr().out.startswith(f"{verdict}: from {old} to {new}, AUC goes")
+    assert re.match(f"{verdict}.* {new}.*AUC goes", capsys.readouterr().out)
 
 
 def test_quality_has_scikit_learns_scores_and_a_gain_above_zero_is_better(churn):
@@ -65,7 +65,7 @@ def test_quality_has_scikit_learns_scores_and_a_gain_above_zero_is_better(churn)
             [old, new, abs(new - old)]
         )
     assert ((quality["low"] < quality["gain"]) & (quality["gain"] < quality["high"])).all()
-    assert "log loss goes" in diff(*pair, y, probabilities=True, metric="log_loss").verdict
+    assert "Log loss goes" in diff(*pair, y, probabilities=True, metric="log_loss").verdict
 
 
 def test_a_fall_in_auc_is_named_though_no_label_changes():
@@ -74,7 +74,7 @@ def test_a_fall_in_auc_is_named_though_no_label_changes():
     old = expit(2 * truth - 1 + random.normal(size=2000))
     new = (old >= 0.5) * 0.5 + random.random(2000) / 2
     verdict = diff(old, new, truth, probabilities=True).verdict
-    assert re.match(r"No clear difference: .* But it is clearly worse in AUC", verdict)
+    assert re.match(r"No clear difference .* But it is clearly worse in AUC", verdict)
     few = diff([0.9, 0.4, 0.2, 0.1], [0.9, 0.1, 0.4, 0.3], [1, 1, 0, 0], probabilities=True)
     assert "lower in AUC (1.00 to 0.500), on too few cases" in few.verdict
 
@@ -173,5 +173,5 @@ def test_missing_answers_are_counted_for_each_model_however_they_are_treated():
     old, new, truth = [*"xyxy", None, None], [*"xyx", None, *"xy"], list("xyxyxy")
     assert diff(old, new, truth, missing="wrong").missing == {"old": 2, "new": 1}
     assert len(diff(old, new, truth, missing="wrong").both_answered.about) == 3
-    with pytest.warns(UserWarning, match=r"3 of 6 patterns \(old 2, new 1\)"):
+    with pytest.warns(UserWarning, match=r"3 of 6 cases \(old 2, new 1\)"):
         assert diff(old, new, truth, missing="drop").missing == {"old": 2, "new": 1}

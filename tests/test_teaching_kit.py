@@ -1,0 +1,33 @@
+"""The slides and the student's copy follow the lesson, and give no solution away."""
+
+import nbformat
+
+from tests.builders import ROOT
+from tools.book import pages, teaching
+
+LESSON = nbformat.read(ROOT / teaching.LESSON, as_version=4).cells
+
+
+def test_the_students_copy_is_the_lesson_without_its_solutions():
+    copy = teaching.students_copy()
+    nbformat.validate(copy)
+    expected = [cell.source for cell in LESSON if "<summary>Solution" not in cell.source]
+    assert [cell.source for cell in copy.cells] == expected
+    assert len(LESSON) - len(expected) == sum(" = ...\n" in source for source in expected) == 10
+
+
+def test_the_slides_have_the_figures_the_formulas_and_the_exercises():
+    slides = "".join(teaching.slides())
+    assert (slides.count("<img"), slides.count("<pre>")) == (9, 10)
+    assert ("<math" in slides, "$" in slides, "Solution" in slides) == (True, False, False)
+
+
+def test_the_book_shows_the_notebooks_as_they_are_now():
+    """It takes the executed copies, so after an edit the run must be made again."""
+    index = (ROOT / "docs/index.md").read_text()
+    paths = [ROOT / "docs" / link[2] for link in pages._LINK.findall(index) if "ipynb" in link[2]]
+    assert {path.name for path in paths} == {p.name for p in ROOT.glob("notebooks/*.ipynb")}
+    for path in paths:
+        executed = [cell.source for cell in pages.read_executed(path).cells]
+        source = nbformat.read(ROOT / "notebooks" / path.name, as_version=4).cells
+        assert executed == [cell.source for cell in source], path.name

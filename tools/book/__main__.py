@@ -1,0 +1,55 @@
+"""Build the book in build/book. Nothing is fitted, and any warning is an error."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from cod_lib.cli import main
+from tools.book import pages, reference, teaching
+from tools.book.pages import ROOT
+
+SOURCE, SITE = ROOT / "build" / "book_source", ROOT / "build" / "book"
+
+
+def add_reports(extra: Path) -> None:
+    """One from the paper's committed tables and figures, and one from a file of predictions."""
+    paper, own = SOURCE.parent / "book_runs" / "paper", SOURCE.parent / "book_runs" / "own"
+    shutil.copytree(ROOT / "results/paper", paper, ignore=shutil.ignore_patterns("predictions"))
+    (paper / "report.html").unlink(missing_ok=True)
+    if main(["report", str(paper)]):
+        sys.exit("The paper's report could not be built.")
+    answers = ["docs/examples/income.csv", "--truth", "high_income", "--probabilities"]
+    update = ["--by", "age", "hours_per_week", "--old", "boosted_trees", "--new", "with_a_bug"]
+    command = [sys.executable, "-m", "cod_lib", "diff", *answers, *update, "--out", str(own)]
+    subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+    shutil.copy(paper / "report.html", extra / "report_paper.html")
+    shutil.copy(own / "report.html", extra / "report_income.html")
+
+
+def build() -> int:
+    for folder in (SOURCE, SITE, SOURCE.parent / "book_runs"):
+        shutil.rmtree(folder, ignore_errors=True)
+    (extra := SOURCE / "_extra").mkdir(parents=True)  # Sphinx copies its files as they are
+    add_reports(extra)
+    teaching.write_kit(extra)
+    pages.gather(SOURCE, extra, reference.write_pages(SOURCE))
+    options = ["--fail-on-warning", "--keep-going", "--quiet", "--jobs", "auto"]
+    folders = ["--conf-dir", str(Path(__file__).parent), "--doctree-dir", str(SOURCE / "_trees")]
+    command = [
+        sys.executable,
+        "-m",
+        "sphinx",
+        *options,
+        *folders,
+        "--define",
+        f"html_extra_path={extra}",
+    ]
+    if status := subprocess.run([*command, str(SOURCE), str(SITE)]).returncode:
+        return status
+    print(f"The book is {(SITE / 'index.html').relative_to(ROOT)}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(build())

@@ -1,0 +1,55 @@
+"""The teaching kit's files, made from the lesson so that they cannot drift from it."""
+
+import html
+from pathlib import Path
+
+import nbformat
+from docutils.utils.math.latex2mathml import tex2mathml
+from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+from tools.book.pages import ROOT, read_executed
+
+LESSON = "notebooks/00_what_is_cod.ipynb"
+_MARKDOWN = MarkdownIt().use(
+    dollarmath_plugin, renderer=lambda tex, how: tex2mathml(tex, as_block=how["display_mode"])
+)
+
+
+def write_kit(folder: Path) -> None:
+    nbformat.write(students_copy(), folder / "lesson_for_students.ipynb")
+    template = Path(__file__).with_name("slides.html").read_text(encoding="utf-8")
+    sections = "\n".join(f"<section>{slide}</section>" for slide in slides())
+    (folder / "slides.html").write_text(template.replace("<!-- slides -->", sections), "utf-8")
+
+
+def students_copy() -> nbformat.NotebookNode:
+    return _without_solutions(nbformat.read(ROOT / LESSON, as_version=4))
+
+
+def slides() -> list[str]:
+    """A slide for each cell of prose, with what the code after it showed, or with its exercise."""
+    made: list[str] = []
+    title = ""
+    for cell in _without_solutions(read_executed(ROOT / "results/paper" / LESSON)).cells:
+        if cell.cell_type == "markdown":
+            prose = _MARKDOWN.render(cell.source)
+            heading, _, rest = prose.partition("\n")
+            title, prose = (heading, rest) if cell.source.startswith("#") else (title, prose)
+            made.append(f'{title}<div class="prose">{prose}</div>')
+        elif " = ...\n" in cell.source:
+            made[-1] += f"<pre>{html.escape(cell.source)}</pre>"
+        else:
+            made[-1] += "".join(_as_html(shown.get("data", {})) for shown in cell.outputs)
+    return made
+
+
+def _without_solutions(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    notebook.cells = [c for c in notebook.cells if "solution" not in c.metadata.get("tags", [])]
+    return notebook
+
+
+def _as_html(data: dict[str, str]) -> str:
+    if "image/png" in data:
+        return f'<img alt="A figure of the lesson" src="data:image/png;base64,{data["image/png"]}">'
+    return data.get("text/html") or _MARKDOWN.render(data.get("text/markdown", ""))

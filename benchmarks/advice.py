@@ -6,7 +6,6 @@ python -m benchmarks.advice FOLDER   first renew those, from a file NAME.csv.gz 
 
 import sys
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -39,28 +38,13 @@ def cases_of(accuracies: pd.DataFrame, past: what_next.PastResults) -> list[Case
     return [(task, row.to_numpy(), past) for task, row in accuracies[past.names].iterrows()]
 
 
-def coverage_on_replication(widening: float) -> float:
-    accuracies = 1 - pd.read_csv(ATLAS_ERRORS, index_col=0).loc[REPLICATION_TASKS]
-    return what_next.coverage(cases_of(accuracies, replace(shipped_results(), widening=widening)))
-
-
-def calibrate() -> float:
-    """The least factor, in steps of 0.05, at which the ranges hold 80% on the replication tasks."""
-    return next(n / 20 for n in count(10) if coverage_on_replication(n / 20) >= 0.8)
-
-
-def report_ranges(unseen: pd.DataFrame, past: what_next.PastResults) -> None:
-    """With an interval from resampling the tasks, as their forecasts miss together."""
-    unseen = unseen.drop(ALSO_IN_REPLICATION)
-    for title, own, baselines in [
-        ("not widened", replace(past, widening=1), None),
-        ("as shipped", past, None),
-        ("as shipped, told each task's baseline", past, unseen["baseline"].to_dict()),
-    ]:
-        held = [what_next.coverage([case], baselines) for case in cases_of(unseen, own)]
-        low, high = bootstrap([held], np.mean, rng=0).confidence_interval
-        print(f"On {len(held)} of them the 80% ranges, {title}, held {np.mean(held):.1%}", end=" ")
-        print(f"(95% CI {low:.1%} to {high:.1%}).")
+def report_ranges(title: str, cases: list[Case], baselines: dict[str, float] | None = None) -> None:
+    """With an interval from resampling the tasks, as the forecasts for one task miss together."""
+    # Ten times over, since `coverage` draws only ten pairs of tries for a task.
+    held = [what_next.coverage([case] * 10, baselines) for case in cases]
+    low, high = bootstrap([held], np.mean, rng=0).confidence_interval
+    overall = np.mean(held)
+    print(f"On {len(cases)} {title}, the 80% ranges held {overall:.1%} ({low:.0%} to {high:.0%}).")
 
 
 def report(title: str, cases: list[Case], same_as: dict[str, str]) -> None:
@@ -76,13 +60,14 @@ if __name__ == "__main__":
         measure(Path(sys.argv[1])).to_csv(UNSEEN)
     unseen, known = pd.read_csv(UNSEEN, index_col=0), shipped_results()
     twins = paper.duplicates(known.accuracies.index)
-    widening = calibrate()
-    print(f"On the replication tasks the ranges held {coverage_on_replication(1):.1%}.", end=" ")
-    print(f"Widened by {widening}, they held {coverage_on_replication(widening):.1%}.")
+    replication = 1 - pd.read_csv(ATLAS_ERRORS, index_col=0).loc[REPLICATION_TASKS]
     for names in (list(CATALOGUE), list(PAPER)):
         past = replace(known, accuracies=known.accuracies[names], cod=known.cod.loc[names, names])
         report(f"{len(unseen)} unseen tasks", cases_of(unseen, past), {})
-        report_ranges(unseen, past)
+        report_ranges("replication tasks", cases_of(replication, past))
+        apart = cases_of(unseen.drop(ALSO_IN_REPLICATION), past)
+        report_ranges("unseen tasks", apart)
+        report_ranges("unseen tasks, told their baselines", apart, unseen["baseline"].to_dict())
         # Only the mean COD ships, so here the hidden task is a thirtieth of the distances.
         by_task = dict.fromkeys(past.accuracies.index, past.cod)
         report(

@@ -26,14 +26,14 @@ def main(
         return
     if not known:
         print(
-            "Nothing tried yet. These complement each other; accuracies are those on UCI tasks.\n"
+            "Nothing tried yet. These complement each other; accuracies are those on UCI datasets.\n"
         )
     print(f"{'try':<8}{'expected':>8}  {'80% range':<15}why")
     for marker, row in advice.iterrows():
         span = f"{row['low']:.1%}-{row['high']:.1%}"
         print(f"{marker:<8}{row['expected_accuracy']:>8.1%}  {span:<15}{row['reason']}")
     if known:
-        print("\nOn tasks unlike the paper's, the ranges held only about 7 times in 10.")
+        print("\nThe ranges held 8 times in 10 on new UCI datasets, but only 7 on others.")
     if baseline and min([*known.values(), *advice["low"]]) <= baseline:
         print(
             f"\nAlways naming the commonest class gets {baseline:.1%}. You can fall back on that, "

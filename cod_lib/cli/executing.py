@@ -153,6 +153,8 @@ def _reproducible_bytes(path: Path) -> bytes:
     notebook = nbformat.read(path, as_version=4)
     notebook.metadata.pop("papermill", None)
     for number, cell in enumerate(notebook.cells):
+        if "outputs" in cell:  # the kernel echoes the terminal's lines of progress
+            cell.outputs = [s for s in cell.outputs if " fits in " not in s.get("text", "")]
         for shown in cell.get("outputs", []):
             if line := _unmet_need(shown):
                 cell = nbformat.v4.new_markdown_cell(f"*{line}*")

@@ -6,8 +6,8 @@ An array is in lanes if its last axis is padded to whole blocks of eight. Inside
 
 This writes LLVM IR through numba's internals, which may change in any release, so pyproject.toml
 caps numba at the tested version. It stays because plain numba kernels cannot keep so short a loop
-in vector registers, and make the paper's run much slower: see docs/benchmarks.md. Before raising the
-cap, run the tests and `make fidelity`.
+in vector registers, and make the paper's run much slower: see docs/benchmarks.md. Before raising
+the cap, run the tests and `make fidelity`.
 
 numba's cache does not notice a change to this file. After one, delete `__pycache__`.
 """

@@ -242,13 +242,10 @@ def _crowded_centre(points: pd.DataFrame) -> Window | None:
     from_middle = np.linalg.norm(points - points.median(), axis=1)
     core = points[from_middle <= 2 * np.quantile(from_middle, 0.7)]
     window = _window(core)
-    return (
-        window
-        if len(core.drop_duplicates()) > 1
-        and core.index.nunique() >= 6
-        and window[1].max() < 0.35 * _window(points)[1].max()
-        else None
-    )
+    gain = _window(points)[1].max() / window[1].max()
+    is_crowd = len(core.drop_duplicates()) > 1 and core.index.nunique() >= 6
+    # A second panel is harder to take in, so a few names must gain more from it than many.
+    return window if is_crowd and gain > (1.4 if core.index.nunique() > 20 else 3) else None
 
 
 def _inside(points: pd.DataFrame, window: Window) -> np.ndarray:

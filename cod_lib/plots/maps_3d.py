@@ -70,7 +70,7 @@ def map_3d(
     axes = {f"{axis}axis_title": f"Axis {number}" for number, axis in enumerate("xyz", start=1)}
     return figure.update_layout(
         title={"text": f"{share_shown(drawn)}<br>{unit.axis()}", "font_size": 14},
-        scene={"aspectmode": "data", **axes},
+        scene={"aspectmode": "data", "camera_eye": {"x": 0.2, "y": -1, "z": 1.6}, **axes},
         template="none",
         height=600,
         legend={"orientation": "h"},

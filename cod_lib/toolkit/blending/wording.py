@@ -95,9 +95,8 @@ def _headline(found: Blend, gain: Gain) -> str:
             pair = _outcome(found.pair_gain, _percent)
             but += f" A blend of only two gives {pair}, but that is a second try at the same cases."
         return (
-            f"{_is_it_worth_it(gain._replace(low=min(gain.low, 0)))} By {error}, a "
-            "weighted average "
-            f"of the models against the best single one: {_outcome(gain, _percent)}.{but}"
+            f"{_is_it_worth_it(gain._replace(low=min(gain.low, 0)))} Against the best single "
+            f"model, a weighted average shows {_outcome(gain, _percent)} in {error}.{but}"
         )
     lowers = f"A weighted average of the models lowers {error} by {_with_interval(gain, _percent)}"
     if gain.blend >= found.constant:
@@ -139,7 +138,7 @@ def _outcome(gain: Gain, text: Callable[[float], str]) -> str:
         return "too little to go on"
     if gain.high < 0:
         worse = gain._replace(gain=-gain.gain, low=-gain.high, high=-gain.low)
-        return f"worse by {_with_interval(worse, text)}"
+        return f"a loss of {_with_interval(worse, text)}"
     if gain.low > 0:
         return f"a gain of {_with_interval(gain, text)}"
     return f"no clear gain ({text(gain.gain)}; {interval_text(gain.low, gain.high, text)})"

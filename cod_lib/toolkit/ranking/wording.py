@@ -49,7 +49,12 @@ def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
     tied = table.index[~(table["p_vs_best"] < ALPHA)]
     if ranked.baseline in tied:
         yield f"No model clearly beats {_baseline_words(tasks)}."
-        yield f"That has {metric} {shown(table.at[ranked.baseline, 'mean'])}. {leader} has {score}."
+        is_ahead = table.index[0] == leader
+        among = f" with {len(models)} models to choose among," * (len(models) > 1)
+        yield (
+            f"That has {metric} {shown(table.at[ranked.baseline, 'mean'])}. {leader} has {score}"
+            f"{f', but{among} that lead could be chance' * is_ahead}."
+        )
     elif len(tied) > 1:
         yield f"It is a tie between {join_names(tied, 4)}."
         yield f"{leader} leads, with {score}, but that lead could be chance."

@@ -94,9 +94,9 @@ function showHeader() {
   const [top, second] = [add(head, "tr"), add(head, "tr")];
   names.forEach((name, column) => {
     add(top, "th", name);
-    const { values } = columns[column], isList = values !== null && values.length <= MOST_CHOICES;
+    const values = new Set(columns[column].values), isList = values.size > 0 && values.size <= MOST_CHOICES;
     const field = add(add(second, "td"), isList ? "select" : "input");
-    if (isList) for (const value of ["", ...values.map(String).sort()]) field.add(new Option(value || "All", value));
+    if (isList) for (const value of ["", ...[...values].map(String).sort()]) field.add(new Option(value || "All", value));
     Object.assign(field, { ariaLabel: `Filter by ${name}`, placeholder: "Filter", value: filters[column]?.text ?? "" });
     field.oninput = () => ((filters[column] = { text: field.value, isList }), filterRows());
   });

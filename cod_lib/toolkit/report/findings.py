@@ -29,12 +29,15 @@ def findings(output: TrackedFolder) -> dict[str, list[str]]:
 
     # A blend's verdict is one text, whose first sentence names no model.
     blend = [part for text in saved("blend_verdict", "verdict") for part in _split_first(text)]
+    is_pair = len(output.record["parameters"].get("algorithms", [])) == 2
     answers = {
         "Does the paper hold?": [*described("claims", _claims), *_reproduction(output)],
-        "Is the update better?": saved("diff_verdict", "verdict", "missing") * is_update(output),
+        "Is the update better?": saved("diff_verdict", "verdict") * is_update(output),
         "Which model is best?": saved("ranking_verdict", "best")[:2]
         or described("score_summary", _quality, 3),
-        "Which are most alike?": saved("likeness_verdict", "alike")[:2]
+        "How alike are they?" if is_pair else "Which are most alike?": saved(
+            "likeness_verdict", "alike"
+        )[:2]
         or described("cod_matrix", lambda matrix: _distances(matrix, output.record)),
         "Does one stand apart?": saved("likeness_verdict", "apart"),
         "Is it new?": described("newcomers", _newcomers),
@@ -47,7 +50,8 @@ def cautions(output: TrackedFolder) -> list[str]:
     """Whatever could make the answers mislead."""
     about_splits = map(with_flags, output.record.get("cautions", []))
     about_models = saved_sentences(output, "ranking_verdict", CAUTION)
-    return [*_failures(output.record), *about_splits, *about_models]
+    unanswered = saved_sentences(output, "diff_verdict", "missing") * is_update(output)
+    return [*_failures(output.record), *about_splits, *unanswered, *about_models]
 
 
 def opening_lines(output: TrackedFolder) -> str:

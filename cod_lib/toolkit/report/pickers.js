@@ -2,8 +2,9 @@
 const LONGEST_NAME = 28, MOST_NAMED_ROWS = 50;
 const short = (name) => (name.length > LONGEST_NAME ? `${name.slice(0, 12)}…${name.slice(-15)}` : name);
 const widthOf = (name, size) => 0.58 * size * short(name).length;
-const rowType = Math.min(3, 68 / Math.min(models.length, MOST_NAMED_ROWS));
-const margin = 2 + Math.min(46, Math.max(...models.map((name) => widthOf(name, rowType))));
+const widest = 1.1 * Math.max(...models.map((name) => widthOf(name, 1))); // when it is bold
+const rowType = Math.min(3, 40 / widest, 52 / Math.min(models.length, MOST_NAMED_ROWS));
+const margin = 2 + widest * rowType;
 const pitch = (100 - margin) / models.length;
 const radius = Math.min(2, 10 / Math.sqrt(models.length)), spots = [];
 

@@ -1,11 +1,11 @@
 """Which models are alike and which stands apart, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
 from cod_lib.core.errors import join_names
-from cod_lib.core.units import PERCENT, Unit
+from cod_lib.core.units import PERCENT, Unit, format_number
 from cod_lib.toolkit.similarity.intervals import Likeness
 from cod_lib.toolkit.verdicts import interval_text, sentences
 
@@ -47,7 +47,7 @@ def _alike(likeness: Likeness, unit: Unit) -> Iterator[str]:
     """By plain COD, so that the sentence agrees with the map and the heatmap."""
     pairs = likeness.pairs.sort_values("cod", kind="stable")
     top, names, tied = pairs.iloc[0], " and ".join(pairs.index[0]), _tied_pairs(pairs, "cod")
-    ends = interval_text(top["cod_low"], top["cod_high"], unit.text)
+    ends = interval_text(top["cod_low"], top["cod_high"], _bare(unit))
     if not pairs["cod"].any():
         yield "The models give the same answer in every case."
     elif len(pairs) == 1:
@@ -85,6 +85,11 @@ def _beyond_chance(likeness: Likeness, unit: Unit) -> Iterator[str]:
         yield f"Within the confidence intervals, these are as alike: {join_names(tied, 3)}."
 
 
+def _bare(unit: Unit) -> Callable[[float], str]:
+    """For a number whose unit has just been named."""
+    return unit.text if unit == PERCENT else format_number
+
+
 def _tied_pairs(pairs: pd.DataFrame, by: str) -> list[str]:
     """Those after the first whose intervals reach into its interval."""
     is_tied = ~(pairs[f"{by}_low"].iloc[1:] > pairs[f"{by}_high"].iloc[0])
@@ -103,6 +108,6 @@ def _apart(likeness: Likeness, unit: Unit) -> Iterator[str]:
         yield f"{name} stands apart."
     yield (
         f"On average, it and another model {differ_by(mean, unit)} "
-        f"({interval_text(low, high, unit.text)}). For {second}, the next, that is "
-        f"{unit.text(models['mean'].iloc[1])}."
+        f"({interval_text(low, high, _bare(unit))}). For {second}, the next, that is "
+        f"{_bare(unit)(models['mean'].iloc[1])}."
     )

@@ -24,14 +24,10 @@ class PastResults:
         A row per dataset and a column per algorithm.
     cod : DataFrame
         The mean COD matrix, with the algorithms in the same order.
-    widening : float
-        What the forecasts' ranges are multiplied by, for new datasets that are less like these than
-        these are like each other.
     """
 
     accuracies: pd.DataFrame
     cod: pd.DataFrame
-    widening: float = 1
 
     @cached_property
     def names(self) -> list:
@@ -85,7 +81,6 @@ def forecast(tried: pd.Series, past: PastResults, baseline: float = 0) -> pd.Dat
     tried = tried.clip(lower=baseline)
     scores = scenarios(tried, past)
     expected = scores.mean(axis=0)
-    scores = expected + past.widening * (scores - expected)
     # With Weibull's positions the range holds a new task as often as it claims, even from 30.
     ends = np.quantile(scores, RANGE, axis=0, method="weibull")
     accuracies = inverse_arcsine(np.vstack([expected, ends])).clip(min=baseline)

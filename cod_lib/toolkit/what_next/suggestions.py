@@ -13,8 +13,6 @@ from cod_lib.toolkit.what_next.forecasting import RANGE, PastResults, arcsine, f
 
 ACCURACIES = Path(__file__).parent / "data" / "advice_accuracies.csv"
 DISTANCES = ACCURACIES.with_name("advice_cod.csv")
-# What makes the ranges hold 80% on the replication tasks. `python -m benchmarks.advice` finds it.
-WIDENING = 1.0
 
 
 def suggest(
@@ -58,8 +56,7 @@ def suggest(
 
 
 def shipped_results() -> PastResults:
-    accuracies, cod = (pd.read_csv(file, index_col=0) for file in (ACCURACIES, DISTANCES))
-    return PastResults(accuracies, cod, WIDENING)
+    return PastResults(*(pd.read_csv(file, index_col=0) for file in (ACCURACIES, DISTANCES)))
 
 
 def _as_fractions(tried: Mapping[str, float]) -> pd.Series:
@@ -109,10 +106,10 @@ def _to_start(past: PastResults, untried: list[str], floor: float) -> pd.DataFra
         gains = accuracies[left].sub(best, axis=0).clip(lower=0)
         marker = max(left, key=lambda name: (gains[name].mean(), accuracies[name].mean()))
         reasons[marker] = (
-            f"beats all those above on {(gains[marker] > 0).sum()} of {len(gains)} tasks; at "
+            f"beats all those above on {(gains[marker] > 0).sum()} of {len(gains)} datasets; at "
             f"least {past.cod.loc[marker, list(reasons)].min():.0%} from each by COD"
             if reasons
-            else f"has the best mean accuracy over {len(gains)} tasks"
+            else f"has the best mean accuracy over {len(gains)} datasets"
         )
         best = np.maximum(best, accuracies[marker])
     table = accuracies[list(reasons)].quantile([0.5, *RANGE]).T.clip(lower=floor)

@@ -34,7 +34,7 @@ def build() -> int:
     add_reports(extra)
     teaching.write_kit(extra)
     pages.gather(SOURCE, extra, reference.write_pages(SOURCE))
-    options = ["--fail-on-warning", "--keep-going", "--quiet", "--jobs", "auto"]
+    options = ["--fail-on-warning", "--keep-going", "--quiet"]
     folders = ["--conf-dir", str(Path(__file__).parent), "--doctree-dir", str(SOURCE / "_trees")]
     command = [
         sys.executable,

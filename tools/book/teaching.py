@@ -1,6 +1,7 @@
 """The teaching kit's files, made from the lesson so that they cannot drift from it."""
 
 import html
+import re
 from pathlib import Path
 
 import nbformat
@@ -33,7 +34,7 @@ def slides() -> list[str]:
     title = ""
     for cell in _without_solutions(read_executed(ROOT / "results/paper" / LESSON)).cells:
         if cell.cell_type == "markdown":
-            prose = _MARKDOWN.render(cell.source)
+            prose = re.sub("</?a\\b[^>]*>", "", _MARKDOWN.render(cell.source))  # links to notebooks
             heading, _, rest = prose.partition("\n")
             title, prose = (heading, rest) if cell.source.startswith("#") else (title, prose)
             made.append(f'{title}<div class="prose">{prose}</div>')

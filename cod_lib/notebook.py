@@ -135,7 +135,7 @@ def check(by_hand: ArrayLike, library: ArrayLike) -> None:
 def _first_few(values: pd.Series) -> str:
     first, more = values.head(6).tolist(), f" and {len(values) - 6:,} more" * (len(values) > 6)
     if values.dtype.kind not in "iuf":
-        return names(first) + more
+        return (", ".join(map(names, first)) if more else names(first)) + more
     return ", ".join(f"{v:z,.0f}" if v % 1 == 0 else format_number(v) for v in first) + more
 
 

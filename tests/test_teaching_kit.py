@@ -1,5 +1,7 @@
 """The slides and the student's copy follow the lesson, and give no solution away."""
 
+import html
+
 import nbformat
 
 from tests.builders import ROOT
@@ -18,7 +20,10 @@ def test_the_students_copy_is_the_lesson_without_its_solutions():
 
 def test_the_slides_have_the_figures_the_formulas_and_the_exercises():
     slides = "".join(teaching.slides())
-    assert (slides.count("<img"), slides.count("<pre>")) == (9, 10)
+    assert slides.count("<img") == 9
+    exercises = [cell.source for cell in LESSON if " = ...\n" in cell.source]
+    assert all(html.escape(source) in slides for source in exercises)
+    assert "check(np.mean(a != b), cod(a, b))" in slides
     assert ("<math" in slides, "$" in slides, "Solution" in slides) == (True, False, False)
 
 

@@ -25,9 +25,7 @@ def main(
             print(f"\nAlways naming the commonest class gets {baseline:.1%}.")
         return
     if not known:
-        print(
-            "Nothing tried yet. These complement each other; accuracies are those on UCI datasets.\n"
-        )
+        print("Nothing tried yet. These complement each other. Accuracies are on UCI datasets.\n")
     print(f"{'try':<8}{'expected':>8}  {'80% range':<15}why")
     for marker, row in advice.iterrows():
         span = f"{row['low']:.1%}-{row['high']:.1%}"

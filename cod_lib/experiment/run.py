@@ -391,9 +391,12 @@ class Run(TrackedFolder):
     def _recorded(self, name: str, made_by: str) -> Any:
         record = self.record
         if name not in record:
-            is_early = name != "tasks" and "tasks" not in record
-            others = " It follows 01_fetch_tasks; import_predictions replaces both." * is_early
-            raise InputError(f"Run {made_by} with out={self._as_typed!r} first.{others}")
+            if name != "tasks" and "tasks" not in record:
+                raise InputError(
+                    f"There are no predictions yet. Run 01_fetch_tasks and then {made_by}, with "
+                    f"out={self._as_typed!r}. For predictions of your own, run import_predictions."
+                )
+            raise InputError(f"Run {made_by} with out={self._as_typed!r} first.")
         return record[name]
 
     def _packed(

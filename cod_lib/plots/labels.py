@@ -109,7 +109,7 @@ def _place_names(
 
     For each name that finds a place: its centre's offset, and where its leader ends, if any.
     """
-    blocked = np.vstack([np.hstack([markers - 0.65 * gaps[0], markers + 0.65 * gaps[0]]), note])
+    blocked = np.vstack([_squares(markers, 0.65 * gaps[0]), note])
     # After the first, the crowded choose, unless there are so many that some must go unnamed.
     is_few = len(wanted) <= 40
     first, order = list(wanted)[:1], list(wanted)[1:][:: -1 if is_few else 1]
@@ -145,17 +145,21 @@ def _place_in_turn(
         free = free[~_meet(paths[free], names).any(axis=(1, 2))]
         if not len(free):
             continue
-        # A label beside someone else's point would seem to be that point's.
+        # A label beside another point, or with a leader through it, would seem to be that point's.
         rivals = markers[np.abs(markers - spot).max(axis=1) > 1e-6]
-        misleading = _meet(
-            boxes[free], np.hstack([rivals - 1.3 * closest, rivals + 1.3 * closest])
-        ).sum(axis=1)
-        best = free[np.argmin(gaps[free] + 2 * closest * misleading)]
+        beside = _meet(boxes[free], _squares(rivals, 1.3 * closest)).sum(axis=1)
+        apart = rivals[np.abs(rivals - spot).max(axis=1) > closest]
+        through = _meet(paths[free], _squares(apart, 0.65 * closest)).any(axis=(1, 2))
+        best = free[np.argmin(gaps[free] + 2 * closest * (beside + 3 * through))]
         has_leader = gaps[best] > closest
         places[label] = offsets[best], spot + steps[best] if has_leader else None
         names = np.vstack([names, boxes[best]])
         trails = np.vstack([trails, paths[best]]) if has_leader else trails
     return places
+
+
+def _squares(centres: np.ndarray, half: float) -> np.ndarray:
+    return np.hstack([centres - half, centres + half])
 
 
 def _meet(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ def as_table(source: str | Path | pd.DataFrame, fields: Sequence[str] = ()) -> T
             table = _parse(gzip.GzipFile(fileobj=file) if is_gzipped else file, path)
         return with_fields(table, fields)
     except FileNotFoundError:
-        problem = f"does not exist: there is no file {path}."
+        problem = f"does not exist in the folder {path.absolute().parent}."
     except (OSError, EOFError, zlib.error) as error:
         problem = f"cannot be opened: {getattr(error, 'strerror', None) or error}."
     except InputError as error:

@@ -4,6 +4,7 @@ import shlex
 import pandas as pd
 import pytest
 
+from cod_lib import compare
 from cod_lib.cli import main
 from tests.builders import CASES
 
@@ -170,3 +171,19 @@ def test_the_remedy_for_remarks_is_to_drop_them(distance):
 def test_among_many_classes_one_stray_label_is_no_other_coding(distance):
     rows = " ".join(f"{n},{n},{n or 99}" for n in [*range(20)] * 2)
     assert distance("--truth", "y", p=f"y,a,b {rows}").iloc[0, 1] == 0.05
+
+
+def test_runs_of_three_seeds_give_each_pairs_mean_and_spread(tmp_path, capsys, in_process):
+    folders = [tmp_path / f"s{seed}" for seed in range(3)]
+    for seed, folder in enumerate(folders):
+        compare("glass", ["NB", "wJ48"], repeats=1, seed=seed, out=folder)
+    assert main(["distance", *map(str, folders)]) == 0
+    printed = capsys.readouterr()
+    matrix = pd.read_csv(io.StringIO(printed.out), index_col=0)
+    within = pd.Series([matrix.loc[f"s{seed}: NB", f"s{seed}: wJ48"] for seed in range(3)])
+    expected = [f"{value:.4f}" for value in within.agg(["mean", "std", "min", "max"])]
+    assert printed.err.split()[-7:] == ["NB", "wJ48", "3", *expected]
+
+
+def test_a_missing_file_is_named_with_the_folder_that_was_searched(distance, tmp_path):
+    assert f"gone.csv does not exist in the folder {tmp_path}." in distance("gone.csv")

@@ -49,8 +49,16 @@ def test_a_newer_or_foreign_folder_is_refused_untouched(tmp_path, file, content,
 def test_a_skipped_notebook_is_named(tmp_path):
     with pytest.raises(InputError, match="Run 01_fetch_tasks"):
         Run(tmp_path).tasks()
-    with pytest.raises(InputError, match="Run 02_cross_validate"):
+    with pytest.raises(InputError, match="01_fetch_tasks and then 02_cross_validate"):
         Run(tmp_path).held_out()
+
+
+def test_the_advice_gives_the_folder_as_it_was_typed(tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    monkeypatch.setenv("JPY_SESSION_NAME", "04_figures.ipynb")
+    with pytest.raises(InputError, match="with out='results/mine'"):
+        Run("results/mine").held_out()
 
 
 @pytest.mark.parametrize("kernel_folder", ["notebooks", "results/latest/notebooks"])

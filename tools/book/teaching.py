@@ -29,7 +29,10 @@ def students_copy() -> nbformat.NotebookNode:
 
 
 def slides() -> list[str]:
-    """A slide for each cell of prose, with what the code after it showed, or with its exercise."""
+    """A slide for each cell of prose, with the results of the code after it.
+
+    The code is shown too where there is no figure, since the prose then speaks of it.
+    """
     made: list[str] = []
     title = ""
     for cell in _without_solutions(read_executed(ROOT / "results/paper" / LESSON)).cells:
@@ -38,10 +41,12 @@ def slides() -> list[str]:
             heading, _, rest = prose.partition("\n")
             title, prose = (heading, rest) if cell.source.startswith("#") else (title, prose)
             made.append(f'{title}<div class="prose">{prose}</div>')
-        elif " = ...\n" in cell.source:
+            continue
+        shown = "".join(_as_html(output.get("data", {})) for output in cell.outputs)
+        is_exercise, is_setup = " = ...\n" in cell.source, len(made) == 1
+        if not (is_setup or "<img" in shown or re.match(r"say\(|def explore", cell.source)):
             made[-1] += f"<pre>{html.escape(cell.source)}</pre>"
-        else:
-            made[-1] += "".join(_as_html(shown.get("data", {})) for shown in cell.outputs)
+        made[-1] += "" if is_exercise else shown
     return made
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -61,14 +62,15 @@ def verdict_sentences(diff: Diff) -> Iterator[str]:
     others = diff.quality.drop(diff.deciding_metric)
     stretch = ndtri(0.025 / max(1, len(others))) / ndtri(0.025)
     is_worse = others["gain"] + stretch * (others["high"] - others["gain"]) < 0
+    it_is = chain(["But it is"], repeat("It is also"))
     if is_worse.any():
-        yield f"But it is clearly worse in {join_names(_old_and_new(others[is_worse]), 9)}."
+        yield f"{next(it_is)} clearly worse in {join_names(_old_and_new(others[is_worse]), 9)}."
     if len(falls := others[(others.index == "auc") & (others["gain"] < 0) & others["high"].isna()]):
         yield f"It scores lower in {_old_and_new(falls)[0]}, on too few cases to rule out chance."
     if (part := diff.both_answered) and _outcome(part) == "Worse":
-        yield "But it is worse on the cases that both models answered."
+        yield f"{next(it_is)} worse on the cases that both models answered."
     if diff.about.shape[1] and len(harmed := diff.slices.query("measure == 'worse'")):
-        yield f"But it is worse where {', and where '.join(harmed['rule'])}."
+        yield f"{next(it_is)} worse where {', and where '.join(harmed['rule'])}."
 
 
 def _outcome(diff: Diff) -> str:

@@ -41,6 +41,7 @@ def test_a_namesake_is_not_the_papers_algorithm():
         ("sklearn.svm.SVC(C=1+1)", "Cannot read"),
         ("sklearn.svm.SVC(c=1)", "unexpected keyword"),
         ("sklearn.svm.SVX", "Cannot import"),
+        ("collections.Counter", "must inherit from sklearn.base.BaseEstimator"),
         ("sklearn.svm.SVR", "regressor"),
         ("sklearn.decomposition.PCA", "classifier object"),
         ("w5NN(n_neighbours=3)", "Did you mean n_neighbors"),

@@ -259,4 +259,4 @@ def _key(names: pd.Index, families: Mapping[str, str]) -> list[Line2D]:
         labels[""] = str(others[0]) if len(others) == 1 else "Other models"
     look: Any = {"ls": "", "ms": 9, "mec": "#333333", "mew": 0.5}
     handles = [Line2D([], [], label=label, **family_look(f), **look) for f, label in labels.items()]
-    return [*handles, Line2D([], [], label="Nearest neighbour", lw=2, **_LINK)]
+    return [*handles, Line2D([], [], label="Most similar model", lw=2, **_LINK)]

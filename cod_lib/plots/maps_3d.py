@@ -46,7 +46,7 @@ def map_3d(
     points, neighbours = unit.factor * drawn.points, nearest_neighbours(drawn.matrix)
     ends = np.array([[points.loc[a], points.loc[b], [np.nan] * 3] for a, b in neighbours.items()])
     links = go.Scatter3d(**_xyz(ends.reshape(-1, 3)), mode="lines", hoverinfo="skip")
-    figure = go.Figure(links.update(name="Nearest neighbour", line={"color": "#aaa", "width": 3}))
+    figure = go.Figure(links.update(name="Most similar model", line={"color": "#aaa", "width": 3}))
 
     def add(members: pd.DataFrame, marker: dict[str, Any], **options: Any) -> None:
         options["mode"] = "markers+text" if len(points) <= _MOST_NAMED else "markers"

@@ -93,7 +93,7 @@ def test_one_model_of_the_users_gets_a_legend_entry_and_no_colour_bar():
     assert [text.get_text() for text in legend.get_texts()] == [
         "Bayesian",
         "d",
-        "Nearest neighbour",
+        "Most similar model",
     ]
     assert ax.get_title().startswith("Mine\nThese two axes show")
     assert ax.collections[1].get_sizes().tolist() == [16]

@@ -96,7 +96,8 @@ def _headline(found: Blend, gain: Gain) -> str:
             but += f" A blend of only two gives {pair}, but that is a second try at the same cases."
         return (
             f"{_is_it_worth_it(gain._replace(low=min(gain.low, 0)))} Against the best single "
-            f"model, a weighted average shows {_outcome(gain, _percent)} in {error}.{but}"
+            f"model, a weighted average of them all shows {_outcome(gain, _percent)} in "
+            f"{error}.{but}"
         )
     lowers = f"A weighted average of the models lowers {error} by {_with_interval(gain, _percent)}"
     if gain.blend >= found.constant:

@@ -7,10 +7,11 @@ import pandas as pd
 
 from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.classes import true_classes
+from cod_lib.experiment.classes import is_no_answer, true_classes
 from cod_lib.measures.metrics import format_score, higher_is_better, metric_label
 from cod_lib.measures.significance import ALPHA
 from cod_lib.toolkit.ranking.comparing import Leaderboard, rare_class_counts
+from cod_lib.toolkit.updates.per_case import unanswered
 from cod_lib.toolkit.verdicts import CAUTION, interval_text, sentences
 
 
@@ -56,7 +57,9 @@ def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
             f"{f', but{among} that lead could be chance' * is_ahead}."
         )
     elif len(tied) > 1:
-        yield f"It is a tie between {join_names(tied, 4)}."
+        is_everyone = len(tied) == len(models) > 4
+        who = f"all {len(tied)} models" if is_everyone else join_names(tied, 4)
+        yield f"It is a tie between {who}."
         yield f"{leader} leads, with {score}, but that lead could be chance."
     elif len(models) > 1:
         p = models["p_vs_best"].iloc[1]
@@ -96,6 +99,8 @@ def _rare_class(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[s
 def _cautions(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:
     metric = metric_label(ranked.metric)
     yield from _constant_predictions(tasks)
+    yield from _missing_answers(tasks)
+    yield from _wide_ties(ranked)
     leads = ranked.over_baseline.dropna(subset="mean")
     is_ahead = leads["mean"] > 0 if higher_is_better(ranked.metric) else leads["mean"] < 0
     if len(weak := leads.index[~(is_ahead & (leads["p"] < ALPHA))]):
@@ -113,6 +118,33 @@ def _cautions(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str
         )
 
 
+def _wide_ties(ranked: Leaderboard) -> Iterator[str]:
+    """With few cases and many models, the corrected test can miss even a large gap."""
+    table = ranked.table.drop(ranked.baseline)
+    top, tied = table.iloc[0], table[table["p_vs_best"] >= ALPHA]
+    behind = tied["mean"][(tied["high"] < top["low"]) | (tied["low"] > top["high"])]
+    if len(behind):
+        scores = [f"{name} ({format_score(mean, ranked.metric)})" for name, mean in behind.items()]
+        yield (
+            "A tie means that a gap is not proven, not that there is none. The confidence "
+            f"interval of the leader does not even overlap that of {join_names(scores)}."
+        )
+
+
+def _missing_answers(tasks: Mapping[str, HeldOut]) -> Iterator[str]:
+    if not any(is_no_answer(label) for task in tasks.values() for label in task.classes):
+        return
+    gaps = pd.concat(pd.DataFrame(unanswered(t).T, columns=t.algorithms) for t in tasks.values())
+    shares = gaps.mean().sort_values(ascending=False)
+    if often := [
+        f"{name} ({share:.0%} of the cases)" for name, share in shares.items() if share > 0.02
+    ]:
+        yield (
+            "A missing answer counts as a mistake, and as a disagreement with every other model. "
+            f"That weighs on {join_names(often, 4)}."
+        )
+
+
 def _poor_labels(tasks: Mapping[str, HeldOut], contenders: list[str]) -> Iterator[str]:
     """A model can rank the cases well and still give labels of little use."""
     (task,) = tasks.values()
@@ -122,8 +154,9 @@ def _poor_labels(tasks: Mapping[str, HeldOut], contenders: list[str]) -> Iterato
     constant, rare = is_common.mean(), np.count_nonzero(~is_common)
     if costly := [f"{n} ({r.mean():.1%})" for n, r in right.items() if r.mean() < constant - 0.005]:
         yield (
-            f"These are right less often than {_baseline_words(tasks)} ({constant:.1%}): "
-            f"{join_names(costly)}. That pays only if finding the rarer cases is worth it."
+            f"{join_names(costly)} {'is' if len(costly) == 1 else 'are'} right less often than "
+            f"{_baseline_words(tasks)} ({constant:.1%}). Weigh the rare cases found against the "
+            "false alarms."
         )
     found = {name: np.count_nonzero(own[~is_common]) for name, own in right.items()}
     if missing_most := [

@@ -7,6 +7,7 @@ const whole = (number) => number.toLocaleString("en");
 const plain = (number, digits = 3) => number.toLocaleString("en", { maximumSignificantDigits: digits });
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const amount = (value) => (data.unit === "%" ? percent(value) : plain(value));
+const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 const pair = () => [byId("a").selectedIndex, byId("b").selectedIndex];
 let kept = [], shown = PAGE, slice = null, filters = {};
 
@@ -96,7 +97,7 @@ function showHeader() {
     add(top, "th", name);
     const values = new Set(columns[column].values), isList = values.size > 0 && values.size <= MOST_CHOICES;
     const field = add(add(second, "td"), isList ? "select" : "input");
-    if (isList) for (const value of ["", ...[...values].map(String).sort()]) field.add(new Option(value || "All", value));
+    if (isList) for (const value of ["", ...[...values].map(String).sort(inOrder)]) field.add(new Option(value || "All", value));
     Object.assign(field, { ariaLabel: `Filter by ${name}`, placeholder: "Filter", value: filters[column]?.text ?? "" });
     field.oninput = () => ((filters[column] = { text: field.value, isList }), filterRows());
   });
@@ -126,7 +127,7 @@ function filterRows() {
   kept.sort((x, y) => gap(first[y], second[y]) - gap(first[x], second[x]));
   const where = data.scope.length ? `On ${data.scope.join(", ")}` : "Here";
   byId("count").textContent = disputed.length
-    ? `${whole(kept.length)} of their ${whole(disputed.length)} disagreements on this page.`
+    ? `${whole(kept.length)} of their ${whole(disputed.length)} disagreements on this page match the filters.`
     : `${where}, these two agree on every case that this page holds.` + (data.distances[place(...pair())] ? " Their distance above also counts other datasets, repeats or cases." : "");
   shown = PAGE;
   showRows();

@@ -9,8 +9,8 @@ METRIC_MEANINGS = {
     "precision": "the share of the cases that a model puts in a class which do belong to it",
     "recall": "the share of a class's cases that a model finds",
     "f_score": "the harmonic mean of precision and recall, from 0 to 1",
-    "auc": "how often a model scores a case of a class above a case outside it: 0.5 is guessing, "
-    "and 1 is perfect",
+    "auc": "the chance that a positive case gets a higher score than a negative one: 0.5 is "
+    "guessing, and 1 is perfect",
     "balanced_accuracy": "the share of each class that a model finds, averaged over the classes",
     "average_precision": "the precision, averaged over all the thresholds that find one more case",
     "log_loss": "how little probability a model gave to what happened; lower is better",
@@ -24,7 +24,8 @@ _ALWAYS = {
     "Fold": "A part of the data that a model is tested on, after learning from other parts.",
     "Held out": "Not used to fit or to choose whatever is being scored.",
     "95% CI": "The confidence interval: the range of true values that these cases leave plausible.",
-    "Tie": "A difference that chance alone would give at least one time in twenty (p ≥ 0.05).",
+    "Tie": "A gap that could be chance (p ≥ 0.05, corrected for the number of models compared). "
+    "It does not show that the models are equally good.",
     "Segment": "The cases that a short rule picks out, such as those with an age over 60.",
 }
 _CLASSES = {

@@ -70,13 +70,14 @@ def model_table(output: TrackedFolder) -> pd.DataFrame:
         ends = scores["low"] + " to " + scores["high"]
         columns["95% CI"] = ends.where(ranking["low"].notna(), "too few to tell")
         verdicts = (ranking["p_vs_best"] < ALPHA).map({True: "worse", False: "tied"})
-        columns["Against the first"] = verdicts.iloc[1:][ranking["mean"].notna()]
+        columns["Against the leader"] = verdicts.iloc[1:][ranking["mean"].notna()]
     if (rare := output.read_table("rare_class")) is not None and len(rare):
         heading = f"Finds, of {rare['cases'].iloc[0]:,} “{rare['label'].iloc[0]}”"
         columns[heading] = rare["found"].map("{:,}".format)
         columns["False alarms"] = rare["false_alarms"].map("{:,}".format)
     if (times := output.read_table("times", keys=2)) is not None:
         columns["Time to fit"] = times["fit_seconds"].groupby(level=1).mean().map(_duration)
+    columns["What it is"] = columns.pop("What it is")  # last, so that a phone shows the numbers
     return pd.DataFrame(columns).reindex(names).dropna(axis=1, how="all").fillna("")
 
 

@@ -43,14 +43,14 @@ function nameSides(a, b) {
 function nameDots(a, b) {
   const size = models.length > 20 ? 2.4 : 3, taken = spots.map(([x, y]) => [x - radius, y - radius, x + radius, y + radius]);
   const isInside = ([left, top, right, bottom]) => left >= 0 && top >= 0 && right <= 100 && bottom <= 100;
-  const isFree = (box) => !taken.some((other) => box[0] < other[2] && box[2] > other[0] && box[1] < other[3] && box[3] > other[1]);
+  const clearOf = (others) => (box) => !others.some((other) => box[0] < other[2] && box[2] > other[0] && box[1] < other[3] && box[3] > other[1]);
   byId("names").replaceChildren();
   for (const model of new Set([a, b, ...models.keys()])) {
     const [x, y] = spots[model], width = widthOf(models[model], size), gap = radius + 0.4, isChosen = model === a || model === b;
     const centred = Math.max(0, Math.min(100 - width, x - width / 2));
     const corners = [[x + gap, y - size / 2], [x - gap - width, y - size / 2], [centred, y - gap - size], [centred, y + gap]];
     const boxes = corners.map(([left, top]) => [left, top, left + width, top + size]).filter(isInside);
-    const box = boxes.find(isFree) ?? (isChosen && boxes[0]);
+    const box = boxes.find(clearOf(taken)) ?? (isChosen && (boxes.find(clearOf(taken.slice(spots.length))) ?? boxes[0]));
     if (!box) continue;
     taken.push(box);
     const isLeft = box[2] <= x;

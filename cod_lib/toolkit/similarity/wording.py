@@ -58,7 +58,7 @@ def _alike(likeness: Likeness, unit: Unit) -> Iterator[str]:
         yield f"{names} are the most alike{f', in a tie with {others}' * bool(tied)}."
         yield f"They {differ_by(top['cod'], unit)} ({ends})."
         if tied:
-            yield f"Within the confidence intervals, these are as close: {join_names(tied, 3)}."
+            yield f"The closest pair ties with {join_names(tied, 3)}, as their intervals overlap."
         yield how_far_apart(pairs["cod"], unit)
 
 
@@ -82,7 +82,7 @@ def _beyond_chance(likeness: Likeness, unit: Unit) -> Iterator[str]:
         f"of the same accuracy would ({interval_text(*ends, '{:z.0%}'.format, _EVENTS)})."
     )
     if tied:
-        yield f"Within the confidence intervals, these are as alike: {join_names(tied, 3)}."
+        yield f"That ties with {join_names(tied, 3)}, since their intervals overlap."
 
 
 def _bare(unit: Unit) -> Callable[[float], str]:
@@ -93,7 +93,7 @@ def _bare(unit: Unit) -> Callable[[float], str]:
 def _tied_pairs(pairs: pd.DataFrame, by: str) -> list[str]:
     """Those after the first whose intervals reach into its interval."""
     is_tied = ~(pairs[f"{by}_low"].iloc[1:] > pairs[f"{by}_high"].iloc[0])
-    return [" with ".join(pair) for pair in pairs.index[1:][is_tied]]
+    return [f"({', '.join(pair)})" for pair in pairs.index[1:][is_tied]]
 
 
 def _apart(likeness: Likeness, unit: Unit) -> Iterator[str]:
@@ -106,8 +106,10 @@ def _apart(likeness: Likeness, unit: Unit) -> Iterator[str]:
         yield f"{name} is farthest from the rest, but not clearly farther than {rivals}."
     else:
         yield f"{name} stands apart."
+    differs = "disagrees with each of the others on {} of the cases"
+    differs = differs if unit == PERCENT else "differs from each of the others by {}"
     yield (
-        f"On average, it and another model {differ_by(mean, unit)} "
-        f"({interval_text(low, high, _bare(unit))}). For {second}, the next, that is "
+        f"On average it {differs.format(unit.text(mean))} "
+        f"({interval_text(low, high, _bare(unit))}). The second farthest is {second}, at "
         f"{_bare(unit)(models['mean'].iloc[1])}."
     )

@@ -129,5 +129,24 @@ def test_leaders_whose_labels_are_of_little_use_are_named():
     risk = (truth + np.random.default_rng(0).normal(size=400)).argsort().argsort() / 400
     table = pd.DataFrame({"timid": 0.502 * risk, "rash": 0.45 + risk / 2, "truth": truth})
     verdict = compare_predictions(table, probabilities=True).verdict
-    assert f"(90.0%): rash ({np.mean((table['rash'] >= 0.5) == truth):.1%})." in verdict
+    assert f"rash ({np.mean((table['rash'] >= 0.5) == truth):.1%}) is right less often" in verdict
     assert f"Of the 40 rarer cases, timid finds {truth[table['timid'] >= 0.5].sum()}." in verdict
+
+
+def test_a_tie_with_a_model_that_is_far_behind_comes_with_a_warning():
+    """One model's accuracy swings from fold to fold, which hides its gap from a corrected test."""
+    fold, row = np.divmod(np.arange(1000), 100)
+    truth, errors = row % 2, np.array([3, 5, 8, 40, 4, 30, 6, 35, 25, 20])[fold]
+    steady = {f"steady {n}": truth ^ ((row - 2 * n) % 100 < 2) for n in range(5)}
+    table = pd.DataFrame({"truth": truth, **steady})
+    assert "not proven" not in compare_predictions(table, fold=fold).verdict
+    verdict = compare_predictions(table.assign(erratic=truth ^ (row < errors)), fold=fold).verdict
+    assert verdict.startswith("It is a tie between all 6 models.")
+    assert "does not even overlap that of erratic (82.4%)." in verdict
+
+
+def test_a_model_that_leaves_many_cases_unanswered_is_named():
+    table = guesses({"silent": 0.9, "rarely": 0.8, "full": 0.8}).astype(float)
+    table.loc[:119, "silent"] = table.loc[:2, "rarely"] = np.nan
+    verdict = compare_predictions(table, missing="wrong").verdict
+    assert "That weighs on silent (20% of the cases)." in verdict

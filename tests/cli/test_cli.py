@@ -14,7 +14,7 @@ from cod_lib.experiment.catalogue import resolve_markers
         ("--algorithms NB j48", "Did you mean wJ48"),
         ("--tasks openml:1 --algorithms NB nb", "at least two"),
         ("--tasks irsi", "Did you mean iris"),
-        ("--tasks absent.arff", "no file absent.arff"),
+        ("--tasks absent.arff", "absent.arff does not exist in the folder"),
         ("--tasks iris --detail wine", "Choose from: iris"),
         ("--tasks iris --positive yes", "Unknown positive class"),
         ("--tasks iris --timeout 5 --scheduler x", "not both"),

@@ -96,7 +96,7 @@ def test_an_infinite_prediction_is_a_recorded_failure(houses):
 def test_mixing_classes_and_numbers_is_refused_by_name(houses):
     for tasks, models, options, message in [
         (houses, ["NB", "LR"], {}, "pass `regression=True`"),
-        ("iris", ["NB", "OLS"], {}, "is a regressor.*--regression"),
+        ("iris", ["NB", "OLS"], {}, "is a regressor.*`regression=True`"),
         ("yacht", ["NB", "LR"], {}, "pass `regression=True`"),
         (["yacht", "iris"], ["OLS", "SVR"], SMALL, "cannot mix classes and numbers"),
         (houses, ["OLS", "RF"], SMALL, "is a classifier.*rRF"),

@@ -27,7 +27,7 @@ def test_the_files_own_order(file, form):
 def test_what_fits_two_formats_is_asked_about():
     with pytest.raises(InputError, match="`date_format='%b-%d'` or `date_format='%b-%y'`"):
         load_task(CASES / "month_year.csv", date="when", regression=True)
-    with pytest.raises(InputError, match="--date-format %y-%m-%d"):
+    with pytest.raises(InputError, match="`date_format='%y-%m-%d'`"):
         order(DAYS.strftime("%y-%m-%d"))
 
 

@@ -187,7 +187,7 @@ def test_an_unknown_id(server, typed, words):
         (
             lambda s: s.publish(9, table_of("iris"), default_target_attribute="class,other"),
             "openml:9",
-            r"several targets \(class,other\).*--target",
+            r"several targets \(class,other\).*`target`",
         ),
         (
             lambda s: s.publish(9, as_arff(table_of("iris", "café")).encode("latin-1")),
@@ -251,12 +251,12 @@ def test_a_cache_written_on_windows_serves_offline(server, tmp_path):
 
 
 @pytest.mark.parametrize("typed", ["openml:9", "openml-suite:99"])
-def test_a_numeric_target_loads_for_regression_and_otherwise_names_the_flag(server, typed):
+def test_a_numeric_target_loads_for_regression_and_otherwise_names_the_option(server, typed):
     table = table_of("iris").assign(price=np.linspace(0.5, 9.25, 150).round(3))
     server.publish(9, table, default_target_attribute="price")
     server.publish_suite(99, [9])
     [task] = load_tasks(typed, regression=True)
     assert task.y.tolist() == table["price"].tolist()
     assert list(task.X) == list(table.columns[:-1])
-    with pytest.raises(InputError, match="--regression"):
+    with pytest.raises(InputError, match="`regression=True`"):
         load_tasks("openml:9")

@@ -89,7 +89,7 @@ def _check_ids(
             )
         if len(absent := ids.drop(cases)) and not options.missing:
             raise InputError(
-                f"{name} has no row for {len(absent):,} ids, such as {str(absent.iloc[0])!r}. "
+                f"{name} lacks {len(absent):,} of the ids, such as {str(absent.iloc[0])!r}. "
                 f"Say what an absent answer means with {options.missing_flags}."
             )
 

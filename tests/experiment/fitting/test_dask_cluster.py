@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import threading
-import time
+from contextlib import contextmanager
 
 import pytest
 from dask import config
@@ -99,10 +99,32 @@ def on_loopback(**options):
     return LocalCluster(host="127.0.0.1", dashboard_address=None, threads_per_worker=1, **options)
 
 
+@contextmanager
+def one_worker(cluster):
+    """Restarted whenever it dies. Dask's nanny gives up on one that dies soon after it starts."""
+    command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, "--no-nanny"]
+    command += ["--nthreads", "1", "--host", "127.0.0.1", "--no-dashboard"]
+    command += ["--dashboard-address", "127.0.0.1:0"]
+    over = threading.Event()
+
+    def supervise():
+        while not over.is_set():
+            with subprocess.Popen(command, stderr=subprocess.DEVNULL) as worker:
+                while worker.poll() is None and not over.wait(0.05):
+                    pass
+                worker.kill()
+
+    (supervisor := threading.Thread(target=supervise)).start()
+    try:
+        yield
+    finally:
+        over.set()
+        supervisor.join()
+
+
 def test_only_the_model_that_kills_workers_is_blamed(tmp_path):
     class Killer(GaussianNB):
         def fit(self, X, y):
-            time.sleep(0.5)  # so that Dask has seen the worker start, and will restart it
             os.kill(os.getpid(), 9)
 
     models = {
@@ -114,8 +136,8 @@ def test_only_the_model_that_kills_workers_is_blamed(tmp_path):
     # The first death condemns whatever is on the worker, and everything is queued there.
     strict = {"allowed-failures": 0, "worker-saturation": float("inf")}
     strictly = config.set({f"distributed.scheduler.{k}": v for k, v in strict.items()})
-    with strictly, on_loopback(n_workers=1, silence_logs=50) as workers:
-        where = {"scheduler": workers.scheduler_address, "repeats": 2, "folds": 2}
+    with strictly, on_loopback(n_workers=0, silence_logs=50) as cluster, one_worker(cluster):
+        where = {"scheduler": cluster.scheduler_address, "repeats": 2, "folds": 2}
         done = cross_validate([load_task("iris")], models, Store(tmp_path), **where)
     assert [failure["algorithm"] for failure in done.failures] == ["killer"] * 2
     assert done.fits_computed == 3 * 2 * 2

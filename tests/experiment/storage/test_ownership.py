@@ -194,7 +194,7 @@ def test_a_task_with_awkward_columns_passes_its_checksum(tmp_path):
 
 
 def test_a_notebook_opened_too_early_names_the_one_to_run(tmp_path):
-    with pytest.raises(InputError, match="Run 02_cross_validate"):
+    with pytest.raises(InputError, match="and then 02_cross_validate"):
         beside_published(Run(tmp_path))
 
 

@@ -112,30 +112,30 @@ def test_an_absent_row_is_a_missing_answer(read, write):
     [
         ("id,model,answer 1,a,x 1,b,x 1,b,z", LONG, "b has the id 1 twice"),
         ("id,truth,model,answer 1,x,a,x 1,z,b,x", LONG | {"truth": "truth"}, "truth: x and z"),
-        ("id,model,answer 1,a,x 2,a,z 2,b,z", LONG, "--missing"),
-        ("id,model,answer 1,a,x 1,b,z", {}, "--model model --prediction"),
+        ("id,model,answer 1,a,x 2,a,z 2,b,z", LONG, "`missing='wrong'`"),
+        ("id,model,answer 1,a,x 1,b,z", {}, "`model='model'`.*`prediction`"),
         ("id,model,answer 1,a,x 1,b,z", {"model": "model"}, "needs.*prediction"),
-        ("n,model,answer 1,a,x 1,b,z", LONG | {"id": None}, "--id"),
+        ("n,model,answer 1,a,x 1,b,z", LONG | {"id": None}, "`id`"),
         ("y,a,b x,x,z ,z,z", {"truth": "y", "missing": "drop"}, "truth is missing for 1 of 2"),
         ("a,b x, z,", {"missing": "wrong"}, "'b' has no answer at all"),
         ("a,b x, ,x", {"missing": "drop"}, "leaves nothing"),
         ("a,b x,z z,z", {"missing": "skip"}, "wrong or drop"),
-        (CHANCES, {"truth": "y"}, "--probabilities"),
-        ("a,b 1.5,2.5 3.1,4.2 5.3,6.7 9.1,", {}, "--regression"),
+        (CHANCES, {"truth": "y"}, "`probabilities=True`"),
+        ("a,b 1.5,2.5 3.1,4.2 5.3,6.7 9.1,", {}, "`regression=True`"),
         ("a,b 0.5,70 0.2,10", {"probabilities": True}, "'b' holds 70"),
         ("a:x,a:z,b:x,b:z .5,.5,.5,.2", {"probabilities": True}, "'b' sum to 0.7"),
         ("y,a,b p,.1,.2 q,.1,.2 r,.3,.3", {"probabilities": True, "truth": "y"}, "such as a:p"),
         ("y,a:0,a:1,b p,.1,.9,1 q,.6,.4,0", {"probabilities": True, "truth": "y"}, "true classes"),
-        ("a:x,a:z,b:x,b:z .5,.5,.8,.2", {"probabilities": True, "threshold": 0.2}, "--positive"),
+        ("a:x,a:z,b:x,b:z .5,.5,.8,.2", {"probabilities": True, "threshold": 0.2}, "`positive`"),
         ("a,b 1,inf 2,3", {"regression": True}, "'b' is infinite"),
         ("a,b 1,oops 2,3 3,4", {"regression": True}, "'oops' is not a number"),
-        ("a,b 1, 2,3", {"regression": True}, "with --missing drop"),
-        ("a,b 1, 2,3", {"regression": True, "missing": "wrong"}, "--missing drop"),
+        ("a,b 1, 2,3", {"regression": True}, "with `missing='drop'`"),
+        ("a,b 1, 2,3", {"regression": True, "missing": "wrong"}, "`missing='drop'`"),
         ("y,a,b 4,1,2 4,2,3", {"regression": True, "truth": "y"}, "always 4"),
-        ("a,b 1,2 2,3", {"regression": True, "threshold": 0.5}, "--threshold is for classes"),
+        ("a,b 1,2 2,3", {"regression": True, "threshold": 0.5}, "`threshold` is for classes"),
     ],
 )
-def test_a_refusal_names_the_cause_or_the_flag(read, rows, options, words):
+def test_a_refusal_names_the_cause_or_the_option(read, rows, options, words):
     with pytest.raises(InputError, match=words):
         read(rows, **options)
 

@@ -85,7 +85,7 @@ def test_a_lopsided_task_is_ranked_by_auc_or_else_by_balanced_accuracy():
     assert "These do not clearly beat" in result.verdict
     assert compare_predictions(table, probabilities=True).ranking["metric"].iloc[0] == "auc"
     by_accuracy = compare_predictions(table, metric="accuracy")
-    assert by_accuracy.verdict.startswith("No model is shown to beat always saying “0”")
+    assert by_accuracy.verdict.startswith("No model clearly beats always saying “0”")
 
 
 def test_a_loss_is_ranked_from_the_lowest_and_needs_probabilities():
@@ -136,13 +136,13 @@ def test_leaders_whose_labels_are_of_little_use_are_named():
 def test_a_tie_with_a_model_that_is_far_behind_comes_with_a_warning():
     """One model's accuracy swings from fold to fold, which hides its gap from a corrected test."""
     fold, row = np.divmod(np.arange(1000), 100)
-    truth, errors = row % 2, np.array([3, 5, 8, 40, 4, 30, 6, 35, 25, 20])[fold]
+    truth, errors = row % 2, np.array([3, 8, 12, 40, 6, 30, 10, 35, 25, 20])[fold]
     steady = {f"steady {n}": truth ^ ((row - 2 * n) % 100 < 2) for n in range(5)}
     table = pd.DataFrame({"truth": truth, **steady})
     assert "not proven" not in compare_predictions(table, fold=fold).verdict
     verdict = compare_predictions(table.assign(erratic=truth ^ (row < errors)), fold=fold).verdict
     assert verdict.startswith("It is a tie between all 6 models.")
-    assert "does not even overlap that of erratic (82.4%)." in verdict
+    assert "does not even overlap that of erratic (81.1%)." in verdict
 
 
 def test_a_model_that_leaves_many_cases_unanswered_is_named():

@@ -64,7 +64,7 @@ def test_questions_that_a_run_did_not_ask_are_not_counted_as_wrong(tmp_path):
     shutil.copytree(LOGS, tmp_path, dirs_exist_ok=True)
     log = next(tmp_path.glob("*small/samples_sums_choice*"))
     log.write_text("".join(log.read_text().splitlines(keepends=True)[:5]))
-    with pytest.raises(InputError, match="demo__small has no row for 7 ids"):
+    with pytest.raises(InputError, match="demo__small lacks 7 of the ids"):
         load_predictions(tmp_path)
     log.unlink()
     with pytest.warns(InputWarning, match="Left out.*sums_choice"):

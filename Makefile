@@ -20,7 +20,7 @@ llms: $(READY)
 		--by category options --missing wrong --old Meta-Llama-3-70B --new Meta-Llama-3_1-70B \
 		--out results/llms
 
-# About an hour on two cores. If it is stopped, it goes on from there.
+# About an hour and a half on two cores. If it is stopped, it goes on from there.
 atlas: $(READY)
 	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable ".[atlas]"
 	$(BIN)/cod run --tasks paper replication --algorithms atlas --repeats 1 --out results/atlas

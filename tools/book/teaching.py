@@ -44,7 +44,7 @@ def slides() -> list[str]:
             continue
         shown = "".join(_as_html(output.get("data", {})) for output in cell.outputs)
         is_exercise, is_setup = " = ...\n" in cell.source, len(made) == 1
-        if not (is_setup or "<img" in shown or re.match(r"say\(|def explore", cell.source)):
+        if not (is_setup or "<img" in shown or re.search(r"say\(|def explore", cell.source)):
             made[-1] += f"<pre>{html.escape(cell.source)}</pre>"
         made[-1] += "" if is_exercise else shown
     return made

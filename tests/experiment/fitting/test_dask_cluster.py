@@ -29,6 +29,13 @@ class Fatal(GaussianNB):
             os.kill(os.getpid(), 9)
         return super().fit(X, y)
 """
+WORKER = ["worker", "--nthreads", "1", "--no-nanny"]
+
+
+def start_dask(*arguments, cwd=None):
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", "dask", *arguments, *loopback]
+    return subprocess.Popen(command, cwd=cwd, stderr=subprocess.DEVNULL)
 
 
 @pytest.fixture
@@ -37,16 +44,14 @@ def dask(tmp_path, monkeypatch):
     elsewhere.mkdir()
 
     def start(*arguments):
-        common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        command = [sys.executable, "-m", "dask", *arguments, *common, "--scheduler-file", "s.json"]
-        processes.append(subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL))
+        processes.append(start_dask(*arguments, "--scheduler-file", "s.json", cwd=elsewhere))
         return processes[-1]
 
     start("scheduler", "--port", "0")
-    start("worker", "--nthreads", "1", "--no-nanny")
+    start(*WORKER)
     with monkeypatch.context() as patch:
         patch.setenv("DOOMED", "1")
-        doomed = start("worker", "--nthreads", "1", "--no-nanny")
+        doomed = start(*WORKER)
     try:
         from distributed import Client
 
@@ -102,14 +107,11 @@ def on_loopback(**options):
 @contextmanager
 def one_worker(cluster):
     """Restarted whenever it dies. Dask's nanny gives up on one that dies soon after it starts."""
-    command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, "--no-nanny"]
-    command += ["--nthreads", "1", "--host", "127.0.0.1", "--no-dashboard"]
-    command += ["--dashboard-address", "127.0.0.1:0"]
     over = threading.Event()
 
     def supervise():
         while not over.is_set():
-            with subprocess.Popen(command, stderr=subprocess.DEVNULL) as worker:
+            with start_dask(*WORKER, cluster.scheduler_address) as worker:
                 while worker.poll() is None and not over.wait(0.05):
                     pass
                 worker.kill()

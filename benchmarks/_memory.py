@@ -77,7 +77,7 @@ def jobs(folder):
     yield (
         "A heatmap of 500 models, beside seaborn's",
         MATRIX
-        + "from cod_lib import plots\nfrom cod_lib.experiment.storage.figures import render\n"
+        + "from cod_lib import plots\nfrom cod_lib.storage.figures import render\n"
         + "render(plots.heatmap(matrix), 'png')",
         MATRIX + "import seaborn, matplotlib.pyplot as plt; plt.figure(figsize=(22, 21));"
         "seaborn.heatmap(matrix, xticklabels=True, yticklabels=True); plt.savefig('a', dpi=130)",

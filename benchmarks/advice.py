@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.stats import bootstrap
 
 from cod_lib import compare, load_task, paper
-from cod_lib.experiment.catalogue import CATALOGUE, PAPER
+from cod_lib.algorithms import CATALOGUE, PAPER
 from cod_lib.tasks.bundle import REPLICATION_TASKS
 from cod_lib.toolkit import what_next
 from cod_lib.toolkit.what_next.evaluation import Case

@@ -20,8 +20,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from benchmarks._memory import memory, reading, store
 from cod_lib import cod_matrix, make_algorithm
+from cod_lib.algorithms import resolve_markers
 from cod_lib.core.prediction_types import Numbers
-from cod_lib.experiment.catalogue import resolve_markers
 from cod_lib.experiment.fitting.workers import ONE_THREAD
 
 ROWS = (7_000, 70_000)

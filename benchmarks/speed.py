@@ -25,8 +25,8 @@ from benchmarks._timing import FoldedTask, Seconds, Timing, clock, time_folds
 from benchmarks._weka import CLASSIFIERS, JVM_OPTIONS, WARM_UP_SECONDS, Weka, WekaError
 from benchmarks.fidelity import INCOMPLETE_TASKS
 from cod_lib import InputError, make_algorithm
+from cod_lib.algorithms import PAPER
 from cod_lib.core.errors import resolve_name
-from cod_lib.experiment.catalogue import PAPER
 from cod_lib.tasks import PAPER_TASKS
 
 WARM_UP_TASKS = ["sthear", "iris", "lymph"]  # mixed, numeric and nominal

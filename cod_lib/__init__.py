@@ -3,9 +3,9 @@
 Start with `cod`, `cod_matrix` or `compare`. To read the code, start with `cod_lib.core`.
 """
 
-from cod_lib import _released
+import lazy_loader
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that `import cod_lib` and `cod --help` are instant.
-__getattr__, __dir__, __all__ = _released.attach(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from cod_lib.cli.messages import show_warnings_with
 from cod_lib.core.errors import InputError, did_you_mean, warn
 from cod_lib.core.units import format_number
-from cod_lib.experiment.display import is_live, say
+from cod_lib.display import is_live, say
+from cod_lib.experiment.needs import NEEDS, REMEDIES, unmet_needs
 from cod_lib.experiment.run import Run
-from cod_lib.experiment.storage.folder import folder_of_command
-from cod_lib.paper.needs import NEEDS, REMEDIES, unmet_needs
 from cod_lib.reading.parameters import assigned_names
+from cod_lib.storage.folder import folder_of_command
 
 __all__ = [
     "NEEDS",

@@ -9,9 +9,7 @@ import tomllib
 from importlib.metadata import packages_distributions
 
 import nbformat
-import pytest
 
-from cod_lib._released import _GONE
 from tests.builders import ROOT
 
 PACKAGE = sorted((ROOT / "cod_lib").rglob("*.py"))
@@ -59,12 +57,6 @@ def test_the_dependencies_are_just_those_that_are_imported():
 def test_nothing_private_is_imported_from_another_library():
     theirs = [path for path in imports([*PACKAGE, *NOTEBOOKS]) if not path.startswith("cod_lib")]
     assert [path for path in theirs if "._" in path] == []
-
-
-@pytest.mark.parametrize("files", [PACKAGE, NOTEBOOKS], ids=["package", "notebooks"])
-def test_we_use_none_of_the_old_paths(files):
-    old = tuple(f"{module}." for module in _GONE)
-    assert [path for path in imports(files) if f"{path}.".startswith(old)] == []
 
 
 def test_the_notebooks_of_the_papers_experiment_import_nothing_from_the_toolkit():

@@ -8,13 +8,12 @@ import sys
 
 import numpy as np
 
+from cod_lib.algorithms import CATALOGUE, PAPER
 from cod_lib.core.averages import error_rates, overall_cod
 from cod_lib.core.errors import InputError
-from cod_lib.experiment.catalogue import CATALOGUE, PAPER
 from cod_lib.experiment.run import Run
-from cod_lib.experiment.storage.files import write_atomically
-from cod_lib.experiment.storage.tables import to_csv
 from cod_lib.paper.published import LABELS
+from cod_lib.storage.files import to_csv, write_atomically
 from cod_lib.toolkit.what_next.suggestions import ACCURACIES, DISTANCES
 
 

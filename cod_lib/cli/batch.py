@@ -11,9 +11,9 @@ from joblib import effective_n_jobs
 from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import LESSON, MAKING_PREDICTIONS, declared_needs, declared_outputs
 from cod_lib.core.errors import InputError, warn
+from cod_lib.experiment.needs import applies_to
 from cod_lib.experiment.run import Run
-from cod_lib.experiment.storage.folder import KEPT_WITH_ANY_RESULTS
-from cod_lib.paper.needs import applies_to
+from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS
 from cod_lib.toolkit.report.page import write_report
 
 

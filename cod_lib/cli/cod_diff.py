@@ -8,11 +8,11 @@ import pandas as pd
 
 from cod_lib.cli.cod_distance import analyse, check_output_folder
 from cod_lib.cli.messages import LimitExceededError
-from cod_lib.experiment.classes import is_no_answer
-from cod_lib.measures.metric_choice import require_values
+from cod_lib.comparing import load_predictions
+from cod_lib.core.classes import is_no_answer
+from cod_lib.measures.scores import require_values
 from cod_lib.reading.formats import is_parquet_folder
-from cod_lib.reading.option_names import with_flags
-from cod_lib.toolkit.api import load_predictions
+from cod_lib.settings import with_flags
 from cod_lib.toolkit.importing.lm_eval_logs import find_logs
 from cod_lib.toolkit.updates.diff import Diff
 from cod_lib.toolkit.updates.gate import check_limits, exceeded_limits, parse_limit

@@ -8,10 +8,9 @@ import pandas as pd
 
 from cod_lib import measures
 from cod_lib.cli.notebook_files import notebooks_for_imports
-from cod_lib.experiment import positive_classes
-from cod_lib.experiment.storage.files import safe_name
-from cod_lib.experiment.storage.tables import to_csv
-from cod_lib.toolkit.api import load_predictions
+from cod_lib.comparing import load_predictions
+from cod_lib.core.classes import positive_classes
+from cod_lib.storage.files import safe_name, to_csv
 from cod_lib.toolkit.comparison import Comparison
 from cod_lib.toolkit.importing.other_runs import over_runs
 

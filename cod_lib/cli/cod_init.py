@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cod_lib.cli.notebook_files import packaged_notebooks
 from cod_lib.core.errors import InputError
-from cod_lib.experiment.storage.files import write_atomically
+from cod_lib.storage.files import write_atomically
 
 
 def main(folder: str) -> None:

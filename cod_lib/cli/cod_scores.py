@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from cod_lib import measures as measuring
 from cod_lib.core.errors import resolve_name
-from cod_lib.experiment.storage.figures import figure_files
-from cod_lib.experiment.storage.folder import TrackedFolder
-from cod_lib.experiment.storage.tables import table_file, to_csv
+from cod_lib.storage.figures import figure_files
+from cod_lib.storage.files import table_file, to_csv
+from cod_lib.storage.folder import TrackedFolder
 from cod_lib.toolkit.importing.column_names import canonical_metric
 from cod_lib.toolkit.importing.score_tables import read_scores
 from cod_lib.toolkit.ranking import score_boxplots, score_overview

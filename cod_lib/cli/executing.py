@@ -21,8 +21,8 @@ from cod_lib.cli.kernels import ThisPython, kernel_config
 from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import declared_parameters, packaged_notebooks
 from cod_lib.core.errors import InputError, InputWarning, warn
+from cod_lib.experiment.needs import is_papers_run
 from cod_lib.experiment.run import Run, TooFewModelsError
-from cod_lib.paper.needs import is_papers_run
 
 _TRY_AGAIN = "The same command goes on from here."
 

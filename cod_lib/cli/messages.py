@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cod_lib.core.errors import InputError, InputWarning
-from cod_lib.reading.option_names import with_flags
+from cod_lib.settings import with_flags
 
 
 class IncompleteError(Exception):

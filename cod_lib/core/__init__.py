@@ -18,44 +18,6 @@ The others can wait. `prediction_types.py` extends COD from classes to numbers, 
 same results as the plain formulas, for large inputs.
 """
 
-from cod_lib.core.averages import (
-    by_pair,
-    error_rates,
-    mean_distance,
-    mean_over_tasks,
-    nearest_neighbours,
-    overall_cod,
-    task_cod,
-    whole_percent,
-)
-from cod_lib.core.bounds import count_violations, fold_bounds, triangle_bound
-from cod_lib.core.distance import cod, cod_matrix
-from cod_lib.core.errors import InputError, InputWarning, require_whole_number, resolve_name
-from cod_lib.core.held_out import HeldOut, example_predictions
-from cod_lib.core.mds import Map, classical_mds
-from cod_lib.core.units import Unit
+import lazy_loader
 
-__all__ = [
-    "HeldOut",
-    "InputError",
-    "InputWarning",
-    "Map",
-    "Unit",
-    "by_pair",
-    "classical_mds",
-    "cod",
-    "cod_matrix",
-    "count_violations",
-    "error_rates",
-    "example_predictions",
-    "fold_bounds",
-    "mean_distance",
-    "mean_over_tasks",
-    "nearest_neighbours",
-    "overall_cod",
-    "require_whole_number",
-    "resolve_name",
-    "task_cod",
-    "triangle_bound",
-    "whole_percent",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

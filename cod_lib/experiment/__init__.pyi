@@ -1,12 +1,12 @@
-from .catalogue import CATALOGUE as CATALOGUE
-from .catalogue import PAPER as PAPER
-from .catalogue import make_algorithm as make_algorithm
-from .classes import positive_classes as positive_classes
 from .cross_validation import Experiment as Experiment
 from .cross_validation import cross_validate as cross_validate
 from .fitting.splits import assign_folds as assign_folds
+from .models.naming import CATALOGUE as CATALOGUE
+from .models.naming import PAPER as PAPER
 from .models.naming import describe_algorithms as describe_algorithms
 from .models.naming import make_algorithms as make_algorithms
+from .models.specs import make_algorithm as make_algorithm
 from .run import Run as Run
 from .whole_run import diagnostics as diagnostics
+from .whole_run import positive_classes as positive_classes
 from .whole_run import run_experiment as run_experiment

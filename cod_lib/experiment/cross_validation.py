@@ -12,14 +12,16 @@ from joblib import effective_n_jobs
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 
+from cod_lib.core.classes import Label
 from cod_lib.core.errors import InputError, join_names, warn
 from cod_lib.core.prediction_types import Numbers
-from cod_lib.experiment.classes import Label
+from cod_lib.experiment.fingerprint import digest, fingerprint, fitting_code_digest, is_users
 from cod_lib.experiment.fitting.dask_cluster import work_on_cluster
 from cod_lib.experiment.fitting.job import Job
 from cod_lib.experiment.fitting.progress import Progress, announce
 from cod_lib.experiment.fitting.splits import Split, Splitter, split_cautions, split_task
 from cod_lib.experiment.fitting.workers import work_locally
+from cod_lib.experiment.libraries import is_editable
 from cod_lib.experiment.models.input_attempts import is_ours, picks_columns
 from cod_lib.experiment.models.naming import (
     describe_algorithms,
@@ -30,11 +32,8 @@ from cod_lib.experiment.models.naming import (
 )
 from cod_lib.experiment.models.preprocessing import nested_parts
 from cod_lib.experiment.options import ExperimentOptions
-from cod_lib.experiment.storage.fingerprint import fingerprint, fitting_code_digest, is_users
-from cod_lib.experiment.storage.libraries import is_editable
-from cod_lib.experiment.storage.source_digests import digest
-from cod_lib.experiment.storage.store import Result, Store, result_key
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
+from cod_lib.storage.store import Result, Store, result_key
 from cod_lib.tasks import Task
 
 # What a user may have changed by sklearn.set_config, which a worker would not know of.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cod_lib.core.classes import Label, resolve_class
 from cod_lib.core.errors import InputError, require_whole_number
-from cod_lib.experiment.classes import Label, resolve_class
 from cod_lib.experiment.fitting.splits import Splitter
-from cod_lib.experiment.thresholds import check_threshold, require_two_classes
+from cod_lib.measures.thresholds import check_threshold, require_two_classes
 from cod_lib.reading.limits import MOST_REPEATS, require_at_most, require_seconds
 from cod_lib.tasks.task import Task
 

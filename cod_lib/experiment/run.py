@@ -9,21 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cod_lib.algorithms import PAPER
 from cod_lib.core.errors import InputError, join_names, resolve_name, warn
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.catalogue import PAPER
-from cod_lib.experiment.storage.files import distinct_names
-from cod_lib.experiment.storage.folder import (
+from cod_lib.measures.thresholds import apply_threshold
+from cod_lib.reading.parameters import Names, as_names
+from cod_lib.storage.files import distinct_names, table_file
+from cod_lib.storage.folder import (
     KEPT_WITH_ANY_RESULTS,
     DeletionWarning,
     TrackedFolder,
     versions,
 )
-from cod_lib.experiment.storage.store import FORMAT_VERSION, Store, result_key
-from cod_lib.experiment.storage.tables import table_file
-from cod_lib.experiment.storage.task_files import as_task, pack, unpack
-from cod_lib.experiment.thresholds import apply_threshold
-from cod_lib.reading.parameters import Names, as_names
+from cod_lib.storage.store import FORMAT_VERSION, Store, result_key
+from cod_lib.storage.task_files import as_task, pack, unpack
 from cod_lib.tasks import PAPER_TASKS, Task, describe_tasks
 
 if TYPE_CHECKING:

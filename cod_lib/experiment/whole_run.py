@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from cod_lib.core.classes import positive_classes as positive_classes
 from cod_lib.core.errors import resolve_name
 from cod_lib.experiment.cross_validation import Experiment, cross_validate
 from cod_lib.experiment.models.preprocessing import NO_PREPROCESSING

@@ -8,6 +8,6 @@ space.py               clusters, other layouts, and how faithful a map is
 per_case.py            what happens to single cases across algorithms and repeats
 """
 
-from cod_lib import _released
+import lazy_loader
 
-__getattr__, __dir__, __all__ = _released.attach(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

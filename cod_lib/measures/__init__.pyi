@@ -1,5 +1,4 @@
 from .estimates import score_intervals as score_intervals
-from .metric_choice import colour_by_quality as colour_by_quality
 from .metrics import higher_is_better as higher_is_better
 from .metrics import resolve_metric as resolve_metric
 from .pairs import measure_pairs as measure_pairs
@@ -9,6 +8,7 @@ from .pairs import with_ratios as with_ratios
 from .per_case import hard_patterns as hard_patterns
 from .per_case import self_distance as self_distance
 from .scores import METRICS as METRICS
+from .scores import colour_by_quality as colour_by_quality
 from .scores import describe_averaging as describe_averaging
 from .scores import fold_scores as fold_scores
 from .scores import mean_scores as mean_scores
@@ -28,4 +28,4 @@ from .space import with_perfect_classifier as with_perfect_classifier
 from .uncertainty import cod_intervals as cod_intervals
 from .uncertainty import mean_intervals as mean_intervals
 from .uncertainty import resample_tasks as resample_tasks
-from .validation_parts import validation_folds as validation_folds
+from .uncertainty import validation_folds as validation_folds

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.special import bdtr
 
 from cod_lib.core.averages import by_pair
+from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.core.prediction_types import Labels
-from cod_lib.experiment.classes import Label, positive_classes
 from cod_lib.measures.estimates import MetricEstimate, combine_tasks, estimate_metrics, tested_share
 from cod_lib.measures.metrics import KNOWN_METRICS
 from cod_lib.measures.uncertainty import independent_units, lacks_usable_folds

@@ -40,6 +40,8 @@ _CHEBYSHEV = 20**0.5  # any distribution has 95% of its mass within so many stan
 # Cochran's rule for a t interval is n > 25 skewness². For the estimate's own skewness, that is:
 _TOO_SKEWED = 0.2
 
+_PARTS, FEWEST_PARTS, _MOST_PARTS = 10, 5, 20
+
 
 def wilson_interval(share: ArrayLike, n: ArrayLike, critical_value: ArrayLike) -> np.ndarray:
     """Wilson's score interval for a share of `n` cases, as an array of its two ends.
@@ -386,3 +388,34 @@ def _mean_on_task(
     is_tested = (task.fold >= 0).any(axis=0)
     by_unit = np.bincount(pd.factorize(independent_units(task)[is_tested])[0], influence[is_tested])
     return CaseMean(total / len(task.fold), by_unit / len(task.fold), int(is_tested.sum()))
+
+
+def validation_folds(one: HeldOut) -> np.ndarray:
+    """Split one repeat's cases into parts, to judge on one what was chosen on the others.
+
+    The parts are its folds, if there are 5 to 20 and they keep groups whole. Otherwise the cases
+    are dealt into ten stratified parts.
+
+    Parameters
+    ----------
+    one : HeldOut
+        One repeat of a dataset.
+
+    Returns
+    -------
+    ndarray of shape (n_cases,)
+        Each case's part, counting from 0.
+    """
+    fold = pd.factorize(one.fold[0], sort=True)[0]
+    unit = independent_units(one)
+    fold_of_unit = np.empty(unit.max() + 1, dtype=int)
+    fold_of_unit[unit] = fold
+    if fold.max() + 1 >= FEWEST_PARTS and np.array_equal(fold_of_unit[unit], fold):
+        if fold.max() < _MOST_PARTS:
+            return fold
+        unit = fold
+    # Deal whole units like cards, so that each part has its share of every class.
+    stratum = np.empty(unit.max() + 1, dtype=int)
+    stratum[unit] = one.kind.strata(one.truth)
+    order = np.lexsort((np.random.PCG64(0).random_raw(len(stratum)), stratum))
+    return (np.argsort(order) % _PARTS)[unit]

@@ -1,5 +1,5 @@
 """The paper: its printed tables and claims, our published run, and the lesson."""
 
-from cod_lib import _released
+import lazy_loader
 
-__getattr__, __dir__, __all__ = _released.attach(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

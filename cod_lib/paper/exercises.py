@@ -17,10 +17,10 @@ from sklearn.base import BaseEstimator
 from cod_lib.core import Map, by_pair, classical_mds, cod, cod_matrix
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.display import is_live, say
-from cod_lib.experiment.storage.folder import TrackedFolder
+from cod_lib.display import is_live, say
 from cod_lib.measures.pairs import pair_table
 from cod_lib.measures.space import stress
+from cod_lib.storage.folder import TrackedFolder
 
 _HARMED = "device == 'phone' and age >= 60"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cod_lib.algorithms import PAPER
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.catalogue import PAPER
 from cod_lib.experiment.run import Run
 from cod_lib.tasks import load_task
 

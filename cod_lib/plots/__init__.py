@@ -4,6 +4,6 @@ Each function takes labelled tables, returns a matplotlib Figure, and sets no gl
 of one panel also takes `ax`, and then draws on those axes and returns them.
 """
 
-from cod_lib import _released
+import lazy_loader
 
-__getattr__, __dir__, __all__ = _released.attach(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

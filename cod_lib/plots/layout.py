@@ -17,9 +17,9 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from cod_lib.core.errors import InputError
-from cod_lib.experiment.storage.figures import preview, render
 from cod_lib.plots.fonts import find_fonts
 from cod_lib.plots.style import FONT_SIZE
+from cod_lib.storage.figures import preview, render
 
 SMALLEST = 5.0  # the smallest type worth printing, in points
 LETTER = 0.62  # about the width of a letter or digit, as a share of the type size

@@ -14,10 +14,10 @@ from matplotlib.colors import Colormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Rectangle
 
+from cod_lib.algorithms import FAMILIES
 from cod_lib.core.averages import nearest_neighbours
 from cod_lib.core.mds import Map
 from cod_lib.core.units import PERCENT, Unit
-from cod_lib.experiment.catalogue import FAMILIES
 from cod_lib.plots.labels import BeforeDrawing, label_points
 from cod_lib.plots.layout import (
     Drawn,

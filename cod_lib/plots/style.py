@@ -14,10 +14,10 @@ from matplotlib.colors import Colormap
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
-from cod_lib.experiment.catalogue import FAMILIES
-from cod_lib.experiment.storage.figures import unless_changed
+from cod_lib.algorithms import FAMILIES
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_label
 from cod_lib.plots.fonts import find_fonts
+from cod_lib.storage.figures import unless_changed
 
 GREY = "#888888"
 FONT_SIZE = 12.0  # what the sizes of our figures are planned for

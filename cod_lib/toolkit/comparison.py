@@ -11,10 +11,9 @@ import pandas as pd
 
 from cod_lib import measures
 from cod_lib.core import classical_mds, error_rates, overall_cod
+from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.errors import InputError, resolve_name, warn
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment import positive_classes
-from cod_lib.experiment.classes import Label
 from cod_lib.toolkit.blending.validation import Blend, blend
 from cod_lib.toolkit.ranking.comparing import leaderboard
 from cod_lib.toolkit.ranking.wording import which_is_best

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from cod_lib.algorithms import resolve_markers
 from cod_lib.cli import main
-from cod_lib.experiment.catalogue import resolve_markers
 
 
 @pytest.mark.parametrize(

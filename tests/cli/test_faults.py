@@ -121,7 +121,7 @@ def test_a_failed_learner_gives_status_1_and_the_rest_completes(folder, undistur
 def test_a_write_that_finds_no_room_keeps_the_old_file(tmp_path):
     (tmp_path / "t.csv").write_text("old")
     code = (
-        "import pathlib, cod_lib.experiment.storage.files as f;"
+        "import pathlib, cod_lib.storage.files as f;"
         "f.write_atomically(pathlib.Path('t.csv'), bytes(9000))"
     )
     done = subprocess.run(

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from cod_lib import make_algorithm
-from cod_lib.experiment.catalogue import PAPER
+from cod_lib.algorithms import PAPER
 from cod_lib.learners._inputs import encode
 
 pytestmark = pytest.mark.filterwarnings("error")

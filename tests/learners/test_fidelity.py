@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.fidelity import INCOMPLETE_TASKS, LIMITS, SMALL_TASK_ALLOWANCE, compare, summarise
-from cod_lib.experiment.catalogue import PAPER
+from cod_lib.algorithms import PAPER
 
 # The limits are for means over many tasks, so one or two would not do.
 SELECTION = [

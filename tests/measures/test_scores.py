@@ -5,8 +5,8 @@ import pytest
 from sklearn import metrics
 
 from cod_lib import InputError, measures
+from cod_lib.core.classes import positive_classes
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment import positive_classes
 from cod_lib.toolkit.ranking import threshold_curves
 from tests.builders import held_out
 

@@ -7,8 +7,9 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 from cod_lib import InputError, compare
+from cod_lib import algorithms as catalogue
 from cod_lib.cli.notebook_files import declared_outputs, packaged_notebooks
-from cod_lib.experiment import catalogue, make_algorithms
+from cod_lib.experiment import make_algorithms
 from cod_lib.experiment.run import Run
 from cod_lib.tasks import PAPER_TASKS, load_tasks
 from tests.builders import held_out

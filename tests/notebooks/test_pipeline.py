@@ -12,13 +12,13 @@ import papermill
 import pytest
 
 from cod_lib import load_predictions
+from cod_lib.algorithms import resolve_markers
 from cod_lib.cli.notebook_files import (
     declared_needs,
     declared_outputs,
     declared_parameters,
     packaged_notebooks,
 )
-from cod_lib.experiment.catalogue import resolve_markers
 from cod_lib.experiment.run import Run
 from tests.builders import CASES
 

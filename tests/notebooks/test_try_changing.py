@@ -13,7 +13,7 @@ import pytest
 
 from cod_lib import compare, notebook
 from cod_lib.cli.notebook_files import packaged_notebooks
-from cod_lib.experiment.storage.folder import TrackedFolder
+from cod_lib.storage.folder import TrackedFolder
 
 pytestmark = [
     pytest.mark.xdist_group("try_changing"),

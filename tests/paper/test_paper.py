@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cod_lib import core, paper
-from cod_lib.experiment.catalogue import resolve_markers
+from cod_lib.algorithms import resolve_markers
 from cod_lib.paper.claims import check_claims
 
 

@@ -2,7 +2,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cod_lib import compare_predictions, plots
-from cod_lib.experiment.storage.figures import render
+from cod_lib.storage.figures import render
 
 
 def test_dollar_signs_in_titles_are_text():

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from cod_lib import core, measures, paper, plots
+from cod_lib.algorithms import PAPER
 from cod_lib.core.prediction_types import Numbers
-from cod_lib.experiment.catalogue import PAPER
 from cod_lib.paper import lesson_figures as lesson
 from cod_lib.paper.plane import Plane
 from cod_lib.toolkit.similarity import likeness_figure

@@ -16,10 +16,10 @@ from cod_lib import InputError, core, measures, paper, plots
 from cod_lib.core.errors import InputWarning
 from cod_lib.core.prediction_types import Numbers
 from cod_lib.experiment import PAPER
-from cod_lib.experiment.storage.figures import render
 from cod_lib.paper import lesson_figures as lesson
 from cod_lib.paper.plane import Plane
 from cod_lib.plots import style
+from cod_lib.storage.figures import render
 from cod_lib.toolkit.ranking import (
     calibration_figure,
     critical_difference_diagram,

@@ -59,7 +59,7 @@ def test_a_heatmap_of_500_models():
 import numpy, pandas
 from cod_lib import plots
 matrix = pandas.DataFrame(numpy.random.default_rng(0).random((500, 500)))
-from cod_lib.experiment.storage.figures import render
+from cod_lib.storage.figures import render
 render(plots.heatmap(matrix), "png")
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """

@@ -12,7 +12,7 @@ from pathlib import Path
 import nbformat
 import plotly.io
 
-from cod_lib.experiment.storage.figures import PLOTLY_CONFIG
+from cod_lib.storage.figures import PLOTLY_CONFIG
 
 ROOT = Path(__file__).parents[2]
 _LINK = re.compile(r"(!?)\[([^\]]*)\]\((?!https?:|#)([^)#]+)(#[^)]*)?\)")

@@ -15,11 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from cod_lib import learners
 from cod_lib.core.errors import InputError
+from cod_lib.experiment.fingerprint import digest, fitting_code_digest, module_version
 from cod_lib.experiment.fitting.job import Job, Outcome, run_job
 from cod_lib.experiment.fitting.progress import announce
 from cod_lib.experiment.fitting.workers import CRASHED
-from cod_lib.experiment.storage.fingerprint import fitting_code_digest, module_version
-from cod_lib.experiment.storage.source_digests import digest
 from cod_lib.tasks import Task
 
 _SECONDS_TO_CONNECT = 10

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, clone
 
+from cod_lib.experiment.fingerprint import digest
 from cod_lib.experiment.fitting.collectors import COLLECTORS
 from cod_lib.experiment.fitting.splits import Split
 from cod_lib.experiment.models.input_attempts import (
@@ -21,8 +22,7 @@ from cod_lib.experiment.models.input_attempts import (
 )
 from cod_lib.experiment.models.naming import final_step
 from cod_lib.experiment.models.preprocessing import NumberedClasses, nested_parts
-from cod_lib.experiment.storage.source_digests import digest
-from cod_lib.experiment.storage.store import Result
+from cod_lib.storage.store import Result
 from cod_lib.tasks import Task
 
 Outcome = Result | str  # a string says why the learner failed

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tqdm import tqdm
 
-from cod_lib.experiment.display import show_text
+from cod_lib.display import show_text
 
 _BAR = "{percentage:3.0f}%|{bar:16}| {desc} in {elapsed}, {remaining} remaining"
 _SECONDS_BETWEEN_LOG_LINES = 20

@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.compose import TransformedTargetRegressor
 
-from cod_lib.core.errors import InputError
-from cod_lib.experiment.catalogue import (
+from cod_lib.algorithms import CATALOGUE as CATALOGUE
+from cod_lib.algorithms import (
     GROUPS,
     INSTANCE,
     KNOWN,
@@ -17,10 +17,10 @@ from cod_lib.experiment.catalogue import (
     REGRESSORS,
     RULE,
     SVM,
-    make_algorithm,
     resolve_markers,
 )
-from cod_lib.experiment.models.specs import from_spec, from_sweep
+from cod_lib.core.errors import InputError
+from cod_lib.experiment.models.specs import from_spec, from_sweep, make_algorithm
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 from cod_lib.reading.parameters import Names, as_names
 

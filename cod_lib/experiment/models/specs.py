@@ -1,4 +1,4 @@
-"""Models written as text, such as `forest=sklearn.ensemble.RandomForestClassifier(max_depth=3)`.
+"""Models written as text: a short name such as `wJ48`, or `sklearn.svm.SVC(C=10)`.
 
 The text is parsed and never evaluated: it can hold only literals, and calls of estimator classes.
 """
@@ -8,6 +8,9 @@ import math
 import pkgutil
 import re
 import sys
+from importlib import import_module
+from importlib.util import find_spec
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +18,61 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import make_pipeline
 
-from cod_lib.core.errors import InputError
-from cod_lib.experiment.catalogue import KNOWN, configure, resolve_marker
+from cod_lib.algorithms import ATLAS_EXTRA, KNOWN, REGRESSORS, resolve_marker
+from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.experiment.models.preprocessing import with_prepared_inputs, with_scaled_target
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 
 _EXAMPLE = "'sklearn.svm.SVC(C=10)' or 'w5NN(n_neighbors=3)'"
+
+
+def make_algorithm(marker: str, seed: int | None = 0) -> BaseEstimator:
+    """Make one of the catalogue's algorithms.
+
+    Parameters
+    ----------
+    marker : str
+        Its short name, such as "wJ48" or "RF".
+    seed : int or None
+        Its `random_state`, if it has one.
+
+    Returns
+    -------
+    estimator
+        An unfitted scikit-learn model, which takes a task's `X` as it is.
+
+    Examples
+    --------
+    >>> from cod_lib import make_algorithm
+    >>> make_algorithm("wJ48")
+    C45Classifier()
+    """
+    return configure(resolve_marker(marker), seed)
+
+
+def configure(marker: str, seed: int | None, /, **settings: object) -> BaseEstimator:
+    """The catalogue's algorithm, with some of its settings changed."""
+    algorithm = KNOWN[marker]
+    module, _, name = algorithm.estimator.rpartition(".")
+    package = module.partition(".")[0]
+    if marker in ATLAS_EXTRA and not find_spec(package):
+        raise InputError(
+            f"{marker} needs the package {package}, from the extra cod-lib[atlas]. "
+            'In the project\'s folder, install it with: pip install ".[atlas]"'
+        )
+    kind = getattr(import_module(module or "cod_lib.learners"), name)
+    estimator = kind(**algorithm.settings)
+    if "random_state" in estimator.get_params():
+        estimator.set_params(random_state=seed)
+    known = estimator.get_params() | dict(signature(kind).parameters)  # CatBoost lists only some
+    estimator.set_params(
+        **{resolve_name(k, known, f"setting of {marker}:"): v for k, v in settings.items()}
+    )
+    if not module:  # our own learners take nominal and missing inputs as they are
+        return estimator
+    if marker in REGRESSORS:
+        estimator = with_scaled_target(estimator)
+    return with_prepared_inputs(estimator, scale=algorithm.needs_scaling)
 
 
 def from_spec(text: str) -> tuple[str, BaseEstimator]:

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cod_lib.core.classes import Label, is_no_answer, positive_classes
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.experiment.classes import Label, is_no_answer, positive_classes
-from cod_lib.measures.metric_choice import choose_metric
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
-from cod_lib.measures.scores import counted_classes
-from cod_lib.measures.uncertainty import confidence_interval
-from cod_lib.measures.validation_parts import FEWEST_PARTS, validation_folds
+from cod_lib.measures.scores import choose_metric, counted_classes
+from cod_lib.measures.uncertainty import FEWEST_PARTS, confidence_interval, validation_folds
 from cod_lib.toolkit.blending.applying import blend_predictions
 from cod_lib.toolkit.blending.geometry import (
     POINTS,

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cod_lib.core.classes import Label, is_no_answer, no_answer
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.labels import encode_labels
 from cod_lib.core.prediction_types import Labels, Numbers, PredictionType
-from cod_lib.experiment.classes import Label, is_no_answer, no_answer
-from cod_lib.experiment.thresholds import apply_threshold
+from cod_lib.measures.thresholds import apply_threshold
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 from cod_lib.toolkit.importing.joining import Predictions
 from cod_lib.toolkit.importing.options import ImportOptions

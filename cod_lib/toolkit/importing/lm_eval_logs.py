@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cod_lib.core.classes import no_answer
 from cod_lib.core.errors import InputError, join_names, resolve_name, warn
-from cod_lib.experiment.classes import no_answer
 from cod_lib.reading.file_names import folder_names
 from cod_lib.reading.formats import as_table
 from cod_lib.reading.json_files import field_values

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from cod_lib.core.classes import Label
 from cod_lib.core.errors import InputError
-from cod_lib.experiment.classes import Label
-from cod_lib.experiment.thresholds import check_threshold
+from cod_lib.measures.thresholds import check_threshold
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core.averages import by_pair
+from cod_lib.core.classes import Label, is_no_answer, no_answer
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import UNTESTED, HeldOut
-from cod_lib.experiment.classes import Label, is_no_answer, no_answer
 from cod_lib.reading.file_names import folder_names
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 from cod_lib.toolkit.importing.conversion import with_threshold

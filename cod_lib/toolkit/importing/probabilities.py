@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cod_lib.core.classes import Label
 from cod_lib.core.errors import InputError, did_you_mean, join_names, warn
-from cod_lib.experiment.classes import Label
 
 _ROUNDING = 0.025  # by which a row may miss 1: five classes, written with two decimals
 _PAIRS = [("0", "1"), ("False", "True")]

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core.averages import by_pair
+from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.experiment.classes import Label, positive_classes
 from cod_lib.measures.estimates import MetricEstimate, estimate_metrics, metric_intervals
-from cod_lib.measures.metric_choice import (
+from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
+from cod_lib.measures.scores import (
     choose_metric,
+    fold_values,
     in_comparable_units,
     rare_class,
     require_values,
 )
-from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
-from cod_lib.measures.scores import fold_values
 from cod_lib.measures.significance import compare_all_pairs, holm
 from cod_lib.measures.uncertainty import independent_units
 

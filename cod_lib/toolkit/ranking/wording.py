@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from cod_lib.core.classes import is_no_answer, true_classes
 from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.classes import is_no_answer, true_classes
 from cod_lib.measures.metrics import format_score, higher_is_better, metric_label
 from cod_lib.measures.significance import ALPHA
 from cod_lib.toolkit.ranking.comparing import Leaderboard, rare_class_counts

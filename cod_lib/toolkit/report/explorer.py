@@ -9,12 +9,12 @@ import pandas as pd
 
 from cod_lib import measures
 from cod_lib.core import by_pair, classical_mds
+from cod_lib.core.classes import is_no_answer
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.partitions import PARTITIONS
-from cod_lib.experiment.classes import is_no_answer
 from cod_lib.experiment.run import Run
-from cod_lib.experiment.storage.folder import TrackedFolder
+from cod_lib.storage.folder import TrackedFolder
 from cod_lib.toolkit.updates.per_case import case_descriptions
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES, _LONGEST_TEXT = 20_000, 30, 6_000_000, 500

@@ -8,9 +8,9 @@ from cod_lib import paper
 from cod_lib.core import by_pair
 from cod_lib.core.errors import join_names
 from cod_lib.core.prediction_types import Labels, Numbers
-from cod_lib.experiment.storage.folder import TrackedFolder
 from cod_lib.measures.metrics import format_score, metric_label
-from cod_lib.reading.option_names import with_flags
+from cod_lib.settings import with_flags
+from cod_lib.storage.folder import TrackedFolder
 from cod_lib.toolkit.similarity.wording import differ_by, how_far_apart
 from cod_lib.toolkit.verdicts import CAUTION
 

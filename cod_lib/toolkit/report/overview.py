@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from cod_lib.algorithms import KNOWN
 from cod_lib.core.errors import join_names
-from cod_lib.experiment.catalogue import KNOWN
-from cod_lib.experiment.storage.folder import TrackedFolder
 from cod_lib.measures.metrics import format_score, metric_label
 from cod_lib.measures.significance import ALPHA
+from cod_lib.storage.folder import TrackedFolder
 
 _OWN_SPLITS = {
     "date": "tested on blocks of time by “{}”, each after training on all that came before",

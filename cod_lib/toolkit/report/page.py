@@ -7,8 +7,8 @@ from typing import Any
 import jinja2
 
 from cod_lib.core.errors import join_names
-from cod_lib.experiment.storage.folder import TrackedFolder
 from cod_lib.measures.metrics import metric_label
+from cod_lib.storage.folder import TrackedFolder
 from cod_lib.toolkit.report.explorer import explorer_data
 from cod_lib.toolkit.report.findings import cautions, findings, is_update, saved_sentences
 from cod_lib.toolkit.report.glossary import METRIC_MEANINGS, glossary

@@ -11,14 +11,13 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from cod_lib.core.averages import by_pair, overall_cod
+from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.experiment.classes import Label, positive_classes
-from cod_lib.measures.chance import probability_agreement
 from cod_lib.measures.estimates import combine_tasks, estimate_metrics
-from cod_lib.measures.metric_choice import choose_metric, rare_class
 from cod_lib.measures.metrics import metrics_for
-from cod_lib.measures.scores import standardised
+from cod_lib.measures.pairs import probability_agreement
+from cod_lib.measures.scores import choose_metric, rare_class, standardised
 from cod_lib.measures.uncertainty import CaseMean, lacks_usable_folds
 from cod_lib.reading.parameters import as_list
 from cod_lib.toolkit.updates.per_case import (

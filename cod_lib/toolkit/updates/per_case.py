@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from cod_lib.core.classes import is_no_answer
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.classes import is_no_answer
 
 
 def case_descriptions(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cod_lib.algorithms import resolve_marker, resolve_markers
 from cod_lib.core.errors import InputError
-from cod_lib.experiment.catalogue import resolve_marker, resolve_markers
 from cod_lib.toolkit.what_next.forecasting import RANGE, PastResults, arcsine, forecast
 
 ACCURACIES = Path(__file__).parent / "data" / "advice_accuracies.csv"

@@ -17,7 +17,7 @@ from cod_lib import InputError, load_task
 from cod_lib.experiment.cross_validation import cross_validate
 from cod_lib.experiment.fitting import dask_cluster
 from cod_lib.experiment.models.naming import make_algorithms
-from cod_lib.experiment.storage.store import Store
+from cod_lib.storage.store import Store
 
 # The first fit on a worker that was started with DOOMED set kills that worker.
 MODEL = """

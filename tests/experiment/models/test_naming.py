@@ -2,7 +2,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from cod_lib import InputError, load_task, make_algorithm
-from cod_lib.experiment.catalogue import MODERN
+from cod_lib.algorithms import MODERN
 from cod_lib.experiment.models.naming import describe_algorithms, make_algorithms
 from tests.builders import COLIC
 

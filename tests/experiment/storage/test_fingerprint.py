@@ -13,8 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import cod_lib
 from cod_lib import make_algorithm
-from cod_lib.experiment.storage.fingerprint import fingerprint, module_version
-from cod_lib.experiment.storage.source_digests import read_source
+from cod_lib.experiment.fingerprint import fingerprint, module_version, read_source
 
 CELL = """
 from sklearn.dummy import DummyClassifier

@@ -17,7 +17,7 @@ from cod_lib.cli.batch import run_notebooks
 from cod_lib.cli.notebook_files import packaged_notebooks
 from cod_lib.core import overall_cod
 from cod_lib.experiment.run import Run
-from cod_lib.experiment.storage.tables import table_file
+from cod_lib.storage.files import table_file
 from cod_lib.toolkit.report.page import publish
 
 pytestmark = [

@@ -15,9 +15,9 @@ from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.experiment.run import Run
-from cod_lib.experiment.storage.figures import render
-from cod_lib.experiment.thresholds import apply_threshold
-from cod_lib.measures.validation_parts import validation_folds
+from cod_lib.measures.thresholds import apply_threshold
+from cod_lib.measures.uncertainty import validation_folds
+from cod_lib.storage.figures import render
 from cod_lib.toolkit.blending.geometry import best_pair, best_weights, blend_loss
 from cod_lib.toolkit.blending.plots import blend_figure
 from cod_lib.toolkit.blending.validation import blend

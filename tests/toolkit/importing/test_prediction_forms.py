@@ -9,10 +9,10 @@ from scipy.spatial.distance import pdist, squareform
 
 from cod_lib import InputError, compare_predictions, load_predictions
 from cod_lib.cli import main
+from cod_lib.core.classes import is_no_answer
 from cod_lib.core.errors import InputWarning
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Numbers
-from cod_lib.experiment.classes import is_no_answer
 from cod_lib.experiment.run import Run
 from cod_lib.reading.formats import as_table
 from cod_lib.toolkit.importing.other_runs import join_runs

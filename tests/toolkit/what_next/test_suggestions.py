@@ -8,8 +8,8 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.dummy import DummyClassifier
 
 from cod_lib import InputError, compare, compare_predictions, paper, suggest
+from cod_lib.algorithms import CATALOGUE
 from cod_lib.cli import main
-from cod_lib.experiment.catalogue import CATALOGUE
 from cod_lib.experiment.run import Run
 from cod_lib.toolkit import what_next
 from cod_lib.toolkit.what_next.forecasting import PastResults, arcsine, forecast

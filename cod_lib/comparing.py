@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from cod_lib.core.classes import Label
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Labels, Numbers
-from cod_lib.experiment.classes import Label
 from cod_lib.measures.metrics import resolve_metric
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.reading.formats import is_parquet_folder

@@ -1,9 +1,14 @@
 """Tell when an algorithm has changed, so that the store never serves a stale result."""
 
+import ast
+import hashlib
+import json
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from importlib.machinery import PathFinder
+from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -12,8 +17,7 @@ import joblib
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
-from cod_lib.experiment.storage.libraries import find, is_editable, is_library, library_version
-from cod_lib.experiment.storage.source_digests import digest, read_source
+from cod_lib.experiment.libraries import find, is_editable, is_library, library_version
 
 # Our code between a task and a stored result.
 _FITTING = [
@@ -36,6 +40,8 @@ _INCIDENTAL = (
     "_abc_impl",
 )
 
+_IMPORTS = (ast.Import, ast.ImportFrom)
+
 
 def fingerprint(estimator: BaseEstimator) -> str:
     """A digest of the estimator's parameters, of its code, and of the code that this uses."""
@@ -44,7 +50,7 @@ def fingerprint(estimator: BaseEstimator) -> str:
 
 def fitting_code_digest() -> str:
     """A digest of our code between a task and a stored result, wherever its files may move."""
-    package = Path(__file__).parents[2]
+    package = Path(__file__).parents[1]
     return digest([read_source((package / file).read_bytes(), "cod_lib")[0] for file in _FITTING])
 
 
@@ -155,3 +161,46 @@ def _user_file(name: str) -> Path | None:
         folders = spec and spec.submodule_search_locations
         spec = PathFinder.find_spec(part, list(folders)) if folders else None
     return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+@cache
+def read_source(source: bytes, package: str) -> tuple[str, list[str]]:
+    """A file's digest, and whatever it imports that may be a module.
+
+    In our own files, import lines count only through the package that each name in use comes
+    from, so that moving code within cod_lib makes nobody fit again. In a user's files they count
+    in full, since importing a module may change another.
+    """
+    tree, modules, origins = ast.parse(source), list[str](), {}
+    for node in ast.walk(tree):
+        if isinstance(node, _IMPORTS):
+            home = ""
+            with suppress(ImportError):
+                if isinstance(node, ast.ImportFrom):
+                    home = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                path = f"{home}.{alias.name}".lstrip(".")
+                modules += filter(None, [home, path])
+                is_ours = path.startswith("cod_lib.")
+                origins[alias.asname or alias.name] = alias.name if is_ours else path
+        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            del node.body[: bool(ast.get_docstring(node))]
+    if package.partition(".")[0] != "cod_lib":
+        return digest(_syntax(tree, skip=())), modules
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    in_use = {name: origin for name, origin in origins.items() if name in used}
+    return digest(_syntax(tree, skip=_IMPORTS), in_use), modules
+
+
+def _syntax(node: object, skip: tuple[type, ...]) -> object:
+    """The tree without its empty fields, of which each Python release has more."""
+    if isinstance(node, ast.AST):
+        fields = {name: _syntax(value, skip) for name, value in ast.iter_fields(node)}
+        return [type(node).__name__, {k: v for k, v in fields.items() if v not in ("None", [])}]
+    if isinstance(node, list):
+        return [_syntax(item, skip) for item in node if not isinstance(item, skip)]
+    return repr(node)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from cod_lib.core.classes import Label, positive_classes, true_classes
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.classes import Label, positive_classes, true_classes
 
 
 def check_threshold(

@@ -1,19 +1,10 @@
 """The algorithms by their short names: the paper's 17, today's 14, and twelve regressors."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from importlib import import_module
-from importlib.util import find_spec
-from inspect import signature
-from typing import TYPE_CHECKING
 
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.reading.parameters import as_names
-
-if TYPE_CHECKING:
-    from sklearn.base import BaseEstimator
 
 
 @dataclass(frozen=True)
@@ -166,54 +157,3 @@ def resolve_markers(typed: str | Iterable[str]) -> list[str]:
     """Markers, each once. A word in `GROUPS` stands for several."""
     groups = [GROUPS.get(name.casefold()) or [resolve_marker(name)] for name in as_names(typed)]
     return list(dict.fromkeys(marker for group in groups for marker in group))
-
-
-def make_algorithm(marker: str, seed: int | None = 0) -> BaseEstimator:
-    """Make one of the catalogue's algorithms.
-
-    Parameters
-    ----------
-    marker : str
-        Its short name, such as "wJ48" or "RF".
-    seed : int or None
-        Its `random_state`, if it has one.
-
-    Returns
-    -------
-    estimator
-        An unfitted scikit-learn model, which takes a task's `X` as it is.
-
-    Examples
-    --------
-    >>> from cod_lib import make_algorithm
-    >>> make_algorithm("wJ48")
-    C45Classifier()
-    """
-    return configure(resolve_marker(marker), seed)
-
-
-def configure(marker: str, seed: int | None, /, **settings: object) -> BaseEstimator:
-    """The catalogue's algorithm, with some of its settings changed."""
-    algorithm = KNOWN[marker]
-    module, _, name = algorithm.estimator.rpartition(".")
-    package = module.partition(".")[0]
-    if marker in ATLAS_EXTRA and not find_spec(package):
-        raise InputError(
-            f"{marker} needs the package {package}, from the extra cod-lib[atlas]. "
-            'In the project\'s folder, install it with: pip install ".[atlas]"'
-        )
-    kind = getattr(import_module(module or "cod_lib.learners"), name)
-    estimator = kind(**algorithm.settings)
-    if "random_state" in estimator.get_params():
-        estimator.set_params(random_state=seed)
-    known = estimator.get_params() | dict(signature(kind).parameters)  # CatBoost lists only some
-    estimator.set_params(
-        **{resolve_name(k, known, f"setting of {marker}:"): v for k, v in settings.items()}
-    )
-    if not module:  # our own learners take nominal and missing inputs as they are
-        return estimator
-    from cod_lib.experiment.models.preprocessing import with_prepared_inputs, with_scaled_target
-
-    if marker in REGRESSORS:
-        estimator = with_scaled_target(estimator)
-    return with_prepared_inputs(estimator, scale=algorithm.needs_scaling)

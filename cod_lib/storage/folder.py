@@ -16,16 +16,17 @@ from filelock import FileLock, Timeout
 
 from cod_lib import __version__
 from cod_lib.core.errors import InputError, InputWarning
-from cod_lib.experiment.storage.files import (
+from cod_lib.storage.files import (
     distinct_names,
+    from_csv,
     read_versioned_json,
+    table_file,
     write_atomically,
     write_json,
     writing,
 )
-from cod_lib.experiment.storage.ownership import Ownership
-from cod_lib.experiment.storage.store import FORMAT_VERSION
-from cod_lib.experiment.storage.tables import from_csv, table_file
+from cod_lib.storage.ownership import Ownership
+from cod_lib.storage.store import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -184,7 +185,7 @@ class TrackedFolder:
         >>> matrix = core.task_cod(example_predictions())
         >>> Run("results/example").save_figure("mine", plots.heatmap(matrix))
         """
-        from cod_lib.experiment.storage.figures import figure_files, preview
+        from cod_lib.storage.figures import figure_files, preview
 
         # Names that differ only by case would be one file on a Mac.
         taken = {Path(path).stem for path in self.written_files() if "figures/" in path}
@@ -209,7 +210,7 @@ class TrackedFolder:
         show : bool
             Whether to display it in the notebook too.
         """
-        from cod_lib.experiment.storage.figures import page_file, show_page
+        from cod_lib.storage.figures import page_file, show_page
 
         self.save_all(page_file(name, figure))
         if show:

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cod_lib.core.classes import is_no_answer
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.classes import is_no_answer
-from cod_lib.experiment.storage.files import (
+from cod_lib.storage.files import (
     read_versioned_json,
     safe_name,
     write_atomically,

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from cod_lib.algorithms import PAPER
 from cod_lib.core.errors import resolve_name
-from cod_lib.experiment.catalogue import PAPER
 from cod_lib.experiment.run import Run
 from cod_lib.paper import duplicates
 from cod_lib.paper.published import beside_published

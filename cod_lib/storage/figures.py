@@ -12,7 +12,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 from PIL import Image
 
-from cod_lib.experiment.storage.files import safe_name
+from cod_lib.storage.files import safe_name
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure as PlotlyFigure

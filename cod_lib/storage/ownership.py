@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from cod_lib.core.errors import InputError, warn
-from cod_lib.experiment.storage.files import safe_name
+from cod_lib.storage.files import safe_name
 
 
 class Ownership:

@@ -1,0 +1,320 @@
+"""Every option, declared once with its default, its help and its check.
+
+A field of one of the classes below is a flag of `cod`, a keyword in Python, a key of `run.json` and
+a possible parameter of a notebook. Nothing slow is imported here, so that `cod --help` is instant.
+"""
+
+import ast
+import inspect
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+from cod_lib.core.errors import InputError, did_you_mean, require_whole_number
+from cod_lib.reading.limits import MOST_REPEATS, require_at_most
+from cod_lib.reading.parameters import as_list, as_names
+
+_Function = TypeVar("_Function", bound=Callable)
+
+
+class Kind(NamedTuple):
+    """A kind of value that options can have."""
+
+    check: Callable[[str, Any], Any]  # from an option's name and value to its one form, or raises
+    flag: dict[str, Any] | None  # what argparse needs to know, unless only Python can give it
+
+
+def _switch(name: str, value: object) -> bool:
+    """`papermill -p` leaves false as text, which would count as true."""
+    if str(value).lower() not in ("true", "false", "1", "0"):
+        raise InputError(f"`{name}` must be True or False, not {value!r}.")
+    return str(value).lower() in ("true", "1")
+
+
+def _label(name: str, value: object) -> object:
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _is_count_of_jobs(value: object) -> bool:
+    return isinstance(value, int) and (value >= 1 or value == -1)
+
+
+def _renamings(name: str, value: object) -> list[str]:
+    if isinstance(value, Mapping):
+        return [f"{old}={new}" for old, new in value.items()]
+    return as_list(value)
+
+
+def _text(metavar: str) -> Kind:
+    """papermill turns the name of a column called 0 into a number."""
+    return Kind(lambda name, value: str(value), {"metavar": metavar})
+
+
+def _several(metavar: str, check: Callable = lambda name, value: as_list(value)) -> Kind:
+    return Kind(check, {"nargs": "+", "action": "extend", "metavar": metavar})
+
+
+def _whole(least: int) -> Kind:
+    flag = {"type": int, "metavar": "N"}
+    return Kind(lambda name, value: require_whole_number(name, value, least), flag)
+
+
+def _number(metavar: str, wanted: str, is_allowed: Callable, kind: type = float) -> Kind:
+    def check(name: str, value: object) -> object:
+        if isinstance(value, bool) or not isinstance(value, Real) or not is_allowed(value):
+            raise InputError(f"`{name}` must be {wanted}, not {value!r}.")
+        return value
+
+    return Kind(check, {"type": kind, "metavar": metavar})
+
+
+def _one_of(*choices: str) -> Kind:
+    def check(name: str, value: object) -> str:
+        if str(value).lower() not in choices:
+            raise InputError(f"`{name}` must be {' or '.join(choices)}, not {value!r}.")
+        return str(value).lower()
+
+    return Kind(check, {"choices": choices})
+
+
+_SWITCH = Kind(_switch, {"action": "store_true"})
+_COLUMN, _COLUMNS = _text("COLUMN"), _several("COLUMN")
+_SHARE = _number("P", "a number from 0 to 1, such as 0.05", lambda value: 0 <= value <= 1)
+_SECONDS = _number("SECONDS", "a number of seconds above 0", lambda value: 0 < value < 1e9)
+_JOBS = _number("N", "at least 1, or -1 for all cores", _is_count_of_jobs, int)
+
+
+def option(kind: Kind, help: str, default: object = None) -> Any:
+    return field(default=default, metadata={"kind": kind, "help": help})
+
+
+@dataclass(frozen=True, kw_only=True)
+class _AnyData:
+    regression: bool = option(_SWITCH, "The target is a number, and not a class.", False)
+    drop: Sequence[str] = option(_COLUMNS, "Columns to leave out, as inputs or as models.", ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingTasks(_AnyData):
+    """How a dataset is read, and split."""
+
+    target: str | None = option(_COLUMN, "The column to predict. By default the last.")
+    groups: str | None = option(_COLUMN, "Rows that share a value of this column stay in one fold.")
+    nominal: Sequence[str] = option(_COLUMNS, "Columns to read as categories.", ())
+    numeric: Sequence[str] = option(_COLUMNS, "Columns of numbers, where text is missing.", ())
+    date: str | None = option(_COLUMN, "A column of times, to train on the past and test on later.")
+    date_format: str | None = option(_text("FORMAT"), "How those are written, as in %d/%m/%y.")
+    split: str | None = option(_COLUMN, "A column of your own folds, or of train and test.")
+    test: Any = option(
+        Kind(lambda name, table: table, {"metavar": "FILE"}),
+        "A table to test on, after training on the whole dataset.",
+    )
+    source: str = option(
+        _one_of("bundled", "openml"), "Where the paper's datasets come from.", "bundled"
+    )
+    deadline: float = option(_SECONDS, "The seconds that one download from OpenML may take.", 60)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingPredictions(_AnyData):
+    """How predictions that were made elsewhere are read."""
+
+    truth: str | None = option(_COLUMN, "The column of true answers. By default one called truth.")
+    fold: str | None = option(_COLUMN, "The column of test folds. By default one called fold.")
+    repeat: str | None = option(_COLUMN, "The column of repeats. By default one called repeat.")
+    task: str | None = option(_COLUMN, "The column of datasets. By default one called task.")
+    id: str | None = option(_COLUMN, "The column that names the cases, and joins several files.")
+    columns: Sequence[str] = option(_COLUMNS, "Only these columns are models.", ())
+    by: Sequence[str] = option(_COLUMNS, "Columns that describe the cases, to find segments.", ())
+    map: Sequence[str] = option(
+        _several("[COLUMN:]OLD=NEW", _renamings), "Labels to rename, as in 0=no 1=yes.", ()
+    )
+    model: str | None = option(_COLUMN, "With a row per model and case, the column of models.")
+    prediction: str | None = option(_COLUMN, "In such a table, the column of their answers.")
+    filter: str | None = option(
+        _text("NAME"), "Which of lm-evaluation-harness's filters to read. By default the first."
+    )
+    missing: str | None = option(
+        _one_of("wrong", "drop"), "Whether a missing answer counts as wrong, or drops its case."
+    )
+    probabilities: bool = option(
+        _SWITCH, "The columns are probabilities: of the positive class, or as MODEL:CLASS.", False
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitting:
+    """How the models are cross-validated."""
+
+    sweep: Sequence[str] = option(
+        _several("GRID", lambda name, value: as_names(value)),
+        "More models, one for each listed setting, as in 'w5NN(n_neighbors=[1, 3, 9])'.",
+        (),
+    )
+    repeats: int = option(_whole(1), "How often to cross-validate, on new folds each time.", 10)
+    folds: int = option(_whole(1), "The number of folds in each repeat.", 10)
+    seed: int = option(_whole(0), "Decides the folds, and the models' random choices.", 0)
+    cv: Any = option(
+        Kind(lambda name, splitter: splitter, None),
+        "Whatever scikit-learn's cross_val_score takes, in place of our folds and repeats.",
+    )
+    jobs: int = option(_JOBS, "The number of worker processes, or -1 for one per core.", -1)
+    timeout: float | None = option(_SECONDS, "The seconds that a model may take on one repeat.")
+    scheduler: str | None = option(_text("ADDRESS"), "A Dask cluster on which to fit.")
+    training_scores: str = option(
+        _one_of("detail", "all", "none"),
+        "The datasets whose training folds are predicted too, to show overfitting.",
+        "detail",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judging:
+    """How the predictions are judged and shown. Changing one of these fits nothing again."""
+
+    metric: str | None = option(
+        _text("NAME"),
+        "The score that ranks the models, such as auc or f_score. By default accuracy or RMSE, or "
+        "with a rare class AUC or balanced accuracy.",
+    )
+    positive: str | float | None = option(
+        Kind(_label, {"metavar": "CLASS"}),
+        "The class that precision, recall, AUC and thresholds are for. By default the rarest.",
+    )
+    threshold: float | None = option(_SHARE, "Predict the positive class from this probability up.")
+    flag_share: float | None = option(_SHARE, "Or predict it for this top share of the cases.")
+    old: str | None = option(_text("MODEL"), "For an update, the model in use.")
+    new: str | None = option(_text("MODEL"), "The model that would replace it.")
+    noise: Sequence[str] = option(
+        _several("MODEL"), "Retrainings of the old model, to compare the change with.", ()
+    )
+    detail: str | None = option(_text("TASK"), "Of several datasets, the one to show in detail.")
+    whiskers: str = option(
+        _one_of("extremes", "tukey"),
+        "Whether a box's whiskers reach the extreme folds, or 1.5 times its length.",
+        "extremes",
+    )
+    no_rows: bool = option(_SWITCH, "Keep the rows of your data out of the report.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Judging, Fitting, ReadingPredictions, ReadingTasks):
+    """A value for every option, checked. None stands for an option's default."""
+
+    def __post_init__(self) -> None:
+        for name, own in OPTIONS.items():
+            value = getattr(self, name)
+            value = value.item() if getattr(value, "shape", None) == () else value  # NumPy's
+            checked: Any = own.default if value is None else own.metadata["kind"].check(name, value)
+            object.__setattr__(self, name, list(checked) if own.default == () else checked)
+        self._refuse_contradictions()
+
+    def __repr__(self) -> str:
+        return f"Settings({', '.join(f'{k}={v!r}' for k, v in self.changed().items())})"
+
+    def updated(self, options: Mapping[str, Any], *groups: type) -> Self:
+        """With those of the `options` that are not None. They must be of these `groups`."""
+        known = options_of(*groups)
+        if unknown := [name for name in options if name not in known]:
+            raise InputError(f"Unknown option {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
+        given = {name: value for name, value in options.items() if value is not None}
+        cuts = {"threshold": None, "flag_share": None}  # either takes the place of the other
+        return replace(self, **(cuts | given if cuts.keys() & given else given))
+
+    def changed(self, *groups: type) -> dict[str, Any]:
+        """The options, of these `groups` or of all, that are not at their defaults."""
+        usual = Settings().plain(*groups)
+        return {name: value for name, value in self.plain(*groups).items() if value != usual[name]}
+
+    def plain(self, *groups: type) -> dict[str, Any]:
+        """The options of these `groups`, or of all, as `run.json` holds them."""
+        values = {name: getattr(self, name) for name in options_of(*groups)}
+        if values.get("test") is not None:
+            values["test"] = (
+                Path(self.test).name if isinstance(self.test, str | Path) else "a table"
+            )
+        if values.get("cv") is not None and not isinstance(self.cv, str):
+            text = "given splits" if isinstance(self.cv, list) else repr(self.cv)
+            values["cv"] = re.sub(r" at 0x\w+|\n ", "", text)
+        return values
+
+    def _refuse_contradictions(self) -> None:
+        require_at_most(self.repeats, MOST_REPEATS, "repeats", "The run")
+        given = {name for name, own in OPTIONS.items() if _is_given(getattr(self, name), own)}
+        for_classes = given & {"positive", "threshold", "flag_share", "probabilities", "map"}
+        if self.regression and for_classes:
+            name = min(for_classes)
+            raise InputError(f"`{name}` is for classes, so it cannot go with `regression`.")
+        if self.regression and self.missing == "wrong":
+            raise InputError("A missing number has no size of error. Use `missing='drop'`.")
+        for rivals, advice in _RIVALS:
+            if len(given & rivals) > 1:
+                raise InputError(advice)
+        if "date_format" in given and "date" not in given:
+            raise InputError("`date_format` says how dates are written. Name their column: `date`.")
+        if "model" in given and not given & {"prediction", "columns", "probabilities"}:
+            raise InputError("`model` needs `prediction`, the column of their answers.")
+
+
+_RIVALS = [
+    ({"threshold", "flag_share"}, "Give `threshold` or `flag_share`, not both."),
+    ({"prediction", "columns"}, "Give `prediction` or `columns`, not both."),
+    ({"date", "test", "split"}, "Choose one way to split: `date`, `test` or `split`."),
+    ({"timeout", "scheduler"}, "Dask cannot stop a job. Use `timeout` or `scheduler`, not both."),
+]
+
+
+def _is_given(value: object, declared: Field) -> bool:
+    return value is not None if declared.default is None else bool(value)
+
+
+def options_of(*groups: type) -> dict[str, Field]:
+    return {own.name: own for group in groups or [Settings] for own in fields(group)}
+
+
+OPTIONS = options_of()
+
+
+def help_of(declared: Field) -> str:
+    usual = f" The default is {declared.default}." if declared.default else ""
+    return declared.metadata["help"] + usual
+
+
+def takes(*groups: type) -> Callable[[_Function], _Function]:
+    """List the options behind a function's `**options` in its signature and its docstring."""
+
+    def described(function: _Function) -> _Function:
+        signature = inspect.signature(function)
+        *named, _ = signature.parameters.values()
+        more = [o for name, o in options_of(*groups).items() if name not in signature.parameters]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        named += [inspect.Parameter(o.name, keyword, default=o.default) for o in more]
+        function.__signature__ = signature.replace(parameters=named)  # type: ignore[attr-defined]
+        texts = (f"{own.name} : optional\n    {help_of(own)}" for own in more)
+        function.__doc__ = (inspect.getdoc(function) or "").replace("**options", "\n".join(texts))
+        return function
+
+    return described
+
+
+def with_flags(message: str) -> str:
+    """Messages name an option as Python does, as in `missing='drop'`. A command shows its flag."""
+
+    def as_flag(mention: re.Match) -> str:
+        try:
+            value = ast.literal_eval(mention[2] or "True")
+        except (ValueError, SyntaxError):  # the user's own text
+            return mention[0]
+        values = [] if value is True else value if isinstance(value, list) else [value]
+        return shlex.join([flag_of(mention[1]), *map(str, values)])
+
+    names = "|".join([*OPTIONS, "algorithms", "tasks", "out", "top"])
+    return re.sub(f"`({names})(?:=([^`]+))?`", as_flag, message)
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

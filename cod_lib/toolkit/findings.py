@@ -1,0 +1,68 @@
+"""The one form of our answers, which the terminal, the notebooks and the report all show."""
+
+from html import escape
+from typing import NamedTuple
+
+import pandas as pd
+
+
+class Finding(NamedTuple):
+    """One thing that the predictions show, in plain sentences.
+
+    Parameters
+    ----------
+    topic : str
+        A key such as "best" or "alike", by which to pick it out.
+    answer : str
+        A short sentence that can be read alone.
+    evidence : str
+        The sentences behind it.
+    question : str
+        What it answers. Only the main findings have one.
+    is_caution : bool
+        Whether it says how the other findings could mislead.
+    """
+
+    topic: str
+    answer: str
+    evidence: str = ""
+    question: str = ""
+    is_caution: bool = False
+
+    @property
+    def text(self) -> str:
+        """The answer and its evidence."""
+        return f"{self.answer} {self.evidence}".strip()
+
+
+def caution(text: str, topic: str = "beware") -> Finding:
+    return Finding(topic, text, is_caution=True)
+
+
+class Findings(list[Finding]):
+    """A list of `Finding`, which `print` and a notebook show as sentences."""
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{own.question} {own.text}".strip() for own in self)
+
+    def _repr_html_(self) -> str:
+        lines = []
+        for own in self:
+            lead = "Note:" if own.is_caution else own.question
+            lines.append(f"<p><strong>{escape(lead)}</strong> {escape(own.text)}</p>")
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</div>'
+
+    def about(self, *topics: str) -> "Findings":
+        """Those on these topics."""
+        return Findings(own for own in self if own.topic in topics)
+
+    def table(self) -> pd.Series:
+        """Each finding's text, indexed by its topic."""
+        rows = [(own.topic, own.text) for own in self]
+        return pd.DataFrame(rows, columns=["topic", "sentence"]).set_index("topic")["sentence"]
+
+
+def as_html(findings: Findings, table: pd.DataFrame) -> str:
+    """How a result shows itself in a notebook. A name may hold dollar signs, which are no maths."""
+    cells = table.to_html(float_format="{:.3f}".format, na_rep="", max_rows=30, max_cols=30)
+    return f'{findings._repr_html_()}<div class="tex2jax_ignore mathjax_ignore">{cells}</div>'

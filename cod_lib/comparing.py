@@ -19,16 +19,14 @@ from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.measures.metrics import resolve_metric
+from cod_lib.measures.thresholds import apply_threshold
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
-from cod_lib.reading.formats import is_parquet_folder
-from cod_lib.reading.parameters import Names, as_list, as_names
+from cod_lib.reading.file_names import folder_names
+from cod_lib.reading.parameters import Names, as_names
+from cod_lib.settings import ReadingPredictions, Settings
 from cod_lib.toolkit.comparison import Comparison
-from cod_lib.toolkit.importing.conversion import import_predictions
-from cod_lib.toolkit.importing.lm_eval_logs import find_logs, read_logs
-from cod_lib.toolkit.importing.options import ImportOptions
-from cod_lib.toolkit.importing.other_runs import load_runs
-from cod_lib.toolkit.importing.prediction_files import read_prediction_files
-from cod_lib.toolkit.importing.prediction_frames import as_columns, read_prediction_frame, to_pandas
+from cod_lib.toolkit.importing import Imported, as_columns, import_files, import_table, to_pandas
+from cod_lib.toolkit.importing.other_runs import join_runs
 from cod_lib.toolkit.updates.diff import Diff
 
 if TYPE_CHECKING:
@@ -226,18 +224,14 @@ def compare_predictions(
     bayes  0.25   0.00  0.25
     knn    0.50   0.25  0.00
     """
-    options = ImportOptions(probabilities, regression, missing, positive, threshold, flag_share)
-    given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id, "model": model}
-    given = {role: values for role, values in given.items() if values is not None}
-    if isinstance(described := to_pandas(by), pd.Series | pd.DataFrame):
-        given |= {f"by {name}": values for name, values in pd.DataFrame(described).items()}
-    else:
-        given |= {f"by {name}": name for name in as_list(described)}
-    table = pd.DataFrame(to_pandas(predictions))
-    options = replace(options, prediction=prediction, by_value=True)
-    read = read_prediction_frame(table, given, options)
-    held_out, positive, dropped = import_predictions(read, options)
-    return Comparison(held_out, positive=positive, metric=metric, dropped=dropped)
+    options = dict(locals())
+    return _compared(import_table(options.pop("predictions"), options))
+
+
+def _compared(imported: Imported) -> Comparison:
+    held_out, own, dropped = imported
+    held_out = apply_threshold(held_out, own.threshold, own.flag_share, own.positive)
+    return Comparison(held_out, positive=own.positive, metric=own.metric, dropped=dropped)
 
 
 def load_predictions(
@@ -323,38 +317,47 @@ def load_predictions(
     tree   0.00   0.25
     bayes  0.25   0.00
     """
-    paths = [Path(name).expanduser() for name in as_names(files)]
-    given = {"truth": truth, "fold": fold, "repeat": repeat, "task": task, "id": id}
-    given |= {"model": model}
-    roles = {role: str(name) for role, name in given.items() if name not in (None, "")}
-    described = {f"by {name}": name for name in as_list(by)}
-    map = [f"{old}={new}" for old, new in map.items()] if isinstance(map, Mapping) else map
-    options = replace(
-        ImportOptions(probabilities, regression, missing, positive, threshold, flag_share),
-        roles=roles | described,
-        prediction=None if prediction is None else str(prediction),
-        columns=as_list(columns),
-        drop=as_list(drop),
-        map=as_list(map),
-        filter=None if filter is None else str(filter),
-    )
-    if not paths:
-        raise InputError("Name the files of predictions, as in: files = ['predictions.csv']")
-    held_out: Mapping[str, HeldOut]
-    has_layout = any([roles, prediction, options.columns, options.drop, options.map, probabilities])
-    if (logs := find_logs(paths)) and not (has_layout or regression):
-        read = read_logs(logs, options)
-    elif filter is not None:
-        raise InputError("`filter` is for lm-evaluation-harness's logs, with no columns named.")
-    elif any(path.is_dir() and not is_parquet_folder(path) for path in paths):
-        if has_layout or described or missing or logs:
+    options = dict(locals())
+    paths = [Path(name).expanduser() for name in as_names(options.pop("files"))]
+    settings = Settings(**options)
+    if filter is None and any((path / "run.json").is_file() for path in paths):
+        if settings.changed(ReadingPredictions).keys() - {"regression"}:
             raise InputError("A run's folder has no columns to name. Leave those options out.")
-        held_out, positive = load_runs(paths, options)
+        held_out, positive = load_runs(paths, settings)
         return Comparison(held_out, positive=positive, metric=metric)
+    return _compared(import_files(paths, settings))
+
+
+def load_runs(folders: list[Path], options: Settings) -> tuple[Mapping[str, HeldOut], Label | None]:
+    from cod_lib.experiment.run import Run
+
+    for folder in folders:
+        if not (folder / "run.json").is_file():
+            raise InputError(
+                f"{folder} is not the folder of a run, of Parquet files or of "
+                "lm-evaluation-harness's --log_samples. Give only folders of one kind, or files."
+            )
+    names = folder_names(folders)
+    if len(set(names)) < len(names):
+        raise InputError("A folder is given twice. Name each once.")
+    runs = dict(zip(names, map(Run, folders), strict=True))
+    if len(runs) == 1:
+        tasks = runs[names[0]].held_out()
     else:
-        read = read_prediction_files(paths, options)
-    held_out, positive, dropped = import_predictions(read, options)
-    return Comparison(held_out, positive=positive, metric=metric, dropped=dropped)
+        held_out = {name: run.held_out(at_least=1) for name, run in runs.items()}
+        tasks = join_runs(held_out, lambda name, task: runs[name].tested(task))
+    if options.regression and next(iter(tasks.values())).classes:
+        raise InputError(f"{folders[0]} holds classes, not numbers. Leave `regression` out.")
+    if options.threshold is None and options.flag_share is None:
+        return tasks, options.positive
+    if options.positive is None:  # the class that imported probabilities were of
+        saved = {run.record.get("parameters", {}).get("positive") for run in runs.values()} - {None}
+        if len(saved) > 1:
+            raise InputError("The runs have different positive classes. Choose with `positive`.")
+        options = replace(options, positive=next(iter(saved), None))
+    return apply_threshold(
+        tasks, options.threshold, options.flag_share, options.positive
+    ), options.positive
 
 
 def diff(

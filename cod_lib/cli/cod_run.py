@@ -20,10 +20,9 @@ from cod_lib.experiment.options import ExperimentOptions
 from cod_lib.experiment.run import Run
 from cod_lib.measures.metrics import require_suited_metric, resolve_metric
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
-from cod_lib.reading.limits import require_seconds
+from cod_lib.settings import ReadingTasks, Settings
 from cod_lib.tasks import Task, load_tasks
 from cod_lib.tasks.bundle import BUNDLED, TASK_GROUPS
-from cod_lib.tasks.from_table import Columns
 from cod_lib.tasks.loading import is_on_openml
 from cod_lib.toolkit.report.findings import opening_lines
 
@@ -65,11 +64,11 @@ def _check(parameters: dict[str, Any]) -> None:
         parameters.get("algorithms", "paper"), parameters.get("sweep"), "regression" in parameters
     )
     if "deadline" in parameters:
-        require_seconds("deadline", parameters["deadline"])
+        Settings(deadline=parameters["deadline"])
     # Nothing is downloaded for this. The bundled copies have the shapes of OpenML's.
     names = parameters.get("tasks", ["paper"])
     local = [name for name in names if not is_on_openml(name)]
-    for_tasks = ["test", *(field.name for field in fields(Columns))]
+    for_tasks = {field.name for field in fields(ReadingTasks)} - {"source"}
     columns = {name: parameters[name] for name in for_tasks if name in parameters}
     if local != names:
         local = [name for name in local if name not in (*TASK_GROUPS, *BUNDLED)]

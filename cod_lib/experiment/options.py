@@ -8,8 +8,9 @@ import numpy as np
 from cod_lib.core.classes import Label, resolve_class
 from cod_lib.core.errors import InputError, require_whole_number
 from cod_lib.experiment.fitting.splits import Splitter
-from cod_lib.measures.thresholds import check_threshold, require_two_classes
-from cod_lib.reading.limits import MOST_REPEATS, require_at_most, require_seconds
+from cod_lib.measures.thresholds import require_two_classes
+from cod_lib.reading.limits import MOST_REPEATS, require_at_most
+from cod_lib.settings import Settings
 from cod_lib.tasks.task import Task
 
 
@@ -40,12 +41,17 @@ class ExperimentOptions:
         if type(self.jobs) is not int or not (self.jobs >= 1 or self.jobs == -1):
             raise InputError(f"`jobs` must be at least 1, or -1 for all cores, not {self.jobs!r}.")
         if self.timeout is not None:
-            require_seconds("timeout", self.timeout)
+            Settings(timeout=self.timeout)
         if self.timeout is not None and self.scheduler:
             raise InputError(
                 "Dask cannot stop a running job. Use `timeout` or `scheduler`, not both."
             )
-        check_threshold(self.threshold, self.flag_share, self.positive, self.regression)
+        Settings(
+            threshold=self.threshold,
+            flag_share=self.flag_share,
+            positive=self.positive,
+            regression=self.regression,
+        )
 
     def check_classes(self, tasks: Sequence[Task]) -> None:
         """Refuse a threshold or a positive class that these tasks cannot have."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,24 +9,6 @@ import numpy as np
 from cod_lib.core.classes import Label, positive_classes, true_classes
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
-
-
-def check_threshold(
-    threshold: float | None,
-    flag_share: float | None,
-    positive: Label | None = None,
-    regression: bool = False,
-) -> None:
-    """Refuse options for the positive class that are out of range, or cannot go together."""
-    given = {"positive": positive, "threshold": threshold, "flag_share": flag_share}
-    if regression and (flags := [flag for flag, value in given.items() if value is not None]):
-        raise InputError(f"`{flags[0]}` is for classes, so it cannot go with `regression`.")
-    if threshold is not None and flag_share is not None:
-        raise InputError("Give `threshold` or `flag_share`, not both.")
-    for flag, value in {"threshold": threshold, "flag_share": flag_share}.items():
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
-        if value is not None and not (is_number and 0 <= value <= 1):
-            raise InputError(f"`{flag}` must be a number from 0 to 1, such as 0.05, not {value!r}.")
 
 
 def require_two_classes(task: str, classes: int) -> None:
@@ -39,17 +20,19 @@ def require_two_classes(task: str, classes: int) -> None:
 
 def apply_threshold(
     tasks: Mapping[str, HeldOut],
-    positive: Label | None = None,
     threshold: float | None = None,
     flag_share: float | None = None,
+    positive: Label | None = None,
 ) -> dict[str, HeldOut]:
     """Predict `positive` from the probability `threshold` up, or for each model's top share.
 
-    The share is of a repeat's pooled folds. Ties at its edge are broken at random.
+    The share is of a repeat's pooled folds. Ties at its edge are broken at random. Only the
+    scores decide, so labels that were cut already come out the same.
     """
-    check_threshold(threshold, flag_share)
     if threshold is None and flag_share is None:
         return dict(tasks)
+    if positive is None and any(task.classes and not task.has_truth for task in tasks.values()):
+        raise InputError("With no truth, say which class to flag: `positive`.")
     for name, task in tasks.items():
         require_two_classes(name, len(true_classes(task)))
     labels = positive_classes(tasks, positive)

@@ -1,7 +1,5 @@
 """The sizes past which input is refused, and the checks that enforce them."""
 
-from numbers import Real
-
 from cod_lib.core.errors import InputError
 
 # The sizes past which we refuse at once, rather than run out of memory or time later.
@@ -11,11 +9,6 @@ MOST_CELLS = 500_000_000  # rows × columns, once nominal inputs are one-hot
 MOST_CLASSES = 1_000
 MOST_MODELS = 500
 MOST_REPEATS = 1_000
-
-
-def require_seconds(name: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < 1e9:
-        raise InputError(f"`{name}` must be a number of seconds above 0, not {value!r}.")
 
 
 def require_at_most(amount: int, limit: int, what: str, where: str) -> None:

@@ -31,13 +31,6 @@ def as_list(value: object) -> list[str]:
     return [str(name) for name in (value if isinstance(value, Iterable) else [value])]
 
 
-def as_switch(name: str, value: object) -> bool:
-    """`papermill -p` leaves false as text, which would count as true."""
-    if str(value).lower() not in ("true", "false", "none", "1", "0"):
-        raise InputError(f"`{name}` must be True or False, not {value!r}.")
-    return str(value).lower() in ("true", "1")
-
-
 def _split(text: str, separators: str = ", \t\n") -> list[str]:
     """Split at separators, but not within the parentheses of a model's parameters."""
     text = text.strip()

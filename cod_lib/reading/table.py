@@ -31,6 +31,7 @@ class Table:
     usual_marks: str = "."  # the decimal marks that its format makes likely
     typed: bool = False  # whether the dtypes are the user's own
     declared: dict[str, str] = field(default_factory=dict)  # ARFF's "string" and "date" columns
+    by_value: bool = False  # predictions in memory are compared as they are, and a file's as text
 
     def __post_init__(self) -> None:
         if len(twice := self.frame.columns[self.frame.columns.duplicated()]):

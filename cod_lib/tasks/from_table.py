@@ -1,7 +1,6 @@
 """Make a task of a user's table, and note how each column was read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from cod_lib.reading.limits import (
     require_at_most,
 )
 from cod_lib.reading.table import TEXT, Table
+from cod_lib.settings import Settings
 from cod_lib.tasks.dates import read_times
 from cod_lib.tasks.original_table import OriginalTable
 from cod_lib.tasks.task import Task
@@ -26,39 +26,24 @@ from cod_lib.tasks.user_split import read_folds
 _DAYS = (32_874, 51_136)  # 1990 and 2040, as a spreadsheet stores them
 
 
-@dataclass(frozen=True)
-class Columns:
-    """What the user says about a table's columns."""
-
-    target: str | None = None
-    groups: str | None = None
-    drop: Sequence[str] = ()
-    nominal: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    date: str | None = None
-    split: str | None = None
-    regression: bool = False
-    date_format: str | None = None
-
-    @property
-    def named(self) -> list[str]:
-        single = filter(None, [self.target, self.groups, self.date, self.split])
-        return [*single, *self.drop, *self.nominal, *self.numeric]
+def named_columns(settings: Settings) -> list[str]:
+    single = filter(None, [settings.target, settings.groups, settings.date, settings.split])
+    return [*single, *settings.drop, *settings.nominal, *settings.numeric]
 
 
 def task_from_table(
-    name: str, table: Table, columns: Columns, origin: str, source: pd.DataFrame | None = None
+    name: str, table: Table, settings: Settings, origin: str, source: pd.DataFrame | None = None
 ) -> Task:
     """The task's rows keep their index in `source`, or else their positions in the table."""
     require_at_most(len(table.frame), MOST_ROWS, "rows", table.name)
     require_at_most(table.frame.shape[1] - 1, MOST_INPUTS, "inputs", table.name)
-    kinds = _given_kinds(table, columns)
+    kinds = _given_kinds(table, settings)
     target = next(column for column, kind in kinds.items() if kind == "class")
-    output: PredictionType = Numbers if columns.regression else Labels
-    if columns.regression:
+    output: PredictionType = Numbers if settings.regression else Labels
+    if settings.regression:
         y, kinds[target] = _quantities(table, target), "target"
     else:
-        y = _classes(table, target, forced=target in map(table.column, columns.nominal))
+        y = _classes(table, target, forced=target in map(table.column, settings.nominal))
     has_class = y.notna().to_numpy()
     table = replace(table, frame=table.frame.set_axis(table.places())[has_class])
     y = y[has_class].reset_index(drop=True)
@@ -74,24 +59,24 @@ def task_from_table(
         has_class
     ]
     groups = None
-    if columns.groups:
-        column = table.column(columns.groups)
+    if settings.groups:
+        column = table.column(settings.groups)
         labels = table.labels(column, if_missing="is empty. Every row needs a group.")
         groups = pd.Series(labels, y.index, name=column)
     split = None
-    if columns.date:
-        column = table.column(columns.date)
-        split = pd.Series(read_times(table, column, columns.date_format), y.index, name=column)
-    elif columns.split:
-        column = table.column(columns.split)
+    if settings.date:
+        column = table.column(settings.date)
+        split = pd.Series(read_times(table, column, settings.date_format), y.index, name=column)
+    elif settings.split:
+        column = table.column(settings.split)
         split = pd.Series(read_folds(table, column), y.index, name=column)
-    overruled = [table.column(column) for column in [*columns.nominal, *columns.numeric]]
+    overruled = [table.column(column) for column in [*settings.nominal, *settings.numeric]]
     given = _original_table(table, kinds, overruled, X, y)
     if source is not None:  # whose names need not be text
         names = {str(name): name for name in source.columns}
         given = replace(given, X=given.X.rename(columns=names))
     task = Task(name, X, y, origin, groups, kinds, int((~has_class).sum()), given)
-    return replace(task, kind=output, split=split, is_forward=bool(columns.date))
+    return replace(task, kind=output, split=split, is_forward=bool(settings.date))
 
 
 def _original_table(
@@ -127,21 +112,21 @@ def _from_text(table: Table, column: str, ours: pd.Series | None) -> pd.Series:
     return labels == "True" if labels.isin(["True", "False"]).all() else labels
 
 
-def _given_kinds(table: Table, columns: Columns) -> dict[str, str]:
+def _given_kinds(table: Table, settings: Settings) -> dict[str, str]:
     last = table.frame.columns[-1]
-    target = last if columns.target is None else table.column(columns.target, "target")
+    target = last if settings.target is None else table.column(settings.target, "target")
     kinds = {target: "class"}
     for kind, names in [
-        ("groups", [columns.groups] if columns.groups else []),
-        ("time", [columns.date] if columns.date else []),
-        ("folds", [columns.split] if columns.split else []),
-        ("dropped", columns.drop),
-        (NOMINAL, columns.nominal),
-        (NUMERIC, columns.numeric),
+        ("groups", [settings.groups] if settings.groups else []),
+        ("time", [settings.date] if settings.date else []),
+        ("folds", [settings.split] if settings.split else []),
+        ("dropped", settings.drop),
+        (NOMINAL, settings.nominal),
+        (NUMERIC, settings.numeric),
     ]:
         for column in map(table.column, names):
             earlier = kinds.setdefault(column, kind)
-            allowed = [("class", NUMERIC if columns.regression else NOMINAL), ("groups", "folds")]
+            allowed = [("class", NUMERIC if settings.regression else NOMINAL), ("groups", "folds")]
             if earlier != kind and (earlier, kind) not in allowed:
                 raise InputError(f"Column {column!r} cannot be both {earlier} and {kind}.")
     return kinds

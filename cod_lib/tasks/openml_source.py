@@ -1,6 +1,6 @@
 """Tasks from OpenML: the paper's in the form in which it used them, and any other by its id."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -9,8 +9,9 @@ import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
 from cod_lib.reading.table import Table
+from cod_lib.settings import Settings
 from cod_lib.tasks.bundle import BUNDLE, load_bundled
-from cod_lib.tasks.from_table import Columns, task_from_table
+from cod_lib.tasks.from_table import named_columns, task_from_table
 from cod_lib.tasks.openml_download import (
     DeadlineError,
     DownloadError,
@@ -44,43 +45,36 @@ def load_paper_task(name: str, deadline: float) -> Task:
             raise
 
 
-def load_dataset(typed: str, columns: Columns, deadline: float) -> Task:
+def load_dataset(typed: str, settings: Settings) -> Task:
     """`openml:ID`, with its default target and without the columns that OpenML says to ignore."""
     dataset_id = openml_id(typed)
     with _explained(f"Task {typed}"):
-        table, dataset = download(dataset_id, deadline)
-    target = columns.target or dataset.default_target_attribute
+        table, dataset = download(dataset_id, settings.deadline)
+    target = settings.target or dataset.default_target_attribute
     if target is None:
         raise InputError(f"Task {typed} has no default target. Name one with `target`.")
     if "," in target and target not in table.frame:
         raise InputError(f"Task {typed} has several targets ({target}). Name one with `target`.")
     others = (dataset.default_target_attribute or "").split(",")
     answers = others if target in others else []  # the other targets would give it away
-    wanted = {
-        target,
-        columns.groups,
-        columns.date,
-        columns.split,
-        *columns.nominal,
-        *columns.numeric,
-    }
+    wanted = {target, *named_columns(settings)}
     hidden = {dataset.row_id_attribute, *(dataset.ignore_attribute or []), *answers} - wanted
-    drop = [*columns.drop, *table.frame.columns.intersection(list(hidden))]
-    columns = replace(columns, target=target, drop=drop)
-    return task_from_table(f"{dataset.name}-{dataset_id}", table, columns, f"OpenML {dataset_id}")
+    drop = [*settings.drop, *table.frame.columns.intersection(list(hidden))]
+    settings = replace(settings, target=target, drop=drop)
+    return task_from_table(f"{dataset.name}-{dataset_id}", table, settings, f"OpenML {dataset_id}")
 
 
-def load_suite(typed: str, deadline: float, load: Callable[[str], Task]) -> list[Task]:
+def load_suite(typed: str, settings: Settings) -> list[Task]:
     """Its members that can be used. A server that gives no answer ends the work.
 
     One member that passes the deadline may only be large, so it takes two of those in a row.
     """
     with _explained(f"Suite {typed}"):
-        members = suite_ids(openml_id(typed), deadline)
+        members = suite_ids(openml_id(typed), settings.deadline)
     tasks, last_was_late = [], False
     for member in members:
         try:
-            tasks.append(load(f"openml:{member}"))
+            tasks.append(load_dataset(f"openml:{member}", settings))
             last_was_late = False
         except InputError as error:
             is_late = isinstance(error.__context__, DeadlineError)

@@ -84,7 +84,7 @@ def test_a_file_of_the_users_still_wins_over_a_new_bundled_name(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     for name in ("adult", "replication"):
         (tmp_path / name).write_text("x,y\n1,a\n2,b\n1,a\n")
-    assert [len(task.y) for task in load_tasks(["adult", "replication"])] == [3, 3]
+    assert [len(task.y) for task in load_tasks(["adult", "./replication"])] == [3, 3]
 
 
 def test_without_the_extra_asking_says_how_to_install_it(monkeypatch, in_process):

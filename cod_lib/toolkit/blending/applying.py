@@ -12,11 +12,10 @@ import pandas as pd
 from cod_lib.core.errors import InputError, join_names
 from cod_lib.reading.formats import as_table
 from cod_lib.reading.parameters import Names, as_names
-from cod_lib.toolkit.importing.options import ImportOptions
-from cod_lib.toolkit.importing.prediction_files import model_names, read_prediction_files
-from cod_lib.toolkit.importing.prediction_frames import to_pandas
+from cod_lib.settings import Settings
 from cod_lib.toolkit.importing.prediction_tables import find_column
 from cod_lib.toolkit.importing.probabilities import find_class, read_probabilities
+from cod_lib.toolkit.importing.sources import model_names, read_files, to_pandas
 
 if TYPE_CHECKING:
     from cod_lib.toolkit.blending.validation import Blend
@@ -71,13 +70,13 @@ def read_new_predictions(
     names = dict(zip(model_names(paths), files, strict=True)) if isinstance(files, Mapping) else {}
     first, is_one_table = as_table(paths[0]), len(paths) == 1 and not names
     id = id or find_column(first, "id")
-    options = ImportOptions(
+    settings = Settings(
         probabilities=bool(found.classes) and not found.is_vote,
         regression=not found.classes,
-        roles={"id": id} if id else {},
+        id=id,
         columns=_columns_of(found.weights.index, first.frame) if is_one_table else [],
     )
-    answers, about, *_ = read_prediction_files(paths, options)
+    answers, about, *_ = read_files(paths, settings)
     for file, model in names.items():
         own = _columns_of([file], answers) if len(paths) > 1 else list(answers)
         ends = [""] if len(own) == 1 else [f":{name.rpartition(':')[2]}" for name in own]

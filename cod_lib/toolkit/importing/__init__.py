@@ -1,6 +1,11 @@
 """Bring in predictions and scores that were made elsewhere.
 
-Files and DataFrames both go through `prediction_tables.py`, which finds each column's role, and
-`joining.py`, which gives each case one row. `conversion.py` turns that into held-out predictions.
-`score_tables.py` reads per-fold scores for `cod scores`.
+`sources.py` opens files and DataFrames. Both go through `prediction_tables.py`, which finds each
+column's role, and `joining.py`, which gives each case one row. `conversion.py` turns that into
+held-out predictions. `score_tables.py` reads per-fold scores for `cod scores`.
 """
+
+from cod_lib.toolkit.importing.conversion import Imported
+from cod_lib.toolkit.importing.sources import as_columns, import_files, import_table, to_pandas
+
+__all__ = ["Imported", "as_columns", "import_files", "import_table", "to_pandas"]

@@ -1,7 +1,6 @@
 """From a table of predictions made anywhere to held-out predictions."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,26 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import Label, is_no_answer, no_answer
+from cod_lib.core.classes import is_no_answer, no_answer
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.labels import encode_labels
 from cod_lib.core.prediction_types import Labels, Numbers, PredictionType
-from cod_lib.measures.thresholds import apply_threshold
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
-from cod_lib.toolkit.importing.joining import Predictions
-from cod_lib.toolkit.importing.options import ImportOptions
+from cod_lib.settings import Settings
+from cod_lib.toolkit.importing.joining import Predictions, missing_flags
 from cod_lib.toolkit.importing.probabilities import Probabilities, read_probabilities
 
 
 class Imported(NamedTuple):
-    tasks: dict[str, HeldOut]
-    positive: Label | None  # if the user or the probabilities settle it
+    held_out: dict[str, HeldOut]  # with no threshold applied
+    settings: Settings  # with `truth` and `positive` filled in, where the import settles them
     dropped: dict[str, pd.DataFrame]  # by task, the cases left out, and which models lack each
 
 
-def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
-    table, about, gap, _ = read
+def import_predictions(read: Predictions, settings: Settings) -> Imported:
+    table, about, gap, *_ = read
     table = table.set_axis(pd.Index(about["id"])) if "id" in about else table
     truth, probabilities = about.get("truth"), None
     if truth is not None and truth.hasnans:
@@ -37,34 +35,33 @@ def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
             f"for {table.index[truth.isna().argmax()]}. `missing` is only for models' answers: "
             "fill it in, remove those rows, or leave the truth's column out (`drop`)."
         )
-    if options.probabilities:
+    if settings.probabilities:
         truth = None if truth is None else truth.astype("category").cat.rename_categories(str)
-        probabilities = read_probabilities(table, truth, options.positive)
+        probabilities = read_probabilities(table, truth, settings.positive)
         table = probabilities.labels().set_axis(table.index)
-        options = replace(options, positive=probabilities.positive)
+        settings = replace(settings, positive=probabilities.positive)
     if table.shape[1] < 2:
         raise InputError(f"COD needs two models' columns, and found only {list(table)}.")
     require_at_most(table.shape[1], MOST_MODELS, "models", "The table")
     is_missing = table.isna().to_numpy().T
-    _check_missing(table, is_missing, options, gap)
+    _check_missing(table, is_missing, settings, gap)
     rows_of = _rows_by_task(table.index, about)
     if "id" in about and any(table.index[rows[0]].has_duplicates for rows in rows_of.values()):
         warn("Some ids repeat, and each row counts as a case of its own. See `repeat` and `task`.")
     dropped = {}
-    if options.missing == "drop":
+    if settings.missing == "drop":
         for name, rows in rows_of.items():
             lacks = is_missing[:, rows].any(axis=1).T
             dropped[name] = pd.DataFrame(lacks[lacks.any(axis=1)], columns=table.columns)
         rows_of = _complete(rows_of, is_missing.any(axis=0), pd.concat(dropped).sum())
-    kind: PredictionType = Numbers if options.regression else Labels
-    if options.regression:
+    kind: PredictionType = Numbers if settings.regression else Labels
+    if settings.regression:
         columns = [*(own for _, own in table.items()), *([] if truth is None else [truth])]
         values, classes = np.array(columns, dtype=float), list[str]()
     else:
         values, classes = _numbered(table, truth, is_missing, probabilities)
     fold = _in_order("fold", about.get("fold"), len(table))
     described = about.filter(regex="^by ").rename(columns=lambda role: role.removeprefix("by "))
-    described = described if options.by_value else described.apply(_as_numbers_if_all_are)
     tasks = {}
     for name, rows in rows_of.items():
         own, its_classes = values.take(rows, axis=1), classes
@@ -73,7 +70,7 @@ def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
                 own, classes, len(probabilities.classes) if probabilities else 0
             )
         task = _held_out(table, own, its_classes, rows, fold, kind)
-        if options.regression and np.ptp(task.truth) == 0:
+        if settings.regression and np.ptp(task.truth) == 0:
             raise InputError(
                 f"The truth of {name} is always {task.truth[0]:g}, so distances cannot be scaled "
                 "by its spread. Check `truth`, or leave that column out (`drop`)."
@@ -82,31 +79,22 @@ def import_predictions(read: Predictions, options: ImportOptions) -> Imported:
             task = replace(task, scores=partial(_scores, probabilities, its_classes, rows))
         if not described.empty:
             task = replace(task, about=described.iloc[rows[0]].set_axis(task.ids))
-        tasks[name] = task
-    return Imported(with_threshold(tasks, options), options.positive, dropped)
-
-
-def with_threshold(tasks: Mapping[str, HeldOut], options: ImportOptions) -> dict[str, HeldOut]:
-    """With the labels that `threshold` or `flag_share` ask for."""
-    if not options.has_threshold:
-        return dict(tasks)
-    if options.positive is None and any(t.classes and not t.has_truth for t in tasks.values()):
-        raise InputError("With no truth, say which class to flag: `positive`.")
-    return apply_threshold(tasks, options.positive, options.threshold, options.flag_share)
+        tasks[name] = replace(task, target=read.target or task.target)
+    return Imported(tasks, settings, dropped)
 
 
 def _check_missing(
-    table: pd.DataFrame, is_missing: np.ndarray, options: ImportOptions, gap: str
+    table: pd.DataFrame, is_missing: np.ndarray, settings: Settings, gap: str
 ) -> None:
     counts = pd.Series(is_missing.sum(axis=1), table.columns)
     counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
     if len(counts) and counts.iloc[0] == len(table):
         raise InputError(f"{counts.index[0]!r} has no answer at all. Leave it out (`drop`).")
-    if len(counts) and not options.missing:
+    if len(counts) and not settings.missing:
         raise InputError(
             f"{gap}Missing answers: {counts.sum():,} ({_most_missing(counts)}), in "
             f"{is_missing.any(axis=0).sum():,} of {len(table):,} rows. Say what to do with "
-            f"{options.missing_flags}."
+            f"{missing_flags(settings)}."
         )
 
 
@@ -177,12 +165,6 @@ def _renumbered(labels: np.ndarray, classes: list[str], kept: int) -> tuple[np.n
     return np.array([numbers.take(line) for line in labels]), [
         classes[number] for number in present
     ]
-
-
-def _as_numbers_if_all_are(column: pd.Series) -> pd.Series:
-    texts = (labels := column.astype("category")).cat.categories.astype(str)
-    is_numeric = texts.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?").all()
-    return pd.to_numeric(labels.astype(object)) if is_numeric else labels
 
 
 def _scores(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
 from cod_lib.reading.limits import MOST_CELLS, MOST_MODELS, require_at_most
-from cod_lib.toolkit.importing.options import ImportOptions
+from cod_lib.settings import Settings
 
 NEEDS_ID = "Name the column that says which case a row is about: `id`."
 
@@ -18,9 +18,14 @@ class Predictions(NamedTuple):
     about: pd.DataFrame  # a column per role: truth, fold, repeat, task, id and any "by NAME"
     gap: str = ""  # words that lead to a missing answer
     name: str = ""  # of the file
+    target: str | None = None  # what the user calls the truth
 
 
-def join(parts: Sequence[Predictions], options: ImportOptions) -> Predictions:
+def missing_flags(settings: Settings) -> str:
+    return "`missing='drop'`" if settings.regression else "`missing='wrong'` or `missing='drop'`"
+
+
+def join(parts: Sequence[Predictions], settings: Settings) -> Predictions:
     """Match rows by id, and by task and repeat where all the parts have those."""
     if len(parts) == 1 and "model" not in parts[0].about:
         return parts[0]
@@ -33,7 +38,7 @@ def join(parts: Sequence[Predictions], options: ImportOptions) -> Predictions:
     models = [model for part in parts for model in _by_model(part)]
     cells = len(cases) * sum(answers.shape[1] for _, answers in models)
     require_at_most(cells, MOST_CELLS, "cells", "The table")
-    _check_ids(models, ids, options)
+    _check_ids(models, ids, settings)
     answers = pd.concat([answers.reindex(cases) for _, answers in models], axis=1)
     if len(twice := answers.columns[answers.columns.duplicated()]):
         raise InputError(f"Two files give a model called {twice[0]}. Rename one.")
@@ -70,9 +75,7 @@ def _by_model(part: Predictions) -> Iterator[tuple[str, pd.DataFrame]]:
         yield str(model), own.set_axis([f"{model}{ending}" for ending in endings], axis=1)
 
 
-def _check_ids(
-    models: list[tuple[str, pd.DataFrame]], ids: pd.Series, options: ImportOptions
-) -> None:
+def _check_ids(models: list[tuple[str, pd.DataFrame]], ids: pd.Series, settings: Settings) -> None:
     answering = [(name, answers.index) for name, answers in models if not answers.empty]
     answers_by_case = sum(ids.index.isin(cases).astype(int) for _, cases in answering)
     for name, answers in models:
@@ -87,10 +90,10 @@ def _check_ids(
                 f"{name} shares no id with another model. Its first is {str(ids[cases[0]])!r}. "
                 f"Write the ids alike. {NEEDS_ID}"
             )
-        if len(absent := ids.drop(cases)) and not options.missing:
+        if len(absent := ids.drop(cases)) and not settings.missing:
             raise InputError(
                 f"{name} lacks {len(absent):,} of the ids, such as {str(absent.iloc[0])!r}. "
-                f"Say what an absent answer means with {options.missing_flags}."
+                f"Say what an absent answer means with {missing_flags(settings)}."
             )
 
 

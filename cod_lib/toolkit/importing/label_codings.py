@@ -9,30 +9,31 @@ import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
 from cod_lib.reading.numbers import respelt, with_common_spelling
+from cod_lib.settings import Settings
 from cod_lib.toolkit.importing.joining import Predictions
-from cod_lib.toolkit.importing.options import ImportOptions
 
 
-def in_one_coding(read: Predictions, options: ImportOptions, marks: str) -> Predictions:
-    """The labels from files in one spelling, with `map` applied, and checked."""
-    has_classes = "truth" in read.about and not options.regression
-    labels = [read.about["truth"].rename(options.roles["truth"])] if has_classes else []
-    labels += [] if options.is_numeric else [column for _, column in read.answers.items()]
+def in_one_coding(read: Predictions, settings: Settings, marks: str) -> Predictions:
+    """The labels, which are text, in one spelling, with `map` applied, and checked."""
+    has_classes = "truth" in read.about and not settings.regression
+    labels = [read.about["truth"].rename(read.target or "truth")] if has_classes else []
+    is_numeric = settings.probabilities or settings.regression
+    labels += [] if is_numeric else [column for _, column in read.answers.items()]
     if not labels:
-        if options.map:
+        if settings.map:
             raise InputError("With `probabilities`, `map` renames the true classes. Give `truth`.")
         return read
-    table, vouched_for = _recode(labels, options.map, marks, has_classes)
+    table, vouched_for = _recode(labels, settings.map, marks, has_classes)
     if "NA" not in vouched_for and any("NA" in own.cat.categories for _, own in table.items()):
         warn(
             "NA is read as a class. If it means missing, as in R: `map=['NA=']` (else "
             "`map=['NA=NA']`)."
         )
     about = read.about.assign(truth=table.iloc[:, 0]) if has_classes else read.about
-    if options.is_numeric:
+    if is_numeric:
         return read._replace(about=about)
     # A gap that is about to be refused may hide a label, and so pass for another coding.
-    if table.iloc[:, : int(has_classes) if options.missing else None].notna().all(axis=None):
+    if table.iloc[:, : int(has_classes) if settings.missing else None].notna().all(axis=None):
         _check_codings(table, has_classes, vouched_for)
     return read._replace(answers=table.iloc[:, int(has_classes) :], about=about)
 
@@ -95,9 +96,7 @@ def _check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[
         warn(f"{what}: {some} (from {models}). For a misspelling, see `map`.")
 
 
-def advice_if_not_a_model(name: str, in_python: bool = False) -> str:
-    if in_python:
-        return 'If it is no model, see `by`. If they are labels after all, use astype("category").'
+def advice_if_not_a_model(name: str) -> str:
     return (
         f"If it is no model, use `by={[name]!r}` to keep it or `drop={[name]!r}` to leave it out. "
         "If the table has a row per model, see `model` and `prediction`."

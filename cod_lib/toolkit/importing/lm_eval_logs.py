@@ -12,8 +12,8 @@ from cod_lib.core.errors import InputError, join_names, resolve_name, warn
 from cod_lib.reading.file_names import folder_names
 from cod_lib.reading.formats import as_table
 from cod_lib.reading.json_files import field_values
+from cod_lib.settings import Settings
 from cod_lib.toolkit.importing.joining import Predictions, join
-from cod_lib.toolkit.importing.options import ImportOptions
 
 _LOG = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl(\.gz)?")
 _SCORES = {"1": True, "1.0": True, "True": True, "0": False, "0.0": False, "False": False}
@@ -29,7 +29,7 @@ def find_logs(paths: Sequence[Path]) -> list[Path]:
     return [file for files in found for file in files] if all(found) else []
 
 
-def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
+def read_logs(files: Sequence[Path], settings: Settings) -> Predictions:
     """A model is a folder. If there is only one, each run that it holds is a model."""
     logs = pd.Series([file.name for file in files]).str.extract(_LOG).assign(file=files)
     logs["model"] = folder_names(file.parent for file in files)
@@ -40,12 +40,12 @@ def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
         warn("A folder holds several runs of a task, and the latest is read.")
     parts, left_out, filtered, filters = list[Predictions](), [], [], set[str]()
     for task, own in latest.groupby("task"):
-        read = [_read_log(log.file, log.model, str(task), options) for log in own.itertuples()]
+        read = [_read_log(log.file, log.model, str(task), settings) for log in own.itertuples()]
         if len(own) < logs["model"].nunique() or any(part.answers.empty for part in read):
             left_out.append(str(task))
             continue
         used = sorted({part.name for part in read})
-        if not options.filter and used != ["none"]:
+        if not settings.filter and used != ["none"]:
             filtered.append(f"{join_names(used)} for {task}")
         parts, filters = parts + read, filters | set(used)
     if filtered:
@@ -55,29 +55,29 @@ def read_logs(files: Sequence[Path], options: ImportOptions) -> Predictions:
         warn(f"Left out, as {cause}: {join_names(left_out)}.")
     if not parts:
         raise InputError("The models have no task in common whose answers can be compared.")
-    resolve_name(options.filter or min(filters), filters, "filter")
+    resolve_name(settings.filter or min(filters), filters, "filter")
     answers = pd.concat(part.answers for part in parts)
     about = pd.concat(part.about for part in parts)
-    for role, name in options.roles.items():
-        if about[role].isna().all():
+    for name in settings.by:
+        if about[f"by {name}"].isna().all():
             raise InputError(f"`by={[name]!r}`: no question's doc has a value of that name.")
-    return join([Predictions(answers, about)], options)
+    return join([Predictions(answers, about)], settings)
 
 
-def _read_log(file: Path, model: str, task: str, options: ImportOptions) -> Predictions:
+def _read_log(file: Path, model: str, task: str, settings: Settings) -> Predictions:
     """Named after its filter. It has no answers unless each is scored as right or wrong."""
     log = as_table(file).frame
     if lacking := {"doc_id", "doc", "target", "arguments", "filtered_resps"} - {*log}:
         raise InputError(f"{file} is no log of lm-evaluation-harness: it has no {min(lacking)}.")
     names = log.get("filter", pd.Series("none", log.index))
     chosen = names.iloc[0]
-    if options.filter and names.nunique() > 1:
-        chosen = resolve_name(options.filter, names.unique(), f"filter of {task}:")
+    if settings.filter and names.nunique() > 1:
+        chosen = resolve_name(settings.filter, names.unique(), f"filter of {task}:")
     log = log[names == chosen]
     about = pd.DataFrame({"task": task, "model": model, "id": log["doc_id"].astype(str)})
     about["truth"] = log["target"].astype(str).str.strip().replace("", "(no target)")
-    for role, name in options.roles.items():
-        about[role] = field_values(log["doc"], name.removeprefix("doc.").split("."))
+    for name in settings.by:
+        about[f"by {name}"] = field_values(log["doc"], name.removeprefix("doc.").split("."))
     metrics = ["acc", "exact_match", *np.ravel(log["metrics"].iloc[0] if "metrics" in log else [])]
     scores = (log[name].astype(str).map(_SCORES) for name in metrics if name in log)
     is_right = next((own.astype(bool) for own in scores if own.notna().all()), None)
@@ -85,7 +85,7 @@ def _read_log(file: Path, model: str, task: str, options: ImportOptions) -> Pred
         return Predictions(pd.DataFrame(), about)
     is_invalid = answers.isin(["", "[invalid]"])
     answers = answers.mask(answers == about["truth"], answers + " (scored wrong)")
-    answers = answers.mask(is_invalid, None if options.missing == "drop" else no_answer(model))
+    answers = answers.mask(is_invalid, None if settings.missing == "drop" else no_answer(model))
     return Predictions(answers.mask(is_right, about["truth"]).to_frame(), about, name=chosen)
 
 

@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core.averages import by_pair
-from cod_lib.core.classes import Label, is_no_answer, no_answer
+from cod_lib.core.classes import is_no_answer, no_answer
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import UNTESTED, HeldOut
 from cod_lib.reading.file_names import folder_names
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
-from cod_lib.toolkit.importing.conversion import with_threshold
-from cod_lib.toolkit.importing.options import ImportOptions
 
 
 def join_runs(
@@ -164,35 +162,3 @@ def over_runs(matrix: pd.DataFrame, folders: list[Path]) -> pd.DataFrame:
     table = pd.DataFrame(distances).dropna(thresh=2)
     summary = {"runs": table.count(axis=1), "mean": table.mean(axis=1), "sd": table.std(axis=1)}
     return pd.DataFrame(summary | {"min": table.min(axis=1), "max": table.max(axis=1)})
-
-
-def load_runs(
-    folders: list[Path], options: ImportOptions
-) -> tuple[Mapping[str, HeldOut], Label | None]:
-    from cod_lib.experiment.run import Run
-
-    for folder in folders:
-        if not (folder / "run.json").is_file():
-            raise InputError(
-                f"{folder} is not the folder of a run, of Parquet files or of "
-                "lm-evaluation-harness's --log_samples. Give only folders of one kind, or files."
-            )
-    names = folder_names(folders)
-    if len(set(names)) < len(names):
-        raise InputError("A folder is given twice. Name each once.")
-    runs = dict(zip(names, map(Run, folders), strict=True))
-    if len(runs) == 1:
-        tasks = runs[names[0]].held_out()
-    else:
-        held_out = {name: run.held_out(at_least=1) for name, run in runs.items()}
-        tasks = join_runs(held_out, lambda name, task: runs[name].tested(task))
-    if options.regression and next(iter(tasks.values())).classes:
-        raise InputError(f"{folders[0]} holds classes, not numbers. Leave `regression` out.")
-    if not options.has_threshold:
-        return tasks, options.positive
-    if options.positive is None:  # the class that imported probabilities were of
-        saved = {run.record.get("parameters", {}).get("positive") for run in runs.values()} - {None}
-        if len(saved) > 1:
-            raise InputError("The runs have different positive classes. Choose with `positive`.")
-        options = replace(options, positive=next(iter(saved), None))
-    return with_threshold(tasks, options), options.positive

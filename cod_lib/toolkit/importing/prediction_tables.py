@@ -1,7 +1,5 @@
 """Tell what each column of a table of predictions is for, whether a file or a DataFrame."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,35 +10,24 @@ from cod_lib.core.labels import look_like_scores
 from cod_lib.reading import column_types
 from cod_lib.reading.numbers import readings
 from cod_lib.reading.table import Table
+from cod_lib.settings import Settings
 from cod_lib.toolkit.importing.column_names import find_roles
 from cod_lib.toolkit.importing.joining import NEEDS_ID, Predictions
 from cod_lib.toolkit.importing.label_codings import advice_for_scores, advice_if_not_a_model
-from cod_lib.toolkit.importing.options import ImportOptions
+
+Roles = dict[str, str]  # the column for each of truth, fold, repeat, task, id, model and "by NAME"
 
 
-def with_columns_checked(tables: Sequence[Table], options: ImportOptions) -> ImportOptions:
-    """With `columns` set to `prediction`, or else to the columns PREDICTION:CLASS."""
-    if typed := options.prediction:
-        if "model" not in options.roles and len(tables) == 1:
-            raise InputError("`prediction` needs `model`, the column that names the models.")
-        names = [name for table in tables for name in table.frame]
-        by_class = [name for name in names if name.casefold().startswith(f"{typed.casefold()}:")]
-        is_whole = not by_class or typed.casefold() in map(str.casefold, names)
-        options = replace(options, columns=[typed] if is_whole else by_class, prediction=None)
-    for typed in options.named_columns:
-        if not any(find_column(table, typed) for table in tables):
-            tables[0].column(typed)  # raises, with the nearest names
-    return options
-
-
-def read_table(table: Table, options: ImportOptions, truth: np.ndarray | None) -> Predictions:
+def read_table(
+    table: Table, given: Roles, settings: Settings, truth: np.ndarray | None
+) -> Predictions:
     """`truth` has the true labels as numbers, which tells fractional classes from scores."""
-    roles, models = _roles_and_models(table, options)
-    answers = pd.DataFrame({name: _answers(table, name, truth, options) for name in models})
-    about = pd.DataFrame({role: _role(table, role, name, options) for role, name in roles.items()})
+    roles, models = _roles_and_models(table, given, settings)
+    answers = pd.DataFrame({name: _answers(table, name, truth, settings) for name in models})
+    about = pd.DataFrame({role: _role(table, role, name, settings) for role, name in roles.items()})
     gaps = (table.place(name, own.isna()) for name, own in answers.items() if own.hasnans)
     gap = next((f"{place} is blank, or marked as missing. " for place in gaps), "")
-    rows = table.frame.index if options.by_value else pd.RangeIndex(1, len(table.frame) + 1)
+    rows = table.frame.index if table.by_value else pd.RangeIndex(1, len(table.frame) + 1)
     answers, about = (own.reindex(range(len(rows))).set_axis(rows) for own in (answers, about))
     return Predictions(answers, _with_carets_repeats(about), gap)
 
@@ -55,10 +42,10 @@ def label_values(labels: pd.Categorical) -> np.ndarray:
     return np.array([*found, None], dtype=float)
 
 
-def _roles_and_models(table: Table, options: ImportOptions) -> tuple[dict[str, str], list[str]]:
-    given, columns = options.roles, options.columns
+def _roles_and_models(table: Table, given: Roles, settings: Settings) -> tuple[Roles, list[str]]:
+    columns = settings.columns
     roles = {role: name for role, typed in given.items() if (name := find_column(table, typed))}
-    chosen, dropped = ([find_column(table, n) for n in names] for names in (columns, options.drop))
+    chosen, dropped = ([find_column(table, n) for n in names] for names in (columns, settings.drop))
     free = [name for name in table.frame if name not in [*roles.values(), *chosen, *dropped]]
     for role, name in find_roles(free, only_sure=True).items():
         if role != "row" and role not in given:
@@ -70,8 +57,8 @@ def _roles_and_models(table: Table, options: ImportOptions) -> tuple[dict[str, s
         models = [name for name in models if name in chosen]
     elif "model" not in roles:
         _refuse_long_form(table, models)
-    if not (columns or options.by_value):
-        models, ids = _without_identifiers(table, models, options)
+    if not (columns or table.by_value):
+        models, ids = _without_identifiers(table, models, settings)
         roles |= {"id": ids[0]} if len(ids) == 1 and "id" not in {*given, *roles} else {}
     if "model" in given and "model" not in roles and models:
         table.column(given["model"])  # raises: only a file of truths may lack it
@@ -96,12 +83,12 @@ def _refuse_long_form(table: Table, names: list[str]) -> None:
 
 
 def _without_identifiers(
-    table: Table, names: list[str], options: ImportOptions
+    table: Table, names: list[str], settings: Settings
 ) -> tuple[list[str], list[str]]:
     """The models among the columns, and those of the others that could name the cases."""
     models, ids = [], []
     for name in names:
-        if _is_identifier(table, name, options):
+        if _is_identifier(table, name, settings):
             warn(f"Column {name!r} is taken for an identifier, not a model.")
             # A row number says nothing of which case a row is.
             if not name.startswith("Unnamed") and table.as_typed(name).notna().all():
@@ -116,56 +103,59 @@ def _without_identifiers(
     return models, ids
 
 
-def _is_identifier(table: Table, name: str, options: ImportOptions) -> bool:
+def _is_identifier(table: Table, name: str, settings: Settings) -> bool:
     if name.casefold() == "id" or not table.is_unique(name):
         return name.casefold() == "id"
     if column_types.is_named_as_id(name) or len(table.frame) <= 20:
         return column_types.is_named_as_id(name)
-    is_quantity = options.is_numeric and not table.numbers(name)[1].all()
+    is_quantity = (settings.probabilities or settings.regression) and not table.numbers(name)[
+        1
+    ].all()
     if is_quantity and not column_types.is_named_as_counter(name):
         return False  # a regressor's whole numbers may well all differ
     return column_types.column_type(table, name) == column_types.IDENTIFIER
 
 
-def _answers(table: Table, name: str, truth: np.ndarray | None, options: ImportOptions) -> Any:
+def _answers(table: Table, name: str, truth: np.ndarray | None, settings: Settings) -> Any:
     """A file's labels stay as typed, for `recode` to spell them all together."""
-    if options.is_numeric:
-        return _quantities(table, name, options)
+    if settings.probabilities or settings.regression:
+        return _quantities(table, name, settings)
     labels, cells, values = table.as_typed(name), table.frame[name], np.zeros(0)
-    if options.by_value and cells.dtype.kind == "f":
+    if table.by_value and cells.dtype.kind == "f":
         values = cells.dropna().to_numpy(float)
-    elif not options.by_value and np.nansum(np.abs(np.modf(numbers := label_values(labels))[0])):
+    elif not table.by_value and np.nansum(np.abs(np.modf(numbers := label_values(labels))[0])):
         values = numbers[labels.dropna().codes]
     if look_like_scores(values, truth):
         raise InputError(
             f"{table.name}: column {name!r} holds scores, not labels. {advice_for_scores(values)} "
-            + advice_if_not_a_model(name, options.by_value)
+            + advice_if_not_a_model(name)
+            + ' If they are labels after all, use astype("category").' * table.by_value
         )
-    return cells.array if options.by_value else labels
+    return cells.array if table.by_value else labels
 
 
-def _role(table: Table, role: str, name: str, options: ImportOptions) -> Any:
+def _role(table: Table, role: str, name: str, settings: Settings) -> Any:
     """The truth may have gaps so far, as another row or file may fill them."""
-    if role == "truth" and options.regression:
-        table.refuse_total(name, values := _quantities(table, name, options))
+    if role == "truth" and settings.regression:
+        table.refuse_total(name, values := _quantities(table, name, settings))
         return values
-    if options.by_value:
+    if table.by_value:
         labels: Any = table.frame[name].array
     else:
         labels = table.as_typed(name) if role in ("truth", "model") else table.labels(name)
-    is_only_a_name = role == "id" and options.by_value and "model" not in options.roles
+    is_only_a_name = role == "id" and table.by_value and not settings.model
     if not (role.startswith(("truth", "by ")) or is_only_a_name) and labels.isna().any():
         remedy = "Fill it in, remove the row, or `drop` the column."
         raise InputError(f"{table.place(name, labels.isna())} is blank, or missing. {remedy}")
-    if role in ("fold", "repeat") and not options.by_value:
+    if role in ("fold", "repeat") and not table.by_value:
         table.refuse_stray_words(name)
     return labels
 
 
-def _quantities(table: Table, name: str, options: ImportOptions) -> np.ndarray:
+def _quantities(table: Table, name: str, settings: Settings) -> np.ndarray:
     """A column of probabilities or of a regressor's numbers, with NaN where it is blank."""
     values, is_word = table.numbers(name)
-    if is_word.any() and options.probabilities:  # a model that gives only hard answers
+    if is_word.any() and settings.probabilities:  # a model that gives only hard answers
         words = pd.Series(table.labels(name)[is_word]).astype(object)
         values[is_word] = words.map({"True": 1.0, "False": 0.0})
         is_word = is_word & np.isnan(values)

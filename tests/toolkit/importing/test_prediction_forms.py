@@ -14,7 +14,10 @@ from cod_lib.core.errors import InputWarning
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Numbers
 from cod_lib.experiment.run import Run
+from cod_lib.measures.thresholds import apply_threshold
 from cod_lib.reading.formats import as_table
+from cod_lib.settings import Settings
+from cod_lib.toolkit.importing import import_files, import_table
 from cod_lib.toolkit.importing.other_runs import join_runs
 from tests.builders import ROOT
 
@@ -281,3 +284,62 @@ def test_other_json_is_refused(write, monkeypatch, text, words):
     monkeypatch.setattr("cod_lib.reading.limits.MOST_ROWS", 3)
     with pytest.raises(InputError, match=words):
         as_table(write(text, "p.jsonl"))
+
+
+@pytest.fixture(params=["file", "frame"])
+def imported(request, write):
+    if request.param == "file":
+        return lambda rows, **options: import_files([write(rows)], Settings(**options))
+    return lambda rows, **options: import_table(pd.read_csv(write(rows)), options)
+
+
+def test_columns_are_known_by_the_names_of_their_roles(imported):
+    rows = "task,repeat,fold,truth,a,b s,1,1,x,x,z s,1,2,z,z,z s,2,2,x,x,x s,2,1,z,x,z"
+    held_out, settings, _ = imported(rows)
+    assert (held_out["s"].algorithms, held_out["s"].fold.tolist()) == (["a", "b"], [[0, 1], [1, 0]])
+    assert (held_out["s"].truth.tolist(), settings.truth) == ([0, 1], "truth")
+
+
+@pytest.mark.parametrize(
+    "options", [{"drop": "truth"}, {"by": "truth"}, {"columns": ["truth", "a"]}]
+)
+def test_a_column_called_truth_may_be_given_another_use(imported, options):
+    held_out, settings, _ = imported("truth,a,b x,x,z z,z,z", **options)
+    assert (held_out["predictions"].has_truth, settings.truth) == (False, None)
+
+
+@pytest.mark.parametrize("options", [{"drop": "note"}, {"columns": ["a", "b"]}])
+@pytest.mark.parametrize("renamed", [{0: "no", 1: "yes"}, ["b:0=no", "b:1=yes"]])
+def test_columns_are_chosen_and_labels_renamed(imported, options, renamed):
+    rows = "y,a,b,note no,no,1,p yes,yes,1,q no,no,0,r no,no,,s"
+    task = imported(rows, truth="y", map=renamed, missing="drop", **options).held_out["predictions"]
+    assert task.table().to_dict("list") == {"a": ["no", "yes", "no"], "b": ["yes", "yes", "no"]}
+
+
+def test_the_target_is_named_after_the_truth(imported):
+    read = imported("Price,a,b 1,2,1 3,3,4", truth="price", regression=True)
+    assert read.held_out["predictions"].target == "Price"
+
+
+@pytest.mark.parametrize(
+    ("truth", "target"), [(pd.Series([1, 3], name="price"), "price"), ([1, 3], "the target")]
+)
+def test_values_in_place_of_columns_stay_out_of_the_settings(truth, target):
+    options = {"truth": truth, "fold": np.arange(2), "by": pd.DataFrame({"a": [5, 6]})}
+    read = import_table(pd.DataFrame({"a": [2, 3], "b": [1, 4]}), options | {"regression": True})
+    assert read.held_out["predictions"].target == target
+    assert read.held_out["predictions"].about["a"].tolist() == [5, 6]
+    assert read.settings.changed() == {"regression": True, "by": ["a"]}
+    with pytest.raises(InputError, match=r"Unknown option .truht.\. Did you mean truth"):
+        import_table(pd.DataFrame({"a": [2, 3], "b": [1, 4]}), {"truht": truth})
+
+
+@pytest.mark.parametrize("cut", [{"threshold": 0.4}, {"flag_share": 0.75}])
+def test_an_import_is_cut_later_and_a_second_cut_changes_nothing(imported, cut, tmp_path):
+    held_out, settings, _ = imported(CHANCES, truth="y", probabilities=True, **cut)
+    assert ("".join(held_out["predictions"].table()["a"]), settings.positive) == ("1100", "1")
+    once = apply_threshold(held_out, positive="1", **cut)
+    Run(tmp_path / "out").save_predictions(once)
+    twice = apply_threshold(Run(tmp_path / "out").held_out(), positive="1", **cut)
+    assert "".join(once["predictions"].table()["a"]) == "1110"
+    np.testing.assert_equal(twice["predictions"].predicted, once["predictions"].predicted)

@@ -91,7 +91,10 @@ def _likeness(found, truths) -> Iterator[tuple[str, float]]:
             misses(*models.loc["m0", ["low", "high"]], truths["relative_cod"]),
         )
         verdict = similarity.which_are_alike(found, core.Unit("COD", "%"))
-        yield f"{FALSE}one pair is the most alike", float("As alike" not in verdict["alike"])
+        yield (
+            f"{FALSE}one pair is the most alike",
+            float("As alike" not in str(verdict.about("alike"))),
+        )
         yield f"{FALSE}some model is less central", float(not models["tied_first"].all())
         yield f"{FALSE}one model stands apart", float(models["tied_last"].sum() == 1)
 

@@ -18,7 +18,6 @@ RESULT_CLASSES = [
     "cod_lib.core.bounds.Bound",
     "cod_lib.measures.significance.MeanRanks",
     "cod_lib.paper.printed.Agreement",
-    "cod_lib.toolkit.blending.validation.Blend",
     "cod_lib.toolkit.ranking.comparing.Leaderboard",
     "cod_lib.toolkit.similarity.intervals.Likeness",
 ]
@@ -30,7 +29,8 @@ def public_members(path: str) -> list[str]:
     listed = (names for home, names in LISTED.items() if pkgutil.resolve_name(home) is kind)
     ours = [base for base in kind.__mro__ if base.__module__.startswith("cod_lib")]
     has_own_few = issubclass(kind, pkgutil.resolve_name("cod_lib.learners._base.TabularClassifier"))
-    usual = ["fit", "predict", "predict_proba"] if has_own_few else list(vars(kind))
+    every = dict.fromkeys(name for base in ours for name in vars(base))
+    usual = ["fit", "predict", "predict_proba"] if has_own_few else list(every)
     return [
         name
         for name in next(listed, usual)

@@ -16,7 +16,6 @@ from cod_lib.settings import with_flags
 from cod_lib.toolkit.importing.lm_eval_logs import find_logs
 from cod_lib.toolkit.updates.diff import Diff
 from cod_lib.toolkit.updates.gate import check_limits, exceeded_limits, parse_limit
-from cod_lib.toolkit.updates.wording import what_changed
 
 _MOST_TRANSITIONS = 8
 
@@ -58,12 +57,12 @@ def main(
 
 def _as_text(diff: Diff) -> str:
     """The verdict and the scores, then the other sentences and the tables behind them."""
-    said = what_changed(diff).map(with_flags)
+    said = diff.findings.about("missing", "where", "update", "noise")
     blocks = [with_flags(diff.verdict)]
     if len(diff.quality):
         title = "Scores, with the gain's 95% confidence interval (CI). A gain above 0 is better."
         blocks.append(f"{title}\n{_aligned(diff.quality.reset_index())}")
-    blocks.append("\n".join(said.drop(["verdict", "scores"], errors="ignore")))
+    blocks.append("\n".join(with_flags(own.text) for own in said))
     unit = "" if diff.first.classes else f" (changed and gain are in {diff.first.unit.name})"
     shown = {f"Changes, with 95% CIs{unit}": diff.summary.reset_index()}
     if len(moves := diff.transitions):

@@ -14,12 +14,11 @@ from cod_lib.core import classical_mds, error_rates, overall_cod
 from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.errors import InputError, resolve_name, warn
 from cod_lib.core.held_out import HeldOut
-from cod_lib.toolkit.blending.validation import Blend, blend
+from cod_lib.toolkit.blending import Blend, blend
 from cod_lib.toolkit.ranking.comparing import leaderboard
 from cod_lib.toolkit.ranking.wording import which_is_best
 from cod_lib.toolkit.similarity import likeness
 from cod_lib.toolkit.updates.diff import Diff
-from cod_lib.toolkit.verdicts import CAUTION
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -332,7 +331,7 @@ class Comparison:
     @cached_property
     def _judged(self) -> tuple[pd.DataFrame, pd.Series]:
         ranked = leaderboard(self.held_out, self.metric, self.positive)
-        verdict = which_is_best(ranked, self.held_out)
-        for caution in verdict[verdict.index == CAUTION]:
+        verdict = which_is_best(ranked, self.held_out).table()
+        for caution in verdict[verdict.index == "beware"]:
             warn(caution)
         return ranked.table, verdict

@@ -1,5 +1,7 @@
 """The one form of our answers, which the terminal, the notebooks and the report all show."""
 
+import math
+from collections.abc import Callable, Iterable
 from html import escape
 from typing import NamedTuple
 
@@ -39,6 +41,16 @@ def caution(text: str, topic: str = "beware") -> Finding:
     return Finding(topic, text, is_caution=True)
 
 
+def answered(topic: str, sentences: Iterable[str], question: str = "") -> list[Finding]:
+    """One finding whose answer is the first sentence, or none if there is nothing to say."""
+    said = list(sentences)
+    return [Finding(topic, first, " ".join(said[1:]), question) for first in said[:1]]
+
+
+def details(topic: str, sentences: Iterable[str]) -> list[Finding]:
+    return [Finding(topic, sentence) for sentence in sentences]
+
+
 class Findings(list[Finding]):
     """A list of `Finding`, which `print` and a notebook show as sentences."""
 
@@ -48,8 +60,9 @@ class Findings(list[Finding]):
     def _repr_html_(self) -> str:
         lines = []
         for own in self:
-            lead = "Note:" if own.is_caution else own.question
-            lines.append(f"<p><strong>{escape(lead)}</strong> {escape(own.text)}</p>")
+            lead = escape("Note:" if own.is_caution else own.question)
+            lead = lead and f"<strong>{lead}</strong> "
+            lines.append(f"<p>{lead}{escape(own.text)}</p>")
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</div>'
 
     def about(self, *topics: str) -> "Findings":
@@ -66,3 +79,12 @@ def as_html(findings: Findings, table: pd.DataFrame) -> str:
     """How a result shows itself in a notebook. A name may hold dollar signs, which are no maths."""
     cells = table.to_html(float_format="{:.3f}".format, na_rep="", max_rows=30, max_cols=30)
     return f'{findings._repr_html_()}<div class="tex2jax_ignore mathjax_ignore">{cells}</div>'
+
+
+def interval_text(
+    low: float, high: float, show: Callable[[float], str], things: str = "cases"
+) -> str:
+    """What goes in brackets after a number: its interval, or why it has none."""
+    if math.isnan(low) or math.isnan(high):
+        return f"too few {things} to tell how precise that is"
+    return f"95% CI {show(low)} to {show(high)}"

@@ -12,7 +12,7 @@ from benchmarks import coverage
 from benchmarks._worlds import World
 from cod_lib import InputError, compare_predictions, core, measures
 from cod_lib.measures.uncertainty import confidence_interval, wilson_interval
-from cod_lib.toolkit import ranking, similarity, updates
+from cod_lib.toolkit import ranking, similarity
 
 pytestmark = pytest.mark.filterwarnings("ignore::cod_lib.core.InputWarning")
 
@@ -114,12 +114,13 @@ def test_without_shared_errors_likeness_says_that_there_are_too_few():
     row = found.pairs.iloc[0]
     assert row[["relative_cod_low", "error_consistency_high"]].isna().all()
     assert row["cod_low"] < row["cod"] < row["cod_high"]
-    assert "too few shared errors" in similarity.which_are_alike(found, task.unit)["beyond chance"]
+    said = similarity.which_are_alike(found, task.unit).table()
+    assert "too few shared errors" in said["beyond chance"]
 
 
 def test_one_retraining_is_too_few_and_two_are_said_to_be_few():
     old, new, *noise = World(500, models=4).draw(0).predicted[0, :4]
-    said = [" ".join(updates.what_changed(cod_lib.diff(old, new, noise=noise[:n]))) for n in (1, 2)]
+    said = [str(cod_lib.diff(old, new, noise=noise[:n]).findings) for n in (1, 2)]
     assert ["too few retrainings" in words for words in said] == [True, False]
     assert all("Give three or more" in words for words in said)
 
@@ -136,7 +137,7 @@ def test_a_prediction_that_overflows_makes_a_regressor_the_worst(fold):
     assert list(result.ranking.index) == ["b", "baseline", "a"]
     assert result.verdict.startswith("b is best")
     assert result.blend().weights.to_dict() == pytest.approx({"a": 0, "b": 1})
-    assert updates.what_changed(result.diff("b", "a")).iloc[0].startswith("Worse")
+    assert result.diff("b", "a").verdict.startswith("Worse")
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,8 @@
 """Apply a blend's weights to the models' predictions for new cases."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,36 +16,71 @@ from cod_lib.toolkit.importing.prediction_frames import to_pandas
 from cod_lib.toolkit.importing.prediction_tables import find_column
 from cod_lib.toolkit.importing.probabilities import find_class, read_probabilities
 
-if TYPE_CHECKING:
-    from cod_lib.toolkit.blending.validation import Blend
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Mixture:
+    """The part of a `Blend` that it takes to predict."""
 
-def blend_predictions(found: Blend, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
-    table = pd.DataFrame(to_pandas(table)).rename(columns=str)
-    weights = found.weights[found.weights > 0].sort_values(ascending=False, kind="stable")
-    if absent := [model for model in weights.index if not _columns_of([model], table)]:
-        raise InputError(
-            f"The blend needs the predictions of {join_names(absent)}, and the columns are "
-            f"{join_names(table.columns)}. Name each column or file after its model."
-        )
-    if found.is_vote:
-        return _vote(table[weights.index], weights)
-    voters = [model for model in weights.index if model in found.hard_votes]
-    numbers = _as_numbers(table[_columns_of(weights.index.drop(voters), table)])
-    if not found.classes:
-        return (numbers[weights.index] @ weights).rename("blend")
-    each = {model: _as_certain(table[model], found.classes) for model in voters}
-    read = read_probabilities(numbers, None, found.positive, found.classes)
-    if read.classes != found.classes:
-        raise InputError(f"The columns must be for the classes {join_names(found.classes)}.")
-    mixed = np.tensordot(weights, [(each | read.values)[model] for model in weights.index], 1)
-    by_class = pd.DataFrame(mixed, table.index, found.classes)
-    has_one_column = len(found.classes) == 2 and set(weights.index) <= set(table)
-    return by_class[found.positive].rename("blend") if has_one_column else by_class
+    weights: pd.Series
+    hard_votes: list[str]
+    classes: list[str]
+    positive: str
+
+    @property
+    def is_vote(self) -> bool:
+        """Whether no model has probabilities, so that the blend is a weighted vote."""
+        return len(self.hard_votes) == len(self.weights)
+
+    def predict(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
+        """Blend the models' predictions for new cases.
+
+        Parameters
+        ----------
+        table : DataFrame
+            A row per case, with the columns that the blend was fitted on: one for each model, or
+            MODEL:CLASS for the probabilities of each class. Models with no weight may be absent.
+
+        Returns
+        -------
+        Series or DataFrame
+            What one model's predictions look like: numbers, labels if no model has probabilities,
+            the probability of `positive`, or for MODEL:CLASS a column per class. A case for which
+            a member has no number or probability is NaN. In a vote, that member abstains.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from cod_lib import compare_predictions
+        >>> known = pd.DataFrame({"truth": [1, 2, 3], "low": [0, 1, 2], "high": [2, 3, 4]})
+        >>> found = compare_predictions(known, regression=True).blend()
+        >>> found.predict(pd.DataFrame({"low": [10], "high": [14]})).round(6).tolist()
+        [12.0]
+        """
+        table = pd.DataFrame(to_pandas(table)).rename(columns=str)
+        weights = self.weights[self.weights > 0].sort_values(ascending=False, kind="stable")
+        if absent := [model for model in weights.index if not _columns_of([model], table)]:
+            raise InputError(
+                f"The blend needs the predictions of {join_names(absent)}, and the columns are "
+                f"{join_names(table.columns)}. Name each column or file after its model."
+            )
+        if self.is_vote:
+            return _vote(table[weights.index], weights)
+        voters = [model for model in weights.index if model in self.hard_votes]
+        numbers = _as_numbers(table[_columns_of(weights.index.drop(voters), table)])
+        if not self.classes:
+            return (numbers[weights.index] @ weights).rename("blend")
+        each = {model: _as_certain(table[model], self.classes) for model in voters}
+        read = read_probabilities(numbers, None, self.positive, self.classes)
+        if read.classes != self.classes:
+            raise InputError(f"The columns must be for the classes {join_names(self.classes)}.")
+        mixed = np.tensordot(weights, [(each | read.values)[model] for model in weights.index], 1)
+        by_class = pd.DataFrame(mixed, table.index, self.classes)
+        has_one_column = len(self.classes) == 2 and set(weights.index) <= set(table)
+        return by_class[self.positive].rename("blend") if has_one_column else by_class
 
 
 def read_new_predictions(
-    found: Blend, files: Names | Mapping[str, str], id: str | None = None
+    found: Mixture, files: Names | Mapping[str, str], id: str | None = None
 ) -> pd.DataFrame:
     """Read the models' predictions for new cases, as the table that `Blend.predict` takes.
 

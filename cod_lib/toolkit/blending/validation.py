@@ -1,7 +1,7 @@
 """Whether an average of the models beats the best of them, by cross-validating both choices."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +14,6 @@ from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
 from cod_lib.measures.scores import choose_metric, counted_classes
 from cod_lib.measures.uncertainty import FEWEST_PARTS, confidence_interval, validation_folds
-from cod_lib.toolkit.blending.applying import blend_predictions
 from cod_lib.toolkit.blending.geometry import (
     POINTS,
     ROUNDING,
@@ -23,130 +22,19 @@ from cod_lib.toolkit.blending.geometry import (
     blend_loss,
     plane_coordinates,
 )
-from cod_lib.toolkit.blending.wording import Gain, blend_sentences
+from cod_lib.toolkit.blending.result import Blend, Gain
+from cod_lib.toolkit.findings import Finding
 
 _FEWEST_CASES = 20  # for an interval
 _BLOCK = 2**13  # cases at a time, so that the work stays in the cache
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Blend:
-    """The best weighted average of some models: the result of `Comparison.blend`.
-
-    Weights are fitted on all the cases, and gains are cross-validated. Each gain has the best
-    `single` model's score, the `blend`'s, the `gain`, and its 95% confidence interval from `low` to
-    `high`.
-
-    Parameters
-    ----------
-    weights : Series
-        Each model's weight. They sum to 1.
-    summary : Series
-        The gain in the loss, as a share of `single`, and whether the blend is `worth_it`.
-    loss, metric : str
-        The names of the loss that the weights minimise, and of the metric that is also reported.
-    in_metric : Gain
-        The gain in the metric's own units, against the best model by that metric.
-    pair : Series
-        The weights of the best two models, or of one if no other adds to it.
-    pair_gain : Gain
-        What that pair gains in the loss.
-    overstatement : float
-        How much larger the gain seems on the cases that the weights were fitted to.
-    hard_votes : list of str
-        The models without probabilities.
-    best, best_in_metric : str
-        The model with the least loss, and the one with the best metric.
-    points : DataFrame
-        For `blend_figure`, each model's place `along` and `across` the line from the truth to the
-        blend.
-    constant : float
-        The least loss of always giving the same answer.
-    best_is_certain : bool
-        Whether the best model's probabilities are all 0 or 1.
-    is_cut : bool
-        Whether the blend's labels follow its members' threshold, and not 0.5.
-    classes : list of str
-        The classes, or none for numbers.
-    positive : str
-        The class that a model's single column of probabilities is for.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from cod_lib import compare_predictions
-    >>> table = pd.DataFrame({"truth": [1, 2, 3], "low": [0, 1, 2], "high": [4, 5, 6]})
-    >>> found = compare_predictions(table, regression=True).blend()
-    >>> found.best, found.weights.round(2).to_dict()
-    ('low', {'low': 0.75, 'high': 0.25})
-    """
-
-    weights: pd.Series
-    summary: pd.Series
-    loss: str
-    metric: str
-    in_metric: Gain
-    pair: pd.Series
-    pair_gain: Gain
-    overstatement: float
-    hard_votes: list[str]
-    best: str
-    best_in_metric: str | None
-    points: pd.DataFrame
-    constant: float
-    best_is_certain: bool
-    is_cut: bool
-    classes: list[str]
-    positive: str
-
-    def __repr__(self) -> str:
-        return "\n".join(self.sentences)
-
-    @property
-    def sentences(self) -> list[str]:
-        """The findings as plain text, the verdict first."""
-        return list(self.verdict)
-
-    @property
-    def verdict(self) -> pd.Series:
-        """The same sentences as a Series, indexed by topic."""
-        said = pd.Series(blend_sentences(self), name="sentence").rename_axis("topic")
-        return said[said != ""]
-
-    @property
-    def is_vote(self) -> bool:
-        """Whether no model has probabilities, so that the blend is a weighted vote."""
-        return len(self.hard_votes) == len(self.weights)
-
-    def predict(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
-        """Blend the models' predictions for new cases.
-
-        Parameters
-        ----------
-        table : DataFrame
-            A row per case, with the columns that the blend was fitted on: one for each model, or
-            MODEL:CLASS for the probabilities of each class. Models with no weight may be absent.
-
-        Returns
-        -------
-        Series or DataFrame
-            What one model's predictions look like: numbers, labels if no model has probabilities,
-            the probability of `positive`, or for MODEL:CLASS a column per class. A case for which
-            a member has no number or probability is NaN. In a vote, that member abstains.
-
-        Examples
-        --------
-        >>> import pandas as pd
-        >>> from cod_lib import compare_predictions
-        >>> known = pd.DataFrame({"truth": [1, 2, 3], "low": [0, 1, 2], "high": [2, 3, 4]})
-        >>> found = compare_predictions(known, regression=True).blend()
-        >>> found.predict(pd.DataFrame({"low": [10], "high": [14]})).round(6).tolist()
-        [12.0]
-        """
-        return blend_predictions(self, table)
-
-
-def blend(task: HeldOut, metric: str | None = None, positive: Label | None = None) -> Blend:
+def blend(
+    task: HeldOut,
+    metric: str | None = None,
+    positive: Label | None = None,
+    cautions: Sequence[Finding] = (),
+) -> Blend:
     """Find the best blend of the models on one dataset, and whether it is worth having.
 
     The loss is the Brier score for classes, and the mean squared error for numbers.
@@ -159,6 +47,8 @@ def blend(task: HeldOut, metric: str | None = None, positive: Label | None = Non
         A score to report besides the loss. By default the one that ranks the models.
     positive : str or number, optional
         The class that precision, recall and AUC are for. By default the rarest.
+    cautions : list of Finding
+        What else could make the verdict mislead, such as a model that failed.
 
     Returns
     -------
@@ -205,6 +95,7 @@ def blend(task: HeldOut, metric: str | None = None, positive: Label | None = Non
         is_cut=bool(weights @ mean["is_cut"] > 0.5),
         classes=[name for name in task.classes if not is_no_answer(name)],
         positive=label,
+        cautions=cautions,
     )
 
 

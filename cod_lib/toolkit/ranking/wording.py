@@ -10,12 +10,12 @@ from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
 from cod_lib.measures.metrics import format_score, higher_is_better, metric_label
 from cod_lib.measures.significance import ALPHA
+from cod_lib.toolkit.findings import Findings, answered, caution, details, interval_text
 from cod_lib.toolkit.ranking.comparing import Leaderboard, rare_class_counts
 from cod_lib.toolkit.updates.per_case import unanswered
-from cod_lib.toolkit.verdicts import CAUTION, interval_text, sentences
 
 
-def which_is_best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> pd.Series:
+def which_is_best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Findings:
     """Say in sentences which model is best, and what to beware of.
 
     Parameters
@@ -27,12 +27,13 @@ def which_is_best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> pd.Serie
 
     Returns
     -------
-    Series of str
-        Indexed by topic: `best` (a short answer, then its evidence), `rare` and `beware`.
+    Findings
+        On the topics `best`, of which the first is the answer, `rare` and `beware`.
     """
-    best = [("best", sentence) for sentence in _best(ranked, tasks)]
-    best += [("rare", sentence) for sentence in _rare_class(ranked, tasks)]
-    return sentences([*best, *((CAUTION, sentence) for sentence in _cautions(ranked, tasks))])
+    best = list(_best(ranked, tasks))
+    found = answered("best", best[:2], "Which model is best?") + details("best", best[2:])
+    found += details("rare", _rare_class(ranked, tasks))
+    return Findings([*found, *map(caution, _cautions(ranked, tasks))])
 
 
 def _best(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str]:

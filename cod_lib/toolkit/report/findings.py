@@ -12,7 +12,6 @@ from cod_lib.measures.metrics import format_score, metric_label
 from cod_lib.settings import with_flags
 from cod_lib.storage.folder import TrackedFolder
 from cod_lib.toolkit.similarity.wording import differ_by, how_far_apart
-from cod_lib.toolkit.verdicts import CAUTION
 
 
 def findings(output: TrackedFolder) -> dict[str, list[str]]:
@@ -49,7 +48,7 @@ def findings(output: TrackedFolder) -> dict[str, list[str]]:
 def cautions(output: TrackedFolder) -> list[str]:
     """Whatever could make the answers mislead."""
     about_splits = map(with_flags, output.record.get("cautions", []))
-    about_models = saved_sentences(output, "ranking_verdict", CAUTION)
+    about_models = saved_sentences(output, "ranking_verdict", "beware")
     unanswered = saved_sentences(output, "diff_verdict", "missing") * is_update(output)
     return [*_failures(output.record), *about_splits, *unanswered, *about_models]
 

@@ -6,13 +6,13 @@ import pandas as pd
 
 from cod_lib.core.errors import join_names
 from cod_lib.core.units import PERCENT, Unit, format_number
+from cod_lib.toolkit.findings import Findings, answered, details, interval_text
 from cod_lib.toolkit.similarity.intervals import Likeness
-from cod_lib.toolkit.verdicts import interval_text, sentences
 
 _EVENTS = "shared errors or disagreements"
 
 
-def which_are_alike(likeness: Likeness, unit: Unit) -> pd.Series:
+def which_are_alike(likeness: Likeness, unit: Unit) -> Findings:
     """Say in sentences which models are alike, and which stands apart.
 
     Parameters
@@ -24,13 +24,14 @@ def which_are_alike(likeness: Likeness, unit: Unit) -> pd.Series:
 
     Returns
     -------
-    Series of str
-        Indexed by topic: `alike` and `apart` by plain COD, and then `beyond chance`. Each has a
-        short answer, and on further lines its evidence.
+    Findings
+        On the topics `alike` and `apart`, which are by plain COD, and `beyond chance`.
     """
-    parts = {"alike": _alike, "apart": _apart, "beyond chance": _beyond_chance}
-    said = sentences((topic, "\n".join(say(likeness, unit))) for topic, say in parts.items())
-    return said[said != ""]
+    alike = list(_alike(likeness, unit))
+    question = "How alike are they?" if len(likeness.pairs) == 1 else "Which are most alike?"
+    found = answered("alike", alike[:2], question) + details("alike", alike[2:])
+    found += answered("apart", _apart(likeness, unit), "Does one stand apart?")
+    return Findings(found + answered("beyond chance", _beyond_chance(likeness, unit)))
 
 
 def differ_by(distance: float, unit: Unit) -> str:

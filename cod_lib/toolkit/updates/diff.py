@@ -1,46 +1,31 @@
-"""What changes from an old model to a new one, where, and whether it is for the better."""
+"""Whether an update is better, and what it changes, in plain sentences."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri
 
-from cod_lib.core.averages import by_pair, overall_cod
-from cod_lib.core.classes import Label, positive_classes
-from cod_lib.core.errors import InputError, resolve_name
-from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.measures.estimates import combine_tasks, estimate_metrics
-from cod_lib.measures.metrics import metrics_for
-from cod_lib.measures.pairs import probability_agreement
-from cod_lib.measures.scores import choose_metric, rare_class, standardised
-from cod_lib.measures.uncertainty import CaseMean, lacks_usable_folds
-from cod_lib.reading.parameters import as_list
-from cod_lib.toolkit.updates.per_case import (
-    case_descriptions,
-    case_groups,
-    differences,
-    error_increase,
-    errors_by_case,
-    movement,
-    unanswered,
-    worsening,
+from cod_lib.core.errors import join_names
+from cod_lib.core.units import PERCENT, format_number
+from cod_lib.measures.metrics import KNOWN_METRICS, format_score, metric_label
+from cod_lib.toolkit.findings import (
+    Finding,
+    Findings,
+    answered,
+    as_html,
+    caution,
+    details,
+    interval_text,
 )
-from cod_lib.toolkit.updates.quality import COLUMNS, compare_quality
-from cod_lib.toolkit.updates.slices import SliceFinder
-from cod_lib.toolkit.updates.wording import verdict_sentences
-
-_ALPHA = 0.025  # for each search
-_INTERVAL_COLUMNS = ["value", "low", "high"]
-_CELLS_TO_SEARCH, _CELLS_PER_SEARCH = 60_000_000, 100_000  # the second stands for its overhead
+from cod_lib.toolkit.updates.changes import Changes
 
 
 @dataclass(eq=False, repr=False)
-class Diff:
+class Diff(Changes):
     """What changes from an old model to a new one: the result of `diff`.
 
     Parameters
@@ -57,6 +42,8 @@ class Diff:
         The class that precision, recall and AUC are for. By default the rarest.
     dropped : DataFrame
         A row for each case that was left out for a missing answer, as in `Comparison.dropped`.
+    cautions : list of Finding
+        What else could make the verdict mislead, such as a model that failed.
 
     Examples
     --------
@@ -68,332 +55,219 @@ class Diff:
     ['age > 50 and device == "phone"']
     """
 
-    tasks: Mapping[str, HeldOut]
-    old: str
-    new: str
-    noise: Sequence[str] = ()
-    metric: str | None = None
-    positive: Label | None = None
-    dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
-
-    def __post_init__(self) -> None:
-        known = self.first.algorithms
-        old = next(name for name in known if name != self.new) if self.old is None else self.old
-        new = next(name for name in known[::-1] if name != old) if self.new is None else self.new
-        named = [
-            resolve_name(str(name), known, "model") for name in (old, new, *as_list(self.noise))
-        ]
-        if len(set(named)) < len(named):
-            raise InputError("`old`, `new` and `noise` must each name a different model.")
-        self.old, self.new, *self.noise = named
-        self.tasks = {name: task.only(named) for name, task in self.tasks.items()}
+    cautions: Sequence[Finding] = ()
 
     def __repr__(self) -> str:
-        return f"{self.verdict}\nFrom {self.old} to {self.new}:\n{self.summary.round(4)}"
+        return f"{self.findings}\n\n{self._main_table.round(4)}"
 
-    @property
-    def first(self) -> HeldOut:
-        """The predictions on the first task."""
-        return next(iter(self.tasks.values()))
+    def _repr_html_(self) -> str:
+        return as_html(self.findings, self._main_table)
 
     @property
     def verdict(self) -> str:
         """Text that begins "Better", "Worse" or "No clear difference", if the truth is known."""
-        return " ".join(verdict_sentences(self))
+        return " ".join([*_verdict(self), *(own.text for own in self.cautions)])
 
     @cached_property
-    def deciding_metric(self) -> str:
-        """The name of the row of `quality` on which the verdict rests."""
-        require_truth(self.tasks, "Judging an update")
-        return choose_metric(self._pairs, self.metric)[0]
+    def findings(self) -> Findings:
+        """The `verdict`, any cautions, then `missing`, `where`, `update`, `noise` and `scores`."""
+        found = answered("verdict", _verdict(self), "Is the update better?")
+        found += [*self.cautions, *(caution(text, "missing") for text in _missing(self))]
+        found += details("where", _where(self)) + details("update", _summary(self))
+        return Findings(found + details("noise", _noise(self)) + details("scores", _scores(self)))
 
-    @cached_property
-    def quality(self) -> pd.DataFrame:
-        """A row per metric: `old`, `new`, and the `gain` with its 95% interval, `low` to `high`.
+    @property
+    def _main_table(self) -> pd.DataFrame:
+        return self.quality if self.first.has_truth else self.summary
 
-        A gain above 0 is always better. Values are in the metric's own units, or over several
-        regression tasks in SDs of their targets. Without the truth the table is empty.
-        """
-        table = pd.DataFrame(columns=COLUMNS, dtype=float)
-        if self.first.has_truth:
-            tasks, kind = list(self._pairs.values()), self.first.kind
-            metrics = min((metrics_for(kind, task.truth) for task in tasks), key=len)
-            try:
-                positives = list(positive_classes(self.tasks, self.positive).values())
-            except InputError:  # it is a class of the run's other tasks
-                positives = list(positive_classes(self.tasks).values())
-            tasks = list(map(standardised, tasks)) if len(tasks) > 1 else tasks
-            table = compare_quality(tasks, metrics, positives)
-            if self.first.classes:  # a share has a better interval than the jackknife's
-                table.loc["accuracy", ["gain", "low", "high"]] = self.summary.loc["gain"].to_numpy()
-            table = table[
-                table["old"].notna() | table["new"].notna() | (table.index == self.deciding_metric)
-            ]
-        return table.rename_axis("metric")
 
-    @cached_property
-    def missing(self) -> dict[str, int]:
-        """How many cases the `old` and the `new` model left unanswered, dropped ones too."""
-        counts = sum(unanswered(task).sum(axis=1) for task in self._pairs.values())
-        counts += self.dropped.reindex(columns=[self.old, self.new]).sum().to_numpy(int)
-        return dict(zip(["old", "new"], np.ravel(counts).tolist(), strict=True))
+def _verdict(diff: Changes) -> Iterator[str]:
+    """The verdict, and whatever would make it mislead if it were read alone."""
+    if not diff.first.has_truth:
+        yield "Quality is unknown without the true answers (`truth`), so only changes are counted."
+        return
+    yield {
+        "Better": f"Better: {diff.new} beats {diff.old} overall.",
+        "Worse": f"Worse: {diff.new} falls behind {diff.old} overall.",
+    }.get(_outcome(diff), f"No clear difference between {diff.old} and {diff.new}.")
+    change = _change(diff)
+    yield f"{change[0].upper()}{change[1:]}."
+    if np.isnan(diff.quality["gain"][diff.deciding_metric]):
+        yield "That metric cannot compare these two, so choose another (`metric`)."
+    if _outcome(diff) == "Worse":
+        return
+    # Several metrics are looked at, so each interval is stretched by Bonferroni's correction.
+    others = diff.quality.drop(diff.deciding_metric)
+    stretch = ndtri(0.025 / max(1, len(others))) / ndtri(0.025)
+    is_worse = others["gain"] + stretch * (others["high"] - others["gain"]) < 0
+    it_is = chain(["But it is"], repeat("It is also"))
+    if is_worse.any():
+        yield f"{next(it_is)} clearly worse in {join_names(_old_and_new(others[is_worse]), 9)}."
+    if len(falls := others[(others.index == "auc") & (others["gain"] < 0) & others["high"].isna()]):
+        yield f"It scores lower in {_old_and_new(falls)[0]}, on too few cases to rule out chance."
+    if (part := diff.both_answered) and _outcome(part) == "Worse":
+        yield f"{next(it_is)} worse on the cases that both models answered."
+    if diff.about.shape[1] and len(harmed := diff.slices.query("measure == 'worse'")):
+        yield f"{next(it_is)} worse where {', and where '.join(harmed['rule'])}."
 
-    @cached_property
-    def both_answered(self) -> Diff | None:
-        """The same on the cases that both models answered, if those are some but not all."""
-        is_kept = {name: ~unanswered(task).any(axis=0) for name, task in self._pairs.items()}
-        tasks = {n: self.tasks[n].take(np.flatnonzero(k)) for n, k in is_kept.items() if k.any()}
-        if not tasks or all(map(np.all, is_kept.values())):
-            return None
-        metric = self.deciding_metric if self.first.has_truth else None
-        return replace(self, tasks=tasks, metric=metric, dropped=pd.DataFrame())
 
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        """The shares of answers that `changed`, were `broken` and were `fixed`, and the `gain`.
+def _outcome(diff: Changes) -> str:
+    low, high = diff.quality.loc[diff.deciding_metric, ["low", "high"]].to_numpy()
+    return "Better" if low > 0 else "Worse" if high < 0 else "No clear difference"
 
-        Each is a row, with its `value` and its 95% confidence interval from `low` to `high`.
-        Without the truth there is only the first. Every case counts the same, whatever its fold or
-        dataset.
-        """
-        changed = self._changed(1)
-        ends = changed.share_interval() if self.first.classes else changed.interval((0, None))
-        rows = {"changed": self._allowing_for_scale(changed.value, *ends)}
-        if self.first.has_truth:
-            fixed = CaseMean.of(self.tasks.values(), lambda one: error_increase(one, 1) < 0)
-            for name, share in {"broken": self._broken(1), "fixed": fixed}.items():
-                rows[name] = [share.value, *share.share_interval()]
-            rows["gain"] = self._allowing_for_scale(*self._gain())
-        return pd.DataFrame(rows, _INTERVAL_COLUMNS).T.rename_axis("measure")
 
-    @cached_property
-    def errors(self) -> list[CaseMean]:
-        """The old model's distance from the truth, and the new one's."""
-        return [self._distance(row, None) for row in (0, 1)]
+def _change(diff: Changes) -> str:
+    metric = diff.deciding_metric
+    (old, new, gain, low, high), known = diff.quality.loc[metric], KNOWN_METRICS[metric]
+    unit = f" in {_target_unit(diff)}" * known.in_target_units
+    scores = (
+        f"{known.label}{unit} goes from {format_score(old, metric)} to {format_score(new, metric)}"
+    )
+    if not np.isfinite(gain):
+        return scores
+    if gain < 0:
+        low, high = -high, -low
 
-    @cached_property
-    def soft_cod(self) -> float:
-        """How far the probabilities move. Undefined if neither model has any."""
-        repeats = [map(task.repeat, range(len(task.fold))) for task in self.tasks.values()]
-        shares = [
-            [probability_agreement(one.pooled().only(one.algorithms[:2])) for one in own]
-            for own in repeats
-        ]
-        means = [np.mean([np.nan if s is None else s[0, 0, 1] for s in own]) for own in shares]
-        return np.average(means, weights=[len(task.truth) for task in self.tasks.values()])
+    def shown(value: float) -> str:
+        return f"{100 * value:z.1f}" if known.as_percent else format_number(value, 2)
 
-    @cached_property
-    def rare_class(self) -> dict[str, str | int] | None:
-        """If one of two classes is rare, its cases, and how many each finds in the first repeat."""
-        if len(self.tasks) > 1 or (rare := rare_class(self.first)) is None:
-            return None
-        one = self.first.repeat(0)
-        is_found = one.predicted[0][:2, one.truth == rare] == rare
-        (old, new), cases = is_found.sum(axis=1).tolist(), is_found.shape[1]
-        return {"label": str(one.classes[rare]), "cases": cases, "old": old, "new": new}
+    size = f"a {'loss' if gain < 0 else 'gain'} of {shown(abs(gain))}{' points' * known.as_percent}"
+    return f"{scores}, {size} ({interval_text(low, high, shown, 'errors or rare cases')})"
 
-    @cached_property
-    def beyond_noise(self) -> pd.DataFrame:
-        """How far `changed` and `broken` exceed what retraining the old model gives.
 
-        The columns are that `retraining`'s value, the update's `excess`, and the 95% confidence
-        interval of the excess from `low` to `high`. Without `noise` the table is empty.
-        """
-        rows = {}
-        measures = {"changed": self._changed} | (
-            {"broken": self._broken} if self.first.has_truth else {}
+def _target_unit(diff: Changes) -> str:
+    return f"units of {diff.first.target}" if len(diff.tasks) == 1 else diff.first.unit.name
+
+
+def _old_and_new(quality: pd.DataFrame) -> list[str]:
+    return [
+        f"{metric_label(metric)} ({format_score(old, metric)} to {format_score(new, metric)})"
+        for metric, old, new in quality[["old", "new"]].itertuples()
+    ]
+
+
+def _scores(diff: Changes) -> Iterator[str]:
+    if len(diff.quality) > 1:
+        others = _old_and_new(diff.quality.drop(diff.deciding_metric))
+        yield f"The other metrics, from old to new: {join_names(others, len(others))}."
+
+
+def _missing(diff: Changes) -> Iterator[str]:
+    if not any(diff.missing.values()):
+        return
+    fate = "Those cases are left out" if len(diff.dropped) else "Those count as wrong"
+    old, new = (f"{count:,}" if count else "none" for count in diff.missing.values())
+    yield f"The old model left {old} of the cases unanswered, and the new one {new}. {fate}."
+    if diff.first.has_truth and (part := diff.both_answered) and _gaps_matter(diff, part):
+        yield (
+            f"On the {len(part.about):,} cases that both answered, {_change(part)}: "
+            f"{_outcome(part).lower()}. Neither result is the whole story. The first counts "
+            "a missing answer as a mistake, and the second leaves out cases that may be harder."
         )
-        for name, measure in measures.items() if self.noise else []:
-            update, *others = map(measure, range(1, len(self.noise) + 2))
-            values = [other.value for other in others]
-            influence = np.mean([other.influence for other in others], axis=0)
-            excess = update - replace(update, value=float(np.mean(values)), influence=influence)
-            # One more retraining would differ from these as they differ from each other. Each
-            # source of error keeps its own degrees of freedom, as in Banerjee (1961).
-            n = len(values)
-            spread = np.std(values, ddof=1) * np.sqrt(1 + 1 / n) if n > 1 else np.nan
-            margins = np.hypot(excess.interval() - excess.value, stdtrit(n - 1, 0.975) * spread)
-            ends = [excess.value, *(excess.value + margins * [-1, 1])]
-            rows[name] = [
-                np.mean(values),
-                *(self._allowing_for_scale(*ends) if name == "changed" else ends),
-            ]
-        return pd.DataFrame(rows, ["retraining", "excess", "low", "high"]).T.rename_axis("measure")
 
-    @cached_property
-    def about(self) -> pd.DataFrame:
-        """A row per case, with the columns in which slices are sought."""
-        return case_descriptions(self.tasks)
 
-    @cached_property
-    def by_pattern(self) -> pd.DataFrame:
-        """What slices are sought in, as each case's mean over the repeats.
+def _gaps_matter(whole: Changes, part: Changes) -> bool:
+    """Whether leaving the missing answers out changes the verdict, the gain or the cases much."""
+    gain, low, high = whole.quality.loc[whole.deciding_metric].iloc[2:]
+    shift = abs(part.quality["gain"][whole.deciding_metric] - gain)
+    return (
+        _outcome(whole) != _outcome(part)
+        or not shift <= (high - low) / 4
+        or len(part.about) < 0.98 * len(whole.about)
+    )
 
-        For numbers, `changed` is how far a prediction moves, and `broken` how much its error rises.
-        """
-        measures = {"changed": movement} | ({"broken": worsening} if self.first.has_truth else {})
-        columns = {
-            n: np.concatenate(list(map(own, self.tasks.values()))) for n, own in measures.items()
-        }
-        return pd.DataFrame(columns, self.about.index)
 
-    @cached_property
-    def harm(self) -> pd.Series:
-        """For each case, the new model's error less the old one's, as a mean over the repeats."""
-        old, new = self._case_errors
-        return pd.Series(new - old, self.about.index, name="harm")
-
-    @cached_property
-    def slices(self) -> pd.DataFrame:
-        """Segments that held-out cases confirm, the strongest first.
-
-        `measure` is `worse` where the new model is worse on balance. It is `changed` or `broken`
-        where those concentrate, which they often do where the new model gains most. `rule` is a
-        pandas query, and `size` counts its cases. `rate` is the measure on the held-out half of
-        them, with its 95% confidence interval from `low` to `high`. `old` and `new` are each
-        model's accuracy, or mean absolute error, on all of the segment's cases.
-        """
-        finder = SliceFinder(self.about, case_groups(self.tasks))
-        found = {
-            name: finder.find(own.to_numpy(), alpha=_ALPHA) for name, own in self.by_pattern.items()
-        }
-        errors = np.full((2, len(self.about)), np.nan)
-        if self.first.has_truth:
-            errors = self._case_errors
-            worse = finder.find(self.harm.to_numpy(), alpha=_ALPHA, above_zero=True)
-            found["worse"] = worse[worse["size"] <= len(self.about) / 2]
-        table = pd.concat(found, names=["measure"]).reset_index(0).query("rate > 0")
-        table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
-        in_sds, rates = table["measure"] != "worse", ["rate", "low", "high"]
-        ends = [self._allowing_for_scale(*row) for row in table.loc[in_sds, rates].to_numpy()]
-        table.loc[in_sds, rates] = np.reshape(ends, (-1, 3))
-        means = np.reshape(
-            [errors[:, finder.select(r)].mean(axis=1) for r in table["rule"]], (-1, 2)
+def _summary(diff: Changes) -> Iterator[str]:
+    unit, summary, has_classes = diff.first.unit, diff.summary, bool(diff.first.classes)
+    changed, low, high = summary.loc["changed"]
+    ends = interval_text(low, high, unit.text if has_classes else format_number)
+    if has_classes:
+        yield f"In all, {unit.text(changed)} of the answers change ({ends})."
+    else:
+        size = f"{unit.text(changed)} in root mean square ({ends})"
+        yield f"Predictions move by {size}{_in_target_units(diff, changed)}."
+    if not np.isnan(diff.soft_cod):
+        yield f"The probabilities move by {100 * diff.soft_cod:.1f} points on average."
+    if not diff.first.has_truth:
+        return
+    broken, fixed = (f"{summary.at[name, 'value']:.1%}" for name in ("broken", "fixed"))
+    if not has_classes:
+        yield f"In {broken} of the cases the error grows, and in {fixed} it shrinks."
+    elif len(diff.tasks) == 1 == len(diff.first.fold):
+        counts = diff.transitions[["broken", "fixed"]].sum()
+        yield (
+            f"{counts['broken']:,} right answers break ({broken} of the cases), "
+            f"and {counts['fixed']:,} wrong ones are fixed ({fixed})."
         )
-        table[["old", "new"]] = 1 - means if self.first.classes else means
-        return table.drop(columns="strength")
-
-    @cached_property
-    def rows(self) -> pd.DataFrame:
-        """The cases on which the two differ in the first repeat: `old`, `new` and `truth`.
-
-        The columns that describe the cases follow.
-        """
-        parts = []
-        for task in self.tasks.values():
-            answers = {"old": task.predicted[0, 0], "new": task.predicted[0, 1]}
-            answers |= {"truth": task.truth} if task.has_truth else {}
-            table = pd.DataFrame({name: task.label_names(own) for name, own in answers.items()})
-            parts.append(
-                table.assign(differ=(answers["old"] != answers["new"]) & (task.fold[0] >= 0))
-            )
-        table = pd.concat(parts).set_axis(self.about.index)
-        differ = table.pop("differ").to_numpy()
-        about = self.about.rename(columns={name: f"{name} (by)" for name in table})
-        # A named index is saved with the table, even if it happens to be 0, 1, 2.
-        return pd.concat([table, about], axis=1)[differ].rename_axis(table.index.name or "index")
-
-    @cached_property
-    def transitions(self) -> pd.DataFrame:
-        """Which `old` labels turn into which `new` ones among the `rows`, the commonest first.
-
-        `patterns` counts the cases, and with the truth so do `broken` and `fixed`.
-        """
-        rows = self.rows if self.first.classes else self.rows[:0]
-        counts = rows[["old", "new"]].assign(patterns=1)
-        if self.first.has_truth:
-            counts = counts.assign(
-                broken=(rows["old"] == rows["truth"]).to_numpy(),
-                fixed=(rows["new"] == rows["truth"]).to_numpy(),
-            )
-        table = counts.groupby(["old", "new"]).sum()
-        return table.sort_values("patterns", ascending=False, kind="stable").reset_index()
-
-    @cached_property
-    def _case_errors(self) -> np.ndarray:
-        """For numbers, in the target's units, or over several tasks in its SDs."""
-        require_truth(self.tasks, "Measuring harm")
-        errors = np.hstack(list(map(errors_by_case, self.tasks.values())))
-        return errors * self.first.scale if len(self.tasks) == 1 else errors
-
-    @cached_property
-    def _pairs(self) -> dict[str, HeldOut]:
-        return {name: task.only([self.old, self.new]) for name, task in self.tasks.items()}
-
-    def _distance(self, row: int, other: int | None) -> CaseMean:
-        def gaps(one: HeldOut) -> np.ndarray:
-            return differences(
-                one, one.predicted[0, row], one.truth if other is None else one.predicted[0, other]
-            )
-
-        return CaseMean.of(self.tasks.values(), gaps, is_distance=True)
-
-    def _changed(self, row: int) -> CaseMean:
-        return self._distance(row, 0)
-
-    def _broken(self, row: int) -> CaseMean:
-        return CaseMean.of(self.tasks.values(), lambda one: error_increase(one, row) > 0)
-
-    def _gain(self) -> list[float]:
-        gain, tasks = self.errors[0] - self.errors[1], self.tasks
-        if np.isinf(gain.value):  # one model's error overflows
-            return [gain.value] * 3
-        # Agresti and Min add half a case to each kind of change, so that a few prove nothing.
-        more_variance = bool(self.first.classes) / len(gain.influence) ** 2
-        margins = np.abs(gain.interval(more_variance=more_variance) - gain.value)
-        if not any(map(lacks_usable_folds, tasks.values())):  # folds show the luck of training too
-            metric, labels = metrics_for(self.first.kind)[0], positive_classes(tasks)
-            folds = [
-                estimate_metrics(standardised(task), [metric], labels[name])[metric]
-                for name, task in tasks.items()
-            ]
-            margins = np.fmax(margins, combine_tasks(folds, less=self.old)["margin"][1])
-        most = 1 if self.first.classes else np.inf
-        return [gain.value, *np.clip(gain.value + margins * [-1, 1], -most, most)]
-
-    @cached_property
-    def _scale_factors(self) -> np.ndarray:
-        """The least and the most that a value in SDs could be multiplied by, for the true SD."""
-        if self.first.classes or not self.first.has_truth:
-            return np.ones(2)
-        sd = CaseMean.of(self.tasks.values(), lambda one: one.truth - one.truth.mean(), True)
-        return sd.value / sd.interval((0, None))[::-1]
-
-    def _allowing_for_scale(self, value: float, low: float, high: float) -> list[float]:
-        """Widen an interval in SDs of the target, since the SD is an estimate too.
-
-        The two errors combine as in Zou and Donner's MOVER, and neither end changes its sign.
-        """
-        if not np.isfinite(value):
-            return [value, low, high]
-        factors = self._scale_factors
-        down, up = np.sort(value * factors) - value
-        return [
-            value,
-            np.maximum(value - np.hypot(value - low, down), np.min(low * factors)),
-            np.minimum(value + np.hypot(high - value, up), np.max(high * factors)),
-        ]
+    else:
+        yield f"Right answers break in {broken} of the cases, and wrong ones are fixed in {fixed}."
+    yield from _by_class(diff)
 
 
-def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
-    """Find where each pair of models differs, for as many pairs as some seconds allow.
+def _in_target_units(diff: Changes, distance: float) -> str:
+    if len(diff.tasks) > 1 or diff.first.classes or not diff.first.has_truth:
+        return ""
+    return f", which is {format_number(distance * diff.first.scale)} in {_target_unit(diff)}"
 
-    Parameters
-    ----------
-    tasks : mapping of str to HeldOut
-        The held-out predictions for each dataset, as from `Run.held_out`.
 
-    Returns
-    -------
-    DataFrame
-        Indexed by the pair, `a` and `b`, the nearest first, with the columns of `find_slices` but
-        for `strength`. A pair in which nothing was found has one empty row.
-    """
-    about, tables = case_descriptions(tasks), {}
-    finder = SliceFinder(about, case_groups(tasks))
-    affordable = max(1, _CELLS_TO_SEARCH // (about.size + _CELLS_PER_SEARCH))
-    for a, b in by_pair(overall_cod(tasks)).nsmallest(affordable).index:
-        changed = np.concatenate([movement(task.only([a, b])) for task in tasks.values()])
-        found = finder.find(changed, alpha=_ALPHA).drop(columns="strength")
-        tables[a, b] = found if len(found) else found.reindex([0])
-    return pd.concat(tables, names=["a", "b"]).droplevel(-1)
+def _by_class(diff: Changes) -> Iterator[str]:
+    """Accuracy can rise while the rarer of two classes is given up."""
+    if rare := diff.rare_class:
+        repeat = " in the first repeat" * (len(diff.first.fold) > 1)
+        yield (
+            f"Accuracy says little of the rare class: of the {rare['cases']:,} cases of "
+            f"“{rare['label']}”{repeat}, the old model finds {rare['old']:,} and the new one "
+            f"{rare['new']:,}."
+        )
+
+
+def _noise(diff: Changes) -> Iterator[str]:
+    for measure, row in diff.beyond_noise.iterrows():
+        unit = diff.first.unit if measure == "changed" else PERCENT
+        usual, excess = unit.text(row["retraining"]), unit.text(row["excess"])
+        size = "more than" if row["low"] > 0 else "less than" if row["high"] < 0 else ""
+        verdict = f"is {size} that" if size else "is no more than that, as far as can be told"
+        if len(diff.noise) == 1:
+            verdict = "cannot be judged against that"
+        ends = interval_text(row["low"], row["high"], unit.text, "retrainings")
+        what = "a change of" if measure == "changed" else f"a share of {measure} answers of"
+        yield (
+            f"Retraining the old model alone gives {what} {usual}. The update's {verdict}: "
+            f"it adds {excess} ({ends})."
+        )
+    if 0 < len(diff.noise) < 3:
+        yield "So few retrainings say little about how much retrainings vary. Give three or more."
+
+
+def _where(diff: Changes) -> Iterator[str]:
+    if not diff.about.shape[1]:
+        yield "To see where they differ, give columns that describe the cases (`by`)."
+        return
+    harmed = diff.slices.query("measure == 'worse'")
+    for rule, size, *rates, old, new in harmed.drop(columns="measure").to_numpy():
+        metric, points = ("accuracy", " points") if diff.first.classes else ("mae", "")
+        loss, low, high = (f"{100 * r:.1f}" if points else format_number(r) for r in rates)
+        yield (
+            f"It gets worse where {rule} ({size:,} cases): {metric_label(metric)} goes from "
+            f"{format_score(old, metric)} to {format_score(new, metric)}. On a held-out half of "
+            f"them, the loss is {loss}{points} (95% CI {low} to {high})."
+        )
+    if diff.first.has_truth and harmed.empty:
+        yield "No segment is significantly harmed."
+    changed = diff.slices[diff.slices["measure"] == "changed"]
+    unit, overall = diff.first.unit, diff.by_pattern["changed"].mean()
+    what = "Answers change" if diff.first.classes else "In mean absolute size, predictions move"
+    shown = unit.text if diff.first.classes else format_number
+    narrow = changed[changed["size"] <= len(diff.about) / 2]
+    for rule, size, rate, low, high in narrow.iloc[:1, 1:6].to_numpy():
+        yield (
+            f"{what} most, for better or worse, where {rule} ({size:,} cases): {unit.text(rate)} "
+            f"({interval_text(low, high, shown)}){_in_target_units(diff, rate)}, "
+            f"against {shown(overall)} overall."
+        )
+    if changed.empty:
+        yield "No segment changes significantly more than the rest."
+    elif narrow.empty and not diff.first.has_truth:
+        yield "The changes are not confined to any small segment."
+    if len(diff.tasks) > 1 and diff.about.shape[1] == 1 and diff.first.about is not None:
+        yield "These datasets have different inputs. To look inside one, choose it with `task`."

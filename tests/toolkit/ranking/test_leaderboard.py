@@ -22,7 +22,7 @@ def test_a_clear_winner_is_named_and_the_rest_are_in_order():
     result = compare_predictions(guesses({"poor": 0.7, "good": 0.9}))
     assert list(result.ranking.index) == ["good", "poor", "baseline"]
     assert list(result.ranking) == ["metric", "mean", "low", "high", "p_vs_best"]
-    assert result.verdict.startswith("good is best.\nIt has accuracy")
+    assert result.verdict.startswith("good is best. It has accuracy")
     assert "more than chance (p < 0.001)" in result.verdict
 
 

@@ -61,8 +61,8 @@ def test_a_weak_family_is_found_where_cod_finds_two_strong_strangers():
     models |= {f"sibling {n}": erring(parent, 0.1, random) for n in (1, 2)}
     result = compare_predictions(pd.DataFrame(models), truth)
     assert result.pairs["cod"].idxmin() == ("strong 1", "strong 2")
-    verdict = which_are_alike(likeness(result.held_out), PERCENT)
-    assert verdict["alike"].startswith("strong 1 and strong 2 are the most alike")  # as on the map
+    verdict = (found := which_are_alike(likeness(result.held_out), PERCENT)).table()
+    assert found[0].answer.startswith("strong 1 and strong 2 are the most alike")  # as on the map
     assert verdict["beyond chance"].startswith("Beyond chance, sibling 1 and sibling 2 are")
     assert re.match("sibling . is farthest .* not clearly farther than sibling", verdict["apart"])
 

@@ -8,7 +8,6 @@ from scipy.stats import binomtest
 import cod_lib
 from cod_lib import InputError, compare_predictions
 from cod_lib.cli import main
-from cod_lib.toolkit.updates.wording import what_changed
 from tests.builders import ROOT
 
 ANSWERS = str(ROOT / "docs" / "examples" / "mmlu_pro_answers.csv.gz")
@@ -65,7 +64,7 @@ def test_without_the_truth_or_any_change_it_gives_what_it_can(update):
     same = cod_lib.diff(old, old, truth, by)
     assert (same.summary["value"].tolist(), len(same.slices), len(same.rows)) == ([0] * 4, 0, 0)
     assert (same.summary["high"] > 0).all()
-    assert "No segment changes significantly" in " ".join(what_changed(same)[["where"]])
+    assert "No segment changes significantly" in str(same.findings.about("where"))
 
 
 def test_repeats_of_a_row_add_no_evidence(update):
@@ -80,14 +79,14 @@ def test_a_change_is_held_against_retraining(update):
     truth = update[2]
     old, same, *noise = (flipped(truth, 0.05, seed) for seed in range(5))
     for new, words in [(same, "no more than"), (flipped(truth, 0.12, 9), "is more than")]:
-        assert words in what_changed(cod_lib.diff(old, new, noise=noise))["noise"]
+        assert words in str(cod_lib.diff(old, new, noise=noise).findings.about("noise"))
     table = cod_lib.diff(old, same, truth, noise=noise[0]).beyond_noise
     assert table.at["changed", "retraining"] == pytest.approx(np.mean(old != noise[0]))
 
 
 def test_giving_up_a_rare_class_is_pointed_out():
     truth = (np.arange(1000) < 50).astype(int)
-    said = " ".join(what_changed(cod_lib.diff(flipped(truth, 0.1, 0), 0 * truth, truth)))
+    said = str(cod_lib.diff(flipped(truth, 0.1, 0), 0 * truth, truth).findings)
     assert "of the 50 cases of “1”" in said
     assert "the new one 0." in said
     assert cod_lib.diff(truth, 0 * truth, truth).rare_class == {

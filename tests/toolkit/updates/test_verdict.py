@@ -11,7 +11,6 @@ from sklearn import metrics
 
 from cod_lib import InputError, compare_predictions, diff
 from cod_lib.cli import main
-from cod_lib.toolkit.updates import what_changed
 from tests.builders import ROOT
 
 
@@ -163,7 +162,7 @@ def test_a_regression_is_told_in_the_targets_units_with_each_mean_named():
     assert found.quality.at["mape", "new"] == pytest.approx(
         metrics.mean_absolute_percentage_error(price, new)
     )
-    said = " ".join(what_changed(found))
+    said = str(found.findings)
     for words in ["goes from 10.0 to 21.8", "in root mean square", "In mean absolute size"]:
         assert words in said
     assert "mape" not in diff(old - 500, new - 500, price - 500, regression=True).quality.index

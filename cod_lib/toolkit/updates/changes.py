@@ -1,0 +1,364 @@
+"""What changes from an old model to a new one, and where, in numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from cod_lib.core.averages import by_pair, overall_cod
+from cod_lib.core.classes import Label, positive_classes
+from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.core.held_out import HeldOut, require_truth
+from cod_lib.measures.estimates import combine_tasks, estimate_metrics
+from cod_lib.measures.metrics import metrics_for
+from cod_lib.measures.pairs import probability_agreement
+from cod_lib.measures.scores import choose_metric, rare_class, standardised
+from cod_lib.measures.uncertainty import CaseMean, lacks_usable_folds
+from cod_lib.reading.parameters import as_list
+from cod_lib.toolkit.updates.per_case import (
+    case_descriptions,
+    case_groups,
+    differences,
+    error_increase,
+    errors_by_case,
+    movement,
+    unanswered,
+    worsening,
+)
+from cod_lib.toolkit.updates.quality import COLUMNS, compare_quality
+from cod_lib.toolkit.updates.slices import SliceFinder
+
+_ALPHA = 0.025  # for each search
+_INTERVAL_COLUMNS = ["value", "low", "high"]
+_CELLS_TO_SEARCH, _CELLS_PER_SEARCH = 60_000_000, 100_000  # the second stands for its overhead
+
+
+@dataclass(eq=False, repr=False)
+class Changes:
+    """The numbers of a `Diff`."""
+
+    tasks: Mapping[str, HeldOut]
+    old: str
+    new: str
+    noise: Sequence[str] = ()
+    metric: str | None = None
+    positive: Label | None = None
+    dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def __post_init__(self) -> None:
+        known = self.first.algorithms
+        old = next(name for name in known if name != self.new) if self.old is None else self.old
+        new = next(name for name in known[::-1] if name != old) if self.new is None else self.new
+        named = [
+            resolve_name(str(name), known, "model") for name in (old, new, *as_list(self.noise))
+        ]
+        if len(set(named)) < len(named):
+            raise InputError("`old`, `new` and `noise` must each name a different model.")
+        self.old, self.new, *self.noise = named
+        self.tasks = {name: task.only(named) for name, task in self.tasks.items()}
+
+    @property
+    def first(self) -> HeldOut:
+        """The predictions on the first task."""
+        return next(iter(self.tasks.values()))
+
+    @cached_property
+    def deciding_metric(self) -> str:
+        """The name of the row of `quality` on which the verdict rests."""
+        require_truth(self.tasks, "Judging an update")
+        return choose_metric(self._pairs, self.metric)[0]
+
+    @cached_property
+    def quality(self) -> pd.DataFrame:
+        """A row per metric: `old`, `new`, and the `gain` with its 95% interval, `low` to `high`.
+
+        A gain above 0 is always better. Values are in the metric's own units, or over several
+        regression tasks in SDs of their targets. Without the truth the table is empty.
+        """
+        table = pd.DataFrame(columns=COLUMNS, dtype=float)
+        if self.first.has_truth:
+            tasks, kind = list(self._pairs.values()), self.first.kind
+            metrics = min((metrics_for(kind, task.truth) for task in tasks), key=len)
+            try:
+                positives = list(positive_classes(self.tasks, self.positive).values())
+            except InputError:  # it is a class of the run's other tasks
+                positives = list(positive_classes(self.tasks).values())
+            tasks = list(map(standardised, tasks)) if len(tasks) > 1 else tasks
+            table = compare_quality(tasks, metrics, positives)
+            if self.first.classes:  # a share has a better interval than the jackknife's
+                table.loc["accuracy", ["gain", "low", "high"]] = self.summary.loc["gain"].to_numpy()
+            table = table[
+                table["old"].notna() | table["new"].notna() | (table.index == self.deciding_metric)
+            ]
+        return table.rename_axis("metric")
+
+    @cached_property
+    def missing(self) -> dict[str, int]:
+        """How many cases the `old` and the `new` model left unanswered, dropped ones too."""
+        counts = sum(unanswered(task).sum(axis=1) for task in self._pairs.values())
+        counts += self.dropped.reindex(columns=[self.old, self.new]).sum().to_numpy(int)
+        return dict(zip(["old", "new"], np.ravel(counts).tolist(), strict=True))
+
+    @cached_property
+    def both_answered(self) -> Self | None:
+        """The same on the cases that both models answered, if those are some but not all."""
+        is_kept = {name: ~unanswered(task).any(axis=0) for name, task in self._pairs.items()}
+        tasks = {n: self.tasks[n].take(np.flatnonzero(k)) for n, k in is_kept.items() if k.any()}
+        if not tasks or all(map(np.all, is_kept.values())):
+            return None
+        metric = self.deciding_metric if self.first.has_truth else None
+        return replace(self, tasks=tasks, metric=metric, dropped=pd.DataFrame())
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The shares of answers that `changed`, were `broken` and were `fixed`, and the `gain`.
+
+        Each is a row, with its `value` and its 95% confidence interval from `low` to `high`.
+        Without the truth there is only the first. Every case counts the same, whatever its fold or
+        dataset.
+        """
+        changed = self._changed(1)
+        ends = changed.share_interval() if self.first.classes else changed.interval((0, None))
+        rows = {"changed": self._allowing_for_scale(changed.value, *ends)}
+        if self.first.has_truth:
+            fixed = CaseMean.of(self.tasks.values(), lambda one: error_increase(one, 1) < 0)
+            for name, share in {"broken": self._broken(1), "fixed": fixed}.items():
+                rows[name] = [share.value, *share.share_interval()]
+            rows["gain"] = self._allowing_for_scale(*self._gain())
+        return pd.DataFrame(rows, _INTERVAL_COLUMNS).T.rename_axis("measure")
+
+    @cached_property
+    def errors(self) -> list[CaseMean]:
+        """The old model's distance from the truth, and the new one's."""
+        return [self._distance(row, None) for row in (0, 1)]
+
+    @cached_property
+    def soft_cod(self) -> float:
+        """How far the probabilities move. Undefined if neither model has any."""
+        repeats = [map(task.repeat, range(len(task.fold))) for task in self.tasks.values()]
+        shares = [
+            [probability_agreement(one.pooled().only(one.algorithms[:2])) for one in own]
+            for own in repeats
+        ]
+        means = [np.mean([np.nan if s is None else s[0, 0, 1] for s in own]) for own in shares]
+        return np.average(means, weights=[len(task.truth) for task in self.tasks.values()])
+
+    @cached_property
+    def rare_class(self) -> dict[str, str | int] | None:
+        """If one of two classes is rare, its cases, and how many each finds in the first repeat."""
+        if len(self.tasks) > 1 or (rare := rare_class(self.first)) is None:
+            return None
+        one = self.first.repeat(0)
+        is_found = one.predicted[0][:2, one.truth == rare] == rare
+        (old, new), cases = is_found.sum(axis=1).tolist(), is_found.shape[1]
+        return {"label": str(one.classes[rare]), "cases": cases, "old": old, "new": new}
+
+    @cached_property
+    def beyond_noise(self) -> pd.DataFrame:
+        """How far `changed` and `broken` exceed what retraining the old model gives.
+
+        The columns are that `retraining`'s value, the update's `excess`, and the 95% confidence
+        interval of the excess from `low` to `high`. Without `noise` the table is empty.
+        """
+        rows = {}
+        measures = {"changed": self._changed} | (
+            {"broken": self._broken} if self.first.has_truth else {}
+        )
+        for name, measure in measures.items() if self.noise else []:
+            update, *others = map(measure, range(1, len(self.noise) + 2))
+            values = [other.value for other in others]
+            influence = np.mean([other.influence for other in others], axis=0)
+            excess = update - replace(update, value=float(np.mean(values)), influence=influence)
+            # One more retraining would differ from these as they differ from each other. Each
+            # source of error keeps its own degrees of freedom, as in Banerjee (1961).
+            n = len(values)
+            spread = np.std(values, ddof=1) * np.sqrt(1 + 1 / n) if n > 1 else np.nan
+            margins = np.hypot(excess.interval() - excess.value, stdtrit(n - 1, 0.975) * spread)
+            ends = [excess.value, *(excess.value + margins * [-1, 1])]
+            rows[name] = [
+                np.mean(values),
+                *(self._allowing_for_scale(*ends) if name == "changed" else ends),
+            ]
+        return pd.DataFrame(rows, ["retraining", "excess", "low", "high"]).T.rename_axis("measure")
+
+    @cached_property
+    def about(self) -> pd.DataFrame:
+        """A row per case, with the columns in which slices are sought."""
+        return case_descriptions(self.tasks)
+
+    @cached_property
+    def by_pattern(self) -> pd.DataFrame:
+        """What slices are sought in, as each case's mean over the repeats.
+
+        For numbers, `changed` is how far a prediction moves, and `broken` how much its error rises.
+        """
+        measures = {"changed": movement} | ({"broken": worsening} if self.first.has_truth else {})
+        columns = {
+            n: np.concatenate(list(map(own, self.tasks.values()))) for n, own in measures.items()
+        }
+        return pd.DataFrame(columns, self.about.index)
+
+    @cached_property
+    def harm(self) -> pd.Series:
+        """For each case, the new model's error less the old one's, as a mean over the repeats."""
+        old, new = self._case_errors
+        return pd.Series(new - old, self.about.index, name="harm")
+
+    @cached_property
+    def slices(self) -> pd.DataFrame:
+        """Segments that held-out cases confirm, the strongest first.
+
+        `measure` is `worse` where the new model is worse on balance. It is `changed` or `broken`
+        where those concentrate, which they often do where the new model gains most. `rule` is a
+        pandas query, and `size` counts its cases. `rate` is the measure on the held-out half of
+        them, with its 95% confidence interval from `low` to `high`. `old` and `new` are each
+        model's accuracy, or mean absolute error, on all of the segment's cases.
+        """
+        finder = SliceFinder(self.about, case_groups(self.tasks))
+        found = {
+            name: finder.find(own.to_numpy(), alpha=_ALPHA) for name, own in self.by_pattern.items()
+        }
+        errors = np.full((2, len(self.about)), np.nan)
+        if self.first.has_truth:
+            errors = self._case_errors
+            worse = finder.find(self.harm.to_numpy(), alpha=_ALPHA, above_zero=True)
+            found["worse"] = worse[worse["size"] <= len(self.about) / 2]
+        table = pd.concat(found, names=["measure"]).reset_index(0).query("rate > 0")
+        table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+        in_sds, rates = table["measure"] != "worse", ["rate", "low", "high"]
+        ends = [self._allowing_for_scale(*row) for row in table.loc[in_sds, rates].to_numpy()]
+        table.loc[in_sds, rates] = np.reshape(ends, (-1, 3))
+        means = np.reshape(
+            [errors[:, finder.select(r)].mean(axis=1) for r in table["rule"]], (-1, 2)
+        )
+        table[["old", "new"]] = 1 - means if self.first.classes else means
+        return table.drop(columns="strength")
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The cases on which the two differ in the first repeat: `old`, `new` and `truth`.
+
+        The columns that describe the cases follow.
+        """
+        parts = []
+        for task in self.tasks.values():
+            answers = {"old": task.predicted[0, 0], "new": task.predicted[0, 1]}
+            answers |= {"truth": task.truth} if task.has_truth else {}
+            table = pd.DataFrame({name: task.label_names(own) for name, own in answers.items()})
+            parts.append(
+                table.assign(differ=(answers["old"] != answers["new"]) & (task.fold[0] >= 0))
+            )
+        table = pd.concat(parts).set_axis(self.about.index)
+        differ = table.pop("differ").to_numpy()
+        about = self.about.rename(columns={name: f"{name} (by)" for name in table})
+        # A named index is saved with the table, even if it happens to be 0, 1, 2.
+        return pd.concat([table, about], axis=1)[differ].rename_axis(table.index.name or "index")
+
+    @cached_property
+    def transitions(self) -> pd.DataFrame:
+        """Which `old` labels turn into which `new` ones among the `rows`, the commonest first.
+
+        `patterns` counts the cases, and with the truth so do `broken` and `fixed`.
+        """
+        rows = self.rows if self.first.classes else self.rows[:0]
+        counts = rows[["old", "new"]].assign(patterns=1)
+        if self.first.has_truth:
+            counts = counts.assign(
+                broken=(rows["old"] == rows["truth"]).to_numpy(),
+                fixed=(rows["new"] == rows["truth"]).to_numpy(),
+            )
+        table = counts.groupby(["old", "new"]).sum()
+        return table.sort_values("patterns", ascending=False, kind="stable").reset_index()
+
+    @cached_property
+    def _case_errors(self) -> np.ndarray:
+        """For numbers, in the target's units, or over several tasks in its SDs."""
+        require_truth(self.tasks, "Measuring harm")
+        errors = np.hstack(list(map(errors_by_case, self.tasks.values())))
+        return errors * self.first.scale if len(self.tasks) == 1 else errors
+
+    @cached_property
+    def _pairs(self) -> dict[str, HeldOut]:
+        return {name: task.only([self.old, self.new]) for name, task in self.tasks.items()}
+
+    def _distance(self, row: int, other: int | None) -> CaseMean:
+        def gaps(one: HeldOut) -> np.ndarray:
+            return differences(
+                one, one.predicted[0, row], one.truth if other is None else one.predicted[0, other]
+            )
+
+        return CaseMean.of(self.tasks.values(), gaps, is_distance=True)
+
+    def _changed(self, row: int) -> CaseMean:
+        return self._distance(row, 0)
+
+    def _broken(self, row: int) -> CaseMean:
+        return CaseMean.of(self.tasks.values(), lambda one: error_increase(one, row) > 0)
+
+    def _gain(self) -> list[float]:
+        gain, tasks = self.errors[0] - self.errors[1], self.tasks
+        if np.isinf(gain.value):  # one model's error overflows
+            return [gain.value] * 3
+        # Agresti and Min add half a case to each kind of change, so that a few prove nothing.
+        more_variance = bool(self.first.classes) / len(gain.influence) ** 2
+        margins = np.abs(gain.interval(more_variance=more_variance) - gain.value)
+        if not any(map(lacks_usable_folds, tasks.values())):  # folds show the luck of training too
+            metric, labels = metrics_for(self.first.kind)[0], positive_classes(tasks)
+            folds = [
+                estimate_metrics(standardised(task), [metric], labels[name])[metric]
+                for name, task in tasks.items()
+            ]
+            margins = np.fmax(margins, combine_tasks(folds, less=self.old)["margin"][1])
+        most = 1 if self.first.classes else np.inf
+        return [gain.value, *np.clip(gain.value + margins * [-1, 1], -most, most)]
+
+    @cached_property
+    def _scale_factors(self) -> np.ndarray:
+        """The least and the most that a value in SDs could be multiplied by, for the true SD."""
+        if self.first.classes or not self.first.has_truth:
+            return np.ones(2)
+        sd = CaseMean.of(self.tasks.values(), lambda one: one.truth - one.truth.mean(), True)
+        return sd.value / sd.interval((0, None))[::-1]
+
+    def _allowing_for_scale(self, value: float, low: float, high: float) -> list[float]:
+        """Widen an interval in SDs of the target, since the SD is an estimate too.
+
+        The two errors combine as in Zou and Donner's MOVER, and neither end changes its sign.
+        """
+        if not np.isfinite(value):
+            return [value, low, high]
+        factors = self._scale_factors
+        down, up = np.sort(value * factors) - value
+        return [
+            value,
+            np.maximum(value - np.hypot(value - low, down), np.min(low * factors)),
+            np.minimum(value + np.hypot(high - value, up), np.max(high * factors)),
+        ]
+
+
+def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
+    """Find where each pair of models differs, for as many pairs as some seconds allow.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by the pair, `a` and `b`, the nearest first, with the columns of `find_slices` but
+        for `strength`. A pair in which nothing was found has one empty row.
+    """
+    about, tables = case_descriptions(tasks), {}
+    finder = SliceFinder(about, case_groups(tasks))
+    affordable = max(1, _CELLS_TO_SEARCH // (about.size + _CELLS_PER_SEARCH))
+    for a, b in by_pair(overall_cod(tasks)).nsmallest(affordable).index:
+        changed = np.concatenate([movement(task.only([a, b])) for task in tasks.values()])
+        found = finder.find(changed, alpha=_ALPHA).drop(columns="strength")
+        tables[a, b] = found if len(found) else found.reindex([0])
+    return pd.concat(tables, names=["a", "b"]).droplevel(-1)

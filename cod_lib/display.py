@@ -1,9 +1,14 @@
-"""Show text in the notebook that is running. IPython is slow to import, so it comes on use."""
+"""Show text and notes in the running notebook. IPython is slow to import, so it comes on use."""
 
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from cod_lib.core.errors import InputWarning
 
 if TYPE_CHECKING:
     from IPython.display import DisplayHandle
@@ -60,3 +65,33 @@ def show_text(text: str) -> DisplayHandle | None:
     from IPython.display import display
 
     return display({"text/plain": text}, raw=True, display_id=True) if get_ipython() else None
+
+
+def show_warnings_with(show: Callable[[InputWarning], object]) -> None:
+    """Ours are for the user, who needs no line of our source beside them."""
+    usual = warnings.showwarning
+
+    def route(message: Any, *details: Any) -> None:
+        show(message) if isinstance(message, InputWarning) else usual(message, *details)
+
+    warnings.simplefilter("always", InputWarning, append=True)  # after the user's own filters
+    warnings.showwarning = route  # type: ignore[assignment]
+
+
+def show_as_note(warning: InputWarning) -> None:
+    """Once in each cell."""
+    from IPython import get_ipython
+
+    if shell := get_ipython():
+        _show_note(type(warning).__name__, str(warning), shell.execution_count)
+    else:
+        print(f"Note: {warning}", file=sys.stderr)
+
+
+@cache
+def _show_note(kind: str, message: str, cell: int) -> None:
+    """The metadata lets `cod` repeat it in the terminal."""
+    from IPython.display import display
+
+    about = {"kind": kind, "message": message}
+    display({"text/plain": f"Note: {message}"}, metadata={"cod_lib": about}, raw=True)

@@ -1,8 +1,8 @@
 """The little that every notebook needs: a start, its needs, and prose with computed numbers."""
 
-import html
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,13 @@ from IPython import get_ipython
 from IPython.display import display
 from numpy.typing import ArrayLike
 
-from cod_lib.cli.messages import show_warnings_with
-from cod_lib.core.errors import InputError, did_you_mean, warn
+from cod_lib.core.errors import InputError, did_you_mean
 from cod_lib.core.units import format_number
 from cod_lib.display import is_live, say
 from cod_lib.experiment.needs import NEEDS, REMEDIES, unmet_needs
 from cod_lib.experiment.run import Run
 from cod_lib.reading.parameters import assigned_names
-from cod_lib.storage.folder import folder_of_command
+from cod_lib.settings import Judging, options_of
 
 __all__ = [
     "NEEDS",
@@ -30,18 +29,18 @@ __all__ = [
     "rest_needs",
     "say",
     "start",
-    "tell",
 ]
 
 
 def start(run: Run | None = None, needs: Sequence[str] = ()) -> None:
-    """Begin a notebook: refuse a misspelt parameter, and show warnings and tables plainly.
+    """Begin a notebook: refuse a misspelt parameter, and skip it if it does not apply.
+
+    An option for judging that papermill gives becomes the run's, even if no cell declares it.
 
     Parameters
     ----------
     run : Run, optional
-        The run that the notebook reads. Without one, the `needs` count only when `cod` executes the
-        notebook.
+        The run that the notebook reads. Without one, the `needs` count only for `cod`.
     needs : list of str
         Keys of `NEEDS`. If the run lacks one, the notebook ends here with a note that says so.
 
@@ -54,18 +53,14 @@ def start(run: Run | None = None, needs: Sequence[str] = ()) -> None:
     >>> run.save_predictions({"animals": example_predictions()})
     >>> start(run, needs=["two models"])
     """
-    if shell := get_ipython():
-        refuse_unknown_parameters(shell.user_ns["In"])
-        show_once = cache(lambda kind, message, cell: _show_warning(kind, message))
-        show_warnings_with(lambda w: show_once(type(w).__name__, str(w), shell.execution_count))
+    undeclared = _undeclared_parameters(get_ipython(), options_of(Judging) if run else ())
     pd.options.display.max_columns = 40
     pd.options.display.max_colwidth = 200
     pd.options.display.html.use_mathjax = False  # a name may hold dollar signs
-    if run is None and needs and folder_of_command():
-        run = Run(folder_of_command())
     if run is not None:
-        run.analysed()  # raises if there are no predictions yet
         _stop_without(run, needs, "This notebook")
+        if undeclared:
+            run.judge(**undeclared)
 
 
 def rest_needs(run: Run, *needs: str) -> None:
@@ -88,22 +83,6 @@ def rest_needs(run: Run, *needs: str) -> None:
     >>> rest_needs(run, "the truth", "classes")
     """
     _stop_without(run, needs, "The rest of this notebook")
-
-
-def tell(verdict: pd.Series) -> None:
-    """Show a verdict's sentences as plain text.
-
-    Parameters
-    ----------
-    verdict : Series of str
-        Indexed by topic. Those under "beware" are warnings, which `cod` repeats in the terminal.
-    """
-    for topic, sentence in verdict.items():
-        if topic == "beware":
-            warn(sentence)
-        else:
-            shown = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(sentence)}</p>'
-            display({"text/html": shown, "text/plain": sentence}, raw=True)
 
 
 def check(by_hand: ArrayLike, library: ArrayLike) -> None:
@@ -260,28 +239,22 @@ def _stop_without(run: Run, needs: Sequence[str], what: str) -> None:
     raise _StopError(line)
 
 
-def _show_warning(kind: str, message: str) -> None:
-    """The metadata lets `cod run` repeat it in the terminal."""
-    about = {"kind": kind, "message": message}
-    display({"text/plain": f"Note: {message}"}, metadata={"cod_lib": about}, raw=True)
-
-
 def _code_span(text: str) -> str:
     text = " ".join(text.splitlines())
     fence = "`" * (text.count("`") + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
-def refuse_unknown_parameters(cells: Sequence[str]) -> None:
-    """Stop at a misspelt parameter, for which papermill would only warn and use the default.
+def _undeclared_parameters(shell: Any, allowed: Collection[str]) -> dict[str, Any]:
+    """Those that papermill gave and the notebook lacks, for which it would only have warned.
 
-    `cells` is the code that has run so far. papermill's cell follows the one with the defaults.
+    Its cell follows the one with the defaults, among the cells that have run so far.
     """
-    for position, cell in enumerate(cells[1:], start=1):
-        if not cell.startswith("# Parameters\n"):
-            continue
-        known = assigned_names(cells[position - 1])
-        for name in assigned_names(cell):
-            if known and name not in known and not name.startswith("PAPERMILL_"):
-                raise InputError(f"Unknown parameter {name!r}. {did_you_mean(name, known)}")
-        return
+    for defaults, cell in pairwise(shell.user_ns["In"] if shell else []):
+        if cell.startswith("# Parameters\n") and (known := assigned_names(defaults)):
+            given = [n for n in assigned_names(cell) if n not in known and "PAPERMILL_" not in n]
+            if unknown := [name for name in given if name not in allowed]:
+                advice = did_you_mean(unknown[0], [*known, *allowed])
+                raise InputError(f"Unknown parameter {unknown[0]!r}. {advice}")
+            return {name: shell.user_ns[name] for name in given}
+    return {}

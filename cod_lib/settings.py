@@ -8,7 +8,7 @@ import ast
 import inspect
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields, replace
 from numbers import Real
 from pathlib import Path
@@ -159,7 +159,7 @@ class Fitting:
     folds: int = option(_whole(1), "The number of folds in each repeat.", 10)
     seed: int = option(_whole(0), "Decides the folds, and the models' random choices.", 0)
     cv: Any = option(
-        Kind(lambda name, splitter: splitter, None),
+        Kind(lambda name, cv: list(cv) if isinstance(cv, Iterator) else cv, None),
         "Whatever scikit-learn's cross_val_score takes, in place of our folds and repeats.",
     )
     jobs: int = option(_JOBS, "The number of worker processes, or -1 for one per core.", -1)
@@ -222,17 +222,21 @@ class Settings(Judging, Fitting, ReadingPredictions, ReadingTasks):
         if unknown := [name for name in options if name not in known]:
             raise InputError(f"Unknown option {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
         given = {name: value for name, value in options.items() if value is not None}
-        cuts = {"threshold": None, "flag_share": None}  # either takes the place of the other
-        return replace(self, **(cuts | given if cuts.keys() & given else given))
+        outdated: dict = {_OUTDATES[name]: None for name in given if name in _OUTDATES}
+        return replace(self, **outdated | given)
 
     def changed(self, *groups: type) -> dict[str, Any]:
         """The options, of these `groups` or of all, that are not at their defaults."""
         usual = Settings().plain(*groups)
         return {name: value for name, value in self.plain(*groups).items() if value != usual[name]}
 
+    def values(self, *groups: type) -> dict[str, Any]:
+        """The options of these `groups`, or of all, by name."""
+        return {name: getattr(self, name) for name in options_of(*groups)}
+
     def plain(self, *groups: type) -> dict[str, Any]:
-        """The options of these `groups`, or of all, as `run.json` holds them."""
-        values = {name: getattr(self, name) for name in options_of(*groups)}
+        """Those values as `run.json` holds them."""
+        values = self.values(*groups)
         if values.get("test") is not None:
             values["test"] = (
                 Path(self.test).name if isinstance(self.test, str | Path) else "a table"
@@ -260,6 +264,8 @@ class Settings(Judging, Fitting, ReadingPredictions, ReadingTasks):
             raise InputError("`model` needs `prediction`, the column of their answers.")
 
 
+# Giving the first of these takes the second back to its default.
+_OUTDATES = {"threshold": "flag_share", "flag_share": "threshold", "old": "noise"}
 _RIVALS = [
     ({"threshold", "flag_share"}, "Give `threshold` or `flag_share`, not both."),
     ({"prediction", "columns"}, "Give `prediction` or `columns`, not both."),

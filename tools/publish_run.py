@@ -18,11 +18,9 @@ from cod_lib.toolkit.what_next.suggestions import ACCURACIES, DISTANCES
 
 
 def publish(run: Run) -> None:
-    if (
-        not run.has_papers_tasks
-        or run.analysed()[1] != run.catalogued
-        or len(run.catalogued) < len(CATALOGUE)
-    ):
+    made = run.provenance
+    is_whole = made.models == made.catalogued and len(made.models) >= len(CATALOGUE)
+    if not (made.has_papers_tasks and is_whole):
         raise InputError("This needs a run of the paper's tasks with --algorithms all.")
     tasks = run.held_out()
     write_atomically(ACCURACIES, to_csv((1 - error_rates(tasks)).round(5)))

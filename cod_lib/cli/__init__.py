@@ -9,16 +9,18 @@ NumPy and pandas are imported only once the arguments are parsed, so that `cod -
 import gc
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, nullcontext, redirect_stderr, redirect_stdout
 from functools import cache
 from importlib import import_module
-from typing import Any
 
 from cod_lib.cli.arguments import make_parser
 from cod_lib.cli.forking import serving
-from cod_lib.cli.streams import TolerantStream, open_closed_streams
+from cod_lib.cli.messages import TolerantStream, open_closed_streams, print_message, report_error
+from cod_lib.core.errors import InputWarning
+from cod_lib.display import show_warnings_with
 
 _TERMINATED = 128 + signal.SIGTERM
 
@@ -53,17 +55,18 @@ def program() -> int:
 
 
 def _run(argv: Sequence[str] | None, forks_kernels: bool) -> int:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # so that cleaning up happens
-    output = TolerantStream(sys.stdout)
-    with redirect_stdout(output), redirect_stderr(TolerantStream(sys.stderr)):
-        try:
-            status = _status_of(argv, forks_kernels)
-        except SystemExit as stop:
-            if stop.code or not output.error:
-                raise
-            status = 0  # the help was all that there was to write
+    output, print_once = TolerantStream(sys.stdout), cache(print_message)
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():  # no other gets signals
+            usual = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # to clean up
+            stack.callback(signal.signal, signal.SIGTERM, usual)
+        stack.enter_context(redirect_stdout(output))
+        stack.enter_context(redirect_stderr(TolerantStream(sys.stderr)))
+        stack.enter_context(warnings.catch_warnings(action="always", category=InputWarning))
+        show_warnings_with(lambda warning: print_once(str(warning)))
+        status = _status_of(argv, forks_kernels)
         if output.error:
-            print(f"cod: Cannot write the output: {output.error.strerror}.", file=sys.stderr)
+            print_message(f"Cannot write the output: {output.error.strerror}.")
             return status or 2
     return status
 
@@ -75,20 +78,10 @@ def _status_of(argv: Sequence[str] | None, forks_kernels: bool) -> int:
         name = arguments.pop("command")
         has_notebooks = name in ("run", "distance", "diff") and arguments["out"]
         with serving() if has_notebooks and forks_kernels else nullcontext():
-            _do(name, arguments)
+            import_module(f"cod_lib.cli.cod_{name}").main(**arguments)
     except BaseException as error:
-        if isinstance(error, SystemExit) and (name is None or error.code == _TERMINATED):
-            raise  # after --help, or SIGTERM
-        from cod_lib.cli.messages import report_error
-
-        return report_error(error)
+        if isinstance(error, SystemExit) and error.code == _TERMINATED:
+            raise
+        if name or not isinstance(error, SystemExit):  # argparse exits after its help
+            return report_error(error)
     return 0
-
-
-def _do(name: str, arguments: dict[str, Any]) -> None:
-    from cod_lib.cli.messages import print_message, show_warnings_with
-
-    with warnings.catch_warnings():
-        print_once = cache(print_message)
-        show_warnings_with(lambda warning: print_once(str(warning)))
-        import_module(f"cod_lib.cli.cod_{name}").main(**arguments)

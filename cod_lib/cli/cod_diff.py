@@ -1,56 +1,43 @@
 """`cod diff`: whether a new model is better than an old one, what changes, and where."""
 
-import json
+from dataclasses import replace
+from json import dumps, loads
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from cod_lib.cli.cod_distance import analyse, check_output_folder
+from cod_lib.cli.cod_distance import analyse
 from cod_lib.cli.messages import LimitExceededError
 from cod_lib.comparing import load_predictions
 from cod_lib.core.classes import is_no_answer
 from cod_lib.measures.scores import require_values
 from cod_lib.reading.formats import is_parquet_folder
 from cod_lib.settings import with_flags
+from cod_lib.toolkit.comparison import Comparison
 from cod_lib.toolkit.importing.lm_eval_logs import find_logs
 from cod_lib.toolkit.updates.diff import Diff
 from cod_lib.toolkit.updates.gate import check_limits, exceeded_limits, parse_limit
-from cod_lib.toolkit.updates.wording import what_changed
 
 _MOST_TRANSITIONS = 8
 
 
 def main(
-    files: list[str],
-    old: str,
-    new: str,
-    noise: list[str],
-    fail_above: list[str],
-    as_json: bool,
-    out: str | None,
-    metric: str | None,
-    no_rows: bool,
-    **reading: Any,
+    files: list[str], fail_above: list[str] | None, json: bool, out: str | None, **options: Any
 ) -> None:
-    limits = dict(map(parse_limit, fail_above))
-    check_output_folder(files, out)
-    paths = [Path(file) for file in files]
-    has_tasks = any(path.is_dir() and not is_parquet_folder(path) for path in paths)
-    has_tasks = has_tasks or bool(find_logs(paths))
-    task = reading.pop("task") if has_tasks else None  # in a table, --task names a column
-    comparison = load_predictions(files, metric=metric, **reading)
-    diff = comparison.diff(old, new, noise, task)
-    if metric:
-        metric = diff.deciding_metric
-        require_values(diff.quality[["old", "new"]].T[metric], metric)
+    limits, paths = dict(map(parse_limit, fail_above or [])), list(map(Path, files))
+    if find_logs(paths) or any(path.is_dir() and not is_parquet_folder(path) for path in paths):
+        options["detail"] = options.pop("task") or options["detail"]  # in a table it is a column
+    result = load_predictions(files, **options)
+    given = replace(result.settings, detail=options["detail"])  # or else all of a run's datasets
+    diff = result.diff(given.old, given.new, given.noise, given.detail)
+    if given.metric:
+        require_values(diff.quality[["old", "new"]].T[diff.deciding_metric], diff.deciding_metric)
     check_limits(diff, limits)
     exceeded = dict(exceeded_limits(diff, limits))
-    shown = _as_json(diff, list(exceeded)) if as_json else _as_text(diff)
+    shown = _as_json(diff, list(exceeded)) if json else _as_text(diff)
     if out:
-        chosen = {"old": diff.old, "new": diff.new, "noise": diff.noise, "detail": task}
-        chosen |= {"metric": metric} if metric else {}
-        analyse(comparison, files, out, reading, chosen, with_rows=not no_rows)
+        analyse(Comparison(result.held_out, given, result.provenance), files, out)
     print(shown)
     if exceeded:
         raise LimitExceededError("\ncod: ".join(exceeded.values()))
@@ -58,12 +45,12 @@ def main(
 
 def _as_text(diff: Diff) -> str:
     """The verdict and the scores, then the other sentences and the tables behind them."""
-    said = what_changed(diff).map(with_flags)
+    said = diff.findings.about("missing", "where", "update", "noise")
     blocks = [with_flags(diff.verdict)]
     if len(diff.quality):
         title = "Scores, with the gain's 95% confidence interval (CI). A gain above 0 is better."
         blocks.append(f"{title}\n{_aligned(diff.quality.reset_index())}")
-    blocks.append("\n".join(said.drop(["verdict", "scores"], errors="ignore")))
+    blocks.append("\n".join(with_flags(own.text) for own in said))
     unit = "" if diff.first.classes else f" (changed and gain are in {diff.first.unit.name})"
     shown = {f"Changes, with 95% CIs{unit}": diff.summary.reset_index()}
     if len(moves := diff.transitions):
@@ -109,4 +96,4 @@ def _as_json(diff: Diff, exceeded: list[str]) -> str:
         "limits_exceeded": exceeded,
     }
     # JSON has no NaN or infinity, so an interval that cannot be given becomes null.
-    return json.dumps(json.loads(json.dumps(content), parse_constant=lambda _: None), indent=2)
+    return dumps(loads(dumps(content), parse_constant=lambda _: None), indent=2)

@@ -11,13 +11,17 @@ from cod_lib.toolkit.what_next.suggestions import suggest
 
 
 def main(
-    tried: list[str], run: str | None, task: str | None, candidates: list[str] | None, top: int
+    tried: list[str] | None,
+    run: str | None,
+    task: str | None,
+    candidates: list[str] | None,
+    top: int,
 ) -> None:
     require_whole_number("top", top, least=1)
     if task and not run:
         raise InputError("--task picks one of a run's tasks, so it needs --run DIR.")
     known, baseline = tried_in_run(run, task) if run else ({}, 0.0)
-    known |= _parse(tried)
+    known |= _parse(tried or [])
     advice = suggest(known, candidates or "all", baseline).head(top)
     if advice.empty:
         print("Every candidate has been tried.")
@@ -70,12 +74,13 @@ def tried_in_run(folder: str, task: str | None) -> tuple[dict[str, float], float
         raise InputError(
             f"{folder} holds no finished cross-validation. Give the --out of a cod run."
         )
-    tasks, algorithms = run.analysed()
+    made = run.provenance
+    tasks, algorithms = made.datasets, made.models
     if task is None and len(tasks) != 1:
         raise InputError(f"Advice is for one task. Choose with --task: {', '.join(tasks)}")
     task = resolve_name(task or tasks[0], tasks, "task")
     accuracies, baseline = _accuracies(run, task)
-    known = [name for name in run.catalogued if name in CATALOGUE]
+    known = [name for name in algorithms if name in made.catalogued and name in CATALOGUE]
     if strangers := [name for name in algorithms if name not in known]:
         shown = [f"{n} ({accuracies[n]:.1%})" if n in accuracies else n for n in strangers]
         warn(f"Ignored, as the advice knows only the catalogue's own: {', '.join(shown)}")
@@ -89,7 +94,7 @@ def _accuracies(run: Run, task: str) -> tuple[dict[str, float], float]:
             "accuracies. Give a run that predicts classes."
         )
     try:
-        held_out = run.held_out(at_least=1)[task]
+        held_out = run.held_out()[task]
     except InputError:
         # The table outlives the store, which is not committed.
         if (errors := run.read_table("error_rates")) is None:

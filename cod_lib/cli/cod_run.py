@@ -1,30 +1,29 @@
 """`cod run`: check the arguments, then hand them to the notebooks."""
 
 import sys
-from dataclasses import fields, replace
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cod_lib.cli.batch import require_free_outputs, run_notebooks
+from cod_lib.cli.batch import fill_and_analyse, require_free_outputs
 from cod_lib.cli.messages import IncompleteError
-from cod_lib.cli.notebook_files import declared_parameters, numbered_notebooks, packaged_notebooks
-from cod_lib.core.errors import InputError, resolve_name, warn
+from cod_lib.cli.notebook_files import numbered_notebooks, packaged_notebooks
+from cod_lib.core.errors import InputError, warn
 from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.core.units import format_number
 from cod_lib.experiment.cross_validation import check_experiment
 from cod_lib.experiment.fitting.dask_cluster import connect
 from cod_lib.experiment.models.naming import make_algorithms
-from cod_lib.experiment.options import ExperimentOptions
 from cod_lib.experiment.run import Run
-from cod_lib.measures.metrics import require_suited_metric, resolve_metric
+from cod_lib.measures.metrics import resolve_metric
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
-from cod_lib.settings import ReadingTasks, Settings
+from cod_lib.settings import OPTIONS, Judging, ReadingTasks, Settings, options_of
 from cod_lib.tasks import Task, load_tasks
 from cod_lib.tasks.bundle import BUNDLED, TASK_GROUPS
 from cod_lib.tasks.loading import is_on_openml
-from cod_lib.toolkit.report.findings import opening_lines
 
 # Small tasks with numeric, nominal and mixed inputs, and from two classes to eleven.
 QUICK = {
@@ -34,62 +33,58 @@ QUICK = {
 _QUICK_REGRESSION = {"tasks": ["autompg", "autoprice", "cpu", "servo", "yacht"]}
 
 
-def main(out: str, quick: bool, notebooks: str | None, no_rows: bool, **flags: Any) -> None:
-    given = {name: value for name, value in flags.items() if value is not None}
-    first_look = QUICK | (_QUICK_REGRESSION if given.get("regression") else {})
-    parameters = {**(first_look if quick else {}), **given, "out": out}
-    steps = numbered_notebooks(Path(notebooks) if notebooks else packaged_notebooks())
-    run = Run(out)
+def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> None:
+    first_look = QUICK | (_QUICK_REGRESSION if flags["regression"] else {})
+    given: dict = (first_look if quick else {}) | {k: v for k, v in flags.items() if v is not None}
+    settings = Settings(**{name: value for name, value in given.items() if name in OPTIONS})
+    run, steps = Run(out), numbered_notebooks(Path(notebooks or packaged_notebooks()))
     require_free_outputs(
-        run, "run", steps, [*parameters.get("tasks", []), *filter(None, [flags["test"]])]
+        run, "run", steps, [*given.get("tasks", []), *filter(None, [flags["test"]])]
     )
-    if unheard := parameters.keys() - set().union(*map(declared_parameters, steps)):
+    given["out"] = out
+    if unheard := set(given).difference(options_of(Judging), *(step.parameters for step in steps)):
         raise InputError(f"No notebook has the parameter {min(unheard)}, so it would be ignored.")
-    _check(parameters)
-    run_notebooks(run, steps, parameters, in_order=bool(notebooks), with_rows=not no_rows)
-    record = run.record
+    _check(given.get("tasks", ["paper"]), given.get("algorithms", "paper"), settings)
+    if (settings.date or settings.split or settings.test) and given.get("repeats", 1) > 1:
+        warn("Your own split is used once, whatever --repeats says.")
+    making = list(takewhile(lambda step: not step.needs, steps))
+    # What a notebook has a parameter for, it records itself, perhaps with a user's own default.
+    theirs = set().union(*(step.parameters for step in making))
+    judging = {name: value for name, value in settings.plain(Judging).items() if name not in theirs}
+
+    def fit() -> None:
+        from cod_lib.cli.executing import execute  # papermill is slow to import
+
+        for position, step in enumerate(making, 1):
+            execute([step], given, run)
+            # Only now, as a run whose input is refused leaves the last results as they are.
+            run.mark_started(later.stem for later in steps[position:])
+            run.update_record(judging)
+
+    answers = fill_and_analyse(run, fit, steps[len(making) :], given, are_ours=not notebooks)
+    made = run.provenance
     print(
-        f"{record.get('fits_computed', 0):,} fits computed and {record.get('fits_reused', 0):,} "
-        f"reused. The report is {run.folder / 'report.html'}"
+        f"{made.fits_computed:,} fits computed and {made.fits_reused:,} reused. "
+        f"The report is {run.folder / 'report.html'}\n\n{answers}"
     )
-    if answers := opening_lines(run):
-        print(f"\n{answers}")
-    if failures := run.failure_summary():
+    if failures := made.failure_summary():
         raise IncompleteError("\ncod: ".join(failures))
 
 
-def _check(parameters: dict[str, Any]) -> None:
+def _check(names: list[str], models: Any, given: Settings) -> None:
     """Find mistakes before a kernel starts or an earlier run is touched."""
-    algorithms = make_algorithms(
-        parameters.get("algorithms", "paper"), parameters.get("sweep"), "regression" in parameters
-    )
-    if "deadline" in parameters:
-        Settings(deadline=parameters["deadline"])
+    algorithms = make_algorithms(models, given.sweep, given.regression)
+    resolve_metric(given.metric, Numbers if given.regression else Labels)
     # Nothing is downloaded for this. The bundled copies have the shapes of OpenML's.
-    names = parameters.get("tasks", ["paper"])
-    local = [name for name in names if not is_on_openml(name)]
-    for_tasks = {field.name for field in fields(ReadingTasks)} - {"source"}
-    columns = {name: parameters[name] for name in for_tasks if name in parameters}
-    if local != names:
+    if (local := [name for name in names if not is_on_openml(name)]) != names:
         local = [name for name in local if name not in (*TASK_GROUPS, *BUNDLED)]
-    tasks = load_tasks(local, **columns) if local else []
-    known = (field.name for field in fields(ExperimentOptions))
-    options = ExperimentOptions(**{name: parameters[name] for name in known if name in parameters})
-    # The positive class may be in a task that is yet to be downloaded.
-    check_experiment(
-        tasks, algorithms, options if local == names else replace(options, positive=None)
-    )
-    metric = resolve_metric(parameters.get("metric"), Numbers if options.regression else Labels)
-    for task in tasks:
-        require_suited_metric(metric, task.kind, task.y.to_numpy(), task.name)
+        given = replace(given, positive=None, detail=None)  # which may be of those yet to come
+    tasks = load_tasks(local, **given.values(ReadingTasks) | {"source": None}) if local else []
+    check_experiment(tasks, algorithms, given)
     if len(algorithms) == 1 and not (tasks and all(task.origin == "bundled" for task in tasks)):
         raise InputError("COD compares algorithms, so name at least two, such as: wJ48 NB")
-    if local == names and "detail" in parameters:
-        resolve_name(parameters["detail"], [task.name for task in tasks], "task for --detail:")
-    if parameters.keys() & {"date", "split", "test"} and parameters.get("repeats", 1) > 1:
-        warn("Your own split is used once, whatever --repeats says.")
-    if scheduler := parameters.get("scheduler"):
-        connect(scheduler).close()
+    if given.scheduler:
+        connect(given.scheduler).close()
     for task in tasks:
         _print_task_summary(task)
 

@@ -1,6 +1,5 @@
 """Execute notebooks through papermill."""
 
-import json
 import logging
 import sys
 import tempfile
@@ -19,16 +18,16 @@ from nbclient.exceptions import DeadKernelError
 
 from cod_lib.cli.kernels import ThisPython, kernel_config
 from cod_lib.cli.messages import IncompleteError
-from cod_lib.cli.notebook_files import declared_parameters, packaged_notebooks
+from cod_lib.cli.notebook_files import Notebook, packaged_notebooks
 from cod_lib.core.errors import InputError, InputWarning, warn
-from cod_lib.experiment.needs import is_papers_run
-from cod_lib.experiment.run import Run, TooFewModelsError
+from cod_lib.experiment.fitting.progress import is_progress
+from cod_lib.experiment.run import Run
 
 _TRY_AGAIN = "The same command goes on from here."
 
 
 def execute(
-    notebooks: Sequence[Path], parameters: Mapping[str, Any], run: Run, at_once: int = 1
+    notebooks: Sequence[Notebook], parameters: Mapping[str, Any], run: Run, at_once: int = 1
 ) -> None:
     """Execute notebooks, each with those of the parameters that it declares, and save them.
 
@@ -58,35 +57,32 @@ def execute(
 
 
 def _timed(
-    notebook: Path, parameters: Mapping[str, Any], run: Run, stopped: threading.Event
+    notebook: Notebook, parameters: Mapping[str, Any], run: Run, stopped: threading.Event
 ) -> None:
     if stopped.is_set():
         return
     start = time.monotonic()
     try:
-        applied = _execute(notebook, parameters, run)
+        _execute(notebook, parameters, run)
         run.mark_executed(notebook.stem)
     except BaseException:
         stopped.set()
         raise
-    if applied:
-        sys.stderr.write(f"{notebook.stem} took {time.monotonic() - start:.0f} s\n")
+    sys.stderr.write(f"{notebook.stem} took {time.monotonic() - start:.0f} s\n")
 
 
-def _execute(notebook: Path, parameters: Mapping[str, Any], run: Run) -> bool:
-    """Returns False, and saves nothing, if the notebook turns out not to apply to the run."""
+def _execute(notebook: Notebook, parameters: Mapping[str, Any], run: Run) -> None:
     # papermill reads braces in a path as a template, so it only ever sees a temporary copy.
     with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch, "notebook.ipynb")
-        copy.write_bytes(notebook.read_bytes())
-        declared = declared_parameters(notebook)
+        copy, cause = Path(scratch, "notebook.ipynb"), ""
+        copy.write_bytes(notebook.path.read_bytes())
         # Ours leave nothing open, and a gentle end waits seconds for joblib's helper processes.
-        ending = "immediate" if notebook.parent == packaged_notebooks() else "graceful"
+        ending = "immediate" if notebook.path.parent == packaged_notebooks() else "graceful"
         try:
             papermill.execute_notebook(
                 copy,
                 copy,
-                {name: value for name, value in parameters.items() if name in declared},
+                {name: value for name, value in parameters.items() if name in notebook.parameters},
                 kernel_name="python3",
                 progress_bar=False,
                 request_save_on_cell_execute=False,
@@ -106,57 +102,36 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], run: Run) -> bool:
                 f"The kernel of {notebook.stem} could not be started ({error}). {_TRY_AGAIN}"
             ) from None
         except papermill.PapermillExecutionError as error:
-            if error.ename == TooFewModelsError.__name__:
-                return False
             if error.ename == InputError.__name__:
                 raise InputError(error.evalue) from None
-            raise _failure(notebook, copy, run, f"{error.ename}: {error.evalue}") from None
-        # papermill takes a SystemExit without a status for success.
-        if any(shown.get("ename") == "SystemExit" for shown in _outputs(copy)):
-            raise _failure(notebook, copy, run, "SystemExit: a cell called sys.exit().")
-        is_skipped = any(_unmet_need(shown).startswith("This") for shown in _outputs(copy))
-        if is_skipped and not is_papers_run(run):
-            return False
-        run.save(f"notebooks/{notebook.name}", _reproducible_bytes(copy))
-        _repeat_warnings(copy)
-        return True
+            cause = f"{error.ename}: {error.evalue}"
+        executed = nbformat.read(copy, as_version=4)
+    outputs = [shown for cell in executed.cells for shown in cell.get("outputs", [])]
+    run.save(name := f"notebooks/{notebook.path.name}", _reproducible_bytes(executed))
+    # papermill takes a SystemExit without a status for success.
+    if cause or any(shown.get("ename") == "SystemExit" for shown in outputs):
+        raise IncompleteError(
+            f"{notebook.stem} failed with {cause or 'SystemExit: a cell called sys.exit().'}\n"
+            f"The traceback is in {run.folder / name}."
+        )
+    for message in filter(None, (_note(shown, InputWarning.__name__) for shown in outputs)):
+        warn(message)
 
 
-def _failure(notebook: Path, executed: Path, run: Run, cause: str) -> IncompleteError:
-    """Save the executed notebook, and return the error that points to it."""
-    run.save(name := f"notebooks/{notebook.name}", _reproducible_bytes(executed))
-    return IncompleteError(
-        f"{notebook.stem} failed with {cause}\nThe traceback is in {run.folder / name}."
-    )
-
-
-def _unmet_need(shown: Mapping[str, Any]) -> str:
-    """The line with which `start` or `rest_needs` ended a notebook, if this output is that."""
+def _note(shown: Mapping[str, Any], kind: str) -> str:
+    """The text of one of our notes, if this output is one of that kind."""
     about = shown.get("metadata", {}).get("cod_lib", {})
-    return about["message"] if about.get("kind") == "stop" else ""
+    return about["message"] if about.get("kind") == kind else ""
 
 
-def _repeat_warnings(executed: Path) -> None:
-    for shown in _outputs(executed):
-        about = shown.get("metadata", {}).get("cod_lib", {})
-        if about.get("kind") == InputWarning.__name__:
-            warn(about["message"])
-
-
-def _outputs(executed: Path) -> list[dict[str, Any]]:
-    cells = json.loads(executed.read_bytes())["cells"]
-    return [shown for cell in cells for shown in cell.get("outputs", [])]
-
-
-def _reproducible_bytes(path: Path) -> bytes:
+def _reproducible_bytes(notebook: nbformat.NotebookNode) -> bytes:
     """The notebook without clock times, paths and random ids: equal runs give equal files."""
-    notebook = nbformat.read(path, as_version=4)
     notebook.metadata.pop("papermill", None)
     for number, cell in enumerate(notebook.cells):
         if "outputs" in cell:  # the kernel echoes the terminal's lines of progress
-            cell.outputs = [s for s in cell.outputs if " fits in " not in s.get("text", "")]
+            cell.outputs = [s for s in cell.outputs if not is_progress(s.get("text", ""))]
         for shown in cell.get("outputs", []):
-            if line := _unmet_need(shown):
+            if line := _note(shown, "stop"):
                 cell = nbformat.v4.new_markdown_cell(f"*{line}*")
                 notebook.cells[number:] = [cell]
         cell.id = f"cell-{number}"

@@ -1,11 +1,16 @@
-"""How our errors and warnings reach the user, and the exit status that each error gives."""
+"""How output and errors reach the user, and the exit status that each error gives.
 
+A standard stream may be closed, full, or no longer read, and none of that stops the work.
+"""
+
+import errno
+import io
+import os
 import sys
-import warnings
-from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, TextIO
 
-from cod_lib.core.errors import InputError, InputWarning
+from cod_lib.core.errors import InputError
 from cod_lib.settings import with_flags
 
 
@@ -15,17 +20,6 @@ class IncompleteError(Exception):
 
 class LimitExceededError(Exception):
     """The work is done, and a value is above its limit in `--fail-above`."""
-
-
-def show_warnings_with(show: Callable[[InputWarning], None]) -> None:
-    """Ours are for the user, who needs no line of our source beside them."""
-    usual = warnings.showwarning
-
-    def route(message: Any, *details: Any) -> None:
-        show(message) if isinstance(message, InputWarning) else usual(message, *details)
-
-    warnings.simplefilter("always", InputWarning)
-    warnings.showwarning = route  # type: ignore[assignment]
 
 
 def print_message(message: str) -> None:
@@ -58,3 +52,43 @@ def report_error(error: BaseException) -> int:
             raise error
     print_message(message)
     return status
+
+
+def open_closed_streams() -> None:
+    """Or the next file or pipe to be opened would take the number, and be used as that stream."""
+    for number, name in enumerate(["stdin", "stdout", "stderr"]):
+        if getattr(sys, name) is None:
+            _point_at_nothing(number)
+            setattr(sys, name, os.fdopen(number, "w" if number else "r", closefd=False))
+
+
+class TolerantStream:
+    """An output stream whose writes never raise. A failure is kept as its `error`."""
+
+    def __init__(self, stream: TextIO) -> None:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+        self._stream = stream
+        self.error: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            # A reader such as head may stop once it has had enough. Windows calls that EINVAL.
+            if not (isinstance(error, BrokenPipeError) or error.errno == errno.EINVAL):
+                self.error = error
+            with suppress(io.UnsupportedOperation):  # or Python would try again as it exits
+                _point_at_nothing(self._stream.fileno())
+        return len(text)
+
+
+def _point_at_nothing(number: int) -> None:
+    if (nothing := os.open(os.devnull, os.O_RDWR)) != number:
+        os.dup2(nothing, number)
+        os.close(nothing)
+    os.set_inheritable(number, True)

@@ -1,67 +1,54 @@
-"""The notebooks of a run, and what can be told from them without executing them.
-
-Under the key `cod_lib`, each of ours has two lists in its metadata. `needs` repeats what it passes
-to `start`, so that no kernel is started in vain. `saves` names the files that it writes, so that a
-user's file in the way is found before the work begins. A user's own notebook needs neither.
-"""
+"""The notebooks of a run, and what their code tells without being executed."""
 
 import json
+import re
 from pathlib import Path
-from typing import Any
 
 from cod_lib.core.errors import InputError
 from cod_lib.reading.parameters import assigned_names
 
 LESSON = "00_what_is_cod"
-MAKING_PREDICTIONS = ("01_fetch_tasks", "02_cross_validate", "import_predictions")
+_SAVED_AS = {"table": ["tables/{}.csv"], "figure": ["figures/{}.png", "figures/{}.svg"]}
+_SAVED_AS["page"] = ["figures/{}.html"]
+
+
+class Notebook:
+    """It is read as plain JSON, since a refusal should not wait seconds to import nbformat."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.stem = path, path.stem
+        try:
+            cells = [c for c in json.loads(path.read_bytes())["cells"] if c["cell_type"] == "code"]
+            tagged = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", [])]
+            # papermill's own inspection misses a parameter whose comment holds an equals sign.
+            self.parameters = {
+                n for cell in tagged for n in assigned_names("".join(cell["source"]))
+            }
+            self._code = "\n".join("".join(cell["source"]) for cell in cells)
+        except (ValueError, KeyError, TypeError, SyntaxError) as error:
+            raise InputError(f"{path} cannot be read as a notebook: {error}") from None
+
+    @property
+    def needs(self) -> list[str]:
+        """Those that it names to `start`, which marks it as an analysis of predictions."""
+        call = re.search(r"^start\([^()]*needs=\[(.*?)\]", self._code, re.MULTILINE | re.DOTALL)
+        return [need for _, need in re.findall(r"""(["'])(.+?)\1""", call[1] if call else "")]
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files that it names, so that a user's file in the way is found before the work."""
+        calls = re.findall(r'\.save_(table|figure|page)\(\s*"(\w+)"', self._code)
+        return [path.format(name) for kind, name in calls for path in _SAVED_AS[kind]]
 
 
 def packaged_notebooks() -> Path:
     """The notebooks' folder: inside an installed package, or beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    return (
-        package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
-    )
+    inside = Path(__file__).parents[1] / "notebooks"
+    return inside if inside.is_dir() else inside.parents[1] / "notebooks"
 
 
-def numbered_notebooks(folder: Path) -> list[Path]:
-    if not (steps := sorted(folder.glob("[0-9]*.ipynb"))):
+def numbered_notebooks(folder: Path) -> list[Notebook]:
+    """In their order, but with the lesson last: whether it applies depends on the predictions."""
+    if not (paths := sorted(folder.glob("[0-9]*.ipynb"), key=lambda p: (p.stem == LESSON, p))):
         raise InputError(f"{folder} has no numbered notebooks. Make copies with: cod init {folder}")
-    return steps
-
-
-def declared_parameters(notebook: Path) -> set[str]:
-    """papermill's own inspection misses a parameter whose comment holds an equals sign."""
-    try:
-        tagged = [
-            c for c in _read(notebook)["cells"] if "parameters" in c["metadata"].get("tags", [])
-        ]
-        return {name for cell in tagged for name in assigned_names("".join(cell["source"]))}
-    except SyntaxError as error:
-        raise InputError(f"The parameters of {notebook} cannot be read: {error}") from None
-
-
-def declared_needs(notebook: Path) -> list[str]:
-    return _read(notebook)["metadata"].get("cod_lib", {}).get("needs", [])
-
-
-def declared_outputs(notebook: Path) -> list[str]:
-    """Patterns for the files that it saves, relative to the run's folder."""
-    return _read(notebook)["metadata"].get("cod_lib", {}).get("saves", [])
-
-
-def notebooks_for_imports() -> list[Path]:
-    """The import stands in for those that fetch tasks and fit."""
-    numbered = numbered_notebooks(packaged_notebooks())
-    analyses = [notebook for notebook in numbered if notebook.stem not in MAKING_PREDICTIONS]
-    return [packaged_notebooks() / "import_predictions.ipynb", *analyses]
-
-
-def _read(notebook: Path) -> dict[str, Any]:
-    """As plain JSON: importing nbformat takes seconds, which a refusal should not wait for."""
-    try:
-        content = json.loads(notebook.read_bytes())
-        cells = [cell for cell in content["cells"] if cell["cell_type"] == "code"]
-        return {"cells": cells, "metadata": content.get("metadata", {})}
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{notebook} cannot be read as a notebook: {error}") from None
+    return list(map(Notebook, paths))

@@ -1,5 +1,3 @@
-from .cross_validation import Experiment as Experiment
-from .cross_validation import cross_validate as cross_validate
 from .fitting.splits import assign_folds as assign_folds
 from .models.naming import CATALOGUE as CATALOGUE
 from .models.naming import PAPER as PAPER
@@ -7,6 +5,6 @@ from .models.naming import describe_algorithms as describe_algorithms
 from .models.naming import make_algorithms as make_algorithms
 from .models.specs import make_algorithm as make_algorithm
 from .run import Run as Run
+from .whole_run import compare as compare
 from .whole_run import diagnostics as diagnostics
-from .whole_run import positive_classes as positive_classes
 from .whole_run import run_experiment as run_experiment

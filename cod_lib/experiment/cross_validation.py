@@ -3,23 +3,23 @@
 import re
 import sys
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import cloudpickle
 from joblib import effective_n_jobs
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 
-from cod_lib.core.classes import Label
-from cod_lib.core.errors import InputError, join_names, warn
+from cod_lib.core.classes import resolve_class
+from cod_lib.core.errors import InputError, join_names, resolve_name, warn
 from cod_lib.core.prediction_types import Numbers
 from cod_lib.experiment.fingerprint import digest, fingerprint, fitting_code_digest, is_users
 from cod_lib.experiment.fitting.dask_cluster import work_on_cluster
 from cod_lib.experiment.fitting.job import Job
 from cod_lib.experiment.fitting.progress import Progress, announce
-from cod_lib.experiment.fitting.splits import Split, Splitter, split_cautions, split_task
+from cod_lib.experiment.fitting.splits import Split, split_cautions, split_task
 from cod_lib.experiment.fitting.workers import work_locally
 from cod_lib.experiment.libraries import is_editable
 from cod_lib.experiment.models.input_attempts import is_ours, picks_columns
@@ -31,10 +31,13 @@ from cod_lib.experiment.models.naming import (
     require_suited,
 )
 from cod_lib.experiment.models.preprocessing import nested_parts
-from cod_lib.experiment.options import ExperimentOptions
+from cod_lib.measures.metrics import require_suited_metric, resolve_metric
+from cod_lib.measures.thresholds import require_two_classes
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
+from cod_lib.settings import Fitting, Settings
+from cod_lib.storage.provenance import Provenance
 from cod_lib.storage.store import Result, Store, result_key
-from cod_lib.tasks import Task
+from cod_lib.tasks import Task, task_for_detail
 
 # What a user may have changed by sklearn.set_config, which a worker would not know of.
 _CONFIGURED = ("transform_output", "enable_metadata_routing")
@@ -42,174 +45,68 @@ _MANY_ROWS = 50_000
 _Raised = tuple[str, str]  # an algorithm, and a warning that it raised
 
 
-@dataclass
-class Experiment:
-    """What `cross_validate` was asked for, and how it went.
-
-    Parameters
-    ----------
-    settings : ExperimentOptions
-        Its keywords, with the `repeats` and `folds` that were carried out.
-    families : dict of str to str
-        The family of each model that has one.
-    catalogued : list of str
-        The names that mean what they do in the catalogue.
-    training_scores : list of str
-        The datasets whose training folds were predicted too.
-    fingerprints : dict
-        For each dataset and model, what finds its results in the store.
-    failures : list of dict
-        For each failure, the `task`, `algorithm`, `repeat` and `error`.
-    fits_computed, fits_reused : int
-        How many fits were made, and how many were found in the store.
-    seconds : float
-        How long it took.
-    identities : dict of str to str
-        A digest of each dataset.
-    cautions : list of str
-        The ways in which the splits may flatter the models.
-    warnings : list of dict
-        Each `algorithm`'s own `warning`, with the number of `fits` that raised it.
-    descriptions : dict of str to str
-        What each model is.
-
-    Examples
-    --------
-    >>> from cod_lib.tasks import load_tasks
-    >>> from cod_lib.experiment import Run, make_algorithms, run_experiment
-    >>> run = Run("results/iris")
-    >>> run.save_tasks(load_tasks("iris"))
-    >>> done = run_experiment(run, run.tasks(), make_algorithms("NB"), repeats=2, jobs=1)
-    >>> done.fits_computed, done.failures
-    (20, [])
-    """
-
-    settings: ExperimentOptions
-    families: dict[str, str]
-    catalogued: list[str]
-    training_scores: list[str]
-    fingerprints: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
-    failures: list[dict[str, str | int]] = field(default_factory=list)
-    fits_computed: int = 0
-    fits_reused: int = 0
-    seconds: float = 0.0
-    identities: dict[str, str] = field(default_factory=dict, repr=False)
-    cautions: list[str] = field(default_factory=list)
-    warnings: list[dict[str, str | int]] = field(default_factory=list)
-    descriptions: dict[str, str] = field(default_factory=dict, repr=False)
-
-
 def cross_validate(
-    tasks: Sequence[Task],
-    algorithms: Mapping[str, BaseEstimator],
-    store: Store,
-    training_scores: Collection[str] = (),
-    *,
-    repeats: int = 10,
-    folds: int = 10,
-    seed: int = 0,
-    jobs: int = -1,
-    timeout: float | None = None,
-    scheduler: str | None = None,
-    cv: Splitter | None = None,
-    threshold: float | None = None,
-    flag_share: float | None = None,
-    positive: Label | None = None,
-) -> Experiment:
-    """Fill the store with every algorithm's held-out predictions on every task.
+    tasks: Sequence[Task], algorithms: Mapping[str, BaseEstimator], store: Store, given: Settings
+) -> Provenance:
+    """Fill the store with every algorithm's held-out predictions, fitting only what it lacks.
 
-    Only what the store lacks is fitted. A learner that raises, crashes or runs out of time is
-    listed in the result's `failures`, and the rest goes on.
-
-    Parameters
-    ----------
-    tasks : sequence of Task
-        From `load_tasks` or `Run.tasks`.
-    algorithms : mapping of str to estimator
-        Unfitted scikit-learn models by name, as from `make_algorithms`.
-    store : Store
-        A run's `store`.
-    training_scores : collection of str
-        The tasks on which the first repeat also predicts its own training folds.
-    repeats, folds, seed : int
-        How often to cross-validate, on how many folds, and what decides all random choices.
-    jobs : int
-        The number of worker processes, or -1 for one per core.
-    timeout : float, optional
-        The seconds that one algorithm may take on one repeat of a task.
-    scheduler : str, optional
-        The address of a Dask cluster to use in place of local workers.
-    cv : splitter, optional
-        Whatever `cross_val_score` takes, in place of our folds. It decides the repeats too.
-    threshold, flag_share : float, optional
-        For two classes, the analysis predicts `positive` from this probability up, or for this
-        share of each model's highest scores. Changing either fits nothing anew.
-    positive : str or number, optional
-        The class that those two are for, by default the rarer.
-
-    Returns
-    -------
-    Experiment
-        Pass it to `Run.save_experiment`, to make these the results that are analysed.
-
-    Examples
-    --------
-    >>> from cod_lib.tasks import load_tasks
-    >>> from cod_lib.experiment import Run, cross_validate, make_algorithms
-    >>> store = Run("results/iris").store
-    >>> done = cross_validate(load_tasks("iris"), make_algorithms("NB"), store, repeats=1)
-    >>> done.fits_computed
-    10
+    A learner that raises, crashes or runs out of time is listed in the result's `failures`, and the
+    rest goes on.
     """
-    start, regression = time.monotonic(), any(task.kind is Numbers for task in tasks)
-    options = ExperimentOptions(
-        repeats,
-        folds,
-        seed,
-        jobs,
-        timeout,
-        scheduler,
-        cv,
-        threshold,
-        flag_share,
-        positive,
-        regression,
-    )
-    check_experiment(tasks, algorithms, options)
-    splits = {task.name: split_task(task, repeats, folds, seed, cv) for task in tasks}
-    experiment = Experiment(
-        _as_carried_out(options, splits),
-        {name: family for name, model in algorithms.items() if (family := family_of(model))},
-        [name for name, model in algorithms.items() if is_catalogued(name, model)],
-        list(training_scores),
-        cautions=[text for task in tasks for text in split_cautions(task, splits[task.name], cv)],
+    start, detail = time.monotonic(), task_for_detail(tasks, given.detail)
+    check_experiment(tasks, algorithms, given)
+    splits = {
+        t.name: split_task(t, given.repeats, given.folds, given.seed, given.cv) for t in tasks
+    }
+    if len(repeats := set(map(len, splits.values()))) > 1:
+        raise InputError("Give every task a split of its own, or none of them.")
+    # A user's own split decides the repeats and the folds.
+    folds = max(own[0].folds for own in splits.values())
+    given = replace(given, repeats=repeats.pop(), folds=folds)
+    done = Provenance(
+        {**given.plain(Fitting), "algorithms": list(algorithms), "detail": detail},
+        families={name: kind for name, model in algorithms.items() if (kind := family_of(model))},
+        catalogued=[name for name, model in algorithms.items() if is_catalogued(name, model)],
         descriptions=describe_algorithms(algorithms)["algorithm"].to_dict(),
+        training_scores={"detail": [detail], "all": list(splits), "none": []}[
+            given.training_scores
+        ],
+        cautions=[text for t in tasks for text in split_cautions(t, splits[t.name], given.cv)],
     )
-    for caution in experiment.cautions:
+    for caution in done.cautions:
         warn(caution)
-    planned = list(_plan(tasks, splits, algorithms, experiment))
+    planned = list(_plan(tasks, splits, algorithms, given, done))
     missing, raised = _look_up(planned, store)
-    experiment.fits_reused = _fits(planned) - _fits(missing)
+    done.fits_reused = _fits(planned) - _fits(missing)
     if missing:
         _announce_if_slow(missing, tasks, algorithms)
-        raised += _work(missing, {task.name: task for task in tasks}, store, experiment)
-    experiment.warnings = _count_warnings(raised)
-    experiment.failures.sort(key=lambda failure: list(failure.values()))
-    experiment.seconds = round(time.monotonic() - start, 1)
-    return experiment
+        raised += _work(missing, {task.name: task for task in tasks}, store, given, done)
+    done.warnings = _count_warnings(raised)
+    done.failures.sort(key=lambda failure: list(failure.values()))
+    done.seconds = round(time.monotonic() - start, 1)
+    return done
 
 
 def check_experiment(
-    tasks: Sequence[Task], algorithms: Mapping[str, BaseEstimator], options: ExperimentOptions
+    tasks: Sequence[Task], algorithms: Mapping[str, BaseEstimator], given: Settings
 ) -> None:
-    """Find the mistakes that would stop `cross_validate`, before an earlier run is replaced."""
-    options.check_classes(tasks)
+    """Find the mistakes that would stop a run or its analysis, before the last one is replaced."""
     for task in tasks:
-        split_task(task, 1, options.folds, options.seed, options.cv)
+        split_task(task, 1, given.folds, given.seed, given.cv)
+        metric = resolve_metric(given.metric, task.kind)
+        require_suited_metric(metric, task.kind, task.y.to_numpy(), task.name)
+        if given.threshold is not None or given.flag_share is not None:
+            require_two_classes(task.name, task.y.nunique())
+    if tasks and given.positive is not None:
+        resolve_class(given.positive, {str(c): None for task in tasks for c in task.y.unique()})
+    if tasks:
+        task_for_detail(tasks, given.detail)
+    for name in filter(None, [given.old, given.new, *given.noise]):
+        resolve_name(name, algorithms, "model")
     for name, estimator in algorithms.items():
         for kind in {task.kind for task in tasks}:
             require_suited(name, estimator, kind is Numbers)
-        _pickled(name, estimator, bool(options.scheduler))
+        _pickled(name, estimator, bool(given.scheduler))
     pickers = [name for name, estimator in algorithms.items() if picks_columns(estimator)]
     unused = (c for task in tasks for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM)
     if pickers and (extra := dict.fromkeys(unused)):
@@ -219,27 +116,14 @@ def check_experiment(
         )
 
 
-def _as_carried_out(
-    options: ExperimentOptions, splits: Mapping[str, list[Split]]
-) -> ExperimentOptions:
-    """A user's own split decides the repeats and the folds."""
-    if len(repeats := set(map(len, splits.values()))) > 1:
-        raise InputError("Give every task a split of its own, or none of them.")
-    folds, cv = max(own[0].folds for own in splits.values()), None
-    if options.cv is not None:
-        text = "given splits" if isinstance(options.cv, list) else repr(options.cv)
-        cv = re.sub(r" at 0x\w+|\n ", "", text)
-    return replace(options, repeats=repeats.pop(), folds=folds, cv=cv)
-
-
 def _plan(
     tasks: Sequence[Task],
     splits: Mapping[str, list[Split]],
     algorithms: Mapping[str, BaseEstimator],
-    experiment: Experiment,
+    options: Settings,
+    done: Provenance,
 ) -> Iterator[Job]:
-    """All the jobs, with their fingerprints noted in the `experiment`."""
-    options = experiment.settings
+    """All the jobs, with their fingerprints noted in `done`."""
     pickles = {n: _pickled(n, model, bool(options.scheduler)) for n, model in algorithms.items()}
     versions = {name: fingerprint(model) for name, model in algorithms.items()}
     fitting, configuration = fitting_code_digest(), {key: get_config()[key] for key in _CONFIGURED}
@@ -249,8 +133,7 @@ def _plan(
         deciding = splits[task.name][: None if options.cv else 1]
         setting = digest(checksum, list(map(_digest_of, deciding)), _grouping(task), fitting)
         unseen_by_our_learners = [original and original.checksum(), configuration]
-        experiment.identities[task.name] = task.identity()
-        fingerprints = experiment.fingerprints[task.name] = {}
+        fingerprints = done.fingerprints[task.name] = {}
         for name, estimator in algorithms.items():
             # The settings of a sweep share seeds, so that only the setting tells them apart.
             stem = name.partition("(")[0]
@@ -266,7 +149,7 @@ def _plan(
                     split=split,
                     seed=seed,
                     key=result_key(task.name, name, repeat, fingerprints[name]),
-                    scores_training=repeat == 0 and task.name in experiment.training_scores,
+                    scores_training=repeat == 0 and task.name in done.training_scores,
                     configuration=configuration,
                     compiles=type(estimator).__module__ if is_ours(estimator) else None,
                 )
@@ -298,11 +181,11 @@ def _announce_if_slow(
 
 
 def _work(
-    jobs: list[Job], tasks: Mapping[str, Task], store: Store, experiment: Experiment
+    jobs: list[Job], tasks: Mapping[str, Task], store: Store, options: Settings, done: Provenance
 ) -> list[_Raised]:
     """Do the jobs, and store each result as it comes. Returns the learners' warnings."""
     raised: list[_Raised] = []
-    options, costs = experiment.settings, {name: _cost(task) for name, task in tasks.items()}
+    costs = {name: _cost(task) for name, task in tasks.items()}
     # Large tasks first, so that no core idles at the end; and a repeat at a time, so that
     # the pace so far predicts the rest.
     jobs = sorted(jobs, key=lambda job: (job.repeat, -costs[job.task]))
@@ -317,16 +200,10 @@ def _work(
                 # Only the first repeat's times are reported.
                 store.write(job.key, outcome._replace(seconds=None) if job.repeat else outcome)
                 raised += [(job.algorithm, line) for line in outcome.warnings or []]
-                experiment.fits_computed += job.split.folds
+                done.fits_computed += job.split.folds
             else:
-                experiment.failures.append(
-                    {
-                        "task": job.task,
-                        "algorithm": job.algorithm,
-                        "repeat": job.repeat,
-                        "error": outcome,
-                    }
-                )
+                where = {"task": job.task, "algorithm": job.algorithm, "repeat": job.repeat}
+                done.failures.append({**where, "error": outcome})
             progress.advance(job.split.folds, costs[job.task])
     return raised
 

@@ -5,56 +5,43 @@ from collections.abc import Callable, Sequence
 from cod_lib.algorithms import PAPER
 from cod_lib.core.errors import resolve_name
 from cod_lib.experiment.run import Run
-from cod_lib.paper import duplicates
-from cod_lib.paper.published import beside_published
-from cod_lib.tasks import PAPER_TASKS
+from cod_lib.paper.printed import duplicates
+from cod_lib.storage.provenance import Provenance
+from cod_lib.storage.task_files import unpack
 from cod_lib.tasks.bundle import TASK_GROUPS
 
-NEEDS: dict[str, Callable[[Run], bool]] = {
-    "two models": lambda run: len(run.analysed()[1]) >= 2,
-    "five models": lambda run: len(run.analysed()[1]) >= 5,
-    "the truth": lambda run: all(t.get("has_truth", True) for t in run.record["tasks"].values()),
-    "classes": lambda run: not run.is_regression,
-    "true classes": lambda run: not unmet_needs(run, ["the truth", "classes"]),
-    "describing columns": lambda run: run.task(run.detail()).X.shape[1] > 0,
-    "three tasks": lambda run: _distinct_tasks(run) >= 3,
-    "five tasks": lambda run: _distinct_tasks(run) >= 5,
-    "tasks from the paper": lambda run: all(_is_papers(run, task) for task in run.record["tasks"]),
-    "the paper's 30 tasks": lambda run: run.has_papers_tasks,
-    "algorithms from the paper": lambda run: len(run.papers_algorithms) >= 2,
-    "other algorithms": lambda run: len(run.papers_algorithms) < len(run.analysed()[1]),
-    "the paper's 17 algorithms": lambda run: len(run.papers_algorithms) == len(PAPER),
-    "a new algorithm on the paper's tasks and folds": lambda run: bool(beside_published(run)),
-    "tasks from both the paper and the replication": lambda run: all(
-        len(set(own) & set(run.analysed()[0])) >= 2 for own in TASK_GROUPS.values()
+_NEW = "a new algorithm on the paper's tasks and folds"
+REMEDIES = {_NEW: " (with `seed = 0` and `folds = 10`, unless the run has the paper's 17 too)"}
+NEEDS: dict[str, Callable[[Run, Provenance], object]] = {
+    "two models": lambda run, made: len(made.models) >= 2,
+    "five models": lambda run, made: len(made.models) >= 5,
+    "the truth": lambda run, made: all(own.get("has_truth", True) for own in made.tasks.values()),
+    "classes": lambda run, made: not run.is_regression,
+    "true classes": lambda run, made: not unmet_needs(run, ["the truth", "classes"]),
+    "describing columns": lambda run, made: _describing_columns(run, made),
+    "two tasks": lambda run, made: len(made.datasets) >= 2,
+    "three tasks": lambda run, made: len(made.datasets) - len(duplicates(made.datasets)) >= 3,
+    "five tasks": lambda run, made: len(made.datasets) - len(duplicates(made.datasets)) >= 5,
+    "tasks from the paper": lambda run, made: made.has_only_papers_tasks,
+    "the paper's 30 tasks": lambda run, made: made.has_papers_tasks,
+    "algorithms from the paper": lambda run, made: len(made.papers_algorithms) >= 2,
+    "other algorithms": lambda run, made: made.models != made.papers_algorithms,
+    "the paper's 17 algorithms": lambda run, made: len(made.papers_algorithms) == len(PAPER),
+    _NEW: lambda run, made: (
+        made.models != made.papers_algorithms and run.comparison().among_published
+    ),
+    "tasks from both the paper and the replication": lambda run, made: all(
+        len(set(own) & set(made.datasets)) >= 2 for own in TASK_GROUPS.values()
     ),
 }
-REMEDIES = {
-    "a new algorithm on the paper's tasks and folds": " (with `seed = 0` and `folds = 10`, unless "
-    "the run has the paper's 17 too)"
-}
-
-
-def applies_to(run: Run, needs: Sequence[str]) -> bool:
-    """Whether `cod` executes a notebook with these needs. For the paper's run it executes all."""
-    return is_papers_run(run) or not unmet_needs(run, needs)
-
-
-def is_papers_run(run: Run) -> bool:
-    return not unmet_needs(run, ["tasks from the paper", "the paper's 17 algorithms"])
 
 
 def unmet_needs(run: Run, needs: Sequence[str]) -> list[str]:
-    return [need for need in needs if not NEEDS[resolve_name(need, NEEDS, "need")](run)]
+    """If the run has no predictions yet, an error says what to run."""
+    made = run.provenance
+    return [need for need in needs if not NEEDS[resolve_name(need, NEEDS, "need")](run, made)]
 
 
-def _distinct_tasks(run: Run) -> int:
-    tasks = run.analysed()[0]
-    return len(tasks) - len(duplicates(tasks))
-
-
-def _is_papers(run: Run, task: str) -> bool:
-    """A user's file may be called iris too."""
-    return task in PAPER_TASKS and run.record["tasks"][task]["origin"].startswith(
-        ("bundled", "OpenML")
-    )
+def _describing_columns(run: Run, made: Provenance) -> int:
+    name = made.parameters.get("detail") or made.datasets[0]
+    return unpack(run.folder, name, made.tasks[name]).X.shape[1]

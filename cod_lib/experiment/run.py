@@ -1,40 +1,26 @@
-"""A run's output folder, through which the notebooks talk to each other."""
-
-from __future__ import annotations
+"""A run's folder, which saves a `Comparison` and opens it again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from cod_lib.algorithms import PAPER
-from cod_lib.core.errors import InputError, join_names, resolve_name, warn
+from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
-from cod_lib.measures.thresholds import apply_threshold
+from cod_lib.measures.scores import choose_metric, colour_by_quality
 from cod_lib.reading.parameters import Names, as_names
+from cod_lib.settings import Judging, ReadingPredictions, ReadingTasks, Settings, takes
 from cod_lib.storage.files import distinct_names, table_file
-from cod_lib.storage.folder import (
-    KEPT_WITH_ANY_RESULTS,
-    DeletionWarning,
-    TrackedFolder,
-    versions,
-)
+from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS, DeletionWarning, TrackedFolder, versions
+from cod_lib.storage.provenance import Provenance
 from cod_lib.storage.store import FORMAT_VERSION, Store, result_key
-from cod_lib.storage.task_files import as_task, pack, unpack
-from cod_lib.tasks import PAPER_TASKS, Task, describe_tasks
-
-if TYPE_CHECKING:
-    from cod_lib.experiment.cross_validation import Experiment
-
+from cod_lib.storage.task_files import as_task, dropped_cases, pack, unpack
+from cod_lib.tasks.task import Task, describe_tasks
+from cod_lib.toolkit.comparison import Comparison
 
 _TASK_FILES = ("tasks/", "tables/tasks.csv")
-Parameter = str | float | bool | Sequence[str] | None  # what `run.json` can hold
-
-
-class TooFewModelsError(InputError):
-    """`cod run` takes this to mean that a notebook does not apply to a run of one model."""
 
 
 class Run(TrackedFolder):
@@ -53,26 +39,122 @@ class Run(TrackedFolder):
     >>> from cod_lib.experiment import Run
     >>> run = Run("results/example")
     >>> run.save_predictions({"animals": example_predictions()})
-    >>> run.analysed()
-    (['animals'], ['tree', 'bayes', 'knn'])
+    >>> run.comparison().models
+    ['tree', 'bayes', 'knn']
     """
 
     def __init__(self, out: str | Path) -> None:
         super().__init__(out)
         self._as_typed = str(out)  # in JupyterLab, `folder` begins with ../
         self.store = Store(self.folder / "predictions")
-        self._tasks_handed_out: dict[str, Any] | None = None
+        self.tasks_handed_out: dict[str, Any] | None = None
         self._basis_handed_out: list[object] | None = None
 
-    def save_tasks(self, tasks: Sequence[Task], **parameters: Parameter) -> None:
+    @property
+    def provenance(self) -> Provenance:
+        """The record of the predictions. If there are none yet, an error says what to run."""
+        return Provenance.of(self._record_with("fingerprints", "02_cross_validate"))
+
+    @takes(Judging)
+    def comparison(self, **options: Any) -> Comparison:
+        """Open the run's result, with the settings that it was made with.
+
+        An option that you give overrides the run's own, for this result alone.
+
+        Parameters
+        ----------
+        **options
+
+        Returns
+        -------
+        Comparison
+            Without the models and datasets that are `left_out`, of which a warning tells.
+
+        Examples
+        --------
+        >>> from cod_lib.core import example_predictions
+        >>> from cod_lib.experiment import Run
+        >>> run = Run("results/example")
+        >>> run.save_predictions({"animals": example_predictions()}, metric="recall")
+        >>> run.comparison().metric, run.comparison(metric="f_score").metric
+        ('recall', 'f_score')
+        """
+        made, basis = self.provenance, self.basis()
+        if not (made.datasets and made.models):
+            causes = "".join(f" {line}" for line in made.failure_summary())
+            raise InputError(f"Too few algorithms ran for there to be anything to compare.{causes}")
+        tasks = {name: self._held_out(made, name) for name in made.datasets}
+        if "no_rows" not in made.parameters:
+            made.parameters = self._settings_in_results(tasks) | made.parameters
+        if made.parameters.get("detail") not in tasks:  # every model may have failed on it
+            made.parameters["detail"] = None
+        made.stored = lambda task, field: self._stored(made, task, field)
+        made.dropped = dropped_cases(self.folder, made.tasks)
+        result = Comparison(tasks, made.settings.updated(options, Judging), made)
+        for own in result.left_out:
+            warn(own.text)
+        self._basis_handed_out = basis
+        return result
+
+    @takes(Judging)
+    def judge(self, **options: Any) -> Comparison:
+        """Open the run's result as `comparison` does, and keep these options as the run's own.
+
+        Later notebooks and `cod report` then judge in the same way. None changes nothing.
+
+        Parameters
+        ----------
+        **options
+
+        Returns
+        -------
+        Comparison
+            The run's result.
+
+        Examples
+        --------
+        >>> from cod_lib.core import example_predictions
+        >>> from cod_lib.experiment import Run
+        >>> run = Run("results/example")
+        >>> run.save_predictions({"animals": example_predictions()})
+        >>> run.judge(metric="recall").metric, run.comparison().metric
+        ('recall', 'recall')
+        """
+        result = self.comparison(**options)
+        if (chosen := result.settings.plain(Judging)) != result.provenance.settings.plain(Judging):
+            _require_answerable(result)
+            self.update_record(chosen)
+            self._basis_handed_out = self.basis()
+        return result
+
+    def held_out(self) -> dict[str, HeldOut]:
+        """Load the held-out predictions, as `comparison().held_out` has them.
+
+        Returns
+        -------
+        dict of str to HeldOut
+            The predictions for each dataset.
+
+        Examples
+        --------
+        >>> from cod_lib.core import example_predictions
+        >>> from cod_lib.experiment import Run
+        >>> run = Run("results/example")
+        >>> run.save_predictions({"animals": example_predictions()})
+        >>> run.held_out()["animals"].algorithms
+        ['tree', 'bayes', 'knn']
+        """
+        return self.comparison().held_out
+
+    @takes(ReadingTasks)
+    def save_tasks(self, tasks: Sequence[Task], **options: Any) -> None:
         """Begin a run on these datasets. If they are new, the last run's analysis is deleted.
 
         Parameters
         ----------
         tasks : list of Task
-            The datasets.
-        **parameters
-            Settings to note in `run.json`.
+            The datasets. The options with which they were read are noted in `run.json`.
+        **options
 
         Examples
         --------
@@ -80,29 +162,31 @@ class Run(TrackedFolder):
         >>> from cod_lib.experiment import Run
         >>> run = Run("results/iris")
         >>> run.save_tasks(load_tasks("iris"))
-        >>> run.record["parameters"]
-        {'tasks': ['iris']}
+        >>> run.record["parameters"]["tasks"]
+        ['iris']
         """
+        parameters = Settings().updated(options, ReadingTasks).plain(ReadingTasks)
         inputs = [task.file for task in tasks if task.file]
-        table = table_file("tasks", describe_tasks(tasks))
-        entries, files = self._packed("run", tasks, inputs, table)
+        entries, files = self._packed("run", tasks, inputs, {})
+        files |= table_file("tasks", describe_tasks(tasks))
+        self.require_free("run", files)
         with self.exclusively():
             self._record_tasks(tasks, entries, files, parameters)
-            self._update(parameters={**self.record["parameters"], **parameters})
+            self._update(parameters=self.record["parameters"] | parameters)
 
+    @takes(ReadingPredictions, Judging)
     def save_predictions(
-        self, held_out: Mapping[str, HeldOut], files: Names = (), **parameters: Parameter
+        self, held_out: Comparison | Mapping[str, HeldOut], files: Names = (), **options: Any
     ) -> None:
         """Begin a run on predictions that were made elsewhere.
 
         Parameters
         ----------
-        held_out : mapping of str to HeldOut
-            The predictions for each dataset, such as a `Comparison`'s `held_out`.
+        held_out : Comparison, or mapping of str to HeldOut
+            A result, which is saved with its settings and what it left out, or bare predictions.
         files : list of str
             The files that they were read from, which no output may replace.
-        **parameters
-            Settings to note in `run.json`.
+        **options
 
         Examples
         --------
@@ -113,18 +197,31 @@ class Run(TrackedFolder):
         >>> list(run.held_out())
         ['animals']
         """
-        inputs = as_names(files)
-        parameters = {"command": "distance", "files": [Path(f).name for f in inputs], **parameters}
-        tasks = [as_task(name, task) for name, task in held_out.items()]
-        entries, task_files = self._packed("distance", tasks, inputs, {})
-        for name, task in held_out.items():
+        result = held_out if isinstance(held_out, Comparison) else Comparison(held_out)
+        settings = result.settings.updated(options, ReadingPredictions, Judging)
+        _require_answerable(result := Comparison(result.held_out, settings, result.provenance))
+        made, inputs = result.provenance, as_names(files)
+        parameters = {"command": "distance", **settings.plain(ReadingPredictions, Judging)}
+        parameters["files"] = [Path(f).name for f in inputs] or made.parameters.get("files", [])
+        if result.task.target != HeldOut.target:
+            parameters["truth"] = result.task.target
+        tasks = [as_task(name, task) for name, task in result.held_out.items()]
+        entries, task_files = self._packed("distance", tasks, inputs, made.dropped)
+        for name, task in result.held_out.items():
             entries[name] |= {"repeats": len(task.fold), "has_truth": task.has_truth}
+        kept = {k: getattr(made, k) for k in ("families", "descriptions", "failures", "cautions")}
+        self.require_free("distance", task_files)
         with self.exclusively():
             # The store comes first: it only grows, so a disk that it fills costs no results.
-            prints = {name: self.store.add_imported(name, task) for name, task in held_out.items()}
+            prints = {n: self.store.add_imported(n, task) for n, task in result.held_out.items()}
             self._record_tasks(tasks, entries, task_files, parameters)
-            nothing: dict = {key: [] for key in ("catalogued", "training_scores", "failures")}
-            self._record_predictions(parameters, {"fingerprints": prints, **nothing})
+            self.update_record(
+                parameters | {"algorithms": result.models},
+                fingerprints=prints,
+                catalogued=[],
+                training_scores=[],
+                **kept,
+            )
 
     def tasks(self) -> list[Task]:
         """Load the datasets as `save_tasks` left them.
@@ -143,49 +240,33 @@ class Run(TrackedFolder):
         >>> run.tasks()
         [Task('iris', 150 cases, 4 inputs)]
         """
-        if self.record.get("parameters", {}).get("command") == "distance":
+        record = self._record_with("tasks", "01_fetch_tasks")
+        if record["parameters"].get("command") == "distance":
             raise InputError(
                 f"{self.folder} holds imported predictions, and no inputs to learn from. "
                 "Run 01_fetch_tasks with another `out`."
             )
-        self._tasks_handed_out = self._recorded("tasks", "01_fetch_tasks")
-        return [unpack(self.folder, *entry) for entry in self._tasks_handed_out.items()]
+        self.tasks_handed_out = record["tasks"]
+        return [unpack(self.folder, *entry) for entry in record["tasks"].items()]
 
-    def task(self, name: str) -> Task:
-        return unpack(self.folder, name, self._recorded("tasks", "01_fetch_tasks")[name])
-
-    def save_experiment(self, experiment: Experiment, **parameters: Parameter) -> None:
-        """Make these results the ones that the later notebooks analyse.
-
-        Parameters
-        ----------
-        experiment : Experiment
-            From `cross_validate`, on this run's `store`.
-        **parameters
-            Settings to note in `run.json`, such as the `detail` dataset.
-        """
-        if not self.record:
-            raise InputError(f"{self.folder / 'run.json'} has gone. Start the run again.")
-        # Released notebooks give these here, and not to `cross_validate`.
-        late: dict = {
-            k: parameters[k] for k in ("threshold", "flag_share", "positive") if k in parameters
-        }
-        experiment = replace(experiment, settings=replace(experiment.settings, **late))
-        facts, tasks = asdict(experiment), self._recorded("tasks", "01_fetch_tasks")
-        saved = {name: about.get("identity") for name, about in tasks.items()}
-        # A notebook may alter the tasks that it was handed, as long as those are still the run's.
-        if facts.pop("identities") != saved and self._tasks_handed_out != tasks:
-            raise InputError(
-                "The tasks have changed since these were loaded. Run this notebook from the top."
-            )
-        self._record_predictions({**parameters, **facts.pop("settings")}, facts)
+    def update_record(self, parameters: Mapping[str, object], **facts: object) -> None:
+        """Note these in `run.json`. If the predictions change by that, their analysis goes."""
+        self._basis_handed_out = None
+        with self._editing() as record:
+            before = _basis(record)
+            record.setdefault("parameters", {}).update(parameters)
+            record.update(facts, format_version=FORMAT_VERSION)
+            record.update({"versions": versions()} if facts else {})
+            if _basis(record) != before:
+                self._retire_results(record, keep=(*_TASK_FILES, *KEPT_WITH_ANY_RESULTS))
+        self._delete_outdated("predictions")
 
     def basis(self) -> list[object]:
         """All that the analysis follows from."""
         return _basis(self.record)
 
     def save_all(self, files: Mapping[str, bytes]) -> None:
-        """Save files by path, unless the predictions have changed since `held_out` gave them."""
+        """Save files by path, unless the predictions have changed since they were opened."""
         with self.exclusively():
             if self._basis_handed_out and self._basis_handed_out != self.basis():
                 raise InputError(
@@ -194,63 +275,12 @@ class Run(TrackedFolder):
                 )
             super().save_all(files)
 
-    def held_out(self, at_least: int = 2, only: str | None = None) -> dict[str, HeldOut]:
-        """Load the held-out predictions, without the models and datasets that are `left_out`.
-
-        Parameters
-        ----------
-        at_least : int
-            The fewest models that will do. With fewer, an `InputError` says so.
-        only : str, optional
-            The one dataset to load. By default all of them.
-
-        Returns
-        -------
-        dict of str to HeldOut
-            The predictions for each dataset.
-
-        Examples
-        --------
-        >>> from cod_lib.core import example_predictions
-        >>> from cod_lib.experiment import Run
-        >>> run = Run("results/example")
-        >>> run.save_predictions({"animals": example_predictions()})
-        >>> run.held_out()["animals"].algorithms
-        ['tree', 'bayes', 'knn']
-        """
-        record = self.record
-        tasks, algorithms = self.analysed()
-        if len(algorithms) < at_least or not tasks:
-            error = TooFewModelsError if len(algorithms) == 1 and tasks else InputError
-            raise error("Too few algorithms ran for there to be anything to compare.")
-        if only is None or not self._basis_handed_out:  # one task renews only part of what was read
-            self._basis_handed_out = _basis(record)
-
-        def read(name: str) -> HeldOut:
-            keys = {algorithm: _result_keys(record, name, algorithm) for algorithm in algorithms}
-            task = unpack(self.folder, name, record["tasks"][name])
-            whole = replace(
-                self.store.held_out(keys),
-                ids=task.y.index,
-                about=task.X if task.X.shape[1] else None,
-                kind=task.kind,
-                target=str(task.y.name),
-                groups=None if task.groups is None else task.groups.factorize()[0],
-            )
-            is_tested = (whole.fold >= 0).any(axis=0)
-            return whole if is_tested.all() else whole.take(np.flatnonzero(is_tested))
-
-        return apply_threshold(
-            {name: read(name) for name in tasks if only in (None, name)},
-            **_threshold_options(record),
-        )
-
     def tested(self, task: str) -> np.ndarray:
         """For each row of the task, whether any repeat tested it. `held_out` has only those."""
-        keys = _result_keys(self.record, task, self.analysed()[1][0])
+        keys = _result_keys(made := self.provenance, task, made.models[0])
         return np.any([self.store.read(key, "fold")[0] >= 0 for key in keys], axis=0)
 
-    def stored(self, task: str, field: str) -> dict[str, np.ndarray | None]:
+    def stored(self, task: str, field: str) -> dict[str, Any]:
         """Read one field of every model's stored result, for a dataset's first repeat.
 
         Parameters
@@ -274,9 +304,7 @@ class Run(TrackedFolder):
         >>> run.stored("animals", "predicted")["tree"].tolist()
         [0, 0, 1, 0, 0, 1]
         """
-        fingerprints = self._recorded("fingerprints", "02_cross_validate")[task]
-        keys = {name: result_key(task, name, 0, fingerprints[name]) for name in self.analysed()[1]}
-        return {name: self.store.read(key, field)[0] for name, key in keys.items()}
+        return self._stored(self.provenance, task, field)
 
     def left_out(self) -> tuple[list[str], list[str]]:
         """Name what the analysis leaves out after failures, so that all means are comparable.
@@ -295,130 +323,80 @@ class Run(TrackedFolder):
         >>> run.left_out()
         ([], [])
         """
-        record = self.record
-        failed: dict[str, set[str]] = {}
-        for failure in record.get("failures", []):
-            failed.setdefault(failure["task"], set()).add(failure["algorithm"])
-        tasks = [
-            t for t, names in failed.items() if names == set(record["parameters"]["algorithms"])
-        ]
-        return tasks, sorted({n for task in failed if task not in tasks for n in failed[task]})
-
-    def failure_summary(self) -> list[str]:
-        """A line for each cause, with the algorithms that failed alike."""
-        tasks: dict[tuple[str, str], dict[str, None]] = {}
-        for failure in self.record.get("failures", []):
-            tasks.setdefault((failure["algorithm"], failure["error"]), {})[failure["task"]] = None
-        alike: dict[str, list[str]] = {}
-        for (name, why), on in tasks.items():
-            alike.setdefault(f"failed on {', '.join(on)}: {why}", []).append(name)
-        return [f"{join_names(names, len(names))} {how}" for how, names in alike.items()]
-
-    def analysed(self) -> tuple[list[str], list[str]]:
-        """Name what the analysis covers, which is all that is not `left_out`.
-
-        Returns
-        -------
-        tuple of two lists of str
-            The datasets, and the models.
-        """
-        self._recorded("fingerprints", "02_cross_validate")
-        parameters, (lost_tasks, lost_algorithms) = self.record["parameters"], self.left_out()
-        tasks = [name for name in parameters["tasks"] if name not in lost_tasks]
-        return tasks, [name for name in parameters["algorithms"] if name not in lost_algorithms]
-
-    def described_alike(self, detail: str | None = None) -> dict[str, HeldOut]:
-        """Load the datasets that share their columns, so that one rule can pick out a segment.
-
-        Parameters
-        ----------
-        detail : str, optional
-            One dataset. By default all of an import's, or else the one that `detail` chooses.
-
-        Returns
-        -------
-        dict of str to HeldOut
-            The predictions for each.
-        """
-        is_import = self.record["parameters"].get("command") == "distance" and detail is None
-        return self.held_out(only=None if is_import else self.detail(detail))
-
-    def detail(self, name: str | None = None) -> str:
-        """Name the dataset to show in detail.
-
-        Parameters
-        ----------
-        name : str, optional
-            The user's choice. By default notebook 02's, or else the first.
-
-        Returns
-        -------
-        str
-            The dataset's name, as the run spells it.
-        """
-        tasks, chosen = self.analysed()[0], self.record["parameters"].get("detail")
-        return resolve_name(str(name or (chosen if chosen in tasks else tasks[0])), tasks, "task")
+        return self.provenance.left_out
 
     @property
     def is_regression(self) -> bool:
         """Whether the tasks' targets are numbers."""
-        return any(
-            own.get("regression") for own in self._recorded("tasks", "01_fetch_tasks").values()
-        )
+        entries = self._record_with("tasks", "01_fetch_tasks")["tasks"]
+        return any(own.get("regression") for own in entries.values())
 
     @property
     def families(self) -> dict[str, str]:
         """The family of each algorithm that has one."""
-        return self.record.get("families", {})
-
-    @property
-    def catalogued(self) -> list[str]:
-        """The analysed algorithms that are the catalogue's own, and not namesakes."""
-        catalogued = self._recorded("catalogued", "02_cross_validate")
-        return [name for name in self.analysed()[1] if name in catalogued]
+        return self.provenance.families
 
     @property
     def papers_algorithms(self) -> list[str]:
         """The analysed algorithms that are among the paper's 17."""
-        return [name for name in self.catalogued if name in PAPER]
+        return self.provenance.papers_algorithms
 
     @property
     def has_papers_tasks(self) -> bool:
         """Whether the analysed tasks are exactly the paper's 30."""
-        return set(self.analysed()[0]) == set(PAPER_TASKS)
+        return self.provenance.has_papers_tasks
 
-    def _recorded(self, name: str, made_by: str) -> Any:
-        record = self.record
-        if name not in record:
-            if name != "tasks" and "tasks" not in record:
-                raise InputError(
-                    f"There are no predictions yet. Run 01_fetch_tasks and then {made_by}, with "
-                    f"out={self._as_typed!r}. For predictions of your own, run import_predictions."
-                )
-            raise InputError(f"Run {made_by} with out={self._as_typed!r} first.")
-        return record[name]
+    def _record_with(self, key: str, made_by: str) -> dict[str, Any]:
+        if key in (record := self.record):
+            return record
+        if key != "tasks" and "tasks" not in record:
+            raise InputError(
+                f"There are no predictions yet. Run 01_fetch_tasks and then {made_by}, with "
+                f"out={self._as_typed!r}. For predictions of your own, run import_predictions."
+            )
+        raise InputError(f"Run {made_by} with out={self._as_typed!r} first.")
+
+    def _held_out(self, made: Provenance, name: str) -> HeldOut:
+        task = unpack(self.folder, name, made.tasks[name])
+        truth = made.parameters.get("truth") or HeldOut.target
+        whole = replace(
+            self.store.held_out({model: _result_keys(made, name, model) for model in made.models}),
+            ids=task.y.index,
+            about=task.X if task.X.shape[1] else None,
+            kind=task.kind,
+            target=str(truth if made.is_import else task.y.name),
+            groups=None if task.groups is None else task.groups.factorize()[0],
+        )
+        is_tested = (whole.fold >= 0).any(axis=0)
+        return whole if is_tested.all() else whole.take(np.flatnonzero(is_tested))
+
+    def _stored(self, made: Provenance, task: str, field: str) -> dict[str, Any]:
+        return {m: self.store.read(_result_keys(made, task, m)[0], field)[0] for m in made.models}
+
+    def _settings_in_results(self, tasks: Mapping[str, HeldOut]) -> dict[str, Any]:
+        """An older store did not record how it was judged, but its tables and report show it."""
+        page = self.read("report.html") or b""
+        found: dict[str, Any] = {"no_rows": b'id="pairs"' in page and b'id="carries"' not in page}
+        ranked, pair = self.read_table("ranking"), self.read_table("diff_pair", keys=3)
+        if ranked is not None and ranked["metric"].iloc[0] != choose_metric(tasks)[0]:
+            found["metric"] = ranked["metric"].iloc[0]
+        if pair is not None and pair["was_asked"].item():
+            found |= {k: v for k, v in zip(pair.index.names, pair.index[0], strict=True) if v}
+        return found
 
     def _packed(
-        self,
-        command: str,
-        tasks: Sequence[Task],
-        inputs: Sequence[str | Path],
-        files: dict[str, bytes],
+        self, command: str, tasks: Sequence[Task], inputs: Sequence[str | Path], dropped: Mapping
     ) -> tuple[dict[str, dict], dict[str, bytes]]:
-        """The tasks' entries in the record, and their files added to `files`, if those are free."""
-        entries = {}
+        """The tasks' entries in the record and their files, unless that would cost an input."""
+        self.require_free(command, [], inputs)
+        entries, files = {}, {}
         for task, stem in zip(tasks, distinct_names(task.name for task in tasks), strict=True):
-            entries[task.name], task_files = pack(task, stem)
-            files = files | task_files
-        self.require_free(command, files, inputs)
+            entries[task.name], own = pack(task, stem, dropped.get(task.name))
+            files.update(own)
         return entries, files
 
     def _record_tasks(
-        self,
-        tasks: Sequence[Task],
-        entries: dict[str, dict],
-        files: dict[str, bytes],
-        parameters: Mapping[str, object],
+        self, tasks: Sequence[Task], entries: dict, files: dict[str, bytes], parameters: dict
     ) -> None:
         """If the tasks are new, the record is begun afresh with the `parameters`."""
         self._basis_handed_out = None
@@ -429,17 +407,6 @@ class Run(TrackedFolder):
         self._update(tasks=entries, sizes=sizes)
         self._delete_outdated("tasks")
 
-    def _record_predictions(self, parameters: Mapping[str, object], facts: dict) -> None:
-        self._basis_handed_out = None
-        algorithms = list(next(iter(facts["fingerprints"].values())))
-        with self._editing() as record:
-            before = _basis(record)
-            record["parameters"] |= {"algorithms": algorithms, **parameters}
-            record.update(format_version=FORMAT_VERSION, versions=versions(), **facts)
-            if _basis(record) != before:
-                self._retire_results(record, keep=(*_TASK_FILES, *KEPT_WITH_ANY_RESULTS))
-        self._delete_outdated("predictions")
-
     def _delete_outdated(self, what: str) -> None:
         if deleted := self.delete_retired():
             warn(
@@ -448,26 +415,28 @@ class Run(TrackedFolder):
             )
 
 
+def _require_answerable(result: Comparison) -> None:
+    """Refuse settings that every later analysis would fail on, before they are saved."""
+    given = result.settings
+    if given.metric:
+        colour_by_quality(result.held_out, given.metric, given.positive)
+    if given.old or given.new or given.noise:
+        _ = result.update
+
+
 def _basis(record: Mapping[str, Any]) -> list[object]:
     """When any of this changes, the analysis is out of date."""
     given = record.get("parameters", {})
+    cut = [given.get("threshold"), given.get("flag_share")]
     return [
-        *map(given.get, ["tasks", "algorithms", "repeats", "detail"]),
-        _threshold_options(record),
+        *map(given.get, ["tasks", "algorithms", "repeats"]),
+        [*cut, given.get("positive")] if cut != [None, None] else None,
         *map(record.get, ["tasks", "fingerprints", "failures", "training_scores"]),
     ]
 
 
-def _threshold_options(record: Mapping[str, Any]) -> dict[str, Any]:
-    """How labels are to be taken from the stored scores. An import's were, before storing."""
-    given = record.get("parameters", {})
-    cut = {key: given[key] for key in ("threshold", "flag_share") if given.get(key) is not None}
-    is_due = cut and given.get("command", "run") == "run"
-    return {**cut, "positive": given.get("positive")} if is_due else {}
-
-
-def _result_keys(record: Mapping[str, Any], task: str, algorithm: str) -> list[str]:
+def _result_keys(made: Provenance, task: str, algorithm: str) -> list[str]:
     """Where the store has each repeat."""
-    repeats = record["tasks"][task].get("repeats") or record["parameters"]["repeats"]
-    fingerprint = record["fingerprints"][task][algorithm]
+    repeats = made.tasks[task].get("repeats") or made.parameters["repeats"]
+    fingerprint = made.fingerprints[task][algorithm]
     return [result_key(task, algorithm, repeat, fingerprint) for repeat in range(repeats)]

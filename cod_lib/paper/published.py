@@ -3,6 +3,7 @@
 `make extended` writes them anew.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from cod_lib.algorithms import PAPER
 from cod_lib.core.held_out import HeldOut
-from cod_lib.experiment.run import Run
+from cod_lib.storage.provenance import Provenance
 from cod_lib.tasks import load_task
 
 LABELS = Path(__file__).parent / "data" / "published_labels.npz"
@@ -34,32 +35,21 @@ def published_labels(task: str) -> pd.DataFrame:
     return pd.DataFrame(np.array(load_task(task).y.cat.categories)[labels], columns=list(PAPER))
 
 
-def beside_published(run: Run) -> dict[str, HeldOut]:
-    """Set a run's new algorithms beside the paper's 17, on the first repeat.
+def beside_published(held_out: Mapping[str, HeldOut], made: Provenance) -> dict[str, HeldOut]:
+    """The paper's 17 and then a run's new models, on the first repeat of the paper's datasets.
 
     A run that has all 17 keeps its own predictions. Otherwise they come from our published run,
     wherever the folds are the same.
-
-    Parameters
-    ----------
-    run : Run
-        The run's folder.
-
-    Returns
-    -------
-    dict of str to HeldOut
-        For each of the paper's datasets that can be compared, the 17 and then the others.
     """
-    new = [name for name in run.analysed()[1] if name not in run.papers_algorithms]
-    if not new or run.record["parameters"].get("command", "run") != "run":
+    new = [name for name in made.models if name not in made.papers_algorithms]
+    if not new or made.is_import:
         return {}
     shown = [f"{name} (yours)" if name in PAPER else name for name in new]
-    checksums = {name: about["checksum"] for name, about in run.record["tasks"].items()}
     tasks = {}
     with np.load(LABELS) as published:
-        for name, task in run.held_out(at_least=1).items():
-            same_data = published.get(f"{name}.checksum") == checksums[name]
-            if same_data and len(run.papers_algorithms) == len(PAPER):
+        for name, task in held_out.items():
+            same_data = published.get(f"{name}.checksum") == made.tasks[name]["checksum"]
+            if same_data and len(made.papers_algorithms) == len(PAPER):
                 tasks[name] = task.repeat(0).only([*PAPER, *new])
             elif same_data and np.array_equal(published[f"{name}.fold"], task.fold[0]):
                 own = task.only(new).predicted[0]

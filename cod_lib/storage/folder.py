@@ -278,11 +278,6 @@ class TrackedFolder:
         return read_versioned_json(self._record_path, FORMAT_VERSION, **kinds)
 
 
-def folder_of_command() -> str:
-    """In a notebook that the `cod` command executes, the folder that it holds. Else empty."""
-    return "".join(_held_folders()[-1:])
-
-
 def _held_folders() -> list[str]:
     return json.loads(os.environ.get(_HOLDER) or "[]")
 

@@ -30,7 +30,9 @@ def as_task(name: str, predictions: HeldOut) -> Task:
     return Task(name, X, y, IMPORTED, named, kind=predictions.kind)
 
 
-def pack(task: Task, stem: str) -> tuple[dict[str, Any], dict[str, bytes]]:
+def pack(
+    task: Task, stem: str, dropped: pd.DataFrame | None
+) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The task's entry in `run.json`, and its files."""
     X = pd.DataFrame(
         {n: _storable(c.reset_index(drop=True)) for n, c in task.X.items()}, copy=False
@@ -51,6 +53,9 @@ def pack(task: Task, stem: str) -> tuple[dict[str, Any], dict[str, bytes]]:
     if task.split is not None:
         about["split"] = {"column": str(task.split.name), "is_forward": task.is_forward}
         files[f"tasks/{stem}.split.feather"] = _to_feather(task.X.index, task.split)
+    if dropped is not None and len(dropped):
+        about["dropped"] = len(dropped)
+        files[f"tasks/{stem}.dropped.feather"] = _to_feather(dropped.index, dropped)
     if given := task.original_table():
         X = given.X.rename(columns=str)
         own = {name: column for name, column in X.items() if not column.equals(task.X.get(name))}
@@ -63,7 +68,7 @@ def pack(task: Task, stem: str) -> tuple[dict[str, Any], dict[str, bytes]]:
 
 
 def unpack(folder: Path, name: str, about: dict[str, Any]) -> Task:
-    path = folder / "tasks" / f"{Path(about.get('file', safe_name(name))).name}.feather"
+    path = _path(folder, name, about)
     try:
         table = pd.read_feather(path)
         groups = None if about["groups"] is None else table.pop(about["groups"])
@@ -89,6 +94,19 @@ def unpack(folder: Path, name: str, about: dict[str, Any]) -> Task:
         raise InputError(
             f"{path} is missing, damaged or another task's. Run 01_fetch_tasks again."
         ) from None
+
+
+def dropped_cases(folder: Path, entries: dict[str, dict]) -> dict[str, pd.DataFrame]:
+    """By task, the cases that an import left out for a missing answer."""
+    return {
+        name: pd.read_feather(_path(folder, name, about).with_suffix(".dropped.feather"))
+        for name, about in entries.items()
+        if "dropped" in about
+    }
+
+
+def _path(folder: Path, name: str, about: dict[str, Any]) -> Path:
+    return folder / "tasks" / f"{Path(about.get('file', safe_name(name))).name}.feather"
 
 
 def _to_feather(index: pd.Index, *parts: Any) -> bytes:

@@ -1,51 +1,48 @@
-"""The result of `compare` and `compare_predictions`: every analysis, computed on request."""
+"""The one result, whichever way the predictions came: its findings, figures and report."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from cod_lib import measures
-from cod_lib.core import classical_mds, error_rates, overall_cod
-from cod_lib.core.classes import Label, positive_classes
-from cod_lib.core.errors import InputError, resolve_name, warn
-from cod_lib.core.held_out import HeldOut
-from cod_lib.toolkit.blending.validation import Blend, blend
-from cod_lib.toolkit.ranking.comparing import leaderboard
-from cod_lib.toolkit.ranking.wording import which_is_best
-from cod_lib.toolkit.similarity import likeness
-from cod_lib.toolkit.updates.diff import Diff
-from cod_lib.toolkit.verdicts import CAUTION
+from cod_lib.core.errors import resolve_name, warn
+from cod_lib.settings import Judging, takes
+from cod_lib.storage.files import write_atomically
+from cod_lib.toolkit import figures
+from cod_lib.toolkit.analyses import Analyses
+from cod_lib.toolkit.answers import SUBJECTS, findings
+from cod_lib.toolkit.findings import Findings, as_html
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(eq=False, repr=False)
-class Comparison:
-    """The result of `compare`, `compare_predictions` and `load_predictions`.
+class Comparison(Analyses):
+    """The result of `compare`, `compare_predictions`, `load_predictions` and `Run.comparison`.
 
     Each analysis is computed when it is first asked for. Tables hold fractions, not percentages.
+    As the last line of a notebook's cell, it shows its findings and its ranking.
 
     Parameters
     ----------
     held_out : mapping of str to HeldOut
         The predictions for each dataset.
-    families : mapping of str to str
-        The family of each model that has one.
-    positive : str or number, optional
-        The class that precision, recall and AUC are for. By default the rarest.
+    settings : Settings, optional
+        The options that were given.
+    provenance : Provenance, optional
+        How the predictions were made, and what was left out.
+
+    Attributes
+    ----------
+    models : list of str
+        The models' names.
+    detail : str
+        The dataset that is shown in detail, whose predictions are `task`.
     failures : list of dict
         For each model that failed, the `task`, `algorithm`, `repeat` and `error`.
-    metric : str, optional
-        The score that ranks the models, if the user chose it.
-    dropped : mapping of str to DataFrame
-        By dataset, a row for each case that `missing="drop"` left out, true where a model had no
-        answer.
 
     Examples
     --------
@@ -59,97 +56,25 @@ class Comparison:
     new  0.375  0.000
     """
 
-    held_out: Mapping[str, HeldOut]
-    families: Mapping[str, str] = field(default_factory=dict)
-    positive: Label | None = None
-    failures: list[dict[str, str | int]] = field(default_factory=list)
-    metric: str | None = None
-    dropped: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.metric is not None:
-            self.metric = measures.resolve_metric(self.metric, self._first.kind)
-
     def __repr__(self) -> str:
-        distance = self._first.unit.distance
-        return f"{distance} between {len(self.matrix)} models:\n{self.matrix.round(3)}"
+        return f"{self.unit.distance} between {len(self.models)} models:\n{self.matrix.round(3)}"
 
-    @property
-    def has_truth(self) -> bool:
-        """Whether the right answers were given."""
-        return self._first.has_truth
+    def _repr_html_(self) -> str:
+        table = self.leaderboard.table if self.has_truth else self.matrix
+        return as_html(Findings(self.findings.answers() + self.findings.cautions()), table)
 
-    @cached_property
-    def matrix(self) -> pd.DataFrame:
-        """COD between every two models."""
-        return overall_cod(self.held_out)
-
-    @cached_property
-    def pairs(self) -> pd.DataFrame:
-        """A row per pair of models, with the columns of `measures.pair_table`.
-
-        Without the truth, only COD and mimicry are defined.
-        """
-        return measures.pair_table(self.held_out)
-
-    @cached_property
-    def error_rates(self) -> pd.DataFrame:
-        """Each model's error, with a row per dataset and a column per model."""
-        return error_rates(self.held_out)
-
-    @cached_property
-    def fold_scores(self) -> pd.DataFrame:
-        """Every score, in the columns `task`, `algorithm`, `repeat`, `fold`, `metric`, `value`."""
-        return measures.fold_scores(self.held_out, self.positive)
-
-    @property
-    def ranking(self) -> pd.DataFrame:
-        """A row per model and one for a constant baseline, best first.
-
-        The columns are the `metric`, its `mean`, the 95% confidence interval from `low` to `high`,
-        and `p_vs_best`, which from 0.05 up means a tie with the first row.
-        """
-        return self._judged[0]
-
-    @property
-    def verdict(self) -> str:
-        """Sentences that say which model is best, and what to beware of."""
-        return "\n".join(self._judged[1])
-
-    @cached_property
-    def likeness(self) -> pd.DataFrame:
-        """A row per pair, the most alike beyond chance first.
-
-        The columns are `cod`, `relative_cod`, `error_consistency`, `capa` and `same_mistake`, each
-        with the ends of its 95% confidence interval as `NAME_low` and `NAME_high`.
-        """
-        return likeness(self.held_out).pairs
-
-    def diff(
-        self,
-        old: str,
-        new: str,
-        noise: Sequence[str] = (),
-        task: str | None = None,
-        metric: str | None = None,
-    ) -> Diff:
-        """Say whether one of the models is better than another, what changes, and where.
+    @takes(Judging)
+    def with_settings(self, **options: Any) -> Comparison:
+        """Judge the same predictions in another way. Nothing is fitted again.
 
         Parameters
         ----------
-        old, new : str
-            The two models' names.
-        noise : list of str
-            The names of retrainings of the old model, to compare the change with.
-        task : str, optional
-            One dataset. By default all of them.
-        metric : str, optional
-            The score that decides the verdict. By default the ranking's.
+        **options
 
         Returns
         -------
-        Diff
-            With the `verdict`, and the tables `quality`, `summary` and `slices`.
+        Comparison
+            A new one, with the other settings as they were.
 
         Examples
         --------
@@ -157,44 +82,113 @@ class Comparison:
         >>> from cod_lib import compare_predictions
         >>> answers = {"truth": "aabbaabb", "old": "aabbabab", "new": "aabbaaba"}
         >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
-        >>> result.diff("old", "new").summary["value"].to_dict()
-        {'changed': 0.375, 'broken': 0.125, 'fixed': 0.25, 'gain': 0.125}
+        >>> result.metric, result.with_settings(metric="recall").metric
+        ('accuracy', 'recall')
         """
-        names = self.held_out if task is None else [resolve_name(task, self.held_out, "task")]
-        if self.has_truth:
-            positive_classes(self.held_out, self.positive)  # raises if no task has that class
-        tasks = {name: self.held_out[name] for name in names}
-        dropped = pd.concat(self.dropped.get(name, pd.DataFrame()) for name in names)
-        return Diff(tasks, old, new, noise, metric or self.metric, self.positive, dropped)
+        return Comparison(self.held_out, self.settings.updated(options, Judging), self.provenance)
 
-    def blend(self, task: str | None = None) -> Blend:
-        """Find the best weighted average of the models, and whether it is worth having.
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """A row per model and one for a constant baseline, best first.
+
+        The columns are the `metric`, its `mean`, the 95% confidence interval from `low` to `high`,
+        and `p_vs_best`, which from 0.05 up means a tie with the first row.
+        """
+        table = self.leaderboard.table
+        for own in SUBJECTS["ranking"](self).cautions():
+            warn(own.text)
+        return table
+
+    @property
+    def verdict(self) -> str:
+        """Sentences that say which model is best, and what to beware of."""
+        _ = self.ranking  # which needs the truth, and warns
+        said = self.findings_about("ranking")
+        return "\n".join(filter(None, (s for own in said for s in (own.answer, own.evidence))))
+
+    @cached_property
+    def findings(self) -> Findings:
+        """Every answer that applies, and the cautions, as the terminal and the report give them."""
+        return findings(self)
+
+    def findings_about(self, *subjects: str) -> Findings:
+        """Give only some of the findings, with the cautions that concern them all.
 
         Parameters
         ----------
-        task : str, optional
-            The dataset, which must be named if there are several.
+        *subjects : {"paper", "update", "ranking", "likeness", "newcomers", "blend"}
+            Those that do not apply to these predictions add nothing.
 
         Returns
         -------
-        Blend
-            With the `weights` and the `verdict`, and a method to `predict`.
+        Findings
+            A list that shows itself as sentences.
 
         Examples
         --------
         >>> import pandas as pd
         >>> from cod_lib import compare_predictions
-        >>> table = pd.DataFrame({"truth": [1, 2, 3], "low": [0, 1, 2], "high": [4, 5, 6]})
-        >>> compare_predictions(table, regression=True).blend().weights.round(2).to_dict()
-        {'low': 0.75, 'high': 0.25}
+        >>> answers = {"truth": "aabbaabb", "old": "aabbabab", "new": "aabbaaba"}
+        >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
+        >>> result.findings_about("likeness")[0].answer
+        'old and new disagree on 37.5% of the cases.'
         """
-        if task is None and len(self.held_out) > 1:
-            raise InputError(f"A blend is for one task. Name it: {', '.join(self.held_out)}.")
-        task = resolve_name(task or next(iter(self.held_out)), self.held_out, "task")
-        positive = positive_classes(self.held_out, self.positive)[task]
-        return blend(self.held_out[task], self.metric, positive or None)
+        return findings(self, [resolve_name(name, SUBJECTS, "subject") for name in subjects])
 
-    def heatmap(self, **options: object) -> Figure:
+    def report(self, path: str | Path) -> Path:
+        """Write the report: one page, which opens offline.
+
+        It holds rows of your data, unless the setting `no_rows` is true.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write, such as "report.html".
+
+        Returns
+        -------
+        Path
+            That file.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from cod_lib import compare_predictions
+        >>> answers = {"truth": "aabbaabb", "old": "aabbabab", "new": "aabbaaba"}
+        >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
+        >>> result.report("report.html").name
+        'report.html'
+        """
+        from cod_lib.toolkit.report.page import comparison_page  # matplotlib is slow to import
+
+        write_atomically(path := Path(path).expanduser(), comparison_page(self))
+        return path
+
+    def figure(self, name: str) -> Figure | None:
+        """Draw one of the report's figures.
+
+        Parameters
+        ----------
+        name : str
+            One of ranking, boxplots, score_overview, score_over_time, calibration, residuals,
+            critical_difference, likeness, figure7_map, figure5_continuous, newcomers and blend.
+
+        Returns
+        -------
+        Figure or None
+            None if it does not apply to these predictions.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from cod_lib import compare_predictions
+        >>> answers = {"truth": "aabbaabb", "old": "aabbabab", "new": "aabbaaba"}
+        >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
+        >>> result.figure("ranking").savefig("ranking.pdf")
+        """
+        return figures.draw(self, resolve_name(name, figures.FIGURES, "figure"))
+
+    def heatmap(self, **options: Any) -> Figure:
         """Draw the COD matrix, with similar models next to each other.
 
         Parameters
@@ -215,12 +209,9 @@ class Comparison:
         >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
         >>> result.heatmap(width=3.5).savefig("heatmap.pdf")
         """
-        from cod_lib import plots
+        return figures.heatmap(self, **options)
 
-        look: dict = {"unit": self._first.unit, **options}
-        return cast("Figure", plots.heatmap(self.matrix, **look))
-
-    def map(self, **options: object) -> Figure:
+    def map(self, **options: Any) -> Figure:
         """Draw the models as points, so that those that agree lie close together.
 
         Parameters
@@ -241,27 +232,20 @@ class Comparison:
         >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
         >>> result.map(title="Two models", width=3.5).savefig("map.pdf")
         """
-        from cod_lib import plots
-
-        maps = {"Models that give the same answers lie close together": classical_mds(self.matrix)}
-        look: dict = measures.colour_by_quality(
-            self.held_out, self.metric, self.positive, self.families
-        )
-        look |= {"unit": self._first.unit, **options}
-        return cast("Figure", plots.map_figure(maps, self.families, **look))
+        return figures.model_map(self, **options)
 
     def boxplots(
-        self, task: str | None = None, whiskers: str = "extremes", *, width: float | None = None
+        self, task: str | None = None, whiskers: str | None = None, *, width: float | None = None
     ) -> Figure:
         """Draw each model's scores over the folds of one dataset, with a panel per metric.
 
         Parameters
         ----------
         task : str, optional
-            The dataset. By default the first.
-        whiskers : {"extremes", "tukey"}
+            The dataset. By default the one in `detail`.
+        whiskers : {"extremes", "tukey"}, optional
             Whether the whiskers reach the extremes, or the last fold within 1.5 times the box's
-            length.
+            length. By default as in the settings.
         width : float, optional
             The figure's width in inches, such as 3.5 for a journal's column.
 
@@ -279,60 +263,4 @@ class Comparison:
         >>> result.boxplots().axes[0].get_title()
         'Accuracy'
         """
-        from cod_lib.toolkit.ranking import score_boxplots
-
-        task = resolve_name(task or next(iter(self.held_out)), self.held_out, "task")
-        scores = self.fold_scores[self.fold_scores["task"] == task]
-        positive = positive_classes(self.held_out, self.positive)[task]
-        own = self.held_out[task]
-        title, intervals = (
-            f"{task} ({measures.describe_averaging(own, positive)})",
-            measures.score_intervals(own, positive),
-        )
-        return cast(
-            "Figure",
-            score_boxplots(
-                scores, title, whiskers, intervals=intervals, target=own.target, width=width
-            ),
-        )
-
-    def disagreements(self, a: str, b: str) -> pd.DataFrame:
-        """List the cases to which two models give different answers, in the first repeat.
-
-        Parameters
-        ----------
-        a, b : str
-            The two models' names.
-
-        Returns
-        -------
-        DataFrame
-            A column of answers for each of the two. The index has the `task`, the case's id as
-            `pattern`, and the `truth` if it is known.
-
-        Examples
-        --------
-        >>> import pandas as pd
-        >>> from cod_lib import compare_predictions
-        >>> answers = {"truth": "aabbaabb", "old": "aabbabab", "new": "aabbaaba"}
-        >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
-        >>> result.disagreements("old", "new").to_numpy().tolist()
-        [['b', 'a'], ['a', 'b'], ['b', 'a']]
-        """
-        a, b = (resolve_name(name, map(str, self.matrix.index), "model") for name in (a, b))
-        tables = {name: task.table()[[a, b]] for name, task in self.held_out.items()}
-        table = pd.concat(tables, names=["task"])
-        table = table[table.iloc[:, 0] != table.iloc[:, 1]].droplevel("fold")
-        return table if self.has_truth else table.droplevel("truth")
-
-    @property
-    def _first(self) -> HeldOut:
-        return next(iter(self.held_out.values()))
-
-    @cached_property
-    def _judged(self) -> tuple[pd.DataFrame, pd.Series]:
-        ranked = leaderboard(self.held_out, self.metric, self.positive)
-        verdict = which_is_best(ranked, self.held_out)
-        for caution in verdict[verdict.index == CAUTION]:
-            warn(caution)
-        return ranked.table, verdict
+        return figures.boxplots(self, task, whiskers, width)

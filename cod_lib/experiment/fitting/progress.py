@@ -1,6 +1,7 @@
 """Progress with the time remaining, in the notebook and in the terminal of a batch run."""
 
 import os
+import re
 import sys
 import time
 from contextlib import suppress
@@ -47,6 +48,13 @@ class Progress:
         return tqdm.format_meter(
             self._cost_done, self._cost, elapsed, prefix=fits, ascii=" #", bar_format=_BAR
         )
+
+
+def is_progress(text: str) -> bool:
+    """Whether it is nothing but lines of the bar."""
+    return bool(
+        re.fullmatch(r"(\s*\d+%\|[ #]+\| [\d,]+ of [\d,]+ fits in .*? remaining\s*)+", text)
+    )
 
 
 def announce(text: str) -> None:

@@ -6,47 +6,38 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import leaves_list
 
 from cod_lib import measures
-from cod_lib.core import by_pair, classical_mds
+from cod_lib.core import by_pair
 from cod_lib.core.classes import is_no_answer
-from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.partitions import PARTITIONS
-from cod_lib.experiment.run import Run
-from cod_lib.storage.folder import TrackedFolder
+from cod_lib.toolkit.analyses import Analyses
+from cod_lib.toolkit.figures import map_points
+from cod_lib.toolkit.updates import slices_by_pair
 from cod_lib.toolkit.updates.per_case import case_descriptions
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES, _LONGEST_TEXT = 20_000, 30, 6_000_000, 500
 
 
-def explorer_data(output: TrackedFolder, with_rows: bool) -> dict[str, Any] | None:
-    if (matrix := output.read_table("cod_matrix")) is None:
-        return None
-    from scipy.cluster.hierarchy import leaves_list
-
-    run, models = Run(output.folder), list(matrix.index)
-    pairs, slices = output.read_table("pairs", keys=2), output.read_table("slices_by_pair", keys=2)
-    chosen, drawn = output.read_table("diff_pair", keys=3), output.read_table("map")
-    old, new, detail = (models[0], models[-1], "") if chosen is None else chosen.index[0]
-    try:
-        tasks = run.described_alike(detail or None)
-    except InputError:  # the store has been deleted, to save space
-        tasks = {}
-    first = next(iter(tasks.values()), None)
-    has_partitions = pairs is not None and "CC" in pairs and pairs["CC"].notna().all()
-    rules = [] if slices is None else list(slices["rule"].dropna().unique())
+def explorer_data(result: Analyses) -> dict[str, Any]:
+    models, update, tasks = result.models, result.update, result.described_alike
+    slices = slices_by_pair(tasks)
+    rules = list(slices["rule"].dropna().unique())
+    has_partitions = result.has_truth and bool(result.task.classes)
     return {
         "models": models,
-        "opening": [models.index(old), models.index(new)],
-        "order": leaves_list(measures.linkage(matrix)).tolist(),
-        "points": _plain(classical_mds(matrix).points if drawn is None else drawn),
-        "distances": _plain(by_pair(matrix)),
-        "partitions": _plain(pairs[PARTITIONS]) if pairs is not None and has_partitions else None,
-        "unit": "%" if not run.is_regression else first.unit.name if first else "",
-        "scope": list(tasks) if len(tasks) < len(run.record["tasks"]) else [],
-        "slices": None if slices is None else _slices(slices, models),
-        "rows": _rows(tasks, rules) if with_rows and tasks else None,
+        "opening": [models.index(str(update.old)), models.index(str(update.new))],
+        "order": leaves_list(measures.linkage(result.matrix)).tolist(),
+        "points": _plain(map_points(result).points),
+        "distances": _plain(by_pair(result.matrix)),
+        "partitions": _plain(result.pairs[PARTITIONS]) if has_partitions else None,
+        "unit": "%" if result.task.classes else result.unit.name,
+        "scope": list(tasks) if len(tasks) < len(result.held_out) else [],
+        "has_repeats": len(result.task.fold) > 1,
+        "slices": _slices(slices, models),
+        "rows": None if result.settings.no_rows else _rows(tasks, rules),
     }
 
 

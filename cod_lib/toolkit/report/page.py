@@ -1,97 +1,105 @@
-"""Fill the page's template from the tables and figures that the notebooks saved."""
+"""Fill the page's template, from a comparison or from the scores that other tools saved."""
 
 import base64
-from functools import partial
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jinja2
+import pandas as pd
 
-from cod_lib.core.errors import join_names
-from cod_lib.measures.metrics import metric_label
-from cod_lib.storage.folder import TrackedFolder
+from cod_lib.core.errors import InputError, join_names
+from cod_lib.measures.metrics import format_score, metric_label, metrics_for
+from cod_lib.settings import Settings, with_flags
+from cod_lib.storage.figures import render
+from cod_lib.storage.folder import TrackedFolder, versions
+from cod_lib.storage.provenance import Provenance
+from cod_lib.toolkit import answers
+from cod_lib.toolkit.analyses import Analyses
+from cod_lib.toolkit.figures import FIGURES, draw
+from cod_lib.toolkit.findings import Finding, Findings
 from cod_lib.toolkit.report.explorer import explorer_data
-from cod_lib.toolkit.report.findings import cautions, findings, is_update, saved_sentences
 from cod_lib.toolkit.report.glossary import METRIC_MEANINGS, glossary
 from cod_lib.toolkit.report.overview import data_name, describe_data, model_table
 
-# The saved figures that the page shows, where the run has them, each with its caption.
-_FIGURES = {
-    "ranking": "A dot is a model's score, and its line the 95% confidence interval. Models are "
-    "compared on the same cases, so one can be clearly worse although the lines overlap.",
-    "score_over_time": "Each block of time is scored after training on all that came before it.",
-    "score_overview": "Each model's mean score on each dataset.",
-    "boxplots": "Each point is a test fold, and a short box is a steady model. With one test set, "
-    "a line shows the 95% confidence interval instead.",
-    "calibration": "On the diagonal, a model's probabilities mean what they say.",
-    "residuals": "What each model predicted against the truth, and what it missed by.",
-    "critical_difference": "Ranks across the datasets. Models joined by a bar are tied.",
-    "likeness": "The pairs that are most alike beyond chance, by each measure that applies.",
-    "figure7_map": "Models that answer alike lie close together. A flat map distorts, so a grey "
-    "line joins each model to the one that really is nearest.",
-    "newcomers": "Your algorithms, placed among the paper's 17.",
-    "figure5_continuous": "The distance between every two models.",
-    "blend": "Each dot is a model, as far from the star as its error is large. The blend is the "
-    "weighted average of them that comes nearest to the star.",
-}
 
-
-def write_report(output: TrackedFolder, with_rows: bool = True) -> None:
-    record, claims, ranking = output.record, *map(output.read_table, ["claims", "ranking"])
-    pictures = {
-        name: {"caption": caption, "data": base64.b64encode(content).decode()}
-        for name, caption in _FIGURES.items()
-        if (content := output.read(f"figures/{name}.png"))
-    }
-    tested = claims is not None and claims["verdict"].isin(["holds", "FAILS"]).any()
-    is_regression = any(task.get("regression") for task in record.get("tasks", {}).values())
-    scores = output.read_table("score_summary", keys=3)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("cod_lib.toolkit.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    metric = None if ranking is None else ranking["metric"].iloc[0]
-    page = environment.get_template("page.html").render(
-        record=record,
-        data_name=data_name(record),
-        data=list(describe_data(record)),
+def comparison_page(result: Analyses, saved: Callable = lambda path: None) -> bytes:
+    """`saved` gives, by its path in a folder, any figure that need not be drawn again."""
+    made, task, metric = result.provenance, result.task, result.metric
+    pictures = {name: saved(f"figures/{name}.png") or _drawn(result, name) for name in FIGURES}
+    usual = Settings().plain() | {"command": "run"}
+    given = made.parameters | result.settings.plain()
+    return _filled(
+        answers.findings(result),
+        pictures,
+        made,
+        blend=answers.findings(result, ["blend"]),
+        settings={k: v for k, v in given.items() if v != usual.get(k, [])},
+        data_name=data_name(made.parameters.get("files", []), list(result.held_out)),
+        data=list(describe_data(result)),
         metric=metric and {"name": metric_label(metric), "meaning": METRIC_MEANINGS[metric]},
-        is_regression=is_regression,
-        is_update=is_update(output),
-        missing=what_is_missing(output),
-        findings=findings(output),
-        cautions=cautions(output),
-        models=model_table(output),
-        saved=partial(saved_sentences, output),
-        pictures=pictures,
-        claims=claims if tested else None,
-        explorer=explorer_data(output, with_rows),
-        glossary=glossary(is_regression, [] if scores is None else scores.index.unique("metric")),
+        is_regression=not task.classes,
+        models=model_table(result),
+        claims=result.claims if made.has_papers_tasks else None,
+        explorer=explorer_data(result) if len(result.models) > 1 else None,
+        glossary=glossary(not task.classes, metrics_for(task.kind, task.truth) if metric else []),
     )
-    output.save("report.html", page.encode())
 
 
-def what_is_missing(output: TrackedFolder) -> str:
+def scores_page(folder: TrackedFolder) -> bytes:
+    """Scores without predictions can be described, but not judged."""
+    if (summary := folder.read_table("score_summary", keys=3)) is None:
+        raise InputError(f"There is nothing to report in {folder.folder}. Repeat cod scores.")
+    made = Provenance.of(folder.record)
+    metrics = summary.index.unique("metric")
+    means = summary.xs(metrics[0], level="metric")["mean"].unstack("algorithm")
+    return _filled(
+        Findings([Finding("best", _range_of(means, metrics[0]), question="Which model is best?")]),
+        {name: folder.read(f"figures/{name}.png") for name in FIGURES},
+        made,
+        settings=made.parameters,
+        data_name=data_name(made.parameters["files"], []),
+        claims=None,
+        glossary=glossary(False, metrics),
+    )
+
+
+def what_is_missing(made: Provenance) -> str:
     """Sentences that name the notebooks which a command left unfinished, if there are any."""
-    if not (notebooks := output.record.get("unfinished")):
-        return ""
-    return (
-        f"The run was cut short, and lacks the results of {join_names(notebooks, len(notebooks))}. "
+    notebooks = join_names(made.unfinished, len(made.unfinished) + 1)
+    return notebooks and (
+        f"The run was cut short, and lacks the results of {notebooks}. "
         "To complete it, repeat the command that began it."
     )
 
 
-def publish(output: TrackedFolder, parameters: dict[str, Any], files: dict[str, bytes]) -> None:
-    """Make these files a command's results, with a report. Only then do the old ones go."""
-    output.require_free(parameters["command"], [*files, "report.html"])
-    tables = {name: content for name, content in files.items() if name.startswith("tables/")}
-    with output.exclusively():
-        if output.record.get("parameters") == parameters and output.has_saved(tables):
-            output.mark_started()
-        else:
-            output.begin(parameters)
-        output.save_all(files)
-        write_report(output)
-        output.delete_retired()
-        output.mark_finished()
+def _drawn(result: Analyses, name: str) -> bytes | None:
+    return (figure := draw(result, name)) and render(figure, "png")
+
+
+def _range_of(means: pd.DataFrame, metric: str) -> str:
+    if means.isna().any(axis=None):
+        return "The models were not all scored on the same datasets, so they are not ranked."
+    mean = means.mean()
+    lowest, highest = (join_names(mean.index[mean == end]) for end in (mean.min(), mean.max()))
+    least, most = format_score(mean.min(), metric), format_score(mean.max(), metric)
+    if mean.nunique() == 1:
+        return f"Mean {metric_label(metric)} is {least}."
+    return f"Mean {metric_label(metric)} runs from {least} for {lowest} to {most} for {highest}."
+
+
+def _filled(
+    findings: Findings, pictures: Mapping[str, bytes | None], made: Provenance, **parts: Any
+) -> bytes:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("cod_lib.toolkit.report", "."), autoescape=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.filters["flags"] = with_flags
+    page = environment.get_template("page.html").render(
+        findings=findings,
+        pictures={name: base64.b64encode(png).decode() for name, png in pictures.items() if png},
+        missing=what_is_missing(made),
+        versions=made.versions or versions(),
+        **parts,
+    )
+    return page.encode()

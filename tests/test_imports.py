@@ -9,6 +9,7 @@ import tomllib
 from importlib.metadata import packages_distributions
 
 import nbformat
+import networkx as nx
 
 from tests.builders import ROOT
 
@@ -41,7 +42,7 @@ def normalised(name):
 
 
 def test_the_core_imports_only_numpy_pandas_scipy_and_itself():
-    allowed = ("numpy.", "pandas.", "scipy.", "cod_lib.core.")
+    allowed = ("numpy.", "pandas.", "scipy.", "lazy_loader.", "cod_lib.core.")
     found = imports((ROOT / "cod_lib/core").glob("*.py"))
     assert [path for path in found if not f"{path}.".startswith(allowed)] == []
 
@@ -64,3 +65,23 @@ def test_the_notebooks_of_the_papers_experiment_import_nothing_from_the_toolkit(
     found = [path for path in imports(NOTEBOOKS[1:5]) if path.startswith("cod_lib")]
     homes = {inspect.getmodule(pkgutil.resolve_name(path)) for path in found}
     assert [home for home in homes if "toolkit" in home.__name__] == []
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    """Imports inside functions count too, and those for type checking, and the lazy packages'."""
+    files = [*PACKAGE, *(ROOT / "cod_lib").rglob("*.pyi")]
+    names = {
+        file: ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        for file in files
+    }
+    graph = nx.DiGraph()
+    for file, name in names.items():
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                home = f"{name}.{node.module or ''}".rstrip(".") if node.level else node.module
+                for alias in node.names:
+                    path = f"{home}.{alias.name}"
+                    if path != "cod_lib.__version__":
+                        graph.add_edge(name, path if path in names.values() else home)
+    assert graph.has_edge("cod_lib.comparing", "cod_lib.experiment.run")
+    assert next(nx.simple_cycles(graph), None) is None

@@ -14,6 +14,7 @@ from cod_lib.experiment.needs import unmet_needs
 from cod_lib.experiment.run import Run
 from cod_lib.settings import with_flags
 from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS, DeletionWarning
+from cod_lib.storage.provenance import Provenance
 from cod_lib.toolkit.findings import Findings
 
 
@@ -47,19 +48,23 @@ def fill_and_analyse(
         if not was_finished:  # the command that changed the predictions may have been killed
             _delete_unless_rewritten(run, earlier, ("notebooks/",))
         # Our own notebooks have just drawn the report's figures.
-        drawn = {name for name, stamp in run.written_files().items() if earlier.get(name) != stamp}
-        result = run.comparison()
-        page = comparison_page(result, lambda n: run.read(n) if are_ours and n in drawn else None)
-        run.save("report.html", page)
+        drawn = {
+            n for n, stamp in run.written_files().items() if are_ours and earlier.get(n) != stamp
+        }
+        findings = Findings()
+        if "fingerprints" in run.record:  # a user's own notebooks need not make predictions
+            result = run.comparison()
+            run.save("report.html", comparison_page(result, lambda n: n in drawn and run.read(n)))
+            findings = result.findings
         run.mark_finished()
     now = run.written_files()
     if gone := [n for n in earlier if earlier[n] and n not in now and not n.startswith("tasks/")]:
         warn(
             f"These files were made from the earlier results, and were deleted: {', '.join(gone)}."
         )
-    for caution in result.findings.cautions():
+    for caution in findings.cautions():
         warn(caution.text)
-    return with_flags(str(Findings(result.findings.answers() + result.findings.about("rare"))))
+    return with_flags(str(Findings(findings.answers() + findings.about("rare"))))
 
 
 def _analyse(run: Run, steps: list[Notebook], given: Mapping[str, Any], are_ours: bool) -> None:
@@ -67,7 +72,7 @@ def _analyse(run: Run, steps: list[Notebook], given: Mapping[str, Any], are_ours
     from cod_lib.cli.executing import execute  # papermill is slow to import
 
     try:
-        steps, at_once = [step for step in steps if not unmet_needs(run, step.needs)], 1
+        steps, at_once = [s for s in steps if not (s.needs and unmet_needs(run, s.needs))], 1
         if are_ours and (cores := effective_n_jobs(given.get("jobs", -1))) > 1:
             # Those that score the models take longest, so they must not start last.
             steps.sort(key=lambda step: "the truth" not in step.needs)
@@ -75,7 +80,7 @@ def _analyse(run: Run, steps: list[Notebook], given: Mapping[str, Any], are_ours
         run.mark_started(step.stem for step in steps)
         execute(steps, given, run, at_once)
     except (IncompleteError, InputError) as error:
-        if failures := run.provenance.failure_summary():  # the likely cause
+        if failures := Provenance.of(run.record).failure_summary():  # the likely cause
             raise IncompleteError("\ncod: ".join([*failures, str(error)])) from None
         raise
 

@@ -30,7 +30,7 @@ def main(
         options["detail"] = options.pop("task") or options["detail"]  # in a table it is a column
     result = load_predictions(files, **options)
     given = replace(result.settings, detail=options["detail"])  # or else all of a run's datasets
-    diff = result.diff(given.old, given.new, given.noise, given.detail)
+    diff = result.diff(options["old"], options["new"], given.noise, given.detail)
     if given.metric:
         require_values(diff.quality[["old", "new"]].T[diff.deciding_metric], diff.deciding_metric)
     check_limits(diff, limits)

@@ -1,12 +1,10 @@
 """`cod next`: what to try next, and why."""
 
-import numpy as np
+import pandas as pd
 
 from cod_lib.algorithms import CATALOGUE, resolve_marker
-from cod_lib.core.averages import error_rates
-from cod_lib.core.errors import InputError, require_whole_number, resolve_name, warn
+from cod_lib.core.errors import InputError, require_whole_number, warn
 from cod_lib.experiment.run import Run
-from cod_lib.tasks import load_task
 from cod_lib.toolkit.what_next.suggestions import suggest
 
 
@@ -69,49 +67,24 @@ def _parse(tried: list[str]) -> dict[str, float]:
 
 def tried_in_run(folder: str, task: str | None) -> tuple[dict[str, float], float]:
     """The accuracies of the catalogue's algorithms, and that of the commonest class."""
-    run = Run(folder)
-    if "fingerprints" not in run.record:
+    if "fingerprints" not in (run := Run(folder)).record:
+        raise InputError(f"{folder} holds no predictions. Give the --out of a cod run.")
+    result = run.comparison(detail=task)
+    if task is None and len(result.held_out) != 1:
         raise InputError(
-            f"{folder} holds no finished cross-validation. Give the --out of a cod run."
+            f"Advice is for one task. Choose with --task: {', '.join(result.held_out)}"
         )
-    made = run.provenance
-    tasks, algorithms = made.datasets, made.models
-    if task is None and len(tasks) != 1:
-        raise InputError(f"Advice is for one task. Choose with --task: {', '.join(tasks)}")
-    task = resolve_name(task or tasks[0], tasks, "task")
-    accuracies, baseline = _accuracies(run, task)
-    known = [name for name in algorithms if name in made.catalogued and name in CATALOGUE]
-    if strangers := [name for name in algorithms if name not in known]:
-        shown = [f"{n} ({accuracies[n]:.1%})" if n in accuracies else n for n in strangers]
+    if not result.task.classes:
+        raise InputError(
+            f"{result.detail} is a regression task, and the advice knows only classifiers and "
+            "their accuracies. Give a run that predicts classes."
+        )
+    accuracies = (1 - result.error_rates.loc[result.detail]).to_dict() if result.has_truth else {}
+    known = [
+        name for name in accuracies if name in result.provenance.catalogued and name in CATALOGUE
+    ]
+    if strangers := [name for name in result.models if name not in known]:
+        shown = [f"{n} ({accuracies[n]:.1%})" if accuracies else n for n in strangers]
         warn(f"Ignored, as the advice knows only the catalogue's own: {', '.join(shown)}")
-    return {name: accuracies[name] for name in known}, baseline
-
-
-def _accuracies(run: Run, task: str) -> tuple[dict[str, float], float]:
-    if run.is_regression:
-        raise InputError(
-            f"{task} is a regression task, and the advice knows only classifiers and their "
-            "accuracies. Give a run that predicts classes."
-        )
-    try:
-        held_out = run.held_out()[task]
-    except InputError:
-        # The table outlives the store, which is not committed.
-        if (errors := run.read_table("error_rates")) is None:
-            raise
-        return (1 - errors.loc[task]).to_dict(), _baseline_without_predictions(run, task)
-    if not held_out.has_truth:
-        return {}, 0.0
-    truth = held_out.repeat(0).truth
-    accuracies = 1 - error_rates({task: held_out}).loc[task]
-    return accuracies.to_dict(), np.bincount(truth).max() / len(truth)
-
-
-def _baseline_without_predictions(run: Run, task: str) -> float:
-    if run.record["tasks"][task]["origin"] == "bundled":
-        return load_task(task).y.value_counts(normalize=True).max()
-    warn(
-        "The run's predictions are gone, so the share of the commonest class is unknown. "
-        "Disregard any forecast below it."
-    )
-    return 0.0
+    commonest = pd.Series(result.task.repeat(0).truth).value_counts(normalize=True).max()
+    return {name: accuracies[name] for name in known}, commonest * result.has_truth

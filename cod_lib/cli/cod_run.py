@@ -21,6 +21,7 @@ from cod_lib.experiment.run import Run
 from cod_lib.measures.metrics import resolve_metric
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.settings import OPTIONS, Judging, ReadingTasks, Settings, options_of
+from cod_lib.storage.provenance import Provenance
 from cod_lib.tasks import Task, load_tasks
 from cod_lib.tasks.bundle import BUNDLED, TASK_GROUPS
 from cod_lib.tasks.loading import is_on_openml
@@ -62,11 +63,10 @@ def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> None:
             run.update_record(judging)
 
     answers = fill_and_analyse(run, fit, steps[len(making) :], given, are_ours=not notebooks)
-    made = run.provenance
-    print(
-        f"{made.fits_computed:,} fits computed and {made.fits_reused:,} reused. "
-        f"The report is {run.folder / 'report.html'}\n\n{answers}"
-    )
+    made = Provenance.of(run.record)
+    if answers:
+        fits = f"{made.fits_computed:,} fits computed and {made.fits_reused:,} reused."
+        print(f"{fits} The report is {run.folder / 'report.html'}\n\n{answers}")
     if failures := made.failure_summary():
         raise IncompleteError("\ncod: ".join(failures))
 

@@ -48,8 +48,7 @@ class Analyses:
         self.has_truth, self.unit = self.task.has_truth, self.task.unit
         self.models, self.families = self.task.algorithms, self.provenance.families
         self.failures = self.provenance.failures
-        # Without the truth, a class that no model predicts may still exist.
-        self.positives = positive_classes(held_out, given.positive if self.has_truth else None)
+        self.positives = positive_classes(held_out, given.positive) if self.has_truth else {}
         resolve_metric(given.metric, self.task.kind)
         self._blends: dict[str, Blend] = {}
 
@@ -61,7 +60,7 @@ class Analyses:
     @property
     def positive(self) -> str | None:
         """The class that precision, recall and AUC are for. `positives` has every dataset's."""
-        return self.positives[self.detail] or None
+        return self.positives.get(self.detail) or None
 
     @cached_property
     def matrix(self) -> pd.DataFrame:
@@ -251,7 +250,7 @@ class Analyses:
             raise InputError(f"A blend is for one task. Name it: {', '.join(self.held_out)}.")
         task = resolve_name(task or self.detail, self.held_out, "task")
         if task not in self._blends:
-            metric, positive = self.settings.metric, self.positives[task] or None
+            metric, positive = self.settings.metric, self.positives.get(task) or None
             self._blends[task] = blend(self.held_out[task], metric, positive, self.left_out)
         return self._blends[task]
 

@@ -29,7 +29,7 @@ def boxplots(
     result: Analyses, name: str | None = None, whiskers: str | None = None, width: Any = None
 ) -> Any:
     name = core.resolve_name(name or result.detail, result.held_out, "task")
-    task, positive = result.held_out[name], result.positives[name]
+    task, positive = result.held_out[name], result.positives.get(name, "")
     return ranking.score_boxplots(
         result.fold_scores[result.fold_scores["task"] == name],
         f"{name} ({measures.describe_averaging(task, positive)})",

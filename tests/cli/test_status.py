@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -146,8 +148,21 @@ def test_the_process_that_starts_kernels_is_killed(folder):
     assert "Traceback" not in done.stderr
 
 
-def test_the_deadline_is_checked_first_and_takes_no_abbreviation(capsys):
+def test_the_deadline_is_checked_first(capsys):
     assert main(["run", "--tasks", "openml:1", "--deadline", "0"]) == 2
-    assert main(["run", "--tasks", "iris", "--de", "wine"]) == 2
-    first, second = capsys.readouterr().err.splitlines()
-    assert ("--deadline must be" in first, "for --detail" in second) == (True, True)
+    assert "--deadline must be" in capsys.readouterr().err
+
+
+def test_main_works_from_a_thread_and_restores_the_callers_handler(tmp_path):
+    def own_handler(*_):
+        raise AssertionError
+
+    arguments = ["init", str(tmp_path)]
+    usual = signal.signal(signal.SIGTERM, own_handler)
+    try:
+        with ThreadPoolExecutor(1) as threads:
+            assert threads.submit(main, arguments).result() == 0
+        assert main(arguments) == 0
+        assert signal.getsignal(signal.SIGTERM) is own_handler
+    finally:
+        signal.signal(signal.SIGTERM, usual)

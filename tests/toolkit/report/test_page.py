@@ -190,11 +190,13 @@ def test_rows_can_be_left_out_and_a_sample_is_called_one(folder, tmp_path, monke
         assert main(["report", str(copy), *flags]) == 0
         return (copy / "report.html").read_text()
 
-    for words in ['"r390"', "carries rows of your data"]:
-        assert (words in report(), words in report("--no-rows")) == (True, False)
-    assert "random sample" not in report()
+    whole = report()
+    assert "random sample" not in whole
     monkeypatch.setattr("cod_lib.toolkit.report.explorer._MOST_ROWS", 50)
     assert "random sample: 50 of the 280 rows" in report()  # all agree on the other 120
+    without, later = report("--no-rows"), report()
+    for words in ['"r390"', "carries rows of your data"]:
+        assert (words in whole, words in without, words in later) == (True, False, False)
 
 
 def test_names_stay_text(page, folder):

@@ -12,19 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Arc, Patch
 
 from cod_lib.paper.plane import Plane
-from cod_lib.plots.layout import (
-    Drawn,
-    StyledFigure,
-    legend_below,
-    panel,
-)
-from cod_lib.plots.style import (
-    GREY,
-    colour,
-    ink,
-    palette,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, StyledFigure, legend_below, panel
+from cod_lib.plots.style import GREY, colour, ink, palette, styled
 
 
 @styled

@@ -9,14 +9,8 @@ from matplotlib.ticker import NullFormatter
 
 from cod_lib.core.bounds import Bound
 from cod_lib.core.units import PERCENT, Unit
-from cod_lib.plots.layout import (
-    StyledFigure,
-)
-from cod_lib.plots.style import (
-    colour,
-    light_to_dark,
-    styled,
-)
+from cod_lib.plots.layout import StyledFigure
+from cod_lib.plots.style import colour, light_to_dark, styled
 
 
 @styled

@@ -7,10 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
-from cod_lib.plots.style import (
-    GREY,
-    colour,
-)
+from cod_lib.plots.style import GREY, colour
 
 
 def draw_intervals(

@@ -19,20 +19,8 @@ from cod_lib.core.averages import nearest_neighbours
 from cod_lib.core.mds import Map
 from cod_lib.core.units import PERCENT, Unit
 from cod_lib.plots.labels import BeforeDrawing, label_points
-from cod_lib.plots.layout import (
-    Drawn,
-    inches_for,
-    legend_below,
-    panels,
-    size_in_points,
-)
-from cod_lib.plots.style import (
-    GREY,
-    family_look,
-    light_to_dark,
-    metric_name,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, inches_for, legend_below, panels, size_in_points
+from cod_lib.plots.style import GREY, family_look, light_to_dark, metric_name, styled
 
 Window = tuple[np.ndarray, np.ndarray]  # its centre, and half its width and height
 _LINK: dict[str, Any] = {"color": "#bbbbbb", "alpha": 0.7}

@@ -15,18 +15,8 @@ from cod_lib.core.averages import whole_percent
 from cod_lib.core.units import PERCENT, Unit, format_number
 from cod_lib.measures import linkage
 from cod_lib.plots.cells import draw_cells
-from cod_lib.plots.layout import (
-    Drawn,
-    inches_for,
-    panel,
-    whole_ticks,
-)
-from cod_lib.plots.style import (
-    colour,
-    diagonal,
-    light_to_dark,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, inches_for, panel, whole_ticks
+from cod_lib.plots.style import colour, diagonal, light_to_dark, styled
 
 _RANGE_GREYS = ["#f7f7f7", "#c8c8c8", "#7d7d7d", "#252525"]
 _MOST_ANNOTATED = 30

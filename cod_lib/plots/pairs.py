@@ -11,21 +11,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from cod_lib.core.units import PERCENT, Unit
-from cod_lib.plots.layout import (
-    Drawn,
-    StyledFigure,
-    inches_for,
-    legend_below,
-    name_ticks,
-    panel,
-)
-from cod_lib.plots.style import (
-    GREY,
-    colour,
-    diagonal,
-    light_to_dark,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, StyledFigure, inches_for, legend_below, name_ticks, panel
+from cod_lib.plots.style import GREY, colour, diagonal, light_to_dark, styled
 
 _PARTITIONS = {
     "CI": "only the first is right",

@@ -11,18 +11,8 @@ from matplotlib.axes import Axes
 from cod_lib.core.averages import by_pair
 from cod_lib.core.mds import Map
 from cod_lib.core.units import PERCENT, Unit
-from cod_lib.plots.layout import (
-    Drawn,
-    inches_for,
-    name_ticks,
-    panel,
-    panels,
-)
-from cod_lib.plots.style import (
-    colour,
-    diagonal,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, inches_for, name_ticks, panel, panels
+from cod_lib.plots.style import colour, diagonal, styled
 
 
 @styled

@@ -20,12 +20,7 @@ from cod_lib.plots.layout import (
     panel,
     whole_ticks,
 )
-from cod_lib.plots.style import (
-    GREY,
-    colour,
-    family_look,
-    styled,
-)
+from cod_lib.plots.style import GREY, colour, family_look, styled
 
 
 @styled

@@ -11,17 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from cod_lib.plots.labels import label_points
-from cod_lib.plots.layout import (
-    Drawn,
-    legend_below,
-    panel,
-)
-from cod_lib.plots.style import (
-    GREY,
-    colour,
-    ink,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, legend_below, panel
+from cod_lib.plots.style import GREY, colour, ink, styled
 
 _MOST_NAMED = 8
 _FARTHEST = 3  # times the least error: one wild model would squeeze the others into a dot

@@ -13,18 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cod_lib.plots.layout import (
-    Drawn,
-    StyledFigure,
-    legend_below,
-)
-from cod_lib.plots.style import (
-    GREY,
-    colour,
-    draw_line,
-    palette,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, StyledFigure, legend_below
+from cod_lib.plots.style import GREY, colour, draw_line, palette, styled
 
 _CURVES_IN_A_PANEL, _MOST_CURVES = 5, 30
 _MOST_MODELS, _MOST_CASES = 12, 2000

@@ -10,19 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from cod_lib.plots.layout import (
-    StyledFigure,
-    inches_for,
-    legend_below,
-)
-from cod_lib.plots.style import (
-    GREY,
-    draw_line,
-    metric_name,
-    metric_title,
-    palette,
-    styled,
-)
+from cod_lib.plots.layout import StyledFigure, inches_for, legend_below
+from cod_lib.plots.style import GREY, draw_line, metric_name, metric_title, palette, styled
 
 
 @styled

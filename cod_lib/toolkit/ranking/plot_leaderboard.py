@@ -7,19 +7,8 @@ from matplotlib.axes import Axes
 from cod_lib.core.units import format_number
 from cod_lib.measures.significance import ALPHA
 from cod_lib.plots.intervals import draw_intervals, stripe
-from cod_lib.plots.layout import (
-    Drawn,
-    inches_for,
-    legend_below,
-    name_ticks,
-    panel,
-)
-from cod_lib.plots.style import (
-    GREY,
-    colour,
-    metric_title,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, inches_for, legend_below, name_ticks, panel
+from cod_lib.plots.style import GREY, colour, metric_title, styled
 
 _WHY_OUT_OF_ORDER = (
     "The tests are paired, so a small but steady gap can be “worse”\n"

@@ -5,19 +5,8 @@ import math
 from matplotlib.axes import Axes
 
 from cod_lib.measures.significance import ALPHA, MeanRanks
-from cod_lib.plots.layout import (
-    Drawn,
-    inches_for,
-    name_ticks,
-    panel,
-    whole_ticks,
-)
-from cod_lib.plots.style import (
-    GREY,
-    colour,
-    metric_name,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, inches_for, name_ticks, panel, whole_ticks
+from cod_lib.plots.style import GREY, colour, metric_name, styled
 
 
 @styled

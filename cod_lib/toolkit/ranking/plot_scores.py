@@ -17,22 +17,8 @@ from cod_lib.core.units import format_number
 from cod_lib.measures.metrics import higher_is_better
 from cod_lib.plots.cells import draw_cells
 from cod_lib.plots.intervals import draw_intervals, note_row, stripe
-from cod_lib.plots.layout import (
-    Drawn,
-    font_size,
-    inches_for,
-    name_ticks,
-    panel,
-    panels,
-)
-from cod_lib.plots.style import (
-    FONT_SIZE,
-    colour,
-    ink,
-    metric_name,
-    metric_title,
-    styled,
-)
+from cod_lib.plots.layout import Drawn, font_size, inches_for, name_ticks, panel, panels
+from cod_lib.plots.style import FONT_SIZE, colour, ink, metric_name, metric_title, styled
 
 WHISKERS: dict[str, Any] = {"extremes": (0, 100), "tukey": 1.5}
 _PANELS_IN_A_ROW = 5

@@ -5,16 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cod_lib.plots.intervals import draw_intervals, stripe
-from cod_lib.plots.layout import (
-    StyledFigure,
-    inches_for,
-    legend_below,
-    name_ticks,
-)
-from cod_lib.plots.style import (
-    colour,
-    styled,
-)
+from cod_lib.plots.layout import StyledFigure, inches_for, legend_below, name_ticks
+from cod_lib.plots.style import colour, styled
 
 _LIKENESS = {  # each measure's title, and its value by chance
     "relative_cod": ("Distance relative to chance\nlower is more alike", 1),

@@ -22,7 +22,7 @@ _PRELOADED = [
     *("ipykernel.kernelapp", "ipykernel.debugger", "bs4", "networkx", "numba", "pyarrow.feather"),
     *("matplotlib.backends.backend_svg", "plotly.basedatatypes", "scipy.cluster.hierarchy"),
     *("cod_lib.notebook", "cod_lib.experiment.cross_validation", "cod_lib.measures.uncertainty"),
-    *("cod_lib.plots.maps_3d", "cod_lib.plots.matrices"),
+    *("cod_lib.plots.maps", "cod_lib.plots.matrices"),
 ]
 _ENVIRONMENT = {
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # a kernel would set it too late

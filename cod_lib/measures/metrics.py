@@ -231,6 +231,18 @@ def metric_label(metric: str) -> str:
     return "MSE" if metric == "mse" else metric.replace("_", " ")
 
 
+def metric_name(metric: str) -> str:
+    """A metric's name for a heading."""
+    return metric_label(metric)[:1].upper() + metric_label(metric)[1:]
+
+
+def metric_title(metric: str, target: str = "", between: str = ", ") -> str:
+    """A metric's name for an axis, with the target if that is its unit, and which way is better."""
+    has_unit = target and metric in KNOWN_METRICS and KNOWN_METRICS[metric].in_target_units
+    hint = "" if higher_is_better(metric) else f"{between}lower is better"
+    return metric_name(metric) + (f" ({target})" if has_unit else "") + hint
+
+
 def format_score(value: float, metric: str) -> str:
     """A metric's value for a sentence."""
     as_percent = metric in KNOWN_METRICS and KNOWN_METRICS[metric].as_percent

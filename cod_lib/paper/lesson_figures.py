@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Arc, Patch
 
 from cod_lib.paper.plane import Plane
-from cod_lib.plots.layout import Drawn, StyledFigure, legend_below, panel
-from cod_lib.plots.style import GREY, colour, ink, palette, styled
+from cod_lib.plots.layout import Drawn, legend_below, panels
+from cod_lib.plots.style import GREY, colour, draw_points, ink, palette, styled
 
 
 @styled
@@ -39,12 +38,11 @@ def classes_figure(plane: Plane, X: np.ndarray, y: np.ndarray) -> Figure:
     >>> plane = Plane(steps=50)
     >>> figure = lesson_figures.classes_figure(plane, *plane.sample(100))
     """
-    sheet, axes = _panels(plane, ["In colour", "In grey"])
+    sheet, *axes = _panels(plane, ["In colour", "In grey"])
     for ax, colours in zip(axes, (palette(), ["#000000", "#777777", "#aaaaaa"]), strict=True):
         for k, marker in enumerate("os^"):
-            x1, x2 = X[y == k].T
-            look: Any = {"color": colours[k % len(colours)], "marker": marker, "s": 20, "lw": 0}
-            sns.scatterplot(x=x1, y=x2, label=f"Class {k}", ax=ax, **look)
+            look = {"color": colours[k % len(colours)], "marker": marker, "s": 20, "lw": 0}
+            draw_points(ax, *X[y == k].T, label=f"Class {k}", **look)
         ax.legend(loc="upper left", markerscale=1.6)
     return sheet
 
@@ -74,7 +72,7 @@ def regions_figure(plane: Plane, regions: Mapping[str, np.ndarray]) -> Figure:
     >>> bayes = GaussianNB().fit(*plane.sample(100))
     >>> figure = lesson_figures.regions_figure(plane, {"Bayes": bayes.predict(plane.grid)})
     """
-    sheet, axes = _panels(plane, list(regions))
+    sheet, *axes = _panels(plane, list(regions))
     for ax, labels in zip(axes, regions.values(), strict=True):
         _paint_classes(ax, plane, labels)
     return sheet
@@ -105,8 +103,7 @@ def difference_figure(plane: Plane, differ: np.ndarray, *, ax: Axes | None = Non
     >>> plane = Plane(steps=50)
     >>> figure = lesson_figures.difference_figure(plane, plane.grid[:, 0] > 1)
     """
-    sheet, ax = panel(ax, 5.3, 4.8)
-    _frame(ax, plane, "Where they disagree")
+    sheet, ax = _panels(plane, ["Where they disagree"], ax)
     _paint(ax, plane, differ, cmap=ListedColormap(["white", colour(3)]), vmin=0, vmax=1)
     return sheet
 
@@ -136,7 +133,7 @@ def weighted_figure(plane: Plane, differ: np.ndarray) -> Figure:
     >>> plane = Plane(steps=50)
     >>> figure = lesson_figures.weighted_figure(plane, plane.grid[:, 0] > 1)
     """
-    sheet, axes = _panels(plane, ["The density P(x)", "The density where they disagree"])
+    sheet, *axes = _panels(plane, ["The density P(x)", "The density where they disagree"])
     density = plane.density(plane.grid)
     for ax, values in zip(axes, (density, density * differ), strict=True):
         image = _paint(ax, plane, values, cmap="Greys", vmin=0, vmax=density.max())
@@ -171,7 +168,7 @@ def comparison_figure(plane: Plane, regions: list[tuple[str, np.ndarray]], cod: 
     >>> figure = lesson_figures.comparison_figure(plane, regions, 0.5)
     """
     (first, a), (second, b) = regions
-    sheet, axes = _panels(plane, [first, second, f"COD = {cod:.1%}"])
+    sheet, *axes = _panels(plane, [first, second, f"COD = {cod:.1%}"])
     _paint_classes(axes[0], plane, a)
     _paint_classes(axes[1], plane, b)
     density = plane.density(plane.grid)
@@ -206,16 +203,14 @@ def convergence_figure(
     >>> estimates = pd.DataFrame([[0.1, 0.4], [0.19, 0.22]], index=[10, 1000])
     >>> figure = lesson_figures.convergence_figure(estimates, 0.2)
     """
-    sheet, ax = panel(ax, 9, 5, "Equation 2 closes in on equation 1")
+    sheet, ax = panels(ax, (9, 5), "Equation 2 closes in on equation 1")
     sizes = np.geomspace(estimates.index.min(), estimates.index.max())
     margin = 2 * np.sqrt(integral * (1 - integral) / sizes)
     low, high = 100 * (integral - margin).clip(min=0), 100 * (integral + margin)
     ax.fill_between(sizes, low, high, color=colour(5), alpha=0.3, lw=0, label="Two standard errors")
     x = np.repeat(estimates.index, estimates.shape[1])
     y = 100 * estimates.to_numpy().ravel()
-    sns.scatterplot(
-        x=x, y=y, color=colour(0), alpha=0.5, label="Equation 2, on one test set", ax=ax
-    )
+    draw_points(ax, x, y, color=colour(0), alpha=0.5, label="Equation 2, on one test set")
     ax.axhline(100 * integral, color=colour(3), label="Equation 1")
     ax.set(xscale="log", xlabel="Patterns in the test set", ylabel="COD (%)")
     ax.xaxis.set_major_formatter("{x:,.0f}")
@@ -250,7 +245,7 @@ def triangle_figure(
     >>> from cod_lib.paper import lesson_figures
     >>> figure = lesson_figures.triangle_figure(0.3, 0.4, cod=0.5, angle=90)
     """
-    sheet, ax = panel(ax, 10, 5.6, "With these error rates, h2 must lie on the arc")
+    sheet, ax = panels(ax, (10, 5.6), "With these error rates, h2 must lie on the arc")
     e1, e2, turn = 100 * error_1, 100 * error_2, np.radians(np.nan_to_num(angle))
     corners = np.array([[0, 0], [e1, 0], [e2 * np.cos(turn), e2 * np.sin(turn)]])
     ax.add_patch(Arc((0, 0), 2 * e2, 2 * e2, theta2=180, color=GREY, linestyle=":", lw=1.5))
@@ -260,17 +255,11 @@ def triangle_figure(
         ([1, 2], colour(2), f"COD = {cod:.1%}"),
     ]:
         ax.plot(*corners[ends].T, color=shade, lw=3, marker="o", mfc=ink(), mec=ink(), label=label)
+    place: Any = {"textcoords": "offset points", "ha": "center"}
     for name, corner, rise in zip(("h0", "h1", "h2"), corners, (-18, -18, 10), strict=True):
-        ax.annotate(name, corner, (0, rise), textcoords="offset points", ha="center")
+        ax.annotate(name, corner, (0, rise), **place)
     for x, words in [(e2, f"least:\n{abs(e1 - e2):.1f}%"), (-e2, f"most:\n{e1 + e2:.1f}%")]:
-        ax.annotate(
-            f"COD at its {words}",
-            (x, 0),
-            (0, -24),
-            textcoords="offset points",
-            ha="center",
-            va="top",
-        )
+        ax.annotate(f"COD at its {words}", (x, 0), (0, -24), va="top", **place)
     reach = max(e1, e2, 1)
     ax.set(aspect=1, xlim=(-1.4 * reach, 1.4 * reach), ylim=(-0.25 * reach, 1.15 * reach))
     ax.set_axis_off()
@@ -278,17 +267,12 @@ def triangle_figure(
     return sheet
 
 
-def _panels(plane: Plane, titles: list[str]) -> tuple[Figure, list[Axes]]:
-    sheet = StyledFigure(4.5 * len(titles) + 0.8, 4.8)
-    axes = list(sheet.subplots(1, len(titles), squeeze=False)[0])
-    for ax, title in zip(axes, titles, strict=True):
-        _frame(ax, plane, title)
-    return sheet, axes
-
-
-def _frame(ax: Axes, plane: Plane, title: str) -> None:
-    limits = (-plane.reach, plane.reach)
-    ax.set(title=title, xlabel="Input 1", ylabel="Input 2", xlim=limits, ylim=limits, aspect=1)
+def _panels(plane: Plane, titles: list[str], ax: Axes | None = None) -> tuple[Any, ...]:
+    sheet, *views = panels(ax, (4.5 * len(titles) + 0.8, 4.8), count=len(titles))
+    ends = (-plane.reach, plane.reach)
+    for view, title in zip(views, titles, strict=True):
+        view.set(title=title, xlabel="Input 1", ylabel="Input 2", xlim=ends, ylim=ends, aspect=1)
+    return sheet, *views
 
 
 def _paint(ax: Axes, plane: Plane, values: np.ndarray, **look: Any) -> Any:

@@ -1,7 +1,7 @@
-"""Figures and their panels, with legends and names that fit in the room that they have."""
+"""Figures and their panels, with legends that fit in the room that they have."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -17,8 +17,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from cod_lib.core.errors import InputError
-from cod_lib.plots.fonts import find_fonts
-from cod_lib.plots.style import FONT_SIZE
+from cod_lib.plots.style import FONT_SIZE, add_fallback_fonts
 from cod_lib.storage.figures import preview, render
 
 SMALLEST = 5.0  # the smallest type worth printing, in points
@@ -29,16 +28,14 @@ Drawn = Figure | Axes  # the new Figure, or the axes if `ax` was given
 class StyledFigure(Figure):
     """A figure that shows itself in a notebook without pyplot and its global state.
 
-    With `to_width`, it keeps its shape but is that many inches wide.
+    With `width`, it keeps its shape but is that many inches wide.
     """
 
-    def __init__(
-        self, width: float, height: float, title: str = "", to_width: float | None = None
-    ) -> None:
-        if to_width is not None and not 0 < to_width < math.inf:
-            raise InputError(f"width must be a number of inches above 0, not {to_width!r}.")
-        scale = to_width / width if to_width else max(1, mpl.rcParams["font.size"] / FONT_SIZE)
-        super().__init__(figsize=(scale * width, scale * height), layout="constrained")
+    def __init__(self, size: Sequence[float], title: str = "", width: float | None = None) -> None:
+        if width is not None and not 0 < width < math.inf:
+            raise InputError(f"width must be a number of inches above 0, not {width!r}.")
+        scale = width / size[0] if width else max(1, mpl.rcParams["font.size"] / FONT_SIZE)
+        super().__init__(figsize=(scale * size[0], scale * size[1]), layout="constrained")
         FigureCanvasAgg(self)  # or every text that is measured keeps a whole picture of its own
         self.first_size, self.type_scale = self.get_size_inches(), 1.0
         self.keys: dict[Any, Sequence[Any]] = {}  # our legends, and what each is made from
@@ -66,40 +63,27 @@ class StyledFigure(Figure):
             for legend, handles in keys.items():  # a legend cannot change its number of columns
                 if legend in legend.parent.get_children():
                     legend.remove()
-                    find_fonts(legend_below(legend.parent, handles).get_texts())
+                    add_fallback_fonts(legend_below(legend.parent, handles).get_texts())
 
     def _repr_png_(self) -> bytes:
         return preview(render(self, "png"))
 
 
-def panel(
-    ax: Axes | None, width: float, height: float, title: str = "", to_width: float | None = None
-) -> tuple[Drawn, Axes]:
-    """What a plot of one panel returns, and the axes that it draws on."""
+def panels(
+    ax: Any, size: Any, title: str = "", count: int = 1, rows: int = 1, width: float | None = None
+) -> tuple[Any, ...]:
+    """What a plot returns, which is `ax` or else a new figure, and then each of its panels.
+
+    `size` is the figure's in inches, unless it is scaled to the reader's `width`.
+    """
     if ax is None:
-        sheet = StyledFigure(width, height, title, to_width)
-        return sheet, sheet.subplots()
+        sheet, columns = StyledFigure(size, title, width), math.ceil(count / rows)
+        return sheet, *(sheet.add_subplot(rows, columns, n + 1) for n in range(count))
+    if count > 1:
+        raise InputError("These data fill several panels, and ax is one. Give less, or no ax.")
     if title:
         ax.set_title(title)
     return ax, ax
-
-
-def panels(
-    ax: Axes | None,
-    shape: tuple[int, int],
-    width: float,
-    height: float,
-    title: str = "",
-    to_width: float | None = None,
-) -> tuple[Drawn, np.ndarray]:
-    """As `panel`, for a plot whose data decide how many panels it has."""
-    if shape == (1, 1):
-        drawn, ax = panel(ax, width, height, title, to_width)
-        return drawn, np.array([[ax]])
-    if ax:
-        raise InputError("These data fill several panels, and ax is one. Give less, or no ax.")
-    sheet = StyledFigure(width, height, title, to_width)
-    return sheet, sheet.subplots(*shape, squeeze=False)
 
 
 def size_in_points(drawn: Drawn | SubFigure) -> np.ndarray:
@@ -139,31 +123,5 @@ def _legend_ems(names: list[str], columns: int) -> float:
     return sum(0.9 * LETTER * part.max() + 3.5 for part in parts)
 
 
-def name_ticks(axis: Axis, names: Iterable[Any], first: float = 0) -> None:
-    """Name the rows or columns at `first`, `first` + 1 and so on, with the first row at the top.
-
-    Crowded names are made smaller, and if that is not enough, only some of them are shown.
-    """
-    names, ax = list(map(str, names)), axis.axes
-    is_vertical = axis is ax.yaxis
-    lines = [name.splitlines() or [""] for name in names] or [[""]]
-    pitch = size_in_points(ax)[int(is_vertical)] / len(lines) / (1.15 * max(map(len, lines)))
-    letters = max(1, *(len(line) for name in lines for line in name))
-    widest = 0.4 * size_in_points(ax.figure)[int(not is_vertical)] / (LETTER * letters)
-    asked = float(axis.get_major_ticks(1)[0].label1.get_fontsize())
-    step = math.ceil(SMALLEST / pitch)
-    axis.set_ticks(first + np.arange(len(names))[::step], names[::step])
-    size = min(asked, max(SMALLEST, min(pitch, widest)))
-    axis.set_tick_params(length=0, labelsize=size, rotation=0 if is_vertical else 90)
-    axis.set_label_text(f"One name in {step} is shown" if step > 1 else "")
-    if is_vertical:
-        ax.set_ylim(first + len(lines) - 0.5, first - 0.5)
-
-
 def whole_ticks(axis: Axis) -> None:
     axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-
-
-def inches_for(names: Iterable[Any]) -> float:
-    """About the room that the longest of these tick labels takes."""
-    return 0.1 * max((len(str(name)) for name in names), default=0)

@@ -1,30 +1,35 @@
-"""Maps of the algorithm space: Figure 7."""
+"""Models as named points: the maps of Figure 7, flat or to turn in a browser, and their centre."""
 
+from __future__ import annotations
+
+import html
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
+import plotly.graph_objects as go
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Colormap, Normalize
+from matplotlib.colors import Normalize, to_hex
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Rectangle
 
 from cod_lib.algorithms import FAMILIES
-from cod_lib.core.averages import nearest_neighbours
-from cod_lib.core.mds import Map
+from cod_lib.core import Map, nearest_neighbours
 from cod_lib.core.units import PERCENT, Unit
-from cod_lib.plots.labels import BeforeDrawing, label_points
-from cod_lib.plots.layout import Drawn, inches_for, legend_below, panels, size_in_points
-from cod_lib.plots.style import GREY, family_look, light_to_dark, metric_name, styled
+from cod_lib.measures.metrics import metric_name
+from cod_lib.plots.labels import PointNames
+from cod_lib.plots.layout import Drawn, legend_below, panels, size_in_points
+from cod_lib.plots.rows import inches_for
+from cod_lib.plots.style import GREY, colour, draw_points, light_to_dark, styled
 
-Window = tuple[np.ndarray, np.ndarray]  # its centre, and half its width and height
+Window = np.ndarray  # its lower left and upper right corners
 _LINK: dict[str, Any] = {"color": "#bbbbbb", "alpha": 0.7}
 _WIDE = 6  # the inches that two panels need
+_MOST_NAMED_IN_3D = 30
 
 
 @styled
@@ -87,68 +92,166 @@ def map_figure(
     placed = [unit.factor * drawn.points.iloc[:, :2] for drawn in maps.values()]
     points = pd.concat(placed)
     resampled = [unit.factor * sample.points for sample in samples]
-    centre = None if ax or (width or np.inf) < _WIDE else _crowded_centre(points)
-    whole = _whole_window(points, resampled, centre)
-    windows = [whole] if centre is None else [whole, centre]
-    graded = grades(points.index.unique(), families, quality)
-    shades = ScalarMappable(Normalize(), quality_colours(higher_is_better))
-    shades.set_array(graded.to_numpy())
-    shades.autoscale_None()
+    centre = [] if ax or (width or np.inf) < _WIDE else _crowded_centre(points)
+    margin = 0.1 if resampled else min(0.15 + inches_for(points.index) / 10, 0.45)
+    windows = [_window(np.vstack([points, *resampled, *centre]), margin), *centre]
+    graded, shades, scores = _grades(points.index.unique(), families, quality, higher_is_better)
     best = next(iter(graded.sort_values(ascending=not higher_is_better).index), None)
 
-    shape = (1, len(windows)) if is_single else (len(windows), len(maps))
+    count, rows = len(windows) * len(maps), 1 if is_single else len(windows)
     letters = max(sum(len(str(name)) for name in own.index) for own in placed)
-    side = float(np.clip(0.55 * np.sqrt(letters), 7, 9 if len(windows) * len(maps) > 1 else 11))
-    tall = np.clip(max(half[1] / half[0] for _, half in windows), 0.7, 1)
-    size = (
-        side * shape[1] + 0.5 + bool(len(graded)),
-        tall * side * shape[0] + (2.6 if width else 1.8),
-    )
-    sheet, views = panels(ax, shape, *size, "" if is_single else title or "", width)
-    views = views.reshape(len(windows), len(maps))
-    usual = min(10 if len(placed[0]) <= 40 else 7.5, size_in_points(views[0, 0])[0] / 36)
-    area = (marker_size or max(usual, 4)) ** 2
-    scale = "COD, %" if unit == PERCENT else unit.name
-    for (name, drawn), own, column in zip(maps.items(), placed, views.T, strict=True):
-        inside = _inside(own, centre) if centre else np.zeros(len(own), dtype=bool)
+    side = float(np.clip(0.55 * np.sqrt(letters), 7, 9 if count > 1 else 11))
+    tall = np.clip(max(up / across for across, up in np.ptp(windows, axis=1)), 0.7, 1)
+    height = tall * side * rows + (2.6 if width else 1.8)
+    size = side * count / rows + 0.5 + bool(len(graded)), height
+    sheet, *views = panels(ax, size, "" if is_single else title or "", count, rows, width)
+    usual = min(10 if len(placed[0]) <= 40 else 7.5, size_in_points(views[0])[0] / 36)
+    diameter, scale = marker_size or max(usual, 4), "COD, %" if unit == PERCENT else unit.name
+    look = {"s": diameter**2, "lw": 0.5, "edgecolor": "#333333", "zorder": 3}
+    shading = {"marker": "h", "palette": shades.cmap, "hue_norm": shades.norm, "legend": False}
+    for number, ((name, drawn), own) in enumerate(zip(maps.items(), placed, strict=True)):
+        column, has_grade = views[number :: len(maps)], own.index.isin(graded.index)
+        nearest = nearest_neighbours(drawn.matrix)
+        links: Any = np.stack([own.loc[nearest.index], own.loc[nearest]], axis=1)
+        inside = _inside(own, *centre) if centre else np.zeros(len(own), dtype=bool)
         for view, window, named in zip(column, windows, (~inside, inside), strict=False):
-            _draw_links(view, own, nearest_neighbours(drawn.matrix), np.sqrt(area) / 5)
-            _draw_points(view, own, families, graded, shades, area)
+            view.add_collection(LineCollection(links, zorder=1, linewidth=diameter / 5, **_LINK))
+            _draw_families(view, own[~has_grade], families, **look)
+            if has_grade.any():
+                hue = graded[own.index[has_grade]].to_numpy()
+                draw_points(view, *own[has_grade].to_numpy().T, hue=hue, **shading, **look)
             _draw_ellipses(view, resampled, families)
-            _show_at_one_scale(view, window)
+            view.dataLim.set_points(window.copy())  # the panel keeps its shape, and may show more
+            view.margins(0)
+            view.set_aspect(1, adjustable="datalim")
             view.set(xlabel=f"Axis 1 ({scale})", ylabel=f"Axis 2 ({scale})")
-            label_points(view, own[named], own, first=best)
+            view.add_artist(PointNames(view, own[named], own, first=best))
         heading = title if is_single and title is not None else name
-        column[0].set_title("\n".join(filter(None, [heading, share_shown(drawn)])))
-        if centre is not None:
+        column[0].set_title("\n".join(filter(None, [heading, _share_shown(drawn)])))
+        for low, high in centre:
             column[1].set_title("The boxed centre, enlarged")
-            corner, sides = tuple(centre[0] - centre[1]), 2 * centre[1]
-            column[0].add_artist(Rectangle(corner, *sides, fill=False, ls="--", ec=GREY))
+            column[0].add_artist(Rectangle(low, *(high - low), fill=False, ls="--", ec=GREY))
     if len(graded):
-        label = quality_title(graded, higher_is_better)
-        sheet.figure.colorbar(shades, ax=views, label=label, shrink=0.6, aspect=30)
+        sheet.figure.colorbar(shades, ax=views, label=scores, shrink=0.6, aspect=30)
     legend_below(sheet, _key(points.index.unique(), families))
     return sheet
 
 
-def grades(names: pd.Index, families: Mapping[str, str], quality: pd.Series | None) -> pd.Series:
-    """The quality of the models that have no family, unless they are too few for a colour bar."""
+@styled
+def map_3d(
+    drawn: Map,
+    families: Mapping[str, str] | None = None,
+    *,
+    quality: pd.Series | None = None,
+    higher_is_better: bool = True,
+    unit: Unit = PERCENT,
+) -> go.Figure:
+    """Draw a map with three axes, which the reader can turn in a browser.
+
+    Pointing at a model shows its nearest neighbour. With over 30 models, it shows the names too.
+
+    Parameters
+    ----------
+    drawn : Map
+        From `classical_mds(matrix, dimensions=3)`.
+    families, quality, higher_is_better, unit : optional
+        As for `map_figure`.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        For `Run.save_page`, or to show in a notebook.
+    """
+    families = families or {}
+    points, neighbours = unit.factor * drawn.points, nearest_neighbours(drawn.matrix)
+    ends = np.array([[points.loc[a], points.loc[b], [np.nan] * 3] for a, b in neighbours.items()])
+    links = go.Scatter3d(**_xyz(ends.reshape(-1, 3)), mode="lines", hoverinfo="skip")
+    figure = go.Figure(links.update(name="Most similar model", line={"color": "#aaa", "width": 3}))
+
+    def add(members: pd.DataFrame, marker: dict[str, Any], **options: Any) -> None:
+        options["mode"] = "markers+text" if len(points) <= _MOST_NAMED_IN_3D else "markers"
+        options["hovertext"] = [
+            f"{_as_text(a)}<br>Nearest: {_as_text(b)}, {unit.text(drawn.matrix.at[a, b])}"
+            for a, b in neighbours[members.index].items()
+        ]
+        options |= {"text": list(map(_as_text, members.index)), "hoverinfo": "text"}
+        figure.add_scatter3d(**_xyz(members), marker={"size": 5, **marker}, **options)
+
+    graded, shades, scores = _grades(points.index, families, quality, higher_is_better)
+    for family, own in points.drop(graded.index).groupby(lambda n: families.get(n) or "Other"):
+        add(own, {"color": to_hex(_family_look(family)["color"])}, name=_as_text(family))
+    if len(graded):
+        bar = {"thickness": 10, "len": 0.6, "title": {"text": _as_text(scores), "side": "right"}}
+        scale = list(map(to_hex, shades.cmap(np.linspace(0.15, 1, 9))))
+        marker = {"color": graded.tolist(), "colorscale": scale, "colorbar": bar}
+        add(points.loc[graded.index], marker, showlegend=False)
+    axes = {f"{axis}axis_title": f"Axis {number}" for number, axis in enumerate("xyz", start=1)}
+    return figure.update_layout(
+        title={"text": f"{_share_shown(drawn)}<br>{unit.axis()}", "font_size": 14},
+        scene={"aspectmode": "data", "camera_eye": {"x": 0.2, "y": -1, "z": 1.6}, **axes},
+        template="none",
+        height=600,
+        legend={"orientation": "h"},
+        margin={"l": 20, "r": 20, "t": 60, "b": 0},
+    )
+
+
+@styled
+def centre_figure(
+    centrality: pd.DataFrame, families: dict[str, str], *, unit: Unit = PERCENT
+) -> Figure:
+    """Draw each model's mean distance from the others against its error.
+
+    A second panel has that distance relative to chance, if the table has it.
+
+    Parameters
+    ----------
+    centrality : DataFrame
+        From `measures.centrality`.
+    families : mapping of str to str
+        Each model's family, such as `run.families`.
+    unit : Unit
+        What the distances are measured in. By default they are shown in percent.
+
+    Returns
+    -------
+    Figure
+        A new figure, which a notebook shows and `savefig` saves.
+    """
+    quality, error, distance = (
+        ("accuracy", "Error rate", "COD") if unit == PERCENT else ("error", "RMSE", "distance")
+    )
+    shown = {"mean_cod": unit.axis(f"Mean {distance} from the others")}
+    if "mean_relative_cod" in centrality and centrality["mean_relative_cod"].notna().any():
+        relative = f"Mean {distance}, relative to independent errors"
+        shown["mean_relative_cod"] = unit.axis(relative) if unit == PERCENT else relative
+    side, title = 6.5 if len(centrality) <= 20 else 8.5, f"Does {quality} explain the centre?"
+    sheet, *views = panels(None, (side * len(shown), side), title, len(shown))
+    for ax, (column, label) in zip(views, shown.items(), strict=True):
+        points = unit.factor * centrality[["error", column]].dropna()
+        _draw_families(ax, points, families, s=90)
+        ax.set(xlabel=unit.axis(error), ylabel=label, xmargin=0.2, ymargin=0.12)
+        ax.add_artist(PointNames(ax, points, points))
+    return sheet
+
+
+def _grades(
+    names: pd.Index, families: Mapping[str, str], quality: pd.Series | None, higher_is_better: bool
+) -> tuple[pd.Series, ScalarMappable, str]:
+    """The quality of the models that have no family, unless they are too few for a colour bar.
+
+    With it come its colours, of which the best is darkest, and its title.
+    """
     own = pd.Series(quality, dtype=float).reindex(_without_family(names, families))
-    return own[np.isfinite(own) & (len(own) > len(names) / 2)]
-
-
-def quality_colours(higher_is_better: bool) -> Colormap:
-    """The best are darkest."""
-    return light_to_dark() if higher_is_better else light_to_dark().reversed()
-
-
-def quality_title(quality: pd.Series, higher_is_better: bool) -> str:
-    name = str(quality.name or "quality")
+    own = own[np.isfinite(own) & (len(own) > len(names) / 2)]
+    colours = light_to_dark() if higher_is_better else light_to_dark().reversed()
+    name = str(own.name or "quality")
     name = metric_name(name) if name.islower() else name
-    return name if higher_is_better else f"{name}, lower is better"
+    title = name if higher_is_better else f"{name}, lower is better"
+    return own, ScalarMappable(Normalize(own.min(), own.max()), colours), title
 
 
-def share_shown(drawn: Map) -> str:
+def _share_shown(drawn: Map) -> str:
     axes = {2: "two", 3: "three"}.get(drawn.points.shape[1], "")
     is_known = axes and not np.isnan(drawn.retained)
     return f"These {axes} axes show {drawn.retained:.0%} of the variation" if is_known else ""
@@ -158,42 +261,16 @@ def _without_family(names: pd.Index, families: Mapping[str, str]) -> list[str]:
     return [name for name in names if families.get(name) not in FAMILIES]
 
 
-def _draw_links(ax: Axes, points: pd.DataFrame, neighbours: pd.Series, width: float) -> None:
-    ends: Any = np.stack([points.loc[neighbours.index], points.loc[neighbours]], axis=1)
-    ax.add_collection(LineCollection(ends, zorder=1, linewidth=width, **_LINK))
+def _family_look(family: str | None) -> dict[str, Any]:
+    """A shape as well as a colour, so that families can be told apart in grey."""
+    if family not in FAMILIES:
+        return {"color": GREY, "marker": "h"}
+    return {"color": colour(FAMILIES.index(family)), "marker": "^soDvPX>"[FAMILIES.index(family)]}
 
 
-def _draw_points(
-    ax: Axes,
-    points: pd.DataFrame,
-    families: Mapping[str, str],
-    graded: pd.Series,
-    shades: ScalarMappable,
-    area: float,
-) -> None:
-    has_grade = points.index.isin(graded.index)
-    look: Any = {"s": area, "lw": 0.5, "edgecolor": "#333333", "zorder": 3, "ax": ax}
-    for family, own in points[~has_grade].groupby(lambda name: families.get(name) or ""):
-        x, y = own.to_numpy().T
-        sns.scatterplot(x=x, y=y, **family_look(str(family)), **look)
-    if has_grade.any():
-        (x, y), scores = points[has_grade].to_numpy().T, graded[points.index[has_grade]].to_numpy()
-        look |= {"hue": scores, "palette": shades.cmap, "hue_norm": shades.norm, "legend": False}
-        sns.scatterplot(x=x, y=y, marker="h", **look)
-
-
-def _show_at_one_scale(ax: Axes, window: Window) -> None:
-    """The panel keeps its shape, and shows at least the window."""
-    ax.dataLim.set_points(np.array([window[0] - window[1], window[0] + window[1]]))
-    ax.margins(0)
-    ax.set_aspect(1, adjustable="datalim")
-    ax.add_artist(BeforeDrawing(partial(_tighten, ax)))
-
-
-def _tighten(ax: Axes) -> None:
-    """Every trial of the layout widens the limits, and none narrows them again."""
-    ax.autoscale_view()
-    ax.apply_aspect()
+def _draw_families(ax: Axes, points: pd.DataFrame, families: Mapping, **look: Any) -> None:
+    for family, own in points.groupby(lambda name: families.get(name) or ""):
+        draw_points(ax, *own.to_numpy().T, **_family_look(family), **look)
 
 
 def _draw_ellipses(ax: Axes, samples: Sequence[pd.DataFrame], families: Mapping[str, str]) -> None:
@@ -206,38 +283,29 @@ def _draw_ellipses(ax: Axes, samples: Sequence[pd.DataFrame], families: Mapping[
         standardised = (cloud - cloud.mean(axis=0)) @ directions / deviations
         width, height = 2 * deviations * np.quantile(np.linalg.norm(standardised, axis=1), 0.95)
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
-        colour = family_look(families.get(name))["color"]
-        look: Any = {"fc": (colour, 0.03), "ec": (colour, 0.7), "lw": 1}
+        shade = _family_look(families.get(name))["color"]
+        look: Any = {"fc": (shade, 0.03), "ec": (shade, 0.7), "lw": 1}
         ax.add_patch(Ellipse(cloud.mean(axis=0), width, height, angle=angle, **look))
 
 
-def _window(points: pd.DataFrame, margin: float = 0.2) -> Window:
-    low, high = points.min().to_numpy(), points.max().to_numpy()
-    return (low + high) / 2, (high - low + (margin * (high - low).max() or 1)) / 2
+def _window(points: Any, margin: float = 0.2) -> Window:
+    low, high = np.min(points, axis=0), np.max(points, axis=0)
+    pad = (margin * (high - low).max() or 1) / 2
+    return np.array([low - pad, high + pad])
 
 
-def _whole_window(
-    points: pd.DataFrame, resampled: list[pd.DataFrame], centre: Window | None
-) -> Window:
-    """Around the points and their names, their resampled places, and the box of the centre."""
-    box = [] if centre is None else [centre[0] - centre[1], centre[0] + centre[1]]
-    spread = pd.DataFrame(np.vstack([points, *resampled, *box]))
-    return _window(spread, 0.1 if resampled else min(0.15 + inches_for(points.index) / 10, 0.45))
-
-
-def _crowded_centre(points: pd.DataFrame) -> Window | None:
-    """The window around all but the outliers, if that enlarges them enough to matter."""
+def _crowded_centre(points: pd.DataFrame) -> list[Window]:
+    """The window around all but the outliers, or none if that enlarges them too little."""
     from_middle = np.linalg.norm(points - points.median(), axis=1)
     core = points[from_middle <= 2 * np.quantile(from_middle, 0.7)]
-    window = _window(core)
-    gain = _window(points)[1].max() / window[1].max()
+    gain = np.ptp(_window(points), axis=0).max() / np.ptp(_window(core), axis=0).max()
     is_crowd = len(core.drop_duplicates()) > 1 and core.index.nunique() >= 6
     # A second panel is harder to take in, so a few names must gain more from it than many.
-    return window if is_crowd and gain > (1.4 if core.index.nunique() > 20 else 3) else None
+    return [_window(core)] if is_crowd and gain > (1.4 if core.index.nunique() > 20 else 3) else []
 
 
 def _inside(points: pd.DataFrame, window: Window) -> np.ndarray:
-    return (np.abs(points.to_numpy() - window[0]) < window[1]).all(axis=1)
+    return ((window[0] < points.to_numpy()) & (points.to_numpy() < window[1])).all(axis=1)
 
 
 def _key(names: pd.Index, families: Mapping[str, str]) -> list[Line2D]:
@@ -246,5 +314,14 @@ def _key(names: pd.Index, families: Mapping[str, str]) -> list[Line2D]:
     if labels and others:
         labels[""] = str(others[0]) if len(others) == 1 else "Other models"
     look: Any = {"ls": "", "ms": 9, "mec": "#333333", "mew": 0.5}
-    handles = [Line2D([], [], label=label, **family_look(f), **look) for f, label in labels.items()]
-    return [*handles, Line2D([], [], label="Most similar model", lw=2, **_LINK)]
+    marks = [Line2D([], [], label=label, **_family_look(f), **look) for f, label in labels.items()]
+    return [*marks, Line2D([], [], label="Most similar model", lw=2, **_LINK)]
+
+
+def _xyz(points: Any) -> dict[str, Any]:
+    return dict(zip("xyz", np.asarray(points).T.tolist(), strict=True))
+
+
+def _as_text(name: Any) -> str:
+    """plotly reads some HTML, and TeX between dollar signs."""
+    return html.escape(str(name), quote=False).replace("$", "&#36;")

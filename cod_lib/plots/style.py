@@ -1,22 +1,20 @@
 """The look of all the figures. Whatever the reader has set, as by `sns.set_theme`, comes first."""
 
 import warnings
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar, cast
 
 import matplotlib as mpl
 import numpy as np
 import seaborn as sns
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
-from cod_lib.algorithms import FAMILIES
-from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_label
-from cod_lib.plots.fonts import find_fonts
+from cod_lib.core.errors import warn
 from cod_lib.storage.figures import unless_changed
 
 GREY = "#888888"
@@ -25,6 +23,7 @@ FONT_SIZE = 12.0  # what the sizes of our figures are planned for
 # Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
 # Their yellow is too faint on white, so an indigo takes its place.
 _SAFE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#332288"]
+_COLOURS: dict[str, Any] = {"axes.prop_cycle": cycler(color=_SAFE)}
 _LOOK = {
     "axes.titlesize": "medium",
     "axes.titley": 1.0,  # or every drawing measures all the ticks again, to keep clear of them
@@ -37,26 +36,33 @@ _LOOK = {
     "figure.constrained_layout.h_pad": 0.06,
     "image.interpolation_stage": "data",  # much quicker for the lesson's fine grids
 }
+_FALLBACKS = [
+    *("DejaVu Sans", "STIXGeneral"),  # matplotlib brings these
+    *("Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei", "Droid Sans Fallback"),  # Linux
+    *("Noto Sans Devanagari", "Noto Sans Thai", "FreeSerif"),
+    *("Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI"),  # macOS and Windows
+]
+_BOXES = "Last Resort High-Efficiency"  # from 3.11, matplotlib's stand-in for every missing letter
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Plot = TypeVar("Plot", bound=Callable)
 
 
-def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def styled(draw: Plot) -> Plot:
     """Apply our style while `draw` runs. The reader's own axes keep their look."""
 
     @wraps(draw)
-    def with_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        ax: Any = kwargs.get("ax")
-        width: Any = kwargs.get("width")
+    def with_style(*args: Any, **kwargs: Any) -> Any:
+        ax, width = kwargs.get("ax"), kwargs.get("width")
         size = {"font.size": min(FONT_SIZE, max(7, 1.3 * width)) if width else FONT_SIZE}
-        with our_colours(), unless_changed({} if ax else _LOOK | size), warnings.catch_warnings():
+        with unless_changed(_COLOURS if ax else _COLOURS | _LOOK | size), warnings.catch_warnings():
             # seaborn's uses of deprecated names are nothing that our reader could mend.
             warnings.filterwarnings("ignore", module="seaborn")
             mpl.rcParams["text.parse_math"] = False  # a name may hold dollar signs
             readers_axes = set(ax.figure.axes) - {ax} if ax else set()
             readers_words = {text.get_text() for text in ax.findobj(Text)} - {""} if ax else set()
-            drawn: Any = draw(*args, **kwargs)
+            drawn = draw(*args, **kwargs)
+            if not hasattr(drawn, "figure"):  # plotly's, which takes only our colours
+                return drawn
             ours = [axes for axes in drawn.figure.axes if axes not in readers_axes]
             for axes in ours:
                 for text in (axes.title, axes.xaxis.label, axes.yaxis.label):
@@ -67,14 +73,31 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
                 text.set_parse_math(False)  # the reader's axes came with texts of their own
                 if text.get_text().count("$") > 1:  # wrapping would still parse it as mathematics
                     text.set_wrap(False)
-            find_fonts(texts)
+            add_fallback_fonts(texts)
         return drawn
 
-    return with_style
+    return cast("Plot", with_style)
 
 
-def our_colours() -> AbstractContextManager:
-    return unless_changed({"axes.prop_cycle": cycler(color=_SAFE)})
+def add_fallback_fonts(texts: Iterable[Text]) -> None:
+    """matplotlib takes each letter from the first font that has it. Warn once if none does."""
+    installed, lacking = font_manager.get_font_names(), list(filter(_lacks_letters, texts))
+    for text in lacking:
+        fonts = [name for name in [*_FALLBACKS, _BOXES] if name in installed]
+        text.set_fontfamily([*text.get_fontfamily(), *fonts])
+    if any(map(_lacks_letters, lacking)):
+        warn(
+            "PNG figures show boxes for some letters of these names. Add a font that has them to "
+            "matplotlib's `font.family`, or install Noto Sans CJK and delete matplotlib's cache."
+        )
+
+
+def _lacks_letters(text: Text) -> bool:
+    letters = {ord(c) for c in text.get_text() if c.isprintable() and not c.isascii()}
+    for family in set(text.get_fontfamily()) - {_BOXES} if letters else ():
+        path = font_manager.findfont(font_manager.FontProperties(family=[family]))
+        letters -= font_manager.get_font(path).get_charmap().keys()
+    return bool(letters)
 
 
 def palette() -> list[Any]:
@@ -100,33 +123,11 @@ def light_to_dark() -> Colormap:
     return sns.blend_palette(["#f7f7f7", colour(0), "#1a1a1a"], as_cmap=True)
 
 
-def family_look(family: str | None) -> dict[str, Any]:
-    """A shape as well as a colour, so that families can be told apart in grey."""
-    if family not in FAMILIES:
-        return {"color": GREY, "marker": "h"}
-    number = FAMILIES.index(family)
-    return {"color": colour(number), "marker": "^soDvPX>"[number]}
-
-
 def draw_line(ax: Axes, x: Any, y: Any, **look: Any) -> None:
     """A line through these points in their order, which seaborn would sort and average."""
     sns.lineplot(x=np.asarray(x), y=np.asarray(y), estimator=None, sort=False, ax=ax, **look)
 
 
-def diagonal(ax: Axes, most: float) -> None:
-    """Give both axes one scale from 0 to `most`, and draw where they are equal."""
-    limits = (0, 1.05 * most if most > 0 else 1)
-    ax.axline((0, 0), (limits[1], limits[1]), color=GREY, linewidth=1, zorder=0)
-    ax.set(xlim=limits, ylim=limits, aspect=1)
-
-
-def metric_name(metric: str, capital: bool = True, target: str = "") -> str:
-    words = metric_label(metric)
-    name = words[:1].upper() + words[1:] if capital else words
-    has_unit = metric in KNOWN_METRICS and KNOWN_METRICS[metric].in_target_units
-    return f"{name} ({target})" if target and has_unit else name
-
-
-def metric_title(metric: str, target: str = "", between: str = ", ") -> str:
-    hint = "" if higher_is_better(metric) else f"{between}lower is better"
-    return metric_name(metric, target=target) + hint
+def draw_points(ax: Axes, x: Any, y: Any, /, **look: Any) -> None:
+    """Points that are paired by position, where seaborn would pair them by index."""
+    sns.scatterplot(x=np.asarray(x), y=np.asarray(y), ax=ax, **look)

@@ -290,3 +290,13 @@ def test_a_name_finds_a_font_or_gives_one_warning(name, count, monkeypatch):
         render(figure, "png")
         assert name.encode() in render(figure, "svg")
     assert [warning.category for warning in caught] == [InputWarning] * count
+
+
+def test_the_readers_own_second_font_is_enough(monkeypatch):
+    monkeypatch.setattr(style, "_FALLBACKS", [])
+    matrix = square(MATRIX.to_numpy(), ["Ⓐ", "Ⓑ", "c"])
+    with pytest.warns(InputWarning, match="font.family"):
+        plots.heatmap(matrix)
+    second = mpl.rc_context({"font.family": ["DejaVu Sans", "STIXGeneral"]})
+    with second, warnings.catch_warnings(action="error"):
+        render(plots.heatmap(matrix), "png")

@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
-from cod_lib.plots.labels import label_points
-from cod_lib.plots.layout import Drawn, legend_below, panel
-from cod_lib.plots.style import GREY, colour, ink, styled
+from cod_lib.plots.labels import PointNames
+from cod_lib.plots.layout import Drawn, legend_below, panels
+from cod_lib.plots.style import GREY, colour, draw_points, ink, styled
 
 _MOST_NAMED = 8
 _FARTHEST = 3  # times the least error: one wild model would squeeze the others into a dot
@@ -42,7 +41,7 @@ def blend_figure(
     Figure or Axes
         The new figure, or `ax` if it was given.
     """
-    drawn, ax = panel(ax, 8.5, 8.5, title)
+    drawn, ax = panels(ax, (8.5, 8.5), title)
     errors, blend = np.hypot(points["along"], points["across"]), weights @ points["along"]
     shown = points[errors <= (_FARTHEST * errors.min() or np.inf)]
     members = shown[weights[shown.index] > 0]
@@ -56,7 +55,7 @@ def blend_figure(
     ax.plot(members["along"], members["across"], color=colour(0), linewidth=1)
     sizes = 25 + 200 * weights[shown.index]
     colours = [to_hex(colour(0)) if name in members.index else GREY for name in shown.index]
-    sns.scatterplot(shown, x="along", y="across", s=sizes.to_numpy(), c=colours, zorder=3, ax=ax)
+    draw_points(ax, shown["along"], shown["across"], s=sizes.to_numpy(), c=colours, zorder=3)
     mark: Any = {"linestyle": "", "zorder": 4}
     handles = [
         *ax.plot(0, 0, marker="*", markersize=15, color=ink(), label="The truth", **mark),
@@ -75,6 +74,6 @@ def blend_figure(
     beyond = len(points) - len(shown)
     left_out = f" ({beyond} too far off to show)" if beyond else ""
     ax.set(xlabel=f"Error shared with the blend{left_out}", ylabel="The model's own error")
-    label_points(ax, shown.loc[named].set_axis(range(1, len(named) + 1)), shown)
+    ax.add_artist(PointNames(ax, shown.loc[named].set_axis(range(1, len(named) + 1)), shown))
     legend_below(drawn, handles)
     return drawn

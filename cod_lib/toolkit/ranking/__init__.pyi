@@ -2,13 +2,13 @@ from .comparing import leaderboard as leaderboard
 from .comparing import rare_class_counts as rare_class_counts
 from .curves import calibration_curves as calibration_curves
 from .curves import threshold_curves as threshold_curves
-from .plot_calibration import calibration_figure as calibration_figure
-from .plot_calibration import fit_figure as fit_figure
+from .plot_curves import calibration_figure as calibration_figure
 from .plot_curves import curve_figure as curve_figure
+from .plot_curves import fit_figure as fit_figure
 from .plot_curves import score_over_time as score_over_time
 from .plot_curves import threshold_figure as threshold_figure
-from .plot_leaderboard import ranking_figure as ranking_figure
-from .plot_ranks import critical_difference_diagram as critical_difference_diagram
+from .plot_scores import critical_difference_diagram as critical_difference_diagram
+from .plot_scores import ranking_figure as ranking_figure
 from .plot_scores import score_boxplots as score_boxplots
 from .plot_scores import score_overview as score_overview
 from .wording import which_is_best as which_is_best

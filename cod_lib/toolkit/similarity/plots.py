@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cod_lib.plots.intervals import draw_intervals, stripe
-from cod_lib.plots.layout import StyledFigure, inches_for, legend_below, name_ticks
+from cod_lib.plots.layout import legend_below, panels
+from cod_lib.plots.rows import draw_intervals, inches_for, name_ticks, stripe
 from cod_lib.plots.style import colour, styled
 
 _LIKENESS = {  # each measure's title, and its value by chance
@@ -34,23 +34,17 @@ def likeness_figure(pairs: pd.DataFrame) -> Figure:
         names = ["\n".join(map(str, pair)) for pair in pairs.index]
     shown = [m for m in _LIKENESS if m in pairs and pairs[m].notna().any()] or list(_LIKENESS)[:1]
     width = max(3.4 * len(shown), 7) + 1.1 * inches_for("\n".join(names).splitlines())
-    sheet = StyledFigure(
-        width,
-        2.6 + (0.55 if is_long else 0.3) * len(pairs),
-        "Similarity beyond chance, with 95% confidence intervals",
-    )
-    for number, measure in enumerate(shown, start=1):
-        ax, (title, chance) = sheet.add_subplot(1, len(shown), number), _LIKENESS[measure]
+    height = 2.6 + (0.55 if is_long else 0.3) * len(pairs)
+    heading = "Similarity beyond chance, with 95% confidence intervals"
+    sheet, *views = panels(None, (width, height), heading, len(shown))
+    for ax, measure in zip(views, shown, strict=True):
+        title, chance = _LIKENESS[measure]
         values = pairs.reindex(columns=[measure, f"{measure}_low", f"{measure}_high"])
         draw_intervals(ax, np.arange(len(pairs)), values.to_numpy(float))
-        line = ax.axvline(
-            chance,
-            color=colour(3),
-            ls="--",
-            label="Chance: independent models of the same accuracy",
-        )
+        line = ax.axvline(chance, color=colour(3), ls="--")
         stripe(ax, len(pairs))
         ax.set(title=title, yticks=[])
-    name_ticks(sheet.axes[0].yaxis, names)
+    name_ticks(views[0].yaxis, names)
+    line.set_label("Chance: independent models of the same accuracy")
     legend_below(sheet, [line])
     return sheet

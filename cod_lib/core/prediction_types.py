@@ -35,12 +35,6 @@ class Labels:
     distances = staticmethod(pairwise_cod)
     pools_folds: ClassVar = False
     unknown: ClassVar = -1
-    # Whether higher is better, for users' copies of older notebooks. Nothing else reads this:
-    # the library's metrics are in measures/metrics.py.
-    metrics: ClassVar = {
-        **dict.fromkeys(["accuracy", "precision", "recall", "f_score", "auc"], True),
-        **{"balanced_accuracy": True, "average_precision": True, "log_loss": False, "brier": False},
-    }
 
     @staticmethod
     def errors(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -153,7 +147,6 @@ class Numbers:
     distances = staticmethod(pairwise_rms)
     pools_folds: ClassVar = True
     unknown: ClassVar = np.nan
-    metrics: ClassVar = {"rmse": False, "mae": False, "r2": True}  # as for `Labels`
 
     @staticmethod
     def errors(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Measures beyond COD itself. Each is a pure function of held-out predictions.
 
-pairs.py, chance.py    how two models differ: the COD angle, expected COD, mimicry and others
+pairs.py               how two models differ: the COD angle, expected COD, mimicry and others
 metrics.py, scores.py  how good one model is: on one test set, and on every fold
 significance.py        which differences in quality are more than chance
 uncertainty.py         how confidence intervals are made; estimates.py applies it to metrics

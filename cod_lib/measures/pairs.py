@@ -16,23 +16,20 @@ angle, expected COD and mimicry in words only, so their formulas are our reading
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.averages import mean_over_folds, task_cod, task_errors
+from cod_lib.core.averages import by_pair, mean_over_folds, task_cod, task_errors
 from cod_lib.core.errors import warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.partitions import PARTITIONS, partitions
-from cod_lib.measures.per_case import case_weights
 
 Values: TypeAlias = pd.Series | np.ndarray | float
 
 _PER_TASK = ["q_statistic", "correlation", "error_consistency"]
-_CAPA = ["soft_cod", "agreement", "chance_agreement"]
 
 _CELLS_AT_ONCE = 200_000
 
@@ -64,20 +61,11 @@ def pair_shares(held_out: HeldOut, quick: bool = False) -> pd.DataFrame:
         A row per pair, for `with_ratios`: `cod`, the five partitions, `ecod`, mimicry, and the
         parts of the ratios. Numbers have only the distances and dominance.
     """
-    cod = task_cod(held_out).to_numpy()
-    found = {"cod": cod} | (
-        _label_measures(held_out, cod, quick) if held_out.classes else _number_measures(held_out)
-    )
-    a, b = np.triu_indices(len(cod), k=1)
-    values = np.column_stack(
-        [np.broadcast_to(matrix, cod.shape)[a, b] for matrix in found.values()]
-    )
-    return pd.DataFrame(values, _pair_index(tuple(held_out.algorithms)).copy(), list(found))
-
-
-@lru_cache(2)  # the bootstrap asks for the same one hundreds of times
-def _pair_index(names: tuple[str, ...]) -> pd.MultiIndex:
-    return pd.MultiIndex.from_tuples(list(combinations(names, 2)), names=["a", "b"])
+    matrix = task_cod(held_out)
+    cod, (a, b) = matrix.to_numpy(), np.triu_indices(len(matrix), k=1)
+    more = _label_measures(held_out, cod, quick) if held_out.classes else _number_measures(held_out)
+    values = [np.broadcast_to(own, cod.shape)[a, b] for own in (cod, *more.values())]
+    return pd.DataFrame(np.column_stack(values), by_pair(matrix).index, ["cod", *more])
 
 
 def _label_measures(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, np.ndarray]:
@@ -126,9 +114,8 @@ def _probability_measures(
     soft_cod, agreement, right = np.divide(total, len(repeats))
     wrong_classes = max(1, len(np.unique(task.truth)) - 1) if task.has_truth else np.nan
     chance = right * right.T + (1 - right) * (1 - right.T) / wrong_classes
-    return dict(
-        zip(_CAPA, [soft_cod * np.nan if quick else soft_cod, agreement, chance], strict=True)
-    )
+    soft_cod = soft_cod * np.nan if quick else soft_cod
+    return {"soft_cod": soft_cod, "agreement": agreement, "chance_agreement": chance}
 
 
 def _number_measures(task: HeldOut) -> dict[str, Any]:
@@ -165,10 +152,7 @@ def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
     ci, ic = shares["CI"], shares["IC"]
     both_wrong = shares["IS"] + shares["IX"]
     error_a, error_b = ic + both_wrong, ci + both_wrong
-    if "correlation_weight" not in shares:  # a user's own table of partitions, taken for one task's
-        shares = shares.assign(**_error_correlations(*(shares[name] for name in PARTITIONS)))
     q, correlation, consistency = (ratio(shares[n], shares[f"{n}_weight"]) for n in _PER_TASK)
-    soft, agreement, chance = (shares.get(name, np.nan * cod) for name in _CAPA)
     derived = {
         "error_a": error_a,
         "error_b": error_b,
@@ -180,12 +164,12 @@ def with_ratios(shares: pd.DataFrame) -> pd.DataFrame:
         "correlation": correlation,
         "disagreement": ci + ic,
         "double_fault": both_wrong,
-        "soft_cod": soft,
+        "soft_cod": shares["soft_cod"],
         "error_consistency": consistency,
-        "capa": _beyond_chance(agreement, chance),
+        "capa": _beyond_chance(shares["agreement"], shares["chance_agreement"]),
         "same_mistake": ratio(shares["IS"], both_wrong),
     }
-    used_up = [*_CAPA, *_PER_TASK, *(f"{name}_weight" for name in _PER_TASK)]
+    used_up = [*derived, "agreement", "chance_agreement", *(f"{n}_weight" for n in _PER_TASK)]
     return pd.concat([shares.drop(columns=used_up, errors="ignore"), pd.DataFrame(derived)], axis=1)
 
 
@@ -307,7 +291,8 @@ def probability_agreement(one: HeldOut, with_distance: bool = True) -> np.ndarra
     given = [one.probabilities(name) for name in one.algorithms]
     if all(own is None for own in given):
         return None
-    weight, models, classes = case_weights(one), len(given), np.arange(len(one.classes))
+    sizes, models, classes = np.bincount(one.fold[0]), len(given), np.arange(len(one.classes))
+    weight = 1 / (sizes[one.fold[0]] * np.count_nonzero(sizes))
     shares, step = np.zeros((3, models, models)), 10 * _CELLS_AT_ONCE // (models * len(classes)) + 1
     for rows in (slice(start, start + step) for start in range(0, len(weight), step)):
         sides = zip(one.predicted[0], given, strict=True)

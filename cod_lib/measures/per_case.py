@@ -65,10 +65,3 @@ def self_distance(tasks: Mapping[str, HeldOut]) -> pd.Series:
             [task.kind.distances(own).sum() / pairs for own in task.predicted.swapaxes(0, 1)]
         )
     return pd.Series(np.mean(means, axis=0), task.algorithms, name="self_distance")
-
-
-def case_weights(one: HeldOut) -> np.ndarray:
-    """Each case's weight in a distance on one repeat. The cases of a small fold weigh more."""
-    fold = np.zeros_like(one.fold[0]) if one.kind.pools_folds else one.fold[0]
-    sizes = np.bincount(fold)
-    return 1 / (sizes[fold] * np.count_nonzero(sizes))

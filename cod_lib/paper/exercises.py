@@ -480,10 +480,10 @@ def own_map(
         "One model is never wrong, so it has seen these patterns. Use `cross_val_predict`.",
     )
     right, size = cod_matrix(predictions), predictions.shape[1]
-    given = _numbers("matrix", matrix, (size, size))
+    given = _table("matrix", matrix, size, size)
     _require(not np.allclose(given, 1 - right), "`matrix` holds how often two agree, not differ.")
     _require(np.allclose(given, right, atol=1e-3), "Each cell of `matrix` is `np.mean(a != b)`.")
-    drawn = Map(pd.DataFrame(_numbers("points", points, (size, 2)), right.index), right)
+    drawn = Map(pd.DataFrame(_table("points", points, size, 2), right.index), right)
     _require(
         stress(drawn) <= 1.2 * stress(classical_mds(right)) + 0.02,
         "The distances between the `points` are not those of `matrix`. `eigh` puts the largest "
@@ -493,14 +493,18 @@ def own_map(
     return f"That is the paper's whole method. Your closest pair is {first} and {second}."
 
 
-def _numbers(name: str, answer: Any, shape: tuple[int, int]) -> np.ndarray:
-    hint = f"`{name}` should be a table of numbers, with {shape[0]} rows and {shape[1]} columns."
+def _numbers(answer: Any, hint: str, shape: tuple[int, ...]) -> np.ndarray:
     try:
         numbers = np.asarray(answer, dtype=float)
     except (TypeError, ValueError):
         raise _WrongError(hint) from None
     _require(numbers.shape == shape and np.isfinite(numbers).all(), hint)
     return numbers
+
+
+def _table(name: str, answer: Any, rows: int, columns: int) -> np.ndarray:
+    hint = f"`{name}` should be a table of numbers, with {rows} rows and {columns} columns."
+    return _numbers(answer, hint, (rows, columns))
 
 
 def _require(is_right: Any, hint: str) -> None:
@@ -510,11 +514,7 @@ def _require(is_right: Any, hint: str) -> None:
 
 def _labels(name: str, answer: Any, size: int) -> np.ndarray:
     hint = f"`{name}` should be a list or an array of {size:,} labels, each a whole number."
-    try:
-        labels = np.asarray(answer, dtype=float)
-    except (TypeError, ValueError):
-        raise _WrongError(hint) from None
-    _require(labels.shape == (size,) and np.isfinite(labels).all(), hint)
+    labels = _numbers(answer, hint, (size,))
     _require((labels == labels.round()).all(), hint)
     return labels.astype(int)
 

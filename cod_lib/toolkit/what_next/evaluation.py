@@ -35,9 +35,7 @@ def _best_untried(promise: np.ndarray, tried: pd.Series, past: PastResults) -> s
 
 
 def _at_random(tried: pd.Series, past: PastResults) -> str:
-    seed = crc32(
-        repr(dict(zip(tried.index.tolist(), tried.tolist(), strict=True))).encode()
-    )  # so that runs repeat
+    seed = crc32(repr(tried.to_dict()).encode())  # so that runs repeat
     return _best_untried(np.random.default_rng(seed).random(len(past.names)), tried, past)
 
 
@@ -61,10 +59,6 @@ STRATEGIES: dict[str, Strategy] = {
     "cod next without COD": partial(_by_forecast, use_cod=False),
     OURS: _by_forecast,
 }
-# Released code may look these rows up. `cod next` is itself plain, and has no cap.
-_ALIASES = dict.fromkeys(
-    ["Plain Gaussian process on COD", "cod next without the cap"], _by_forecast
-)
 
 
 def leave_one_task_out(
@@ -119,7 +113,7 @@ def regrets(
         A row per `strategy` and `task`, and a column per number of further tries.
     """
     rows = {}
-    for name, strategy in (strategies or STRATEGIES | _ALIASES).items():
+    for name, strategy in (strategies or STRATEGIES).items():
         for task, truth, past in cases:
             searches = [_search(strategy, truth, past, start, tries) for start in range(len(truth))]
             rows[name, task] = np.mean(truth.max() - np.array(searches), axis=0)

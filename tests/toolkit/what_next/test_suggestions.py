@@ -112,12 +112,6 @@ def test_a_strategy_of_ones_own_sees_only_the_tries():
             what_next.regrets(cases, 3, {"mine": wrong})
 
 
-def test_the_released_strategies_are_all_still_rows():
-    table = what_next.regrets([("t", np.linspace(0.5, 1, 6), PastResults(*two_camps()))])
-    released = {"Plain Gaussian process on COD", "cod next without the cap", "cod next without COD"}
-    assert released < set(table.index.unique("strategy"))
-
-
 def test_savings_and_their_intervals_on_a_case_worked_by_hand():
     table = pd.DataFrame(
         {

@@ -1,6 +1,5 @@
 """Open a file in any of the formats that we read, and stop as soon as it passes a limit."""
 
-import csv
 import gzip
 import io
 import unicodedata
@@ -11,18 +10,17 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 
 from cod_lib.core.errors import InputError
 from cod_lib.reading.arff_files import parse_arff
-from cod_lib.reading.csv_files import Dialect, parse_csv, parse_rows
+from cod_lib.reading.csv_files import parse_csv, parse_sheet
 from cod_lib.reading.json_files import looks_like_json, parse_json, with_fields
-from cod_lib.reading.limits import MOST_INPUTS, require_table_size
+from cod_lib.reading.limits import MOST_ROWS, require_table_size
 from cod_lib.reading.table import Table
 
 LARGEST_FILE = 2**30  # bytes, after unzipping
-_PARQUET, _XLSX = b"PAR1", b"PK\x03\x04"
+_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".parq", ".pq")
 
 
 def as_table(source: str | Path | pd.DataFrame, fields: Sequence[str] = ()) -> Table:
@@ -35,12 +33,7 @@ def as_table(source: str | Path | pd.DataFrame, fields: Sequence[str] = ()) -> T
         return with_fields(Table("the table", frame, typed=True), fields)
     path = Path(source).expanduser()
     try:
-        if is_parquet_folder(path):
-            return with_fields(_parse_binary(path, path.name, _PARQUET), fields)
-        with path.open("rb") as file:
-            is_gzipped = file.peek(2).startswith(b"\x1f\x8b")
-            table = _parse(gzip.GzipFile(fileobj=file) if is_gzipped else file, path)
-        return with_fields(table, fields)
+        return with_fields(_read(path), fields)
     except FileNotFoundError:
         problem = f"does not exist in the folder {path.absolute().parent}."
     except (OSError, EOFError, zlib.error) as error:
@@ -56,14 +49,15 @@ def is_parquet_folder(path: Path) -> bool:
     return any(parts) and not (path / "run.json").exists()
 
 
-def _parse(file: Any, path: Path) -> Table:
-    start, suffix = file.peek(4)[:4], Path(path.name.lower().removesuffix(".gz")).suffix
-    if start in (_PARQUET, _XLSX):
-        return _parse_binary(io.BytesIO(_content(file, counts_rows=False)), path.name, start)
+def _read(path: Path) -> Table:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if (is_folder := is_parquet_folder(path)) or suffix in (*_WORKBOOKS, *_PARQUET):
+        source = path if is_folder else io.BytesIO(_content(path))
+        return _read_binary(source, path.name, "xlsx" if suffix in _WORKBOOKS else "Parquet")
     is_json = suffix in (".json", ".jsonl", ".ndjson")
-    text = _decode(_content(file, counts_rows=not is_json))
-    if "\0" in text or suffix in (".xlsx", ".xls", ".parquet"):
-        raise InputError("is damaged, or not CSV, xlsx, Parquet or ARFF. Save it as UTF-8 CSV.")
+    text = _decode(_content(path, counts_lines=not is_json))
+    if "\0" in text:
+        raise InputError("is not text, nor named .xlsx or .parquet. Rename it, or save it as CSV.")
     if suffix == ".arff":
         return parse_arff(text, path.name)
     if is_json or looks_like_json(text):
@@ -73,11 +67,11 @@ def _parse(file: Any, path: Path) -> Table:
     return Table(path.name, frame, ".," if delimiter == ";" else ".")
 
 
-def _parse_binary(source: Any, name: str, start: bytes) -> Table:
+def _read_binary(source: Any, name: str, kind: str) -> Table:
     from pyarrow.parquet import ParquetDataset
 
     try:
-        if start == _XLSX:
+        if kind == "xlsx":
             return Table(name, _read_workbook(source))
         parts = ParquetDataset(source)
         require_table_size(sum(p.metadata.num_rows for p in parts.fragments), len(parts.schema))
@@ -85,23 +79,21 @@ def _parse_binary(source: Any, name: str, start: bytes) -> Table:
     except InputError:
         raise
     except Exception as error:  # each library has many kinds of error for a damaged file
-        kind = "xlsx" if start == _XLSX else "Parquet"
         raise InputError(f"cannot be read as {kind}: {error}") from None
     named = [level for level in frame.index.names if level and level not in frame]
     return Table(name, frame.reset_index(named).rename(columns=str), typed=True)
 
 
-def _content(file: IO[bytes], counts_rows: bool) -> bytes:
-    rows, quotes = -MOST_INPUTS - 10, 0  # allowing for a header, which in ARFF is long
-    with SpooledTemporaryFile(2**24) as kept:  # out of memory until it is known to be allowed
+def _content(path: Path, counts_lines: bool = False) -> bytes:
+    """Unzipped, and kept out of memory until it is known to be allowed."""
+    with path.open("rb") as raw, SpooledTemporaryFile(2**24) as kept:
+        file, lines = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw, 0
         while block := file.read(2**20):
             _require_bytes(kept.tell() + kept.write(block))
-            if counts_rows:
-                codes = np.frombuffer(block, np.uint8)
-                ends, marks = (np.flatnonzero(codes == ord(mark)) for mark in '\n"')
-                ends = ends[(quotes + marks.searchsorted(ends)) % 2 == 0]  # those outside quotes
-                rows, quotes = rows + np.sum(np.diff(ends) > len("\r\n")), quotes + len(marks)
-                require_table_size(rows, 1)
+            if counts_lines and (lines := lines + block.count(b"\n")) > 2 * MOST_ROWS:
+                raise InputError(
+                    f"has more than {MOST_ROWS:,} rows, or twice as many lines. Use fewer."
+                )
         kept.seek(0)
         return kept.read()
 
@@ -127,9 +119,7 @@ def _read_workbook(file: IO[bytes]) -> pd.DataFrame:
     tables = {sheet.title: rows for sheet in sheets if len(rows := _read_sheet(sheet)) > 1}
     if len(tables) != 1:
         raise InputError(f"has {len(tables)} sheets with a table: {list(tables)}. It needs one.")
-    cells = tables.popitem()[1]
-    text = cells.to_csv(header=False, index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    return parse_rows(text, cells.index.to_numpy(), Dialect())
+    return parse_sheet(tables.popitem()[1].fillna(""))
 
 
 def _read_sheet(sheet: Any) -> pd.DataFrame:
@@ -142,4 +132,4 @@ def _read_sheet(sheet: Any) -> pd.DataFrame:
             width = max(width, filled[-1].column)
             require_table_size(line, width, f"reaches {filled[-1].coordinate}, and so has")
     rows = rows if width > 1 else {}  # a single column is notes
-    return pd.DataFrame(list(rows.values()), list(rows), range(width))
+    return pd.DataFrame(list(rows.values()), list(rows), range(width), dtype=object)

@@ -52,9 +52,8 @@ class Table:
         """Each row's file and number. As an index, it keeps them when rows are dropped or added."""
         if (index := self.frame.index).names == _PLACE:
             return index
-        word, numbers = (
-            ("line", index) if index.name == "line" else ("row", 1 + np.arange(len(index)))
-        )
+        word = "line" if index.name == "line" else "row"
+        numbers = index if word == "line" else 1 + np.arange(len(index))
         return pd.MultiIndex.from_product([[f"{self.name}, {word}"], numbers], names=_PLACE)
 
     def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
@@ -70,6 +69,13 @@ class Table:
         values = np.array(self._floats(column, codes, texts), dtype=float)
         is_word = np.isnan(values) & [text not in MISSING_NUMBERS for text in texts]
         return values[codes], is_word[codes]
+
+    def finite(self, column: str) -> tuple[np.ndarray, np.ndarray]:
+        """As `numbers`, for a column in which infinity has no meaning."""
+        numbers, is_word = self.numbers(column)
+        if (is_infinite := np.isinf(numbers)).any():
+            raise InputError(f"{self.place(column, is_infinite)} is infinite. Correct or clear it.")
+        return numbers, is_word
 
     def as_typed(self, column: str, if_missing: str = "") -> pd.Categorical:
         """The column as text. Given words to say `if_missing`, it refuses a missing cell."""

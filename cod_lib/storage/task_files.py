@@ -12,8 +12,7 @@ from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.storage.files import safe_name
-from cod_lib.tasks.original_table import OriginalTable
-from cod_lib.tasks.task import Task
+from cod_lib.tasks.task import OriginalTable, Task
 
 IMPORTED = "imported"
 

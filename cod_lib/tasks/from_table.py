@@ -1,5 +1,6 @@
 """Make a task of a user's table, and note how each column was read."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -7,21 +8,13 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
-from cod_lib.core.prediction_types import Labels, Numbers, PredictionType
+from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.reading.column_types import NOMINAL, NOT_LEARNED_FROM, NUMERIC, column_type
-from cod_lib.reading.limits import (
-    MOST_CELLS,
-    MOST_CLASSES,
-    MOST_INPUTS,
-    MOST_ROWS,
-    require_at_most,
-)
+from cod_lib.reading.limits import MOST_CELLS, MOST_CLASSES, require_at_most, require_table_size
 from cod_lib.reading.table import TEXT, Table
 from cod_lib.settings import Settings
-from cod_lib.tasks.dates import read_times
-from cod_lib.tasks.original_table import OriginalTable
-from cod_lib.tasks.task import Task
-from cod_lib.tasks.user_split import read_folds
+from cod_lib.tasks.task import OriginalTable, Task
+from cod_lib.tasks.user_split import read_folds, read_times
 
 _DAYS = (32_874, 51_136)  # 1990 and 2040, as a spreadsheet stores them
 
@@ -35,11 +28,9 @@ def task_from_table(
     name: str, table: Table, settings: Settings, origin: str, source: pd.DataFrame | None = None
 ) -> Task:
     """The task's rows keep their index in `source`, or else their positions in the table."""
-    require_at_most(len(table.frame), MOST_ROWS, "rows", table.name)
-    require_at_most(table.frame.shape[1] - 1, MOST_INPUTS, "inputs", table.name)
+    require_table_size(len(table.frame), table.frame.shape[1], f"{table.name} has")
     kinds = _given_kinds(table, settings)
     target = next(column for column, kind in kinds.items() if kind == "class")
-    output: PredictionType = Numbers if settings.regression else Labels
     if settings.regression:
         y, kinds[target] = _quantities(table, target), "target"
     else:
@@ -55,36 +46,30 @@ def task_from_table(
         raise InputError(f"{table.name} has no input to learn from: {found}. See `nominal`.")
     width = sum(len(getattr(dtype, "categories", [0])) for dtype in X.dtypes)
     require_at_most(len(X) * width, MOST_CELLS, "cells with nominal inputs one-hot", table.name)
-    X.index = y.index = (pd.RangeIndex(len(has_class)) if source is None else source.index)[
-        has_class
-    ]
-    groups = None
-    if settings.groups:
-        column = table.column(settings.groups)
-        labels = table.labels(column, if_missing="is empty. Every row needs a group.")
-        groups = pd.Series(labels, y.index, name=column)
-    split = None
-    if settings.date:
-        column = table.column(settings.date)
-        split = pd.Series(read_times(table, column, settings.date_format), y.index, name=column)
-    elif settings.split:
-        column = table.column(settings.split)
-        split = pd.Series(read_folds(table, column), y.index, name=column)
+    ids = pd.RangeIndex(len(has_class)) if source is None else source.index
+    X.index = y.index = ids[has_class]
+
+    def by_row(typed: str | None, read: Callable, *more: object) -> pd.Series | None:
+        column = typed and table.column(typed)
+        return pd.Series(read(table, column, *more), y.index, name=column) if column else None
+
+    groups = by_row(settings.groups, Table.labels, "is empty. Every row needs a group.")
+    times = by_row(settings.date, read_times, settings.date_format)
+    split = by_row(settings.split, read_folds) if times is None else times
     overruled = [table.column(column) for column in [*settings.nominal, *settings.numeric]]
     given = _original_table(table, kinds, overruled, X, y)
     if source is not None:  # whose names need not be text
         names = {str(name): name for name in source.columns}
         given = replace(given, X=given.X.rename(columns=names))
     task = Task(name, X, y, origin, groups, kinds, int((~has_class).sum()), given)
+    output = Numbers if settings.regression else Labels
     return replace(task, kind=output, split=split, is_forward=bool(settings.date))
 
 
 def _original_table(
     table: Table, kinds: dict[str, str], overruled: list[str], X: pd.DataFrame, y: pd.Series
 ) -> OriginalTable:
-    offered = [
-        name for name, kind in kinds.items() if kind in (*NOT_LEARNED_FROM, NUMERIC, NOMINAL)
-    ]
+    offered = [c for c, kind in kinds.items() if kind in (*NOT_LEARNED_FROM, NUMERIC, NOMINAL)]
     typed = [name for name in offered if table.typed and name not in overruled]
     columns = {}
     for name in offered:
@@ -116,17 +101,12 @@ def _given_kinds(table: Table, settings: Settings) -> dict[str, str]:
     last = table.frame.columns[-1]
     target = last if settings.target is None else table.column(settings.target, "target")
     kinds = {target: "class"}
-    for kind, names in [
-        ("groups", [settings.groups] if settings.groups else []),
-        ("time", [settings.date] if settings.date else []),
-        ("folds", [settings.split] if settings.split else []),
-        ("dropped", settings.drop),
-        (NOMINAL, settings.nominal),
-        (NUMERIC, settings.numeric),
-    ]:
+    given = {"groups": settings.groups, "time": settings.date, "folds": settings.split}
+    lists = {"dropped": settings.drop, NOMINAL: settings.nominal, NUMERIC: settings.numeric}
+    allowed = [("class", NUMERIC if settings.regression else NOMINAL), ("groups", "folds")]
+    for kind, names in ({kind: [name] for kind, name in given.items() if name} | lists).items():
         for column in map(table.column, names):
             earlier = kinds.setdefault(column, kind)
-            allowed = [("class", NUMERIC if settings.regression else NOMINAL), ("groups", "folds")]
             if earlier != kind and (earlier, kind) not in allowed:
                 raise InputError(f"Column {column!r} cannot be both {earlier} and {kind}.")
     return kinds
@@ -170,12 +150,10 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
 
 
 def _quantities(table: Table, target: str) -> pd.Series:
-    numbers, is_word = table.numbers(target)
+    numbers, is_word = table.finite(target)
     if is_word.any():
         remedy = "Correct it, choose another `target`, or for classes leave out `regression`."
         raise InputError(f"{table.not_a_number(target, is_word)}. {remedy}")
-    if np.isinf(numbers).any():
-        raise InputError(f"{table.place(target, np.isinf(numbers))} is infinite. Leave it empty.")
     table.refuse_total(target, numbers)
     if (y := pd.Series(numbers, name=target)).nunique() < 2:
         raise InputError(f"{table.name}: the target {target!r} is constant. See `target`.")
@@ -183,18 +161,11 @@ def _quantities(table: Table, target: str) -> pd.Series:
 
 
 def _numeric(table: Table, column: str) -> np.ndarray:
-    numbers, is_word = table.numbers(column)
-    if np.isinf(numbers).any():
-        raise InputError(f"{table.place(column, np.isinf(numbers))} is infinite. Leave it empty.")
+    numbers, is_word = table.finite(column)
     if is_word.any() and np.isnan(numbers).all():
-        raise InputError(
-            f"{table.name}: column {column!r} has no numbers, so it cannot be numeric."
-        )
-    if (
-        not table.typed
-        and _DAYS[0] < np.fmin.reduce(numbers)
-        and np.fmax.reduce(numbers) < _DAYS[1]
-    ):
+        raise InputError(f"{table.name}: {column!r} has no numbers, so it cannot be `numeric`.")
+    least, most = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    if not table.typed and _DAYS[0] < least <= most < _DAYS[1]:
         warn(
             f"{table.name}: if {column!r} holds dates, as a spreadsheet counts days, `drop` it "
             "or give it to `date`."

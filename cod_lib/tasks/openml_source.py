@@ -1,25 +1,25 @@
 """Tasks from OpenML: the paper's in the form in which it used them, and any other by its id."""
 
-from collections.abc import Iterator
+import hashlib
+import multiprocessing.pool
+import os
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
 
 import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
+from cod_lib.reading.formats import as_table
 from cod_lib.reading.table import Table
 from cod_lib.settings import Settings
 from cod_lib.tasks.bundle import BUNDLE, load_bundled
 from cod_lib.tasks.from_table import named_columns, task_from_table
-from cod_lib.tasks.openml_download import (
-    DeadlineError,
-    DownloadError,
-    NoAnswerError,
-    download,
-    forget,
-    suite_ids,
-)
 from cod_lib.tasks.task import Task
 
 NOT_ON_OPENML = {
@@ -29,6 +29,20 @@ NOT_ON_OPENML = {
     "stgern": "OpenML's copy may be rescaled",
     "wave21": "OpenML has the version with noise inputs",
 }
+_UNKNOWN_ID = (111, 601)  # the server's codes, for a data set and for a study
+_DATABASE_DOWN = 107
+
+
+class DownloadError(Exception):
+    """Why there is no data, in words for the user."""
+
+
+class NoAnswerError(DownloadError):
+    """The download failed in a way that says nothing about the data, as when the server is down."""
+
+
+class DeadlineError(NoAnswerError):
+    """The server may be down, or the data set may only be large."""
 
 
 def load_paper_task(name: str, deadline: float) -> Task:
@@ -37,19 +51,19 @@ def load_paper_task(name: str, deadline: float) -> Task:
     recipe = pd.read_csv(BUNDLE / "openml_ids.csv", index_col=0, keep_default_na=False).loc[name]
     way_out = 'Try again later, or use the copy in the package: `source="bundled"`.'
     with _explained(f"Task {name} (OpenML id {recipe['openml_id']})", way_out):
-        table, dataset = download(int(recipe["openml_id"]), deadline)
+        table, dataset = _download(int(recipe["openml_id"]), deadline)
         try:
             return _to_papers_form(table, recipe, dataset.default_target_attribute, name)
         except DownloadError:
-            forget(dataset)
+            _forget(dataset)
             raise
 
 
 def load_dataset(typed: str, settings: Settings) -> Task:
     """`openml:ID`, with its default target and without the columns that OpenML says to ignore."""
-    dataset_id = openml_id(typed)
+    dataset_id = _id_in(typed)
     with _explained(f"Task {typed}"):
-        table, dataset = download(dataset_id, settings.deadline)
+        table, dataset = _download(dataset_id, settings.deadline)
     target = settings.target or dataset.default_target_attribute
     if target is None:
         raise InputError(f"Task {typed} has no default target. Name one with `target`.")
@@ -70,7 +84,12 @@ def load_suite(typed: str, settings: Settings) -> list[Task]:
     One member that passes the deadline may only be large, so it takes two of those in a row.
     """
     with _explained(f"Suite {typed}"):
-        members = suite_ids(openml_id(typed), settings.deadline)
+        suite_id = _id_in(typed)
+        members = _ask(
+            lambda openml: openml.study.get_suite(suite_id).data, "suite", settings.deadline
+        )
+    if not members:
+        raise InputError(f"{typed}: the suite is empty. Check the id.")
     tasks, last_was_late = [], False
     for member in members:
         try:
@@ -87,7 +106,7 @@ def load_suite(typed: str, settings: Settings) -> list[Task]:
     return tasks
 
 
-def openml_id(typed: str) -> int:
+def _id_in(typed: str) -> int:
     kind, _, number = typed.partition(":")
     if not number.isdecimal():
         raise InputError(f"{typed} needs a number after the colon, such as {kind}:99.")
@@ -133,3 +152,76 @@ def _to_papers_form(table: Table, recipe: Any, default_target: Any, name: str) -
 def _expect(what: str, found: int, expected: int) -> None:
     if found != expected:
         raise DownloadError(f"unexpected shape: {found} {what} where {expected} were expected")
+
+
+def _download(dataset_id: int, deadline: float) -> tuple[Table, Any]:
+    """The data, and the client's description of it."""
+
+    def intact(openml: Any) -> Any:
+        """The client checks a file as it arrives but never again, so check the cached one."""
+        dataset = openml.datasets.get_dataset(dataset_id, download_data=True)
+        is_damaged = dataset.md5_checksum and _forget(dataset)
+        return (
+            openml.datasets.get_dataset(dataset_id, download_data=True) if is_damaged else dataset
+        )
+
+    dataset = _ask(intact, "data set", deadline)
+    # The client keeps the status to itself, in the description beside the file.
+    description = ElementTree.parse(Path(dataset.data_file).with_name("description.xml"))
+    if description.findtext("{*}status") == "deactivated":
+        warn(f"OpenML has deactivated data set {dataset_id}, so it may be faulty. See its page.")
+    try:
+        return replace(as_table(dataset.data_file), name=f"openml:{dataset_id}"), dataset
+    except InputError as error:
+        _forget(dataset)
+        raise DownloadError(str(error).rstrip(".")) from None
+
+
+def _forget(dataset: Any) -> bool:
+    """Remove the file unless it matches its checksum, or the client would serve it for ever."""
+    content = Path(dataset.data_file).read_bytes()
+    forms = content, content.replace(b"\r\n", b"\n")  # on Windows, the client lengthens each line
+    digests = [hashlib.md5(form, usedforsecurity=False).hexdigest() for form in forms]
+    if is_bad := dataset.md5_checksum not in digests:
+        Path(dataset.data_file).unlink()
+    return is_bad
+
+
+def _ask(request: Callable[[Any], Any], what: str, deadline: float) -> Any:
+    """The client sets no timeout, so it gets a thread that we can walk away from."""
+    import openml
+
+    # Parquet gives other types than ARFF, and has no checksum.
+    users_setting = os.environ.get("OPENML_SKIP_PARQUET")
+    os.environ["OPENML_SKIP_PARQUET"] = "true"
+    try:
+        with multiprocessing.pool.ThreadPool(1) as pool:
+            return pool.apply_async(request, [openml]).get(deadline)
+    except multiprocessing.TimeoutError:
+        late = f"the server did not deliver it within {deadline:g} seconds"
+        raise DeadlineError(f"{late}. Allow more with `deadline`") from None
+    except Exception as error:
+        raise _explain(error, what) from None
+    finally:
+        del os.environ["OPENML_SKIP_PARQUET"]
+        if users_setting is not None:
+            os.environ["OPENML_SKIP_PARQUET"] = users_setting
+
+
+def _explain(error: Exception, what: str) -> DownloadError:
+    from openml.exceptions import OpenMLServerError
+    from requests import RequestException
+
+    if isinstance(error, RequestException) or (code := getattr(error, "code", 0)) == _DATABASE_DOWN:
+        return NoAnswerError("the server or its database cannot be reached, or broke off")
+    if isinstance(error, OSError):
+        return NoAnswerError(f"the client's cache (OPENML_CACHE_DIR) cannot be used: {error}")
+    if code in _UNKNOWN_ID:
+        return DownloadError(f"the server knows no {what} with that id")
+    if "entity type 'run" in str(error):
+        return DownloadError("that id is a study of runs, not a suite of tasks")
+    if re.search(r"Status code: (403|404|410)", str(error)):
+        return DownloadError(f"the server refuses the {what}, or no longer has it")
+    if type(error) in (KeyError, OpenMLServerError, ExpatError):
+        return NoAnswerError("the reply is not OpenML's XML, but perhaps an HTML error page")
+    return DownloadError(f"OpenML's client says: {' '.join(str(error).split()).rstrip('.')}")

@@ -86,14 +86,20 @@ def test_a_variant_is_the_same_task(tmp_path, name):
         ("", "needs a header"),
         ((CASES / "orange_three_row_header.tab").read_text(), "lines 2 and 3"),
         ("x\ty\ncontinuous\tno yes\n\tclass\n1\tno\n2\tyes\n", "lines 2 and 3"),
-        (b"\xd0\xcf\x11\xe0\0\0", "Save it as"),
-        (through_pandas("to_excel", engine="openpyxl")[:500], "cannot be read as xlsx"),
+        (b"\xd0\xcf\x11\xe0\0\0", "save it as CSV"),
+        (through_pandas("to_excel", engine="openpyxl"), r"nor named \.xlsx"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
 def test_an_unclear_file_names_the_cause(tmp_path, content, words):
     with pytest.raises(InputError, match=words):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("sheet.xlsx", "xlsx"), ("columns.parquet", "Parquet")])
+def test_a_damaged_file_is_named_with_its_format(tmp_path, name, kind):
+    with pytest.raises(InputError, match=f"{name} cannot be read as {kind}"):
+        read(tmp_path, VARIANTS[name][:500], name)
 
 
 def test_other_columns_settle_what_a_separator_means(tmp_path):

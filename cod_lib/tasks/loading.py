@@ -83,8 +83,7 @@ def read_tasks(names: Tasks, settings: Settings) -> list[Task]:
     given: Any = [names] if isinstance(names, pd.DataFrame | Task) else names
     listed = given if isinstance(given, list | tuple) else as_names(given)
     wanted = [task for name in listed for task in _expand(name, settings.regression)]
-    has_suite = any(isinstance(name, str) and name.startswith("openml-suite:") for name in wanted)
-    if settings.test is not None and (len(wanted) > 1 or has_suite):
+    if settings.test is not None and len(wanted) > 1:
         raise InputError("`test` is the test set of one task, so name only one.")
     if not wanted:
         raise InputError("Name at least one task, such as: iris")
@@ -94,7 +93,8 @@ def read_tasks(names: Tasks, settings: Settings) -> list[Task]:
     for name in wanted:
         own = bare if has_files and _is_bundled_name(name) else settings
         is_suite = isinstance(name, str) and name.startswith("openml-suite:")
-        for task in openml_source.load_suite(name, own) if is_suite else [_load(name, own)]:
+        is_many = is_suite and settings.test is None  # with a test set, `_load` refuses it
+        for task in openml_source.load_suite(name, own) if is_many else [_load(name, own)]:
             _require_kind(task, settings.regression)
             earlier = tasks.setdefault(task.name, task)
             if earlier is not task and earlier.checksum() != task.checksum():
@@ -113,9 +113,8 @@ def _load(given: Any, settings: Settings) -> Task:
     if is_on_server:
         return openml_source.load_dataset(given, settings)
     task = given if isinstance(given, Task) else _load_by_name(given, settings)
-    if settings.target not in (None, "class", task.y.name) or named_columns(
-        replace(settings, target=None)
-    ):
+    other_columns = named_columns(replace(settings, target=None))
+    if other_columns or settings.target not in (None, "class", task.y.name):
         raise InputError(
             f"Task {task.name} is loaded already. Give its options to load_task."
             if task is given

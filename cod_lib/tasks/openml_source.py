@@ -52,11 +52,7 @@ def load_paper_task(name: str, deadline: float) -> Task:
     way_out = 'Try again later, or use the copy in the package: `source="bundled"`.'
     with _explained(f"Task {name} (OpenML id {recipe['openml_id']})", way_out):
         table, dataset = _download(int(recipe["openml_id"]), deadline)
-        try:
-            return _to_papers_form(table, recipe, dataset.default_target_attribute, name)
-        except DownloadError:
-            _forget(dataset)
-            raise
+        return _to_papers_form(table, recipe, dataset.default_target_attribute, name)
 
 
 def load_dataset(typed: str, settings: Settings) -> Task:
@@ -156,16 +152,7 @@ def _expect(what: str, found: int, expected: int) -> None:
 
 def _download(dataset_id: int, deadline: float) -> tuple[Table, Any]:
     """The data, and the client's description of it."""
-
-    def intact(openml: Any) -> Any:
-        """The client checks a file as it arrives but never again, so check the cached one."""
-        dataset = openml.datasets.get_dataset(dataset_id, download_data=True)
-        is_damaged = dataset.md5_checksum and _forget(dataset)
-        return (
-            openml.datasets.get_dataset(dataset_id, download_data=True) if is_damaged else dataset
-        )
-
-    dataset = _ask(intact, "data set", deadline)
+    dataset = _ask(lambda openml: _intact_dataset(openml, dataset_id), "data set", deadline)
     # The client keeps the status to itself, in the description beside the file.
     description = ElementTree.parse(Path(dataset.data_file).with_name("description.xml"))
     if description.findtext("{*}status") == "deactivated":
@@ -173,18 +160,18 @@ def _download(dataset_id: int, deadline: float) -> tuple[Table, Any]:
     try:
         return replace(as_table(dataset.data_file), name=f"openml:{dataset_id}"), dataset
     except InputError as error:
-        _forget(dataset)
         raise DownloadError(str(error).rstrip(".")) from None
 
 
-def _forget(dataset: Any) -> bool:
-    """Remove the file unless it matches its checksum, or the client would serve it for ever."""
+def _intact_dataset(openml: Any, dataset_id: int) -> Any:
+    """The client checks a file as it arrives, and would then serve it for ever, damaged or not."""
+    dataset = openml.datasets.get_dataset(dataset_id, download_data=True)
     content = Path(dataset.data_file).read_bytes()
-    forms = content, content.replace(b"\r\n", b"\n")  # on Windows, the client lengthens each line
-    digests = [hashlib.md5(form, usedforsecurity=False).hexdigest() for form in forms]
-    if is_bad := dataset.md5_checksum not in digests:
-        Path(dataset.data_file).unlink()
-    return is_bad
+    for form in content, content.replace(b"\r\n", b"\n"):  # on Windows, it lengthens each line
+        if hashlib.md5(form, usedforsecurity=False).hexdigest() == dataset.md5_checksum:
+            return dataset
+    Path(dataset.data_file).unlink()
+    return openml.datasets.get_dataset(dataset_id, download_data=True)
 
 
 def _ask(request: Callable[[Any], Any], what: str, deadline: float) -> Any:

@@ -12,11 +12,13 @@ from cod_lib.core.classes import is_no_answer, no_answer
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.labels import encode_labels
-from cod_lib.core.prediction_types import Labels, Numbers, PredictionType
+from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 from cod_lib.settings import Settings
 from cod_lib.toolkit.importing.joining import Predictions, missing_flags
 from cod_lib.toolkit.importing.probabilities import Probabilities, read_probabilities
+
+_Rows = dict[str, np.ndarray]  # by task, its row numbers: a line per repeat, a column per case
 
 
 class Imported(NamedTuple):
@@ -26,9 +28,8 @@ class Imported(NamedTuple):
 
 
 def import_predictions(read: Predictions, settings: Settings) -> Imported:
-    table, about, gap, *_ = read
-    table = table.set_axis(pd.Index(about["id"])) if "id" in about else table
-    truth, probabilities = about.get("truth"), None
+    about, truth, probabilities = read.about, read.about.get("truth"), None
+    table = read.answers.set_axis(pd.Index(about["id"])) if "id" in about else read.answers
     if truth is not None and truth.hasnans:
         raise InputError(
             f"The truth is missing for {truth.isna().sum():,} of {len(truth):,} cases, first "
@@ -40,109 +41,99 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
         probabilities = read_probabilities(table, truth, settings.positive)
         table = probabilities.labels().set_axis(table.index)
         settings = replace(settings, positive=probabilities.positive)
-    if table.shape[1] < 2:
+    if (models := table.shape[1]) < 2:
         raise InputError(f"COD needs two models' columns, and found only {list(table)}.")
-    require_at_most(table.shape[1], MOST_MODELS, "models", "The table")
-    is_missing = table.isna().to_numpy().T
-    _check_missing(table, is_missing, settings, gap)
-    rows_of = _rows_by_task(table.index, about)
+    require_at_most(models, MOST_MODELS, "models", "The table")
+    _check_missing(gaps := table.isna(), settings, read.gap)
+    rows_of, dropped = _rows_by_task(table.index, about), dict[str, pd.DataFrame]()
     if "id" in about and any(table.index[rows[0]].has_duplicates for rows in rows_of.values()):
         warn("Some ids repeat, and each row counts as a case of its own. See `repeat` and `task`.")
-    dropped = {}
     if settings.missing == "drop":
-        for name, rows in rows_of.items():
-            lacks = is_missing[:, rows].any(axis=1).T
-            dropped[name] = pd.DataFrame(lacks[lacks.any(axis=1)], columns=table.columns)
-        rows_of = _complete(rows_of, is_missing.any(axis=0), pd.concat(dropped).sum())
-    kind: PredictionType = Numbers if settings.regression else Labels
+        rows_of, dropped = _complete(rows_of, gaps)
+    columns = [*table.items(), *([] if truth is None else [("truth", truth)])]
     if settings.regression:
-        columns = [*(own for _, own in table.items()), *([] if truth is None else [truth])]
-        values, classes = np.array(columns, dtype=float), list[str]()
+        values, classes = np.array([own for _, own in columns], dtype=float), list[str]()
     else:
-        values, classes = _numbered(table, truth, is_missing, probabilities)
-    fold = _in_order("fold", about.get("fold"), len(table))
+        values, classes = _numbered(columns, gaps, probabilities.classes if probabilities else [])
+    kind = Numbers if settings.regression else Labels
+    fold, tasks = _in_order("fold", about.get("fold"), len(table)), {}
     described = about.filter(regex="^by ").rename(columns=lambda role: role.removeprefix("by "))
-    tasks = {}
     for name, rows in rows_of.items():
-        own, its_classes = values.take(rows, axis=1), classes
+        own, labels = values.take(rows, axis=1), classes
         if classes:
-            own, its_classes = _renumbered(
-                own, classes, len(probabilities.classes) if probabilities else 0
-            )
-        task = _held_out(table, own, its_classes, rows, fold, kind)
-        if settings.regression and np.ptp(task.truth) == 0:
+            own, labels = _renumbered(own, classes, probabilities.classes if probabilities else [])
+        true = np.full(rows.shape, kind.unknown) if truth is None else own[models]
+        folds = np.array(
+            [np.unique(line, return_inverse=True)[1] for line in fold[rows]], fold.dtype
+        )
+        if (truth is not None and (true != true[0]).any()) or np.ptp(folds.max(axis=1)):
+            raise InputError("Repeats must have the same cases and as many folds. See `id`.")
+        if settings.regression and np.ptp(true) == 0:
             raise InputError(
-                f"The truth of {name} is always {task.truth[0]:g}, so distances cannot be scaled "
+                f"The truth of {name} is always {true[0, 0]:g}, so distances cannot be scaled "
                 "by its spread. Check `truth`, or leave that column out (`drop`)."
             )
+        ids, predicted = table.index[rows[0]].to_flat_index(), own[:models].swapaxes(0, 1)
+        task = HeldOut(list(table.columns), labels, predicted, true[0], folds, ids=ids, kind=kind)
         if probabilities:
-            task = replace(task, scores=partial(_scores, probabilities, its_classes, rows))
-        if not described.empty:
-            task = replace(task, about=described.iloc[rows[0]].set_axis(task.ids))
-        tasks[name] = replace(task, target=read.target or task.target)
+            task = replace(task, scores=partial(_scores, probabilities, labels, rows))
+        cases = None if described.empty else described.iloc[rows[0]].set_axis(ids)
+        tasks[name] = replace(task, about=cases, target=read.target or task.target)
     return Imported(tasks, settings, dropped)
 
 
-def _check_missing(
-    table: pd.DataFrame, is_missing: np.ndarray, settings: Settings, gap: str
-) -> None:
-    counts = pd.Series(is_missing.sum(axis=1), table.columns)
-    counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
-    if len(counts) and counts.iloc[0] == len(table):
-        raise InputError(f"{counts.index[0]!r} has no answer at all. Leave it out (`drop`).")
-    if len(counts) and not settings.missing:
+def _check_missing(gaps: pd.DataFrame, settings: Settings, first_gap: str) -> None:
+    if len(silent := gaps.columns[gaps.all()]):
+        raise InputError(f"{silent[0]!r} has no answer at all. Leave it out (`drop`).")
+    if not settings.missing and gaps.any(axis=None):
         raise InputError(
-            f"{gap}Missing answers: {counts.sum():,} ({_most_missing(counts)}), in "
-            f"{is_missing.any(axis=0).sum():,} of {len(table):,} rows. Say what to do with "
+            f"{first_gap}Missing answers: {gaps.sum().sum():,} ({_most_missing(gaps)}), in "
+            f"{gaps.any(axis=1).sum():,} of {len(gaps):,} rows. Say what to do with "
             f"{missing_flags(settings)}."
         )
 
 
-def _complete(
-    rows_of: dict[str, np.ndarray], has_gap: np.ndarray, counts: pd.Series
-) -> dict[str, np.ndarray]:
-    """Without the cases that lack an answer in any repeat."""
-    kept = {name: rows[:, ~has_gap[rows].any(axis=0)] for name, rows in rows_of.items()}
-    if emptied := [name for name, rows in kept.items() if not rows.size]:
-        raise InputError(f"`missing='drop'` leaves nothing of {emptied[0]}: every row has a gap.")
-    before, after = (sum(rows.shape[1] for rows in own.values()) for own in (rows_of, kept))
-    if after < before:
-        share = f"{before - after:,} of {before:,} cases"
-        warn(f"Left out for a missing answer: {share} ({_most_missing(counts)}).")
-    return kept
+def _complete(rows_of: _Rows, gaps: pd.DataFrame) -> tuple[_Rows, dict[str, pd.DataFrame]]:
+    """The cases that have every answer in every repeat, and what each of the others lacks."""
+    kept, dropped, is_missing = {}, {}, gaps.to_numpy()
+    for name, rows in rows_of.items():
+        lacks = is_missing[rows].any(axis=0)
+        if (has_gap := lacks.any(axis=1)).all():
+            raise InputError(f"`missing='drop'` leaves nothing of {name}: every row has a gap.")
+        kept[name] = rows[:, ~has_gap]
+        dropped[name] = pd.DataFrame(lacks[has_gap], columns=gaps.columns)
+    if len(lost := pd.concat(dropped)):
+        share = f"{len(lost):,} of {sum(rows.shape[1] for rows in rows_of.values()):,} cases"
+        warn(f"Left out for a missing answer: {share} ({_most_missing(lost)}).")
+    return kept, dropped
 
 
-def _most_missing(counts: pd.Series) -> str:
-    counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
+def _most_missing(gaps: pd.DataFrame) -> str:
+    counts = gaps.loc[:, gaps.any()].sum().sort_values(ascending=False, kind="stable")
     most = ", ".join(f"{name} {count:,}" for name, count in counts.head(3).items())
     return most + ", ..." * (len(counts) > 3)
 
 
-def _numbered(
-    table: pd.DataFrame, truth: Any, is_missing: np.ndarray, probabilities: Probabilities | None
-) -> tuple[np.ndarray, list[str]]:
-    """A row of numbers for each model and for any truth, and the label behind each number."""
-    columns = [*table.items(), *([] if truth is None else [("truth", truth)])]
+def _numbered(columns: list, gaps: pd.DataFrame, scored: list[str]) -> tuple[np.ndarray, list[str]]:
+    """A row of numbers for each of the named columns, and the label behind each number.
+
+    The `scored` classes, which have probabilities, are there whether or not they are ever said.
+    """
     parts = [_codes_and_labels(own) for _, own in columns]
     # Only each column's distinct labels are compared, repeated so that the lengths are equal.
-    cycle = np.arange(min(len(table), 2 * sum(len(distinct) for _, distinct in parts)))
+    cycle = np.arange(min(len(gaps), 2 * sum(len(distinct) for _, distinct in parts)))
     named = [(n, own[cycle % len(own)]) for (n, _), (_, own) in zip(columns, parts, strict=True)]
     numbers, found = encode_labels(named)
-    classes = list(map(str, found))
-    if probabilities:  # its classes come first, whether or not they are ever said
-        order = np.array([probabilities.classes.index(label) for label in classes])
-        numbers, classes = order[numbers], [*probabilities.classes]
-    elif len(classes) > max(20, len(table) / 2) and all(k.lstrip("-").isdigit() for k in classes):
-        warn(
-            f"{len(classes):,} numbers are taken for classes. For quantities, add "
-            "`regression=True`."
-        )
-    gapped = np.flatnonzero(is_missing.any(axis=1))
-    numbers = numbers.astype(np.min_scalar_type(len(classes) + len(gapped)))
+    said, gapped = list(map(str, found)), np.flatnonzero(gaps.any())
+    if len(said) > max(20, len(gaps) / 2, len(scored)) and all(
+        k.lstrip("-").isdigit() for k in said
+    ):
+        warn(f"{len(said):,} numbers are taken for classes. For quantities, add `regression=True`.")
+    classes = said + [k for k in [*scored, *map(no_answer, gaps.columns[gapped])] if k not in said]
+    numbers = numbers.astype(np.min_scalar_type(len(classes)))
     labels = np.array([own.take(codes) for own, (codes, _) in zip(numbers, parts, strict=True)])
     for row in gapped:
-        classes = list(dict.fromkeys([*classes, no_answer(table.columns[row])]))
-        labels[row, is_missing[row]] = classes.index(no_answer(table.columns[row]))
+        labels[row, gaps.iloc[:, row]] = classes.index(no_answer(gaps.columns[row]))
     return labels, classes
 
 
@@ -152,9 +143,11 @@ def _codes_and_labels(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return pd.factorize(column)
 
 
-def _renumbered(labels: np.ndarray, classes: list[str], kept: int) -> tuple[np.ndarray, list[str]]:
-    """For one task: the classes that it has, and the first `kept`, in alphabetical order."""
-    used = set(range(kept))
+def _renumbered(
+    labels: np.ndarray, classes: list[str], scored: list[str]
+) -> tuple[np.ndarray, list]:
+    """For one task: the classes that it has, and the `scored` ones, in alphabetical order."""
+    used = set(map(classes.index, scored))
     for line in labels:
         used.update(pd.unique(line.ravel()).tolist() if len(used) < len(classes) else [])
     present = sorted(used, key=lambda number: (is_no_answer(classes[number]), classes[number]))
@@ -162,9 +155,7 @@ def _renumbered(labels: np.ndarray, classes: list[str], kept: int) -> tuple[np.n
         return labels, classes
     numbers = np.zeros(len(classes), dtype=labels.dtype)
     numbers[present] = np.arange(len(present))
-    return np.array([numbers.take(line) for line in labels]), [
-        classes[number] for number in present
-    ]
+    return np.array([numbers.take(line) for line in labels]), [classes[n] for n in present]
 
 
 def _scores(
@@ -178,7 +169,7 @@ def _scores(
     return scores
 
 
-def _rows_by_task(ids: pd.Index, about: pd.DataFrame) -> dict[str, np.ndarray]:
+def _rows_by_task(ids: pd.Index, about: pd.DataFrame) -> _Rows:
     repeat = _in_order("repeat", about.get("repeat"), len(ids))
     if "task" not in about:
         return {"predictions": _rows_by_repeat(ids, np.arange(len(ids)), repeat)}
@@ -216,23 +207,3 @@ def _rows_by_repeat(ids: pd.Index, in_task: np.ndarray, repeat: np.ndarray) -> n
             "leave them out (`drop`, or reset_index(drop=True)) to match the rows by position."
         )
     return np.array([rows[ids[rows].get_indexer(first)] for rows in repeats])
-
-
-def _held_out(
-    table: pd.DataFrame,
-    own: np.ndarray,
-    classes: list,
-    rows: np.ndarray,
-    fold: np.ndarray,
-    kind: PredictionType,
-) -> HeldOut:
-    """`own` has a row per column of `table`, and one more if the truth is known."""
-    models = table.shape[1]
-    is_unlike = len(own) > models and (own[models] != own[models, 0]).any()
-    if is_unlike or len({len(np.unique(folds)) for folds in fold[rows]}) > 1:
-        raise InputError("Repeats must have the same cases and as many folds. See `id`.")
-    truth = own[models, 0] if len(own) > models else np.full(rows.shape[1], kind.unknown)
-    ids = table.index[rows[0]].to_flat_index()
-    folds = np.array([np.unique(line, return_inverse=True)[1] for line in fold[rows]], fold.dtype)
-    predicted = own[:models].swapaxes(0, 1)
-    return HeldOut(list(table.columns), classes, predicted, truth, folds, ids=ids, kind=kind)

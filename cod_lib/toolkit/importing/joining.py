@@ -104,8 +104,7 @@ def _agreed(parts: Sequence[Predictions], role: str, ids: pd.Series) -> pd.Serie
     if len(differ := given[given != first.reindex(given.index)]):
         raise InputError(
             f"The rows of the id {ids[differ.index[0]]} differ in {role.removeprefix('by ')}: "
-            f"{first[differ.index[0]]} and {differ.iloc[0]}. Correct that, or leave the "
-            "column out. "
-            "If they are different cases, see `id`, `task` and `repeat`."
+            f"{first[differ.index[0]]} and {differ.iloc[0]}. Correct that, or leave the column "
+            "out. If they are different cases, see `id`, `task` and `repeat`."
         )
     return first.reindex(ids.index)

@@ -13,29 +13,52 @@ from cod_lib.settings import Settings
 from cod_lib.toolkit.importing.joining import Predictions
 
 
-def in_one_coding(read: Predictions, settings: Settings, marks: str) -> Predictions:
-    """The labels, which are text, in one spelling, with `map` applied, and checked."""
+def in_one_coding(
+    read: Predictions, settings: Settings, marks: str = ".", by_value: bool = False
+) -> Predictions:
+    """The labels in one spelling, with `map` applied, and checked.
+
+    Labels that are compared `by_value` stay as they are, unless `map` names them by their text.
+    """
     has_classes = "truth" in read.about and not settings.regression
+    has_labels = not (settings.probabilities or settings.regression)
     labels = [read.about["truth"].rename(read.target or "truth")] if has_classes else []
-    is_numeric = settings.probabilities or settings.regression
-    labels += [] if is_numeric else [column for _, column in read.answers.items()]
+    labels += [column for _, column in read.answers.items() if has_labels]
+    if settings.map and not labels:
+        raise InputError("With `probabilities`, `map` renames the true classes. Give `truth`.")
     if not labels:
-        if settings.map:
-            raise InputError("With `probabilities`, `map` renames the true classes. Give `truth`.")
         return read
-    table, vouched_for = _recode(labels, settings.map, marks, has_classes)
-    if "NA" not in vouched_for and any("NA" in own.cat.categories for _, own in table.items()):
-        warn(
-            "NA is read as a class. If it means missing, as in R: `map=['NA=']` (else "
-            "`map=['NA=NA']`)."
-        )
+    labels = list(map(_with_blanks_missing, labels)) if by_value else labels
+    if by_value and not settings.map:
+        table = pd.concat(labels, axis=1)
+        _warn_of_strangers(labels[1:], set(labels[0].unique() if has_classes else []))
+    else:
+        texts = [own.astype("string") for own in labels] if by_value else labels
+        table, vouched_for = _recode(texts, settings.map, marks, has_classes)
+        # A gap that is about to be refused may hide a label, and so pass for another coding.
+        judged = table.iloc[:, : int(has_classes) if settings.missing else None]
+        if has_labels and judged.notna().all(axis=None):
+            _check_codings(table, has_classes, vouched_for)
+    answers = table.iloc[:, int(has_classes) :] if has_labels else read.answers
     about = read.about.assign(truth=table.iloc[:, 0]) if has_classes else read.about
-    if is_numeric:
-        return read._replace(about=about)
-    # A gap that is about to be refused may hide a label, and so pass for another coding.
-    if table.iloc[:, : int(has_classes) if settings.missing else None].notna().all(axis=None):
-        _check_codings(table, has_classes, vouched_for)
-    return read._replace(answers=table.iloc[:, int(has_classes) :], about=about)
+    return read._replace(answers=answers, about=about)
+
+
+def _with_blanks_missing(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "f" and column.hasnans and (column.dropna() % 1 == 0).all():
+        return column.astype("Int64")  # it was only the gaps that made them floats
+    if column.dtype.kind in "biuf":
+        return column
+    blanks = [text for text in column.unique() if isinstance(text, str) and not text.strip()]
+    column = column.mask(column.isin(blanks)) if blanks else column
+    return column.cat.remove_unused_categories() if column.dtype == "category" else column
+
+
+def _warn_of_strangers(answers: list[pd.Series], classes: set) -> None:
+    if len(classes) > 1 and (
+        apart := {str(a.name) for a in answers if classes.isdisjoint(a.unique())}
+    ):
+        warn(f"No label of {_some(apart)} is a true class. If that is no model, see `by`.")
 
 
 def _recode(
@@ -62,7 +85,11 @@ def _recode(
         for own in used:
             own[old] = new or None
     table = pd.DataFrame(dict(enumerate(map(respelt, columns, changes))), labels[0].index)
-    return table.set_axis(names, axis=1), {new for own in changes for new in own.values() if new}
+    vouched_for = {new for own in changes for new in own.values() if new}
+    if "NA" not in vouched_for and any("NA" in own.cat.categories for _, own in table.items()):
+        remedy = "If it means missing, as in R: `map=['NA=']` (else `map=['NA=NA']`)."
+        warn(f"NA is read as a class. {remedy}")
+    return table.set_axis(names, axis=1), vouched_for
 
 
 def _check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[str]) -> None:

@@ -108,10 +108,8 @@ def _is_identifier(table: Table, name: str, settings: Settings) -> bool:
         return name.casefold() == "id"
     if column_types.is_named_as_id(name) or len(table.frame) <= 20:
         return column_types.is_named_as_id(name)
-    is_quantity = (settings.probabilities or settings.regression) and not table.numbers(name)[
-        1
-    ].all()
-    if is_quantity and not column_types.is_named_as_counter(name):
+    has_numbers = settings.probabilities or settings.regression
+    if has_numbers and not (table.numbers(name)[1].all() or column_types.is_named_as_counter(name)):
         return False  # a regressor's whole numbers may well all differ
     return column_types.column_type(table, name) == column_types.IDENTIFIER
 
@@ -154,7 +152,7 @@ def _role(table: Table, role: str, name: str, settings: Settings) -> Any:
 
 def _quantities(table: Table, name: str, settings: Settings) -> np.ndarray:
     """A column of probabilities or of a regressor's numbers, with NaN where it is blank."""
-    values, is_word = table.numbers(name)
+    values, is_word = table.finite(name)
     if is_word.any() and settings.probabilities:  # a model that gives only hard answers
         words = pd.Series(table.labels(name)[is_word]).astype(object)
         values[is_word] = words.map({"True": 1.0, "False": 0.0})
@@ -162,10 +160,6 @@ def _quantities(table: Table, name: str, settings: Settings) -> np.ndarray:
     if is_word.any():
         remedy = "Correct it." if is_word.mean() < 0.5 else advice_if_not_a_model(name)
         raise InputError(f"{table.not_a_number(name, is_word)}. {remedy}")
-    if (is_infinite := np.isinf(values)).any():
-        raise InputError(
-            f"{table.place(name, is_infinite)} is infinite. Correct or remove that row."
-        )
     return values
 
 

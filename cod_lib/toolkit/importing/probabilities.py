@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import Label
-from cod_lib.core.errors import InputError, did_you_mean, join_names, warn
+from cod_lib.core.classes import Label, resolve_class
+from cod_lib.core.errors import InputError, join_names, warn
 
 _ROUNDING = 0.025  # by which a row may miss 1: five classes, written with two decimals
 _PAIRS = [("0", "1"), ("False", "True")]
@@ -51,18 +51,13 @@ def read_probabilities(
     if len(classes) < 2:
         classes = _both_classes(classes, positive)
     if positive is not None:
-        if (found := find_class(positive, classes)) is None:
-            raise InputError(
-                f"Unknown positive class {str(positive)!r}. {did_you_mean(str(positive), classes)}"
-            )
-        positive = found
+        positive = find_class(positive, classes) or resolve_class(positive, classes)
     elif len(classes) == 2 and (find_class(0, classes) or find_class(-1, classes)):
         positive = find_class(1, classes)
     values = {m: _values(table, m, own, classes, positive) for m, own in models.items()}
     if len(classes) == 2 and not known:
-        _warn_of_confidences(
-            table[[n for own in models.values() if len(own) == 1 for n in own.values()]]
-        )
+        alone = [name for own in models.values() if len(own) == 1 for name in own.values()]
+        _warn_of_confidences(table[alone])
         _warn_of_reversed(values, None if truth is None else (truth == classes[0]).to_numpy())
     return Probabilities(classes, positive, values)
 

@@ -1,6 +1,5 @@
 """Predictions that were made elsewhere: in files, in folders of logs, or in a table in memory."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -66,8 +65,8 @@ def import_table(table: Any, options: Mapping[str, Any]) -> Imported:
         name = getattr(given["truth"], "name", None)
         read = read._replace(target=name if isinstance(name, str) else None)
     else:
-        settings = replace(settings, truth=read.target)
-    return import_predictions(_in_values(read, settings), settings)
+        settings = replace(settings, truth=settings.truth or read.target)
+    return import_predictions(in_one_coding(read, settings, by_value=True), settings)
 
 
 def to_pandas(values: Any) -> Any:
@@ -187,51 +186,12 @@ def _added(frame: pd.DataFrame, role: str, values: Any) -> str:
     return name
 
 
-def _in_values(read: Predictions, settings: Settings) -> Predictions:
-    """Labels in memory are compared by value, unless `map` names them: that takes their text."""
-    tidy = _as_text if settings.map else _with_blanks_missing
-    if "truth" in read.about and not settings.regression:
-        read.about["truth"] = tidy(read.about["truth"])
-    if has_labels := not (settings.probabilities or settings.regression):
-        read = read._replace(answers=read.answers.apply(tidy))
-    if has_labels and not settings.map:
-        _warn_of_lone_labels(read.answers, read.about.get("truth"))
-    return in_one_coding(read, settings, ".") if settings.map else read
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    return _with_blanks_missing(column).astype("category").cat.rename_categories(str)
-
-
-def _with_blanks_missing(column: pd.Series) -> pd.Series:
-    if column.dtype.kind == "f" and column.hasnans and (column.dropna() % 1 == 0).all():
-        return column.astype("Int64")  # it was only the gaps that made them floats
-    if column.dtype.kind in "biuf":
-        return column
-    blanks = [text for text in column.unique() if isinstance(text, str) and not text.strip()]
-    column = column.mask(column.isin(blanks)) if blanks else column
-    return column.cat.remove_unused_categories() if column.dtype == "category" else column
-
-
-def _warn_of_lone_labels(table: pd.DataFrame, truth: pd.Series | None) -> None:
-    if truth is not None and truth.nunique() > 1:
-        used = {name: set(column.dropna().unique()) for name, column in table.items()}
-        users = Counter(label for own in [*used.values(), set(truth.unique())] for label in own)
-        if apart := [n for n, own in used.items() if own and all(users[k] == 1 for k in own)]:
-            warn(
-                f"No other column has a label of {', '.join(map(str, apart))}. If that is no "
-                "model, see `by`."
-            )
-
-
 def as_columns(models: Mapping[str, Any], about: pd.DataFrame | None) -> pd.DataFrame:
     """Paired by position. The first index among them names the cases.
 
     A model's table of probabilities becomes its columns MODEL:CLASS.
     """
-    indexed = [
-        own for own in (*models.values(), about) if isinstance(own, pd.Series | pd.DataFrame)
-    ]
+    indexed = [v for v in (*models.values(), about) if isinstance(v, pd.Series | pd.DataFrame)]
     parts: list[pd.DataFrame] = []
     for name, values in models.items():
         if np.ndim(values) not in (1, 2):
@@ -242,8 +202,7 @@ def as_columns(models: Mapping[str, Any], about: pd.DataFrame | None) -> pd.Data
             raise InputError(
                 f"{name} has {len(part):,} predictions, and old has {len(parts[0]):,}."
             )
-        parts.append(
-            part.add_prefix(f"{name}:") if part.shape[1] > 1 else part.set_axis([name], axis=1)
-        )
+        names = [f"{name}:{label}" for label in part] if part.shape[1] > 1 else [name]
+        parts.append(part.set_axis(names, axis=1))
     table = pd.concat(parts, axis=1)
     return table.set_axis(indexed[0].index) if indexed and len(indexed[0]) == len(table) else table

@@ -59,3 +59,9 @@ def test_repeats_with_other_ids_are_refused():
     with pytest.raises(InputError, match="different ids"):
         compare_predictions(table)
     assert compare_predictions(table.reset_index(drop=True)).matrix.iloc[0, 1] == 0.5
+
+
+def test_a_column_that_is_no_model_gets_a_warning():
+    table = pd.DataFrame({"a": [True, False], "b": [1, 1], "row": [7, 8]}, ["p", "p"])
+    with pytest.warns(UserWarning, match="No label of row is a true class"):
+        compare_predictions(table, [1, 0])

@@ -19,7 +19,7 @@ RESULT_CLASSES = [
     "cod_lib.measures.significance.MeanRanks",
     "cod_lib.paper.printed.Agreement",
     "cod_lib.toolkit.ranking.comparing.Leaderboard",
-    "cod_lib.toolkit.similarity.intervals.Likeness",
+    "cod_lib.toolkit.similarity.alike.Likeness",
 ]
 
 
@@ -29,7 +29,10 @@ def public_members(path: str) -> list[str]:
     listed = (names for home, names in LISTED.items() if pkgutil.resolve_name(home) is kind)
     ours = [base for base in kind.__mro__ if base.__module__.startswith("cod_lib")]
     has_own_few = issubclass(kind, pkgutil.resolve_name("cod_lib.learners._base.TabularClassifier"))
-    every = dict.fromkeys(name for base in ours for name in vars(base))
+    # A result's numbers may be in a base class beside it.
+    package = kind.__module__.rpartition(".")[0]
+    near = [base for base in ours if base.__module__.rpartition(".")[0] == package]
+    every = dict.fromkeys(name for base in near for name in vars(base))
     usual = ["fit", "predict", "predict_proba"] if has_own_few else list(every)
     return [
         name

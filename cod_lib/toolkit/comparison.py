@@ -15,8 +15,7 @@ from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.errors import InputError, resolve_name, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.toolkit.blending import Blend, blend
-from cod_lib.toolkit.ranking.comparing import leaderboard
-from cod_lib.toolkit.ranking.wording import which_is_best
+from cod_lib.toolkit.ranking.comparing import leaderboard, which_is_best
 from cod_lib.toolkit.similarity import likeness
 from cod_lib.toolkit.updates.diff import Diff
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+RARE_EVENTS = "errors or rare cases"  # of which a score needs some to have an interval
+
 
 class Finding(NamedTuple):
     """One thing that the predictions show, in plain sentences.
@@ -88,3 +90,11 @@ def interval_text(
     if math.isnan(low) or math.isnan(high):
         return f"too few {things} to tell how precise that is"
     return f"95% CI {show(low)} to {show(high)}"
+
+
+def gain_text(
+    gain: float, low: float, high: float, show: Callable[[float], str], unit: str = ""
+) -> str:
+    """A gain or a loss, with an interval of the same sign."""
+    what, ends = ("loss", (-high, -low)) if gain < 0 else ("gain", (low, high))
+    return f"a {what} of {show(abs(gain))}{unit} ({interval_text(*ends, show, RARE_EVENTS)})"

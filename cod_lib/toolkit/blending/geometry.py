@@ -102,8 +102,6 @@ def _products(squares: np.ndarray) -> np.ndarray:
 class NumberPoints:
     """One repeat of a regression. A point has a coordinate per case."""
 
-    loss = "mean squared error"
-
     def __init__(self, one: HeldOut, counted: np.ndarray) -> None:
         self.values, self.truth = one.predicted[0], one.truth
         self.is_hard = self.is_certain = self.is_cut = np.zeros(len(self.values), dtype=bool)
@@ -134,8 +132,6 @@ class LabelPoints:
     The truth and the hard votes are 1 for one class and 0 for the others. They stay labels,
     since thousands of different wrong answers would make those vectors huge.
     """
-
-    loss = "Brier score"
 
     def __init__(self, one: HeldOut, counted: np.ndarray) -> None:
         self.labels, self.truth, self.counted = one.predicted[0], one.truth, counted
@@ -173,9 +169,8 @@ class LabelPoints:
 
     def model(self, number: int, rows: np.ndarray, with_scores: bool) -> LabelMetrics:
         scores = self._scores(number, rows) if with_scores else None
-        return LabelMetrics(
-            self.labels[number].take(rows), self.truth.take(rows), scores, self.counted
-        )
+        labels = self.labels[number].take(rows)
+        return LabelMetrics(labels, self.truth.take(rows), scores, self.counted)
 
     def mixed(self, weights: np.ndarray, rows: np.ndarray) -> LabelMetrics:
         labels, truth = self.labels.take(rows, axis=1), self.truth[rows]
@@ -204,9 +199,3 @@ class LabelPoints:
         no, yes = self.true
         lead = scores[:, yes] - scores[:, no]
         return bool(np.any((lead > 1e-6) & (labels == no) | (lead < -1e-6) & (labels == yes)))
-
-
-POINTS: dict[Any, type[NumberPoints] | type[LabelPoints]] = {
-    Numbers: NumberPoints,
-    Labels: LabelPoints,
-}

@@ -11,7 +11,7 @@ from cod_lib.core.errors import join_names
 from cod_lib.core.units import format_number
 from cod_lib.measures.metrics import KNOWN_METRICS, format_score, metric_label
 from cod_lib.toolkit.blending.applying import Mixture
-from cod_lib.toolkit.findings import Finding, Findings, as_html, interval_text
+from cod_lib.toolkit.findings import Finding, Findings, as_html, gain_text, interval_text
 
 _QUESTION = "Is a blend worth it?"
 _LIKE_THE_LOSS = {"brier", "rmse", "r2"}
@@ -134,9 +134,8 @@ def across_tasks(blends: Mapping[str, Blend]) -> Finding:
         On the topic `tasks`.
     """
     are_votes = all(own.is_vote for own in blends.values())
-    wins = sum(
-        (own.in_metric.low if are_votes else own.summary["low"]) > 0 for own in blends.values()
-    )
+    lows = [own.in_metric.low if are_votes else own.summary["low"] for own in blends.values()]
+    wins = sum(low > 0 for low in lows)
     datasets = f"{len(blends):,} dataset{'s' * (len(blends) != 1)}"
     evidence = (
         "That is where a weighted average of the models beats the best single one on held-out "
@@ -213,7 +212,8 @@ def _headline(found: Blend, gain: Gain) -> tuple[str, str]:
             "Against the best single model, a weighted average of them all shows "
             f"{_outcome(gain, _percent)} in {error}.{but}"
         )
-    lowers = f"A weighted average of the models lowers {error} by {_with_interval(gain, _percent)}"
+    size = f"{_percent(gain.gain)} ({interval_text(gain.low, gain.high, _percent)})"
+    lowers = f"A weighted average of the models lowers {error} by {size}"
     if gain.blend >= found.constant:
         return "A blend does no better than a constant answer.", f"{lowers}, which is not enough."
     if is_another and own.high < 0:
@@ -249,16 +249,9 @@ def _outcome(gain: Gain, text: Callable[[float], str]) -> str:
         return "no difference"
     if np.isinf(gain.low):
         return "too little to go on"
-    if gain.high < 0:
-        worse = gain._replace(gain=-gain.gain, low=-gain.high, high=-gain.low)
-        return f"a loss of {_with_interval(worse, text)}"
-    if gain.low > 0:
-        return f"a gain of {_with_interval(gain, text)}"
+    if gain.high < 0 or gain.low > 0:
+        return gain_text(gain.gain, gain.low, gain.high, text)
     return f"no clear gain ({text(gain.gain)}; {interval_text(gain.low, gain.high, text)})"
-
-
-def _with_interval(gain: Gain, text: Callable[[float], str]) -> str:
-    return f"{text(gain.gain)} ({interval_text(gain.low, gain.high, text)})"
 
 
 def _points(share: float) -> str:
@@ -276,6 +269,5 @@ def _number(value: float, digits: int = 3) -> str:
 
 
 def _shares(weights: pd.Series) -> str:
-    return join_names(
-        [f"{w:.{0 if 0.01 < w < 0.99 else 1}%} {name}" for name, w in weights.items()]
-    )
+    shares = [f"{w:.{0 if 0.01 < w < 0.99 else 1}%} {name}" for name, w in weights.items()]
+    return join_names(shares)

@@ -15,8 +15,9 @@ from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
 from cod_lib.measures.scores import choose_metric, counted_classes
 from cod_lib.measures.uncertainty import FEWEST_PARTS, confidence_interval, validation_folds
 from cod_lib.toolkit.blending.geometry import (
-    POINTS,
     ROUNDING,
+    LabelPoints,
+    NumberPoints,
     best_pair,
     best_weights,
     blend_loss,
@@ -73,14 +74,12 @@ def blend(
     gain, pair = _relative(*mean["blend"]), pd.Series(best_pair(squares), names, name="weight")
     in_sample = _relative(losses.min(), blend_loss(squares, weights))
     sign, (single, mixed, below, above) = _sign(metric), mean["metric"]
-    saved, metric_losses = (
-        _difference(single, mixed),
-        pd.Series(mean["metric_losses"], names).dropna(),
-    )
+    saved = _difference(single, mixed)
+    metric_losses = pd.Series(mean["metric_losses"], names).dropna()
     return Blend(
         weights=pd.Series(weights, names, name="weight"),
         summary=pd.Series({**gain._asdict(), "worth_it": bool(gain.low > 0)}),
-        loss=POINTS[task.kind].loss,
+        loss="Brier score" if task.classes else "mean squared error",
         metric=metric,
         in_metric=Gain(sign * single, sign * mixed, saved, saved - below, saved + above),
         pair=pair[pair > 0].sort_values(ascending=False),
@@ -101,7 +100,10 @@ def blend(
 
 def _cross_validate(one: HeldOut, metric: str, counted: np.ndarray) -> dict[str, Any]:
     """Cross-validate the choices within one repeat."""
-    points, part = POINTS[one.kind](one, counted), validation_folds(one)
+    points, part = (
+        (LabelPoints if one.classes else NumberPoints)(one, counted),
+        validation_folds(one),
+    )
     sizes = np.bincount(part)
     tests = [np.flatnonzero(part == number) for number in range(len(sizes))]
 
@@ -112,16 +114,7 @@ def _cross_validate(one: HeldOut, metric: str, counted: np.ndarray) -> dict[str,
     squares = np.array(list(map(squares_on, tests)))
     others = np.tensordot((1 - np.eye(len(sizes))) * sizes, squares, 1)  # sums choose as means do
     overall = np.average(squares, 0, sizes)
-    weights, pairs = (
-        [*map(choose, others), choose(overall)] for choose in (best_weights, best_pair)
-    )
-
-    def against_best(models: np.ndarray, loss: Callable, chosen: list) -> tuple[float, ...]:
-        """`chosen` has the weights for each part, and then those for the whole."""
-        mixed = [loss(part, own) for part, own in enumerate(chosen[:-1])]
-        return _blend_against_best(
-            models, mixed, [loss(p, chosen[-1]) for p in range(len(sizes))], sizes
-        )
+    weights, pairs = (list(map(fit, [*others, overall])) for fit in (best_weights, best_pair))
 
     def squared_error(part: int, chosen: np.ndarray) -> float:
         return blend_loss(squares[part], chosen)
@@ -129,31 +122,30 @@ def _cross_validate(one: HeldOut, metric: str, counted: np.ndarray) -> dict[str,
     def as_loss(quality: Any) -> float:
         return _sign(metric) * getattr(quality, metric)()
 
+    def metric_loss(part: int, chosen: np.ndarray) -> float:
+        return as_loss(points.mixed(chosen, tests[part]))
+
     models, with_scores = range(len(one.algorithms)), KNOWN_METRICS[metric].needs_scores
-    metric_losses = np.array(
-        [[as_loss(points.model(m, rows, with_scores)) for m in models] for rows in tests]
-    )
+    metric_losses = [[as_loss(points.model(m, own, with_scores)) for m in models] for own in tests]
     return {
         "squares": overall,
-        "blend": against_best(squares[:, 0, 1:], squared_error, weights),
-        "pair": against_best(squares[:, 0, 1:], squared_error, pairs),
-        "metric": against_best(
-            metric_losses, lambda part, own: as_loss(points.mixed(own, tests[part])), weights
-        ),
+        "blend": _against_best(squares[:, 0, 1:], squared_error, weights, sizes),
+        "pair": _against_best(squares[:, 0, 1:], squared_error, pairs, sizes),
+        "metric": _against_best(np.array(metric_losses), metric_loss, weights, sizes),
         "metric_losses": _mean(metric_losses, sizes),
         "constant": points.constant_loss(),
         **{flag: getattr(points, flag) for flag in ("is_hard", "is_certain", "is_cut")},
     }
 
 
-def _blend_against_best(
-    models: np.ndarray, mixed: Sequence[float], refitted: Sequence[float], sizes: np.ndarray
-) -> tuple[float, ...]:
+def _against_best(models: np.ndarray, loss: Callable, weights: list, sizes: np.ndarray) -> tuple:
     """The best single model's loss, the blend's, and the margins below and above their difference.
 
-    `models` has a row per part and a column per model, and `mixed` the blend's loss on each part.
-    `refitted` is the same for the weights that are fitted on all the parts.
+    `models` has a row per part and a column per model. `weights` has those that each part is
+    scored with, and last those fitted on all the parts. `loss` scores some weights on a part.
     """
+    mixed = [loss(part, own) for part, own in enumerate(weights[:-1])]
+    refitted = np.array([loss(part, weights[-1]) for part in range(len(sizes))])
     on_others = [_mean(models, sizes * others) for others in 1 - np.eye(len(sizes))]
     chosen = np.nan_to_num(on_others, nan=np.inf).argmin(axis=1)
     losses = np.array([models[np.arange(len(sizes)), chosen], mixed])
@@ -171,7 +163,7 @@ def _blend_against_best(
     # Cross-validation understates the gain of weights that are fitted on everything, and their
     # own cases overstate it. So the upper end starts from the latter, and has Nadeau and Bengio's
     # correction.
-    in_sample = single - selection_bias - _mean(np.asarray(refitted)[is_defined], sizes)
+    in_sample = single - selection_bias - _mean(refitted[is_defined], sizes)
     margins = np.hypot([margin, margin * np.sqrt(1 + k / (k - 1))], selection_bias)
     margins[1] += np.fmax(0, in_sample - (single - blended))
     return single, blended, *np.where(margins > ROUNDING * abs(single), margins, 0.0)

@@ -1,5 +1,6 @@
 from .comparing import leaderboard as leaderboard
 from .comparing import rare_class_counts as rare_class_counts
+from .comparing import which_is_best as which_is_best
 from .curves import calibration_curves as calibration_curves
 from .curves import threshold_curves as threshold_curves
 from .plot_calibration import calibration_figure as calibration_figure
@@ -11,4 +12,3 @@ from .plot_leaderboard import ranking_figure as ranking_figure
 from .plot_ranks import critical_difference_diagram as critical_difference_diagram
 from .plot_scores import score_boxplots as score_boxplots
 from .plot_scores import score_overview as score_overview
-from .wording import which_is_best as which_is_best

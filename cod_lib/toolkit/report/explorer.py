@@ -15,7 +15,7 @@ from cod_lib.core.held_out import HeldOut
 from cod_lib.core.partitions import PARTITIONS
 from cod_lib.experiment.run import Run
 from cod_lib.storage.folder import TrackedFolder
-from cod_lib.toolkit.updates.per_case import case_descriptions
+from cod_lib.toolkit.updates.changes import case_descriptions
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES, _LONGEST_TEXT = 20_000, 30, 6_000_000, 500
 

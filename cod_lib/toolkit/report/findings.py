@@ -11,7 +11,7 @@ from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.measures.metrics import format_score, metric_label
 from cod_lib.settings import with_flags
 from cod_lib.storage.folder import TrackedFolder
-from cod_lib.toolkit.similarity.wording import differ_by, how_far_apart
+from cod_lib.toolkit.similarity.alike import differ_by
 
 
 def findings(output: TrackedFolder) -> dict[str, list[str]]:
@@ -96,7 +96,8 @@ def _distances(matrix: pd.DataFrame, record: dict) -> Iterator[str]:
     unit = (Numbers if task.get("regression") else Labels).unit(task.get("has_truth", True))
     yield f"{' and '.join(pairs.idxmin())} {differ_by(pairs.min(), unit)}."
     if len(pairs) > 1:
-        yield how_far_apart(pairs, unit)
+        farthest = " and ".join(pairs.idxmax())
+        yield f"The farthest apart, {farthest}, {differ_by(pairs.max(), unit)}."
 
 
 def _newcomers(distances: pd.DataFrame) -> Iterator[str]:

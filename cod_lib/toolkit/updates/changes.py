@@ -1,6 +1,6 @@
 """What changes from an old model to a new one, and where, in numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -16,24 +16,14 @@ from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.measures.estimates import combine_tasks, estimate_metrics
 from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.pairs import probability_agreement
-from cod_lib.measures.scores import choose_metric, rare_class, standardised
+from cod_lib.measures.scores import choose_metric, standardised
 from cod_lib.measures.uncertainty import CaseMean, lacks_usable_folds
 from cod_lib.reading.parameters import as_list
-from cod_lib.toolkit.updates.per_case import (
-    case_descriptions,
-    case_groups,
-    differences,
-    error_increase,
-    errors_by_case,
-    movement,
-    unanswered,
-    worsening,
-)
+from cod_lib.toolkit.ranking.comparing import rare_class_counts, unanswered
 from cod_lib.toolkit.updates.quality import COLUMNS, compare_quality
 from cod_lib.toolkit.updates.slices import SliceFinder
 
 _ALPHA = 0.025  # for each search
-_INTERVAL_COLUMNS = ["value", "low", "high"]
 _CELLS_TO_SEARCH, _CELLS_PER_SEARCH = 60_000_000, 100_000  # the second stands for its overhead
 
 
@@ -53,9 +43,8 @@ class Changes:
         known = self.first.algorithms
         old = next(name for name in known if name != self.new) if self.old is None else self.old
         new = next(name for name in known[::-1] if name != old) if self.new is None else self.new
-        named = [
-            resolve_name(str(name), known, "model") for name in (old, new, *as_list(self.noise))
-        ]
+        given = [old, new, *as_list(self.noise)]
+        named = [resolve_name(str(name), known, "model") for name in given]
         if len(set(named)) < len(named):
             raise InputError("`old`, `new` and `noise` must each name a different model.")
         self.old, self.new, *self.noise = named
@@ -79,22 +68,20 @@ class Changes:
         A gain above 0 is always better. Values are in the metric's own units, or over several
         regression tasks in SDs of their targets. Without the truth the table is empty.
         """
-        table = pd.DataFrame(columns=COLUMNS, dtype=float)
-        if self.first.has_truth:
-            tasks, kind = list(self._pairs.values()), self.first.kind
-            metrics = min((metrics_for(kind, task.truth) for task in tasks), key=len)
-            try:
-                positives = list(positive_classes(self.tasks, self.positive).values())
-            except InputError:  # it is a class of the run's other tasks
-                positives = list(positive_classes(self.tasks).values())
-            tasks = list(map(standardised, tasks)) if len(tasks) > 1 else tasks
-            table = compare_quality(tasks, metrics, positives)
-            if self.first.classes:  # a share has a better interval than the jackknife's
-                table.loc["accuracy", ["gain", "low", "high"]] = self.summary.loc["gain"].to_numpy()
-            table = table[
-                table["old"].notna() | table["new"].notna() | (table.index == self.deciding_metric)
-            ]
-        return table.rename_axis("metric")
+        if not self.first.has_truth:
+            return pd.DataFrame(columns=COLUMNS, dtype=float).rename_axis("metric")
+        tasks = list(self._pairs.values())
+        metrics = min((metrics_for(task.kind, task.truth) for task in tasks), key=len)
+        try:
+            positives = positive_classes(self.tasks, self.positive)
+        except InputError:  # it is a class of the run's other tasks
+            positives = positive_classes(self.tasks)
+        tasks = list(map(standardised, tasks)) if len(tasks) > 1 else tasks
+        table = compare_quality(tasks, metrics, list(positives.values())).rename_axis("metric")
+        if self.first.classes:  # a share has a better interval than the jackknife's
+            table.loc["accuracy", ["gain", "low", "high"]] = self.summary.loc["gain"].to_numpy()
+        is_defined = table["old"].notna() | table["new"].notna()
+        return table[is_defined | (table.index == self.deciding_metric)]
 
     @cached_property
     def missing(self) -> dict[str, int]:
@@ -121,41 +108,31 @@ class Changes:
         Without the truth there is only the first. Every case counts the same, whatever its fold or
         dataset.
         """
-        changed = self._changed(1)
+        changed = self._distance(1)
         ends = changed.share_interval() if self.first.classes else changed.interval((0, None))
         rows = {"changed": self._allowing_for_scale(changed.value, *ends)}
         if self.first.has_truth:
-            fixed = CaseMean.of(self.tasks.values(), lambda one: error_increase(one, 1) < 0)
-            for name, share in {"broken": self._broken(1), "fixed": fixed}.items():
+            for name, share in {"broken": self._broken(1), "fixed": self._broken(0, 1)}.items():
                 rows[name] = [share.value, *share.share_interval()]
             rows["gain"] = self._allowing_for_scale(*self._gain())
-        return pd.DataFrame(rows, _INTERVAL_COLUMNS).T.rename_axis("measure")
-
-    @cached_property
-    def errors(self) -> list[CaseMean]:
-        """The old model's distance from the truth, and the new one's."""
-        return [self._distance(row, None) for row in (0, 1)]
+        return pd.DataFrame(rows, ["value", "low", "high"]).T.rename_axis("measure")
 
     @cached_property
     def soft_cod(self) -> float:
         """How far the probabilities move. Undefined if neither model has any."""
-        repeats = [map(task.repeat, range(len(task.fold))) for task in self.tasks.values()]
-        shares = [
-            [probability_agreement(one.pooled().only(one.algorithms[:2])) for one in own]
-            for own in repeats
-        ]
-        means = [np.mean([np.nan if s is None else s[0, 0, 1] for s in own]) for own in shares]
+        means = []
+        for task in self._pairs.values():
+            shares = [probability_agreement(task.repeat(r).pooled()) for r in range(len(task.fold))]
+            means.append(np.mean([np.nan if own is None else own[0, 0, 1] for own in shares]))
         return np.average(means, weights=[len(task.truth) for task in self.tasks.values()])
 
     @cached_property
     def rare_class(self) -> dict[str, str | int] | None:
         """If one of two classes is rare, its cases, and how many each finds in the first repeat."""
-        if len(self.tasks) > 1 or (rare := rare_class(self.first)) is None:
+        if (counts := rare_class_counts(self._pairs)).empty:
             return None
-        one = self.first.repeat(0)
-        is_found = one.predicted[0][:2, one.truth == rare] == rare
-        (old, new), cases = is_found.sum(axis=1).tolist(), is_found.shape[1]
-        return {"label": str(one.classes[rare]), "cases": cases, "old": old, "new": new}
+        (label, cases, old), (*_, new) = counts[["label", "cases", "found"]].to_numpy().tolist()
+        return {"label": label, "cases": cases, "old": old, "new": new}
 
     @cached_property
     def beyond_noise(self) -> pd.DataFrame:
@@ -164,12 +141,10 @@ class Changes:
         The columns are that `retraining`'s value, the update's `excess`, and the 95% confidence
         interval of the excess from `low` to `high`. Without `noise` the table is empty.
         """
+        measures: dict[str, Callable] = {"changed": self._distance, "broken": self._broken}
         rows = {}
-        measures = {"changed": self._changed} | (
-            {"broken": self._broken} if self.first.has_truth else {}
-        )
-        for name, measure in measures.items() if self.noise else []:
-            update, *others = map(measure, range(1, len(self.noise) + 2))
+        for name in self.summary.index[:2] if self.noise else []:
+            update, *others = map(measures[name], range(1, len(self.noise) + 2))
             values = [other.value for other in others]
             influence = np.mean([other.influence for other in others], axis=0)
             excess = update - replace(update, value=float(np.mean(values)), influence=influence)
@@ -179,10 +154,8 @@ class Changes:
             spread = np.std(values, ddof=1) * np.sqrt(1 + 1 / n) if n > 1 else np.nan
             margins = np.hypot(excess.interval() - excess.value, stdtrit(n - 1, 0.975) * spread)
             ends = [excess.value, *(excess.value + margins * [-1, 1])]
-            rows[name] = [
-                np.mean(values),
-                *(self._allowing_for_scale(*ends) if name == "changed" else ends),
-            ]
+            ends = self._allowing_for_scale(*ends) if name == "changed" else ends
+            rows[name] = [np.mean(values), *ends]
         return pd.DataFrame(rows, ["retraining", "excess", "low", "high"]).T.rename_axis("measure")
 
     @cached_property
@@ -196,10 +169,9 @@ class Changes:
 
         For numbers, `changed` is how far a prediction moves, and `broken` how much its error rises.
         """
-        measures = {"changed": movement} | ({"broken": worsening} if self.first.has_truth else {})
-        columns = {
-            n: np.concatenate(list(map(own, self.tasks.values()))) for n, own in measures.items()
-        }
+        columns = {"changed": _by_case(self.tasks, _gaps, 1, 0)}
+        if self.first.has_truth:
+            columns["broken"] = _by_case(self.tasks, _worsening)
         return pd.DataFrame(columns, self.about.index)
 
     @cached_property
@@ -218,10 +190,8 @@ class Changes:
         them, with its 95% confidence interval from `low` to `high`. `old` and `new` are each
         model's accuracy, or mean absolute error, on all of the segment's cases.
         """
-        finder = SliceFinder(self.about, case_groups(self.tasks))
-        found = {
-            name: finder.find(own.to_numpy(), alpha=_ALPHA) for name, own in self.by_pattern.items()
-        }
+        finder = SliceFinder(self.about, _case_groups(self.tasks))
+        found = {n: finder.find(own.to_numpy(), alpha=_ALPHA) for n, own in self.by_pattern.items()}
         errors = np.full((2, len(self.about)), np.nan)
         if self.first.has_truth:
             errors = self._case_errors
@@ -232,9 +202,8 @@ class Changes:
         in_sds, rates = table["measure"] != "worse", ["rate", "low", "high"]
         ends = [self._allowing_for_scale(*row) for row in table.loc[in_sds, rates].to_numpy()]
         table.loc[in_sds, rates] = np.reshape(ends, (-1, 3))
-        means = np.reshape(
-            [errors[:, finder.select(r)].mean(axis=1) for r in table["rule"]], (-1, 2)
-        )
+        by_rule = [errors[:, finder.select(rule)].mean(axis=1) for rule in table["rule"]]
+        means = np.reshape(by_rule, (-1, 2))
         table[["old", "new"]] = 1 - means if self.first.classes else means
         return table.drop(columns="strength")
 
@@ -249,9 +218,8 @@ class Changes:
             answers = {"old": task.predicted[0, 0], "new": task.predicted[0, 1]}
             answers |= {"truth": task.truth} if task.has_truth else {}
             table = pd.DataFrame({name: task.label_names(own) for name, own in answers.items()})
-            parts.append(
-                table.assign(differ=(answers["old"] != answers["new"]) & (task.fold[0] >= 0))
-            )
+            is_changed = (answers["old"] != answers["new"]) & (task.fold[0] >= 0)
+            parts.append(table.assign(differ=is_changed))
         table = pd.concat(parts).set_axis(self.about.index)
         differ = table.pop("differ").to_numpy()
         about = self.about.rename(columns={name: f"{name} (by)" for name in table})
@@ -267,10 +235,8 @@ class Changes:
         rows = self.rows if self.first.classes else self.rows[:0]
         counts = rows[["old", "new"]].assign(patterns=1)
         if self.first.has_truth:
-            counts = counts.assign(
-                broken=(rows["old"] == rows["truth"]).to_numpy(),
-                fixed=(rows["new"] == rows["truth"]).to_numpy(),
-            )
+            for name, model in {"broken": "old", "fixed": "new"}.items():
+                counts[name] = (rows[model] == rows["truth"]).to_numpy()
         table = counts.groupby(["old", "new"]).sum()
         return table.sort_values("patterns", ascending=False, kind="stable").reset_index()
 
@@ -278,29 +244,21 @@ class Changes:
     def _case_errors(self) -> np.ndarray:
         """For numbers, in the target's units, or over several tasks in its SDs."""
         require_truth(self.tasks, "Measuring harm")
-        errors = np.hstack(list(map(errors_by_case, self.tasks.values())))
+        errors = np.array([_by_case(self.tasks, _gaps, row) for row in (0, 1)])
         return errors * self.first.scale if len(self.tasks) == 1 else errors
 
     @cached_property
     def _pairs(self) -> dict[str, HeldOut]:
         return {name: task.only([self.old, self.new]) for name, task in self.tasks.items()}
 
-    def _distance(self, row: int, other: int | None) -> CaseMean:
-        def gaps(one: HeldOut) -> np.ndarray:
-            return differences(
-                one, one.predicted[0, row], one.truth if other is None else one.predicted[0, other]
-            )
+    def _distance(self, row: int, other: int | None = 0) -> CaseMean:
+        return CaseMean.of(self.tasks.values(), lambda one: _gaps(one, row, other)[0], True)
 
-        return CaseMean.of(self.tasks.values(), gaps, is_distance=True)
-
-    def _changed(self, row: int) -> CaseMean:
-        return self._distance(row, 0)
-
-    def _broken(self, row: int) -> CaseMean:
-        return CaseMean.of(self.tasks.values(), lambda one: error_increase(one, row) > 0)
+    def _broken(self, row: int, old: int = 0) -> CaseMean:
+        return CaseMean.of(self.tasks.values(), lambda one: _gaps(one, row)[0] > _gaps(one, old)[0])
 
     def _gain(self) -> list[float]:
-        gain, tasks = self.errors[0] - self.errors[1], self.tasks
+        gain, tasks = self._distance(0, None) - self._distance(1, None), self.tasks
         if np.isinf(gain.value):  # one model's error overflows
             return [gain.value] * 3
         # Agresti and Min add half a case to each kind of change, so that a few prove nothing.
@@ -308,10 +266,8 @@ class Changes:
         margins = np.abs(gain.interval(more_variance=more_variance) - gain.value)
         if not any(map(lacks_usable_folds, tasks.values())):  # folds show the luck of training too
             metric, labels = metrics_for(self.first.kind)[0], positive_classes(tasks)
-            folds = [
-                estimate_metrics(standardised(task), [metric], labels[name])[metric]
-                for name, task in tasks.items()
-            ]
+            scaled = ((standardised(task), labels[name]) for name, task in tasks.items())
+            folds = [estimate_metrics(task, [metric], label)[metric] for task, label in scaled]
             margins = np.fmax(margins, combine_tasks(folds, less=self.old)["margin"][1])
         most = 1 if self.first.classes else np.inf
         return [gain.value, *np.clip(gain.value + margins * [-1, 1], -most, most)]
@@ -333,11 +289,9 @@ class Changes:
             return [value, low, high]
         factors = self._scale_factors
         down, up = np.sort(value * factors) - value
-        return [
-            value,
-            np.maximum(value - np.hypot(value - low, down), np.min(low * factors)),
-            np.minimum(value + np.hypot(high - value, up), np.max(high * factors)),
-        ]
+        low = np.maximum(value - np.hypot(value - low, down), np.min(low * factors))
+        high = np.minimum(value + np.hypot(high - value, up), np.max(high * factors))
+        return [value, low, high]
 
 
 def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
@@ -355,10 +309,47 @@ def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
         for `strength`. A pair in which nothing was found has one empty row.
     """
     about, tables = case_descriptions(tasks), {}
-    finder = SliceFinder(about, case_groups(tasks))
+    finder = SliceFinder(about, _case_groups(tasks))
     affordable = max(1, _CELLS_TO_SEARCH // (about.size + _CELLS_PER_SEARCH))
     for a, b in by_pair(overall_cod(tasks)).nsmallest(affordable).index:
-        changed = np.concatenate([movement(task.only([a, b])) for task in tasks.values()])
+        changed = _by_case({name: task.only([a, b]) for name, task in tasks.items()}, _gaps, 0, 1)
         found = finder.find(changed, alpha=_ALPHA).drop(columns="strength")
         tables[a, b] = found if len(found) else found.reindex([0])
     return pd.concat(tables, names=["a", "b"]).droplevel(-1)
+
+
+def case_descriptions(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
+    """A row per case, with what describes it in all the tasks, and its task if several."""
+    tables = [
+        pd.DataFrame(index=t.patterns) if t.about is None else t.about.set_axis(t.patterns)
+        for t in tasks.values()
+    ]
+    if len(tables) == 1:
+        return tables[0]
+    is_alike = len(set(map(tuple, tables))) == 1
+    table = pd.concat([own if is_alike else own[[]] for own in tables])
+    return table.assign(task=pd.Categorical(np.repeat(list(tasks), list(map(len, tables)))))
+
+
+def _case_groups(tasks: Mapping[str, HeldOut]) -> np.ndarray | None:
+    if all(task.groups is None for task in tasks.values()):
+        return None
+    units = [np.arange(len(t.truth)) if t.groups is None else t.groups for t in tasks.values()]
+    return np.concatenate([own * len(units) + number for number, own in enumerate(units)])
+
+
+def _gaps(task: HeldOut, row: int, other: int | None = None) -> np.ndarray:
+    """(repeat, case): whether a model differs from another or the truth, or for numbers how far."""
+    a, b = task.predicted[:, row], task.truth if other is None else task.predicted[:, other]
+    return a != b if task.classes else np.abs(a - b)
+
+
+def _worsening(task: HeldOut) -> np.ndarray:
+    old, new = _gaps(task, 0), _gaps(task, 1)
+    return new > old if task.classes else new - old
+
+
+def _by_case(tasks: Mapping[str, HeldOut], measure: Callable, *rows: int) -> np.ndarray:
+    """Each case's mean over its repeats, for numbers in SDs of the target."""
+    means = [measure(t, *rows).mean(axis=0, where=t.fold >= 0) / t.scale for t in tasks.values()]
+    return np.concatenate(means)

@@ -60,9 +60,8 @@ class Nominal:
         best = [np.bincount(order[:size], minlength=len(excess)) > 0 for size in sizes]
         rest = [np.bincount(order[-size:], minlength=len(excess)) == 0 for size in sizes]
         n_candidates = np.cumsum([float(comb(len(named), size)) for size in sizes])
-        return np.array(best + rest), np.r_[
-            n_candidates, 1.5 * n_candidates
-        ]  # "in" is easier to read
+        # "in" is easier to read than "not in".
+        return np.array(best + rest), np.r_[n_candidates, 1.5 * n_candidates]
 
     def write(self, chosen: np.ndarray) -> str:
         negated = chosen[-2]  # rare values can only be selected by naming the others

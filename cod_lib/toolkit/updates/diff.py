@@ -19,8 +19,10 @@ from cod_lib.toolkit.findings import (
     as_html,
     caution,
     details,
+    gain_text,
     interval_text,
 )
+from cod_lib.toolkit.ranking.comparing import target_unit
 from cod_lib.toolkit.updates.changes import Changes
 
 
@@ -119,31 +121,26 @@ def _outcome(diff: Changes) -> str:
 def _change(diff: Changes) -> str:
     metric = diff.deciding_metric
     (old, new, gain, low, high), known = diff.quality.loc[metric], KNOWN_METRICS[metric]
-    unit = f" in {_target_unit(diff)}" * known.in_target_units
-    scores = (
-        f"{known.label}{unit} goes from {format_score(old, metric)} to {format_score(new, metric)}"
-    )
+    unit = f" in {target_unit(diff.tasks)}" * known.in_target_units
+    scores = f"{known.label}{unit} goes from {_from_to(old, new, metric)}"
     if not np.isfinite(gain):
         return scores
-    if gain < 0:
-        low, high = -high, -low
-
-    def shown(value: float) -> str:
-        return f"{100 * value:z.1f}" if known.as_percent else format_number(value, 2)
-
-    size = f"a {'loss' if gain < 0 else 'gain'} of {shown(abs(gain))}{' points' * known.as_percent}"
-    return f"{scores}, {size} ({interval_text(low, high, shown, 'errors or rare cases')})"
+    if known.as_percent:
+        return f"{scores}, {gain_text(gain, low, high, _in_points, ' points')}"
+    return f"{scores}, {gain_text(gain, low, high, lambda value: format_number(value, 2))}"
 
 
-def _target_unit(diff: Changes) -> str:
-    return f"units of {diff.first.target}" if len(diff.tasks) == 1 else diff.first.unit.name
+def _in_points(share: float) -> str:
+    return f"{100 * share:z.1f}"
+
+
+def _from_to(old: float, new: float, metric: str) -> str:
+    return f"{format_score(old, metric)} to {format_score(new, metric)}"
 
 
 def _old_and_new(quality: pd.DataFrame) -> list[str]:
-    return [
-        f"{metric_label(metric)} ({format_score(old, metric)} to {format_score(new, metric)})"
-        for metric, old, new in quality[["old", "new"]].itertuples()
-    ]
+    rows = quality[["old", "new"]].itertuples()
+    return [f"{metric_label(metric)} ({_from_to(old, new, metric)})" for metric, old, new in rows]
 
 
 def _scores(diff: Changes) -> Iterator[str]:
@@ -170,11 +167,8 @@ def _gaps_matter(whole: Changes, part: Changes) -> bool:
     """Whether leaving the missing answers out changes the verdict, the gain or the cases much."""
     gain, low, high = whole.quality.loc[whole.deciding_metric].iloc[2:]
     shift = abs(part.quality["gain"][whole.deciding_metric] - gain)
-    return (
-        _outcome(whole) != _outcome(part)
-        or not shift <= (high - low) / 4
-        or len(part.about) < 0.98 * len(whole.about)
-    )
+    are_many = len(part.about) < 0.98 * len(whole.about)
+    return _outcome(whole) != _outcome(part) or not shift <= (high - low) / 4 or are_many
 
 
 def _summary(diff: Changes) -> Iterator[str]:
@@ -201,24 +195,19 @@ def _summary(diff: Changes) -> Iterator[str]:
         )
     else:
         yield f"Right answers break in {broken} of the cases, and wrong ones are fixed in {fixed}."
-    yield from _by_class(diff)
-
-
-def _in_target_units(diff: Changes, distance: float) -> str:
-    if len(diff.tasks) > 1 or diff.first.classes or not diff.first.has_truth:
-        return ""
-    return f", which is {format_number(distance * diff.first.scale)} in {_target_unit(diff)}"
-
-
-def _by_class(diff: Changes) -> Iterator[str]:
-    """Accuracy can rise while the rarer of two classes is given up."""
-    if rare := diff.rare_class:
+    if rare := diff.rare_class:  # accuracy can rise while the rarer class is given up
         repeat = " in the first repeat" * (len(diff.first.fold) > 1)
         yield (
             f"Accuracy says little of the rare class: of the {rare['cases']:,} cases of "
             f"“{rare['label']}”{repeat}, the old model finds {rare['old']:,} and the new one "
             f"{rare['new']:,}."
         )
+
+
+def _in_target_units(diff: Changes, distance: float) -> str:
+    if len(diff.tasks) > 1 or diff.first.classes or not diff.first.has_truth:
+        return ""
+    return f", which is {format_number(distance * diff.first.scale)} in {target_unit(diff.tasks)}"
 
 
 def _noise(diff: Changes) -> Iterator[str]:
@@ -249,7 +238,7 @@ def _where(diff: Changes) -> Iterator[str]:
         loss, low, high = (f"{100 * r:.1f}" if points else format_number(r) for r in rates)
         yield (
             f"It gets worse where {rule} ({size:,} cases): {metric_label(metric)} goes from "
-            f"{format_score(old, metric)} to {format_score(new, metric)}. On a held-out half of "
+            f"{_from_to(old, new, metric)}. On a held-out half of "
             f"them, the loss is {loss}{points} (95% CI {low} to {high})."
         )
     if diff.first.has_truth and harmed.empty:

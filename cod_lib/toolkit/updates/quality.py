@@ -46,11 +46,7 @@ def compare_quality(
         is_bounded = None not in KNOWN_METRICS[metric].range
         margins = [_margins(own[metric], sign, least_error * is_bounded) for own in estimates]
         gain = sign * (new - old)
-        ends = (
-            gain + np.fmax.reduce(margins) * [-1, 1]
-            if np.isfinite(gain)
-            else np.array([gain, gain])
-        )
+        ends = gain + (np.fmax.reduce(margins) * [-1, 1] if np.isfinite(gain) else np.zeros(2))
         rows[metric] = [old, new, gain, *(ends.clip(-1, 1) if is_bounded else ends)]
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS)
     if has_too_few(ones).all():
@@ -66,16 +62,12 @@ def _weighted_estimates(
     found: dict[str, list[MetricEstimate]] = {metric: [] for metric in metrics}
     for task, positive in zip(tasks, positives, strict=True):
         weight = len(task.truth) / mean_size
-        sizes = np.concatenate(
-            [np.unique(own[own >= 0], return_counts=True)[1] for own in task.fold]
-        )
+        sizes = np.hstack([np.unique(own[own >= 0], return_counts=True)[1] for own in task.fold])
         for metric, estimate in estimate_metrics(task, metrics, positive).items():
             mean, values = estimate.mean, estimate.values
             if not estimate.is_jackknife:
                 mean = values.mul(sizes, axis=0).sum() / values.notna().mul(sizes, axis=0).sum()
-            if weight != 1:
-                mean, values = weight * mean, weight * values
-            found[metric].append(replace(estimate, mean=mean, values=values))
+            found[metric].append(replace(estimate, mean=weight * mean, values=weight * values))
     return found
 
 

@@ -1,17 +1,20 @@
 """Short rules for where a value is high, found in half of the rows and validated on the rest."""
 
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import entr, ndtri, stdtr, stdtrit
 
 from cod_lib.measures.uncertainty import wilson_interval
-from cod_lib.toolkit.updates.conditions import FEWEST_ROWS, binned_columns
-from cod_lib.toolkit.updates.rule_search import intraclass_correlation, propose_rules, winsorize
+from cod_lib.toolkit.updates.conditions import FEWEST_ROWS, Nominal, Ordered, binned_columns
 
 _FEWEST_GROUPS = 3
 _COLUMNS = {"rule": str, "size": int, "rate": float, "low": float, "high": float, "strength": float}
+_MOST_CONDITIONS = 3
+_Fit = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from slices' totals and counts to scores
 
 
 def find_slices(
@@ -68,26 +71,22 @@ class SliceFinder:
         self, values: np.ndarray, most: int = 3, alpha: float = 0.05, above_zero: bool = False
     ) -> pd.DataFrame:
         """As `find_slices`. With `above_zero`, a slice's mean must be shown to exceed 0 too."""
-        from scipy.special import ndtri
-
         (discovery, validation), groups, columns = self.halves, self.groups, self.columns
         found: list[tuple] = []
         if not columns:
             return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
-        rules = propose_rules(columns, values[discovery], groups[discovery], most, above_zero)
-        selects = {rule: self.select(rule) for rule in rules}
-        inside = {rule: selected[validation] for rule, selected in selects.items()}
+        rules = _propose_rules(columns, values[discovery], groups[discovery], most, above_zero)
+        inside = {rule: self.select(rule)[validation] for rule in rules}
         values, groups = values[validation], groups[validation]
-        winsorized, needed = winsorize(values), -ndtri(alpha / max(len(rules), 1))
+        winsorized, needed = _winsorize(values), -ndtri(alpha / max(len(rules), 1))
         strength = {rule: _z_score(winsorized, inside[rule], groups) for rule in rules}
         everyone, left = np.ones((2, len(values)), dtype=bool)
 
         def is_confirmed(rows: np.ndarray, among: np.ndarray) -> bool:
-            is_above_rest = _z_score(winsorized[among], rows[among], groups[among]) >= needed
-            own = rows & among
-            return is_above_rest and (
-                not above_zero or _z_over_zero(winsorized[own], groups[own]) >= needed
-            )
+            z = _z_score(winsorized[among], rows[among], groups[among])
+            if above_zero:
+                z = min(z, _z_over_zero(winsorized[rows & among], groups[rows & among]))
+            return z >= needed
 
         for rule in sorted(rules, key=lambda rule: -strength[rule]):
             rows = inside[rule]
@@ -97,7 +96,7 @@ class SliceFinder:
             nested = any(_nested(rows, inside[stronger]) for stronger, *_ in found)
             if not nested and is_confirmed(rows, left):
                 interval = _interval(values, rows, groups)
-                found.append((rule, selects[rule].sum(), *interval, strength[rule]))
+                found.append((rule, self.select(rule).sum(), *interval, strength[rule]))
                 left &= ~rows
         return pd.DataFrame(found, columns=list(_COLUMNS)).astype(_COLUMNS)
 
@@ -119,18 +118,12 @@ def _effective_sample_size(groups: np.ndarray) -> float:
 
 def _z_score(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> float:
     """The evidence that `rows` have a higher mean than the others, as a normal deviate."""
-    from scipy.special import ndtri, stdtr
-
     fewest = min(_effective_sample_size(groups[rows]), _effective_sample_size(groups[~rows]))
     if fewest < _FEWEST_GROUPS or not np.ptp(values):
         return -np.inf
-    weights, correlation = (
-        np.where(rows, 1 / rows.sum(), -1 / np.sum(~rows)),
-        intraclass_correlation(values, groups),
-    )
-    spread = (1 - correlation) * weights @ weights + correlation * np.sum(
-        np.bincount(groups, weights) ** 2
-    )
+    weights = np.where(rows, 1 / rows.sum(), -1 / np.sum(~rows))
+    correlation, by_group = _intraclass_correlation(values, groups), np.bincount(groups, weights)
+    spread = (1 - correlation) * weights @ weights + correlation * np.sum(by_group**2)
     separate = np.sum((_jackknife(values, rows, groups) - _jackknife(values, ~rows, groups)) ** 2)
     # A pooled variance is too small when the long tail is upward, separate ones when downward.
     ratio = weights @ values / np.sqrt(max(values.var() * spread, separate))
@@ -146,10 +139,125 @@ def _z_over_zero(values: np.ndarray, groups: np.ndarray) -> float:
 
 def _interval(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The mean, and Wilson's interval on the values' range, for the effective sample size."""
-    from scipy.special import stdtrit
-
     least, span, number = values.min(), np.ptp(values), _effective_sample_size(groups[rows])
     y = (values - least) / span
     p, variance = y[rows].mean(), np.sum(_jackknife(y, rows, groups) ** 2)
     n = p * (1 - p) / variance if np.ptp(y[rows]) and variance > 1e-30 else number
     return least + span * np.array([p, *wilson_interval(p, n, stdtrit(number - 1, 0.975))])
+
+
+class _Condition(NamedTuple):
+    column: Ordered | Nominal
+    chosen: np.ndarray  # for each of the column's bins
+    cost: float
+
+
+def _winsorize(values: np.ndarray) -> np.ndarray:
+    """Clipped at the 1st and 99th percentiles of the distinct values, and scaled to span 1."""
+    low, high = np.quantile(np.unique(values), [0.01, 0.99], method="nearest")
+    return values.clip(low, high) / (high - low or 1)
+
+
+def _propose_rules(
+    columns: list[Ordered | Nominal],
+    values: np.ndarray,
+    groups: np.ndarray,
+    most: int,
+    above_zero: bool,
+) -> list[str]:
+    """The best rule, then the best for the rows that it leaves, and so on."""
+    y, make_fit = _winsorize(values), _excess_fit if above_zero else _two_rates_fit
+    y = y if above_zero else (y - y.min()).clip(max=1)
+    # Moulton's factor: a chance case looks stronger if both it and `y` go by group.
+    shared = _intraclass_correlation(y, groups) * (np.bincount(groups)[groups].mean() - 1)
+    design_effects = {
+        c: 1 + (shared and shared * _intraclass_correlation(c.bins, groups)) for c in columns
+    }
+    rules: list[str] = []
+    left = np.arange(len(y))
+    while len(rules) < most and np.ptp(y[left]):
+        if not (rule := _hill_climb(design_effects, y, left, make_fit(y[left]))):
+            break
+        rule.sort(key=lambda c: (columns.index(c.column), c.chosen[0]))  # a range reads upwards
+        rules.append(" and ".join(column.write(chosen) for column, chosen, _ in rule))
+        left = np.setdiff1d(left, _select(rule, left), assume_unique=True)
+    return rules
+
+
+def _select(rule: list[_Condition], rows: np.ndarray) -> np.ndarray:
+    for column, chosen, _ in rule:
+        rows = rows[chosen[column.bins[rows]]]
+    return rows
+
+
+def _two_rates_fit(y: np.ndarray) -> _Fit:
+    """The log likelihood of one rate inside and a lower one outside, for `y` from 0 to 1."""
+
+    def loss(total: np.ndarray, count: np.ndarray) -> np.ndarray:
+        rate = np.clip(total / np.maximum(count, 1), 0, 1)
+        return count * (entr(rate) + entr(1 - rate))
+
+    n, whole, mean = len(y), y.sum(), y.mean()
+    dispersion = y.var() / (mean * (1 - mean))  # 1 for values that are all 0 or 1
+
+    def fit(total: np.ndarray, count: np.ndarray) -> np.ndarray:
+        losses = loss(total, count) + loss(whole - total, n - count)
+        return np.where(_is_allowed(total, count, n, mean), -losses / dispersion, -np.inf)
+
+    return fit
+
+
+def _excess_fit(y: np.ndarray) -> _Fit:
+    """The log likelihood ratio of a mean inside that is above both 0 and the overall mean.
+
+    This is the expectation-based scan statistic. A contrast with the rest would instead pick
+    everything but the segment that gains most.
+    """
+    expected, variance = max(0, y.mean()), y.var()
+
+    def fit(total: np.ndarray, count: np.ndarray) -> np.ndarray:
+        ratio = (total - expected * count) ** 2 / (2 * variance * np.maximum(count, 1))
+        return np.where(_is_allowed(total, count, len(y), expected), ratio, -np.inf)
+
+    return fit
+
+
+def _is_allowed(total: np.ndarray, count: np.ndarray, n: int, least_mean: float) -> np.ndarray:
+    return (count >= FEWEST_ROWS) & (count <= n - FEWEST_ROWS) & (total > least_mean * count)
+
+
+def _hill_climb(
+    design_effects: dict[Ordered | Nominal, float], y: np.ndarray, rows: np.ndarray, fit: _Fit
+) -> list[_Condition]:
+    """Add, replace or drop one condition at a time, while the fit gains more than that costs."""
+    best: list[_Condition] = []
+    best_score, before = -np.inf, None
+    while best is not before:
+        before = best
+        shorter = [before[:i] + before[i + 1 :] for i in range(len(before)) if len(before) > 1]
+        for rule in shorter + [before] * (len(before) < _MOST_CONDITIONS):
+            kept, spent = _select(rule, rows), sum(condition.cost for condition in rule)
+            kept_y = y[kept]
+            if (score := float(fit(kept_y.sum(), np.array(len(kept)))) - spent) > best_score:
+                best, best_score = rule, score
+            for column, design_effect in design_effects.items():
+                if isinstance(column, Nominal) and any(column is c.column for c in rule):
+                    continue
+                bins, width = column.bins[kept].astype(np.intp), len(column.labels) + 2
+                count, total = np.bincount(bins, None, width), np.bincount(bins, kept_y, width)
+                excess = (total - count * kept_y.mean()) / np.sqrt(count + 1)
+                sets, n_candidates = column.choices(excess)
+                # The best of k useless conditions gains about log k.
+                costs = design_effect * np.log(n_candidates * len(design_effects))
+                scores = fit(sets @ total, sets @ count) - spent - costs
+                if scores[i := scores.argmax()] > best_score + 1e-6:
+                    best, best_score = [*rule, _Condition(column, sets[i], costs[i])], scores[i]
+    return best
+
+
+def _intraclass_correlation(values: np.ndarray, groups: np.ndarray) -> float:
+    """The correlation between two rows of one group."""
+    centred, sizes = values - values.mean(), np.bincount(groups)
+    products = np.sum(np.bincount(groups, centred) ** 2) - centred @ centred
+    scale = centred.var() * (sizes @ (sizes - 1))
+    return float(np.clip(products / scale, 0, 1)) if scale else 0.0

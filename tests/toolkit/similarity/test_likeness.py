@@ -8,8 +8,7 @@ from sklearn.metrics import cohen_kappa_score
 from cod_lib import compare_predictions, measures
 from cod_lib.core.errors import InputWarning
 from cod_lib.core.units import PERCENT
-from cod_lib.toolkit.similarity import likeness
-from cod_lib.toolkit.similarity.wording import which_are_alike
+from cod_lib.toolkit.similarity import likeness, which_are_alike
 
 
 def erring(truth, rate, random):

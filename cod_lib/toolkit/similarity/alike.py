@@ -1,6 +1,6 @@
-"""How sure we can be of which models are alike, and of which stands apart."""
+"""Which models are alike and which stands apart, with intervals and in sentences."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from cod_lib.core.averages import mean_over_tasks
+from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
+from cod_lib.core.units import PERCENT, Unit, format_number
 from cod_lib.measures.pairs import pair_shares, with_ratios
 from cod_lib.measures.significance import ALPHA
 from cod_lib.measures.uncertainty import (
@@ -28,8 +30,10 @@ from cod_lib.measures.uncertainty import (
     jackknife_tasks,
     share_interval,
 )
+from cod_lib.toolkit.findings import Findings, answered, details, interval_text
 
 _PAIRS_AT_ONCE = 100_000
+_EVENTS = "shared errors or disagreements"
 # The measures that get an interval, each with the least and the most that it can be.
 _RANGES: dict[str, Range] = {
     "cod": (0, None),
@@ -53,8 +57,6 @@ class Likeness:
     models : DataFrame
         A row per model, the most central first: its `mean` distance from the others, the 95%
         confidence interval from `low` to `high`, and whether it is `tied_first` or `tied_last`.
-    resampled : {"tasks", "groups", "patterns"}
-        What the intervals come from leaving out: datasets, groups or cases.
     models_by_cod : DataFrame
         As `models`, but by plain COD, which is what the figures show.
 
@@ -70,7 +72,6 @@ class Likeness:
     measure: str
     pairs: pd.DataFrame
     models: pd.DataFrame
-    resampled: str
     models_by_cod: pd.DataFrame
 
 
@@ -126,12 +127,9 @@ def likeness(
             ends[:, (events < FEWEST_EVENTS) & (name != "cod")] = np.nan
         columns |= {name: value, f"{name}_low": ends[0], f"{name}_high": ends[1]}
     pairs = pd.DataFrame(columns).sort_values(measure, kind="stable")
-    models, by_cod = (
-        _models(table[by], pd.DataFrame(by_measure[by].T, table.index), pd.Series(own, table.index))
-        for by, own in [(measure, events), ("cod", np.inf)]
-    )
-    resampled = "tasks" if by_tasks else "patterns" if first.groups is None else "groups"
-    return Likeness(measure, pairs, models, resampled, by_cod)
+    models = _models(table[measure], by_measure[measure], events)
+    by_cod = _models(table["cod"], by_measure["cod"], np.full(len(table), np.inf))
+    return Likeness(measure, pairs, models, by_cod)
 
 
 def _without_each_block(tasks: Mapping[str, HeldOut]) -> Iterator[np.ndarray]:
@@ -142,9 +140,8 @@ def _without_each_block(tasks: Mapping[str, HeldOut]) -> Iterator[np.ndarray]:
         jackknife = CaseJackknife.of(one, blocks)
         whole = pair_shares(jackknife.subsample, quick=True).to_numpy()
         for sample in jackknife.samples():
-            yield whole + np.sqrt(jackknife.share) * (
-                pair_shares(sample, quick=True).to_numpy() - whole
-            )
+            shift = pair_shares(sample, quick=True).to_numpy() - whole
+            yield whole + np.sqrt(jackknife.share) * shift
 
     for by_task in zip(*map(on_task, ones), strict=True):
         yield np.mean(by_task, axis=0)
@@ -167,15 +164,16 @@ def _count_events(tasks: Mapping[str, HeldOut]) -> np.ndarray:
     return np.minimum(shared, differing)[a, b]
 
 
-def _models(values: pd.Series, replicates: pd.DataFrame, events: pd.Series) -> pd.DataFrame:
+def _models(values: pd.Series, replicates: np.ndarray, events: ArrayLike) -> pd.DataFrame:
     """Each model's mean over its pairs, and whether it ties with the least and the greatest."""
 
-    def by_model(by_pair: pd.Series | pd.DataFrame) -> Any:
-        return pd.concat([by_pair.droplevel(side) for side in "ba"]).groupby(level=0, sort=False)
+    def by_model(by_pair: ArrayLike) -> Any:
+        table = pd.DataFrame(by_pair, values.index)
+        return pd.concat([table.droplevel(side) for side in "ba"]).groupby(level=0, sort=False)
 
-    mean = by_model(values).mean().dropna().sort_values(kind="stable")
-    deviations = jackknife_deviations(by_model(replicates).mean().loc[mean.index].to_numpy().T)
-    deviations[:, by_model(events).sum()[mean.index] < FEWEST_EVENTS] = np.nan
+    mean = by_model(values.to_numpy()).mean()[0].dropna().sort_values(kind="stable")
+    deviations = jackknife_deviations(by_model(replicates.T).mean().loc[mean.index].to_numpy().T)
+    deviations[:, by_model(events).sum()[0][mean.index] < FEWEST_EVENTS] = np.nan
     (error, skewness), degrees = error_and_skewness(deviations), len(deviations) - 1
     low, high = confidence_interval(mean, error, degrees, (0, None), skewness)
     table = pd.DataFrame({"mean": mean, "low": low, "high": high})
@@ -185,3 +183,102 @@ def _models(values: pd.Series, replicates: pd.DataFrame, events: pd.Series) -> p
         margin = critical_value * error_and_skewness(deviations - deviations[:, [end]])[0]
         table[column] = ~((mean - mean.iloc[end]).abs() > margin + 1e-12 * mean.max())
     return table.rename_axis("algorithm")
+
+
+def which_are_alike(likeness: Likeness, unit: Unit) -> Findings:
+    """Say in sentences which models are alike, and which stands apart.
+
+    Parameters
+    ----------
+    likeness : Likeness
+        From `likeness`.
+    unit : Unit
+        What the distances are measured in, as `HeldOut.unit` says.
+
+    Returns
+    -------
+    Findings
+        On the topics `alike` and `apart`, which are by plain COD, and `beyond chance`.
+    """
+    alike = list(_alike(likeness, unit))
+    question = "How alike are they?" if len(likeness.pairs) == 1 else "Which are most alike?"
+    found = answered("alike", alike[:2], question) + details("alike", alike[2:])
+    found += answered("apart", _apart(likeness, unit), "Does one stand apart?")
+    return Findings(found + answered("beyond chance", _beyond_chance(likeness, unit)))
+
+
+def differ_by(distance: float, unit: Unit) -> str:
+    text = unit.text(distance)
+    return f"disagree on {text} of the cases" if unit == PERCENT else f"differ by {text}"
+
+
+def _alike(likeness: Likeness, unit: Unit) -> Iterator[str]:
+    """By plain COD, so that the sentence agrees with the map and the heatmap."""
+    pairs = likeness.pairs.sort_values("cod", kind="stable")
+    top, names, tied = pairs.iloc[0], " and ".join(pairs.index[0]), _tied_pairs(pairs, "cod")
+    ends = interval_text(top["cod_low"], top["cod_high"], _bare(unit))
+    if not pairs["cod"].any():
+        yield "The models give the same answer in every case."
+    elif len(pairs) == 1:
+        yield f"{names} {differ_by(top['cod'], unit)}."
+        yield f"That is an estimate from these cases ({ends})."
+    else:
+        others = f"{len(tied)} other pairs" if len(tied) > 1 else "one other pair"
+        yield f"{names} are the most alike{f', in a tie with {others}' * bool(tied)}."
+        yield f"They {differ_by(top['cod'], unit)} ({ends})."
+        if tied:
+            yield f"The closest pair ties with {join_names(tied, 3)}, as their intervals overlap."
+        farthest = " and ".join(pairs["cod"].idxmax())
+        yield f"The farthest apart, {farthest}, {differ_by(pairs['cod'].max(), unit)}."
+
+
+def _beyond_chance(likeness: Likeness, unit: Unit) -> Iterator[str]:
+    if likeness.measure == "cod" or not likeness.pairs["cod"].any():
+        return
+    pairs, verb = likeness.pairs, "disagree" if unit == PERCENT else "differ"
+    ratio, low, high = pairs.iloc[0][["relative_cod", "relative_cod_low", "relative_cod_high"]]
+    names, tied = " and ".join(pairs.index[0]), _tied_pairs(pairs, "relative_cod")
+    if not high < 1:
+        yield "No pair is clearly more alike than chance."
+    elif len(pairs) == 1:
+        yield f"{names} are more alike than chance."
+    else:
+        yield f"Beyond chance, {names} are the most alike{', in a tie with others' * bool(tied)}."
+    ends = (1 - high, 1 - low) if ratio <= 1 else (low - 1, high - 1)
+    size = f"{abs(1 - ratio):.0%} {'less' if ratio <= 1 else 'more'}"
+    yield (
+        f"{names} {verb} {size} than independent models "
+        f"of the same accuracy would ({interval_text(*ends, '{:z.0%}'.format, _EVENTS)})."
+    )
+    if tied:
+        yield f"That ties with {join_names(tied, 3)}, since their intervals overlap."
+
+
+def _bare(unit: Unit) -> Callable[[float], str]:
+    """For a number whose unit has just been named."""
+    return unit.text if unit == PERCENT else format_number
+
+
+def _tied_pairs(pairs: pd.DataFrame, by: str) -> list[str]:
+    """Those after the first whose intervals reach into its interval."""
+    is_tied = ~(pairs[f"{by}_low"].iloc[1:] > pairs[f"{by}_high"].iloc[0])
+    return [f"({', '.join(pair)})" for pair in pairs.index[1:][is_tied]]
+
+
+def _apart(likeness: Likeness, unit: Unit) -> Iterator[str]:
+    models = likeness.models_by_cod[::-1]
+    if len(models) < 3 or not models["mean"].any():
+        return
+    (name, second), (mean, low, high) = models.index[:2], models.iloc[0][["mean", "low", "high"]]
+    if len(tied := models.index[1:][models["tied_last"].iloc[1:]]):
+        rivals = join_names(tied) if len(tied) < 3 else f"{len(tied)} others"
+        yield f"{name} is farthest from the rest, but not clearly farther than {rivals}."
+    else:
+        yield f"{name} stands apart."
+    differs = "disagrees with each of the others on {} of the cases"
+    differs = differs if unit == PERCENT else "differs from each of the others by {}"
+    yield (
+        f"On average it {differs.format(unit.text(mean))} "
+        f"({interval_text(low, high, _bare(unit))}). The second farthest is {second}, at "
+        f"{_bare(unit)(models['mean'].iloc[1])}."
+    )

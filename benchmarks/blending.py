@@ -19,8 +19,7 @@ from cod_lib.core.prediction_types import Numbers
 from cod_lib.experiment.fitting.splits import assign_folds
 from cod_lib.experiment.models.specs import make_algorithm
 from cod_lib.measures.metrics import LabelMetrics
-from cod_lib.toolkit.blending.geometry import best_weights
-from cod_lib.toolkit.blending.validation import blend
+from cod_lib.toolkit.blending import best_weights, blend
 
 QUICK = ["NB", "NBi", "wLgstc", "wSMO", "w1NN", "w5NN", "DTg", "wJ48"]
 SMALL = "bupa dermat ecoli glass iono newthy pima sonar sthear wine".split()  # noqa: SIM905

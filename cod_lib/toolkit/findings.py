@@ -79,8 +79,13 @@ class Findings(list[Finding]):
 
 def as_html(findings: Findings, table: pd.DataFrame) -> str:
     """How a result shows itself in a notebook. A name may hold dollar signs, which are no maths."""
-    cells = table.to_html(float_format="{:.3f}".format, na_rep="", max_rows=30, max_cols=30)
+    cells = table.to_html(float_format=_cell, na_rep="", max_rows=30, max_cols=30)
     return f'{findings._repr_html_()}<div class="tex2jax_ignore mathjax_ignore">{cells}</div>'
+
+
+def _cell(value: float) -> str:
+    """Three decimals would hide a small p, or the errors in a small target."""
+    return f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:z,.3f}"
 
 
 def interval_text(

@@ -18,9 +18,8 @@ from cod_lib.experiment.run import Run
 from cod_lib.measures.thresholds import apply_threshold
 from cod_lib.measures.uncertainty import validation_folds
 from cod_lib.storage.figures import render
-from cod_lib.toolkit.blending.geometry import best_pair, best_weights, blend_loss
-from cod_lib.toolkit.blending.plots import blend_figure
-from cod_lib.toolkit.blending.validation import blend
+from cod_lib.toolkit.blending import across_tasks, best_weights, blend, blend_figure, blend_loss
+from cod_lib.toolkit.blending.fitting import best_pair
 
 
 def numbers(values, truth, folds=10):
@@ -296,6 +295,24 @@ def test_a_metric_that_no_model_has_is_said_to_be_undefined():
     found = blend(classifiers({m: (p > 0.5).astype(int) for m, p in models.items()}, truth), "auc")
     assert found.best_in_metric is None
     assert "undefined" in found.verdict["metric"]
+
+
+def test_the_datasets_are_counted_on_which_a_blend_is_worth_it():
+    models, truth = two_views()
+    twins = blend(classifiers({"a": models["a"], "b": models["a"]}, truth))
+    found = across_tasks({"twins": twins, "views": blend(classifiers(models, truth))})
+    assert (found.topic, found.question) == ("tasks", "Is a blend worth it?")
+    assert found.answer == "A blend is clearly worth it on 1 of 2 datasets."
+    assert "by its squared error" in found.evidence
+
+
+def test_across_datasets_a_vote_is_judged_by_its_mistakes():
+    models, truth = two_views()
+    vote = blend(classifiers({m: (p > 0.5).astype(int) for m, p in models.items()}, truth))
+    assert vote.summary["worth_it"]
+    found = across_tasks({"one": vote, "other": vote})
+    assert "on 0 of 2" in found.answer
+    assert "by its mistakes" in found.evidence
 
 
 def test_mistakes_in_the_input():

@@ -122,8 +122,9 @@ def _z_score(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> float:
     if fewest < _FEWEST_GROUPS or not np.ptp(values):
         return -np.inf
     weights = np.where(rows, 1 / rows.sum(), -1 / np.sum(~rows))
-    correlation, by_group = _intraclass_correlation(values, groups), np.bincount(groups, weights)
-    spread = (1 - correlation) * weights @ weights + correlation * np.sum(by_group**2)
+    correlation = _intraclass_correlation(values, groups)
+    by_groups = np.sum(np.bincount(groups, weights) ** 2)
+    spread = (1 - correlation) * weights @ weights + correlation * by_groups
     separate = np.sum((_jackknife(values, rows, groups) - _jackknife(values, ~rows, groups)) ** 2)
     # A pooled variance is too small when the long tail is upward, separate ones when downward.
     ratio = weights @ values / np.sqrt(max(values.var() * spread, separate))

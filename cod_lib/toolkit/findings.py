@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+RARE_EVENTS = "errors or rare cases"  # of which a score needs some to have an interval
+
 
 class Finding(NamedTuple):
     """One thing that the predictions show, in plain sentences.
@@ -85,8 +87,13 @@ class Findings(list[Finding]):
 
 def as_html(findings: Findings, table: pd.DataFrame) -> str:
     """How a result shows itself in a notebook. A name may hold dollar signs, which are no maths."""
-    cells = table.to_html(float_format="{:.3f}".format, na_rep="", max_rows=30, max_cols=30)
+    cells = table.to_html(float_format=_cell, na_rep="", max_rows=30, max_cols=30)
     return f'{findings._repr_html_()}<div class="tex2jax_ignore mathjax_ignore">{cells}</div>'
+
+
+def _cell(value: float) -> str:
+    """Three decimals would hide a small p, or the errors in a small target."""
+    return f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:z,.3f}"
 
 
 def interval_text(
@@ -96,3 +103,11 @@ def interval_text(
     if math.isnan(low) or math.isnan(high):
         return f"too few {things} to tell how precise that is"
     return f"95% CI {show(low)} to {show(high)}"
+
+
+def gain_text(
+    gain: float, low: float, high: float, show: Callable[[float], str], unit: str = ""
+) -> str:
+    """A gain or a loss, with an interval of the same sign."""
+    what, ends = ("loss", (-high, -low)) if gain < 0 else ("gain", (low, high))
+    return f"a {what} of {show(abs(gain))}{unit} ({interval_text(*ends, show, RARE_EVENTS)})"

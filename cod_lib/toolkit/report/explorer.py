@@ -16,7 +16,7 @@ from cod_lib.core.partitions import PARTITIONS
 from cod_lib.toolkit.analyses import Analyses
 from cod_lib.toolkit.figures import map_points
 from cod_lib.toolkit.updates import slices_by_pair
-from cod_lib.toolkit.updates.per_case import case_descriptions
+from cod_lib.toolkit.updates.changes import case_descriptions
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES, _LONGEST_TEXT = 20_000, 30, 6_000_000, 500
 

@@ -12,8 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from cod_lib import InputError, load_task, make_algorithm
-from cod_lib.experiment import cross_validation
-from cod_lib.experiment.cross_validation import cross_validate
+from cod_lib.experiment import cross_validation, run_experiment
 from cod_lib.experiment.fitting import progress
 from cod_lib.experiment.models.naming import make_algorithms
 from cod_lib.experiment.run import Run
@@ -25,18 +24,16 @@ def iris():
     return load_task("iris")
 
 
-def run_in(folder, tasks, algorithms, training=(), **settings):
+def run_in(folder, tasks, algorithms, **settings):
     run = Run(folder)
     run.save_tasks(tasks)
-    settings = {"repeats": 1, "folds": 3, "jobs": 1, **settings}
-    done = cross_validate(run.tasks(), make_algorithms(algorithms), run.store, training, **settings)
-    run.save_experiment(done)
-    return run, done
+    settings = {"repeats": 1, "folds": 3, "jobs": 1, "training_scores": "none", **settings}
+    return run, run_experiment(run, run.tasks(), make_algorithms(algorithms), **settings)
 
 
 def test_predictions_and_training_scores_are_those_of_a_plain_loop(tmp_path, in_process):
     task = load_task("sthear")
-    run, _ = run_in(tmp_path, [task], ["NB", "wJ48"], training=["sthear"])
+    run, _ = run_in(tmp_path, [task], ["NB", "wJ48"], training_scores="all")
     table, training = run.held_out()["sthear"].table(), run.stored("sthear", "training_accuracy")
     for fold in range(3):
         test = table.index.get_level_values("fold") == fold
@@ -54,7 +51,7 @@ def test_only_what_is_missing_is_computed(tmp_path, iris, in_process):
     assert computed([iris], ["NBi", "NB"]) == 0
     assert computed([iris], ["NB", "NBi", "NBs"]) == 3
     assert computed([iris], ["NB", "NBi"], repeats=2) == 6
-    assert computed([iris], ["NB", "NBi"], repeats=2, training=["iris"]) == 6
+    assert computed([iris], ["NB", "NBi"], repeats=2, training_scores="all") == 6
     assert computed([iris, load_task("wine")], ["NB", "NBi"]) == 6
     assert computed([iris], ["NB", "NBi"], seed=1) == 6
     assert computed([iris], ["NB", "NBi"], folds=4) == 8
@@ -100,26 +97,28 @@ def test_raising_crashing_and_hanging_are_named_and_left_out_everywhere(tmp_path
     faults = {"raises": lambda: 1 / 0, "crashes": os.abort, "hangs": lambda: time.sleep(600)}
     algorithms = {"a": GaussianNB(), **{n: Faulty(f) for n, f in faults.items()}, "b": LinearSVC()}
     run, done = run_in(tmp_path, [iris, toy_task("ab" * 6)], algorithms, jobs=2, timeout=8)
-    assert run.failure_summary() == [
+    assert run.provenance.failure_summary() == [
         "crashes failed on toy: the worker process died, by a crash or for lack of memory",
         "hangs failed on toy: stopped at the timeout of 8 seconds",
         "raises failed on toy: ZeroDivisionError: division by zero",
     ]
     assert done.fits_computed == 3 * (5 + 2)
-    assert [task.algorithms for task in run.held_out().values()] == [["a", "b"]] * 2
+    with pytest.warns(UserWarning, match="Left out"):
+        assert [task.algorithms for task in run.held_out().values()] == [["a", "b"]] * 2
 
 
 def test_a_task_on_which_all_fail_costs_only_that_task(tmp_path, iris, in_process):
     algorithms = {"a": KNeighborsClassifier(50), "b": KNeighborsClassifier(60)}
     run, _ = run_in(tmp_path, [iris, toy_task("ab" * 6)], algorithms)
-    assert list(run.held_out()) == ["iris"]
+    with pytest.warns(UserWarning, match="Left out: a failed on toy|Left out: b"):
+        assert list(run.held_out()) == ["iris"]
 
 
 @pytest.mark.parametrize("model", [make_algorithm("NB"), GaussianNB(), LinearSVC(C=100)])
 def test_scores_stay_under_their_class_when_a_fold_never_saw_one(tmp_path, model, in_process):
     task = toy_task("a" + "c" * 6 + "b" * 5)
     task = replace(task, y=task.y.cat.reorder_categories(["c", "a", "b"]))
-    held_out = run_in(tmp_path, [task], {"it": model}, folds=10)[0].held_out(at_least=1)["toy"]
+    held_out = run_in(tmp_path, [task], {"it": model}, folds=10)[0].held_out()["toy"]
     scores = held_out.scores("it", 0)
     assert held_out.classes == ["c", "a", "b"]
     assert scores[0, 1] == scores.min()

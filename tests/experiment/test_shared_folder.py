@@ -25,7 +25,6 @@ def test_a_notebook_that_was_left_open_saves_nothing_into_a_new_run(tmp_path):
     Run(tmp_path).save_predictions(predictions("xzz"))
     left_open.save_table("map", square([[0]]))  # the predictions are as they were
     Run(tmp_path).save_predictions(predictions("zzz"))
-    left_open.held_out(only="predictions")
     with pytest.raises(InputError, match="Run this notebook from the top"):
         left_open.save_table("map", square([[0]]))
     assert not (tmp_path / "tables/map.csv").exists()
@@ -78,6 +77,8 @@ def test_an_index_is_saved_unless_it_only_counts_the_rows(tmp_path, table, lines
 
 def test_numpys_numbers_are_recorded_as_pythons(tmp_path):
     options = {"positive": np.int64(1), "threshold": np.float32(0.25), "by": np.array(["g"])}
-    Run(tmp_path).save_predictions(predictions("xzz"), **options)
+    chances = pd.DataFrame({"a": [0.1, 0.3, 0.9], "b": [0.2, 0.6, 0.7]})
+    held_out = compare_predictions(chances, probabilities=True).held_out
+    Run(tmp_path).save_predictions(held_out, **options)
     recorded = Run(tmp_path).record["parameters"]
     assert [recorded[name] for name in options] == [1, 0.25, ["g"]]

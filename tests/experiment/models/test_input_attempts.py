@@ -28,7 +28,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from xgboost import XGBClassifier
 
 from cod_lib import compare, load_task
-from cod_lib.experiment.cross_validation import cross_validate
+from cod_lib.experiment import run_experiment
 from cod_lib.experiment.run import Run
 from tests.builders import CASES
 
@@ -69,10 +69,9 @@ def ours(folder, task, model):
     """As the notebooks do it, with the task passing through its files."""
     run = Run(folder)
     run.save_tasks([task])
-    done = cross_validate(run.tasks(), {"it": model}, run.store, repeats=1, folds=3)
+    done = run_experiment(run, run.tasks(), {"it": model}, repeats=1, folds=3)
     assert done.failures == []
-    run.save_experiment(done)
-    held_out = run.held_out(at_least=1)[task.name]
+    held_out = run.held_out()[task.name]
     return held_out.table()["it"].tolist(), PredefinedSplit(held_out.fold[0])
 
 

@@ -11,14 +11,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cod_lib import InputError, compare, compare_predictions
+from cod_lib import InputError, compare, compare_predictions, load_predictions
 from cod_lib.cli import main
-from cod_lib.cli.batch import run_notebooks
-from cod_lib.cli.notebook_files import packaged_notebooks
+from cod_lib.cli.batch import fill_and_analyse
+from cod_lib.cli.cod_scores import _publish
+from cod_lib.cli.notebook_files import numbered_notebooks, packaged_notebooks
 from cod_lib.core import overall_cod
 from cod_lib.experiment.run import Run
 from cod_lib.storage.files import table_file
-from cod_lib.toolkit.report.page import publish
+from cod_lib.storage.task_files import unpack
 
 pytestmark = [
     pytest.mark.usefixtures("in_process"),
@@ -72,8 +73,8 @@ def assert_described(folder, *finished_records):
         digest = hashlib.sha256((folder / name).read_bytes()).hexdigest()[:16]
         assert digest in pending.get(name, [record["checksums"].get(name)])
     assert not record["finished"] or record in finished_records
-    for name in record.get("tasks", {}):
-        run.task(name)  # raises unless the file matches the record
+    for name, entry in record.get("tasks", {}).items():
+        unpack(folder, name, entry)  # raises unless the file matches the record
     if (matrix := run.read_table("cod_matrix")) is not None:
         assert matrix.to_numpy().tolist() == overall_cod(run.held_out()).to_numpy().tolist()
 
@@ -105,7 +106,7 @@ def fitted(step):
 def scored(value):
     columns = {"task": "t", "algorithm": ["a", "b"], "metric": "accuracy", "mean": [0.5, value]}
     files = table_file("score_summary", pd.DataFrame(columns)) | {f"figures/{value}.svg": b""}
-    return lambda folder: publish(Run(folder), {"command": "scores", "files": [str(value)]}, files)
+    return lambda folder: _publish(Run(folder), {"command": "scores", "files": [str(value)]}, files)
 
 
 V1 = imported("v1.csv", "xxzz", "xzzz")
@@ -154,10 +155,10 @@ def test_a_command_that_is_killed_at_each_of_its_own_writes(tmp_path, capsys):
     Run(out).save("notebooks/12_blending.ipynb", b"{}")
     (tmp_path / "v2.csv").write_text("truth,a,b\nx,x,z\nx,x,z\nz,z,x\nz,z,z\n")
     old, copies = state(out)[0], []
-    steps = [packaged_notebooks() / f"{n}.ipynb" for n in ("import_predictions", "03_compute_cod")]
-    parameters = {"files": [str(tmp_path / "v2.csv")], "truth": "truth", "out": str(out)}
+    steps = [n for n in numbered_notebooks(packaged_notebooks()) if n.stem == "03_compute_cod"]
+    run, result = Run(out), load_predictions(tmp_path / "v2.csv")
     with before_each_change(lambda: copies.append(shutil.copytree(out, f"{out}{len(copies)}"))):
-        run_notebooks(Run(out), steps, parameters, with_rows=True)
+        fill_and_analyse(run, lambda: run.save_predictions(result), steps, {"out": str(out)})
     assert "notebooks/12_blending.ipynb" not in state(out)[1]
 
     statuses = []
@@ -172,5 +173,5 @@ def test_a_command_that_is_killed_at_each_of_its_own_writes(tmp_path, capsys):
             assert not Run(folder).record["finished"]
     assert (statuses[-1], set(statuses)) == (0, {0, 1, 2})  # 2 is for nothing to report yet
 
-    run_notebooks(Run(cut_short), [], {}, with_rows=True)  # the next command tidies up
+    fill_and_analyse(Run(cut_short), lambda: None, [], {})  # the next command tidies up
     assert "notebooks/12_blending.ipynb" not in state(cut_short)[1]

@@ -10,11 +10,10 @@ import pytest
 
 from cod_lib import InputError, compare, load_predictions, load_task
 from cod_lib.cli import main
-from cod_lib.experiment.cross_validation import cross_validate
+from cod_lib.experiment import run_experiment
 from cod_lib.experiment.fitting import dask_cluster
 from cod_lib.experiment.models.naming import make_algorithms
 from cod_lib.experiment.run import Run
-from cod_lib.paper.published import beside_published
 from tests.builders import CASES, DATA, square
 
 pytestmark = [
@@ -37,7 +36,7 @@ def put(path, text="my own"):
 
 
 def fit(run, tasks, algorithms="NB NBi"):
-    run.save_experiment(cross_validate(tasks, make_algorithms(algorithms), run.store, repeats=1))
+    run_experiment(run, tasks, make_algorithms(algorithms), repeats=1)
 
 
 @pytest.fixture
@@ -195,7 +194,7 @@ def test_a_task_with_awkward_columns_passes_its_checksum(tmp_path):
 
 def test_a_notebook_opened_too_early_names_the_one_to_run(tmp_path):
     with pytest.raises(InputError, match="and then 02_cross_validate"):
-        beside_published(Run(tmp_path))
+        Run(tmp_path).comparison()
 
 
 @pytest.mark.parametrize("key", ["outputs", "parameters", "failures"])

@@ -17,7 +17,7 @@ from cod_lib import load_task
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Numbers
 from cod_lib.experiment.fitting.splits import assign_folds
-from cod_lib.experiment.models.specs import make_algorithm
+from cod_lib.experiment.models.naming import make_algorithm
 from cod_lib.measures.metrics import LabelMetrics
 from cod_lib.toolkit.blending.geometry import best_weights
 from cod_lib.toolkit.blending.validation import blend

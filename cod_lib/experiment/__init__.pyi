@@ -1,10 +1,10 @@
+from .cross_validation import compare as compare
+from .cross_validation import diagnostics as diagnostics
+from .cross_validation import run_experiment as run_experiment
 from .fitting.splits import assign_folds as assign_folds
 from .models.naming import CATALOGUE as CATALOGUE
 from .models.naming import PAPER as PAPER
 from .models.naming import describe_algorithms as describe_algorithms
+from .models.naming import make_algorithm as make_algorithm
 from .models.naming import make_algorithms as make_algorithms
-from .models.specs import make_algorithm as make_algorithm
 from .run import Run as Run
-from .whole_run import compare as compare
-from .whole_run import diagnostics as diagnostics
-from .whole_run import run_experiment as run_experiment

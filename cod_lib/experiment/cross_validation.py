@@ -1,13 +1,19 @@
-"""Every algorithm on every task, computing only what the store lacks."""
+"""Every algorithm on every task, into a run's folder, fitting only what its store lacks."""
 
 import re
+import shutil
 import sys
+import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import cloudpickle
+import pandas as pd
 from joblib import effective_n_jobs
 from sklearn import get_config
 from sklearn.base import BaseEstimator
@@ -15,81 +21,191 @@ from sklearn.base import BaseEstimator
 from cod_lib.core.classes import resolve_class
 from cod_lib.core.errors import InputError, join_names, resolve_name, warn
 from cod_lib.core.prediction_types import Numbers
-from cod_lib.experiment.fingerprint import digest, fingerprint, fitting_code_digest, is_users
+from cod_lib.experiment.fingerprint import digest, fingerprint, fitting_code_digest, is_unreleased
 from cod_lib.experiment.fitting.dask_cluster import work_on_cluster
-from cod_lib.experiment.fitting.job import Job
+from cod_lib.experiment.fitting.job import Job, Outcome
 from cod_lib.experiment.fitting.progress import Progress, announce
 from cod_lib.experiment.fitting.splits import Split, split_cautions, split_task
 from cod_lib.experiment.fitting.workers import work_locally
-from cod_lib.experiment.libraries import is_editable
+from cod_lib.experiment.models import naming
 from cod_lib.experiment.models.input_attempts import is_ours, picks_columns
-from cod_lib.experiment.models.naming import (
-    describe_algorithms,
-    family_of,
-    is_catalogued,
-    is_quadratic,
-    require_suited,
-)
-from cod_lib.experiment.models.preprocessing import nested_parts
+from cod_lib.experiment.models.naming import Algorithms, make_algorithms
+from cod_lib.experiment.models.preprocessing import NO_PREPROCESSING, nested_parts
+from cod_lib.experiment.run import Run
 from cod_lib.measures.metrics import require_suited_metric, resolve_metric
 from cod_lib.measures.thresholds import require_two_classes
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
-from cod_lib.settings import Fitting, Settings
+from cod_lib.settings import Fitting, Judging, ReadingTasks, Settings, takes
 from cod_lib.storage.provenance import Provenance
-from cod_lib.storage.store import Result, Store, result_key
+from cod_lib.storage.store import Store, result_key
 from cod_lib.tasks import Task, task_for_detail
+from cod_lib.tasks.loading import Tasks, load_tasks
+from cod_lib.toolkit.comparison import Comparison
 
 # What a user may have changed by sklearn.set_config, which a worker would not know of.
 _CONFIGURED = ("transform_output", "enable_metadata_routing")
 _MANY_ROWS = 50_000
+_FAILURE = ("task", "algorithm", "repeat", "error")
+_Models = Mapping[str, BaseEstimator]
 _Raised = tuple[str, str]  # an algorithm, and a warning that it raised
 
 
-def cross_validate(
-    tasks: Sequence[Task], algorithms: Mapping[str, BaseEstimator], store: Store, given: Settings
-) -> Provenance:
-    """Fill the store with every algorithm's held-out predictions, fitting only what it lacks.
+@takes(ReadingTasks, Fitting, Judging)
+def compare(
+    tasks: Tasks,
+    algorithms: Algorithms = "paper",
+    *,
+    out: str | Path | None = None,
+    **options: Any,
+) -> Comparison:
+    """Cross-validate models on shared folds, and compare their predictions.
 
-    A learner that raises, crashes or runs out of time is listed in the result's `failures`, and the
-    rest goes on.
+    Parameters
+    ----------
+    tasks : DataFrame, str, Path, Task, or a list of these
+        The datasets: tables, files, names of bundled ones, or tasks from `load_task`.
+    algorithms : dict of str to estimator, or list
+        Unfitted scikit-learn models by name, or a list of models and of short names such as "RF".
+        By default the paper's 17.
+    out : str or Path, optional
+        A folder that keeps the result, so that another call fits only what is new.
+    **options
+
+    Returns
+    -------
+    Comparison
+        With the COD `matrix`, the `ranking`, the `verdict` and the figures.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from cod_lib import compare
+    >>> models = {"bayes": GaussianNB(), "tree": DecisionTreeClassifier(random_state=0)}
+    >>> result = compare("wine", models, repeats=1, jobs=1)
+    >>> result.matrix.round(2)
+           bayes  tree
+    bayes   0.00  0.11
+    tree    0.11  0.00
     """
-    start, detail = time.monotonic(), task_for_detail(tasks, given.detail)
+    if isinstance(options.get("cv"), str):  # a column
+        options["split"] = options.pop("cv")
+    # Only a notebook shows training scores, and they would double the time to predict.
+    given = Settings(training_scores="none").updated(options, ReadingTasks, Fitting, Judging)
+    loaded = load_tasks(tasks, **given.values(ReadingTasks))
+    models = make_algorithms(algorithms, given.sweep, given.regression)
+    if len(models) < 2:
+        raise InputError("COD compares algorithms, so give at least two.")
+    check_experiment(loaded, models, given)
+    for task in loaded:
+        if unused := [f"{c} ({k})" for c, k in task.read_as.items() if k in NOT_LEARNED_FROM]:
+            warn(f"Not learned from in {task.name}: {', '.join(unused)}.")
+        if task.rows_without_class:
+            warn(f"Rows left out for having no class: {task.rows_without_class}")
+    run = Run(out or tempfile.mkdtemp(prefix="cod-"))
+    if out is None:  # scores are read on demand, so the folder lives as long as its store
+        weakref.finalize(run.store, shutil.rmtree, run.folder, ignore_errors=True)
+    with run.exclusively():
+        run.save_tasks(loaded, **given.values(ReadingTasks))
+        _cross_validate(run, loaded, models, given, given.plain(Judging))
+        run.mark_finished()
+    return run.comparison()
+
+
+@takes(Fitting, Judging)
+def run_experiment(
+    run: Run, tasks: Sequence[Task], algorithms: _Models, **options: Any
+) -> Provenance:
+    """Cross-validate every algorithm on every task, and make these the run's results.
+
+    Only what the run's store lacks is fitted. A learner that raises, crashes or runs out of time is
+    listed in the `failures`, and the rest goes on.
+
+    Parameters
+    ----------
+    run : Run
+        The folder that holds the tasks, and gets the predictions.
+    tasks : sequence of Task
+        From `run.tasks()`.
+    algorithms : mapping of str to estimator
+        Unfitted scikit-learn models by name, as from `make_algorithms`.
+    **options
+
+    Returns
+    -------
+    Provenance
+        What was done: its `settings`, `fits_computed`, `fits_reused`, `seconds` and `failures`.
+
+    Examples
+    --------
+    >>> from cod_lib.tasks import load_tasks
+    >>> from cod_lib.experiment import Run, make_algorithms, run_experiment
+    >>> run = Run("results/iris")
+    >>> run.save_tasks(load_tasks("iris"))
+    >>> models = make_algorithms(["NB", "wJ48"])
+    >>> run_experiment(run, run.tasks(), models, repeats=1, folds=3, jobs=1).fits_computed
+    6
+    """
+    given = Settings(regression=run.is_regression).updated(options, Fitting, Judging)
     check_experiment(tasks, algorithms, given)
-    splits = {
-        t.name: split_task(t, given.repeats, given.folds, given.seed, given.cv) for t in tasks
+    with run.exclusively():
+        entries = run.record["tasks"]
+        saved = {name: own.get("identity") for name, own in entries.items()}
+        # A notebook may alter the tasks that it was handed, as long as those are still the run's.
+        if run.tasks_handed_out != entries and saved != {t.name: t.identity() for t in tasks}:
+            raise InputError(
+                "The tasks have changed since these were loaded. Run this notebook from the top."
+            )
+        # Of the ways to judge, those that were not named stay as the run has them.
+        judging = {name: value for name, value in given.plain(Judging).items() if name in options}
+        _cross_validate(run, tasks, algorithms, given, judging)
+        return run.provenance
+
+
+def diagnostics(run: Run) -> dict[str, pd.DataFrame]:
+    """List the models that failed, raised a warning, or needed their inputs preprocessed.
+
+    Parameters
+    ----------
+    run : Run
+        A run whose models have been fitted.
+
+    Returns
+    -------
+    dict of str to DataFrame
+        A table under a sentence that introduces it. It is empty if all went smoothly.
+
+    Examples
+    --------
+    >>> from cod_lib.tasks import load_tasks
+    >>> from cod_lib.experiment import Run, diagnostics, make_algorithms, run_experiment
+    >>> run = Run("results/iris")
+    >>> run.save_tasks(load_tasks("iris"))
+    >>> done = run_experiment(run, run.tasks(), make_algorithms("NB"), repeats=1, jobs=1)
+    >>> diagnostics(run)
+    {}
+    """
+    made = run.provenance
+    failures = pd.DataFrame(made.failures, columns=["algorithm", "task", "error"])
+    prepared = [
+        (name, str(how))
+        for task in made.datasets
+        for name, how in run.stored(task, "preparation").items()
+        if str(how) != NO_PREPROCESSING
+    ]
+    tables = {
+        "These failed. They are left out of all that follows, and are tried again next time.": (
+            failures.value_counts(sort=False).to_frame("repeats")
+        ),
+        "These raised warnings, in so many fits.": pd.DataFrame(made.warnings),
+        "These could not take the table as it is, and were given preprocessing.": pd.DataFrame(
+            prepared, columns=["algorithm", "preprocessing"]
+        ).drop_duplicates(),
     }
-    if len(repeats := set(map(len, splits.values()))) > 1:
-        raise InputError("Give every task a split of its own, or none of them.")
-    # A user's own split decides the repeats and the folds.
-    folds = max(own[0].folds for own in splits.values())
-    given = replace(given, repeats=repeats.pop(), folds=folds)
-    done = Provenance(
-        {**given.plain(Fitting), "algorithms": list(algorithms), "detail": detail},
-        families={name: kind for name, model in algorithms.items() if (kind := family_of(model))},
-        catalogued=[name for name, model in algorithms.items() if is_catalogued(name, model)],
-        descriptions=describe_algorithms(algorithms)["algorithm"].to_dict(),
-        training_scores={"detail": [detail], "all": list(splits), "none": []}[
-            given.training_scores
-        ],
-        cautions=[text for t in tasks for text in split_cautions(t, splits[t.name], given.cv)],
-    )
-    for caution in done.cautions:
-        warn(caution)
-    planned = list(_plan(tasks, splits, algorithms, given, done))
-    missing, raised = _look_up(planned, store)
-    done.fits_reused = _fits(planned) - _fits(missing)
-    if missing:
-        _announce_if_slow(missing, tasks, algorithms)
-        raised += _work(missing, {task.name: task for task in tasks}, store, given, done)
-    done.warnings = _count_warnings(raised)
-    done.failures.sort(key=lambda failure: list(failure.values()))
-    done.seconds = round(time.monotonic() - start, 1)
-    return done
+    return {title: table for title, table in tables.items() if len(table)}
 
 
-def check_experiment(
-    tasks: Sequence[Task], algorithms: Mapping[str, BaseEstimator], given: Settings
-) -> None:
+def check_experiment(tasks: Sequence[Task], algorithms: _Models, given: Settings) -> None:
     """Find the mistakes that would stop a run or its analysis, before the last one is replaced."""
     for task in tasks:
         split_task(task, 1, given.folds, given.seed, given.cv)
@@ -105,7 +221,7 @@ def check_experiment(
         resolve_name(name, algorithms, "model")
     for name, estimator in algorithms.items():
         for kind in {task.kind for task in tasks}:
-            require_suited(name, estimator, kind is Numbers)
+            naming.require_suited(name, estimator, kind is Numbers)
         _pickled(name, estimator, bool(given.scheduler))
     pickers = [name for name, estimator in algorithms.items() if picks_columns(estimator)]
     unused = (c for task in tasks for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM)
@@ -116,43 +232,87 @@ def check_experiment(
         )
 
 
+def _cross_validate(
+    run: Run, tasks: Sequence[Task], algorithms: _Models, given: Settings, judging: dict
+) -> None:
+    """Fit what the store lacks, and record the results as the run's."""
+    start, detail = time.monotonic(), task_for_detail(tasks, given.detail)
+    splits = {t: split_task(t, given.repeats, given.folds, given.seed, given.cv) for t in tasks}
+    if len(repeats := set(map(len, splits.values()))) > 1:
+        raise InputError("Give every task a split of its own, or none of them.")
+    # A user's own split decides the repeats and the folds.
+    given = replace(given, repeats=repeats.pop(), folds=max(s[0].folds for s in splits.values()))
+    cautions = [text for task in tasks for text in split_cautions(task, splits[task], given.cv)]
+    for caution in cautions:
+        warn(caution)
+    scored = {"detail": [detail], "all": [t.name for t in tasks], "none": []}[given.training_scores]
+    planned, fingerprints = _plan(splits, algorithms, given, scored)
+    missing, raised = _look_up(planned, run.store)
+    failed = {}
+    with closing(_outcomes(missing, tasks, algorithms, given)) as outcomes:
+        for job, outcome in outcomes:
+            if isinstance(outcome, str):
+                failed[job] = job.task, job.algorithm, job.repeat, outcome
+            else:  # only the first repeat's times are reported
+                run.store.write(job.key, outcome._replace(seconds=None) if job.repeat else outcome)
+                raised += [(job.algorithm, line) for line in outcome.warnings or []]
+    if not run.record:
+        raise InputError(f"{run.folder / 'run.json'} has gone. Start the run again.")
+    run.update_record(
+        {**judging, **given.plain(Fitting), "algorithms": list(algorithms), "detail": detail},
+        fingerprints=fingerprints,
+        families={n: kind for n, model in algorithms.items() if (kind := naming.family_of(model))},
+        catalogued=[n for n, model in algorithms.items() if naming.is_catalogued(n, model)],
+        descriptions=naming.describe_algorithms(algorithms)["algorithm"].to_dict(),
+        training_scores=scored,
+        failures=[dict(zip(_FAILURE, own, strict=True)) for own in sorted(failed.values())],
+        warnings=_count_warnings(raised),
+        cautions=cautions,
+        fits_computed=_fits(missing) - _fits(failed),
+        fits_reused=_fits(planned) - _fits(missing),
+        seconds=round(time.monotonic() - start, 1),
+    )
+
+
 def _plan(
-    tasks: Sequence[Task],
-    splits: Mapping[str, list[Split]],
-    algorithms: Mapping[str, BaseEstimator],
-    options: Settings,
-    done: Provenance,
-) -> Iterator[Job]:
-    """All the jobs, with their fingerprints noted in `done`."""
-    pickles = {n: _pickled(n, model, bool(options.scheduler)) for n, model in algorithms.items()}
+    splits: Mapping[Task, list[Split]], algorithms: _Models, given: Settings, scored: list[str]
+) -> tuple[list[Job], dict[str, dict[str, str]]]:
+    """All the jobs, and their fingerprints by task and algorithm."""
+    pickles = {n: _pickled(n, model, bool(given.scheduler)) for n, model in algorithms.items()}
     versions = {name: fingerprint(model) for name, model in algorithms.items()}
     fitting, configuration = fitting_code_digest(), {key: get_config()[key] for key in _CONFIGURED}
-    for task in tasks:
+    jobs, fingerprints = [], dict[str, dict[str, str]]()
+    for task, repeats in splits.items():
         checksum, original = task.checksum(), task.original_table()
         # Our own later repeats follow from the seed, and adding some must change nothing.
-        deciding = splits[task.name][: None if options.cv else 1]
-        setting = digest(checksum, list(map(_digest_of, deciding)), _grouping(task), fitting)
+        deciding = [[s.fold, *(s.training or [])] for s in repeats[: None if given.cv else 1]]
+        rows = [[digest(part.tolist()) for part in parts] for parts in deciding]
+        groups = None if task.groups is None else task.groups.factorize()[0].tolist()
+        setting = digest(checksum, rows, groups, fitting)
         unseen_by_our_learners = [original and original.checksum(), configuration]
-        fingerprints = done.fingerprints[task.name] = {}
         for name, estimator in algorithms.items():
             # The settings of a sweep share seeds, so that only the setting tells them apart.
             stem = name.partition("(")[0]
-            seeds = [digest(checksum, stem, r, options.seed) for r in range(options.repeats)]
+            seeds = [digest(checksum, stem, r, given.seed) for r in range(given.repeats)]
             also = None if is_ours(estimator) else unseen_by_our_learners
-            fingerprints[name] = digest(setting, seeds[0], name, versions[name], also)[:16]
-            for repeat, (split, seed) in enumerate(zip(splits[task.name], seeds, strict=True)):
-                yield Job(
+            own = digest(setting, seeds[0], name, versions[name], also)[:16]
+            fingerprints.setdefault(task.name, {})[name] = own
+            jobs += [
+                Job(
                     task=task.name,
                     algorithm=name,
                     estimator=pickles[name],
                     repeat=repeat,
                     split=split,
-                    seed=seed,
-                    key=result_key(task.name, name, repeat, fingerprints[name]),
-                    scores_training=repeat == 0 and task.name in done.training_scores,
+                    seed=seeds[repeat],
+                    key=result_key(task.name, name, repeat, own),
+                    scores_training=repeat == 0 and task.name in scored,
                     configuration=configuration,
                     compiles=type(estimator).__module__ if is_ours(estimator) else None,
                 )
+                for repeat, split in enumerate(repeats)
+            ]
+    return jobs, fingerprints
 
 
 def _look_up(jobs: list[Job], store: Store) -> tuple[list[Job], list[_Raised]]:
@@ -168,49 +328,33 @@ def _look_up(jobs: list[Job], store: Store) -> tuple[list[Job], list[_Raised]]:
     return missing, raised
 
 
-def _announce_if_slow(
-    jobs: list[Job], tasks: Sequence[Task], algorithms: Mapping[str, BaseEstimator]
-) -> None:
-    large = {task.name for task in tasks if len(task.y) > _MANY_ROWS}
-    on_large = dict.fromkeys(job.algorithm for job in jobs if job.task in large)
-    if slow := [name for name in on_large if is_quadratic(algorithms[name])]:
+def _outcomes(
+    jobs: list[Job], tasks: Sequence[Task], algorithms: _Models, given: Settings
+) -> Generator[tuple[Job, Outcome], None, None]:
+    """Do the jobs, here or on a cluster, and show the progress."""
+    if not jobs:
+        return
+    by_name = {task.name: task for task in tasks}
+    on_large = dict.fromkeys(j.algorithm for j in jobs if len(by_name[j.task].y) > _MANY_ROWS)
+    if slow := [name for name in on_large if naming.is_quadratic(algorithms[name])]:
         announce(
             f"This may take hours, mostly for {', '.join(slow)}, whose time grows with the "
             "square of the rows. Ctrl-C keeps what has finished."
         )
-
-
-def _work(
-    jobs: list[Job], tasks: Mapping[str, Task], store: Store, options: Settings, done: Provenance
-) -> list[_Raised]:
-    """Do the jobs, and store each result as it comes. Returns the learners' warnings."""
-    raised: list[_Raised] = []
-    costs = {name: _cost(task) for name, task in tasks.items()}
+    # About how long each takes to learn, beside the others. The constant is a fit's overhead.
+    cost = {t.name: 20_000 + len(t.y) * (t.X.shape[1] + 5) * min(t.y.nunique(), 10) for t in tasks}
     # Large tasks first, so that no core idles at the end; and a repeat at a time, so that
     # the pace so far predicts the rest.
-    jobs = sorted(jobs, key=lambda job: (job.repeat, -costs[job.task]))
-    progress = Progress(_fits(jobs), sum(costs[job.task] for job in jobs))
-    if options.scheduler:
-        outcomes = work_on_cluster(jobs, tasks, options.scheduler)
+    jobs = sorted(jobs, key=lambda job: (job.repeat, -cost[job.task]))
+    progress = Progress(_fits(jobs), sum(cost[job.task] for job in jobs))
+    if given.scheduler:
+        outcomes = work_on_cluster(jobs, by_name, given.scheduler)
     else:
-        outcomes = work_locally(jobs, tasks, effective_n_jobs(options.jobs), options.timeout)
+        outcomes = work_locally(jobs, by_name, effective_n_jobs(given.jobs), given.timeout)
     with closing(outcomes):
         for job, outcome in outcomes:
-            if isinstance(outcome, Result):
-                # Only the first repeat's times are reported.
-                store.write(job.key, outcome._replace(seconds=None) if job.repeat else outcome)
-                raised += [(job.algorithm, line) for line in outcome.warnings or []]
-                done.fits_computed += job.split.folds
-            else:
-                where = {"task": job.task, "algorithm": job.algorithm, "repeat": job.repeat}
-                done.failures.append({**where, "error": outcome})
-            progress.advance(job.split.folds, costs[job.task])
-    return raised
-
-
-def _cost(task: Task) -> int:
-    """About how long it takes to learn, beside other tasks. The constant is each fit's overhead."""
-    return 20_000 + len(task.y) * (task.X.shape[1] + 5) * min(task.y.nunique(), 10)
+            yield job, outcome
+            progress.advance(job.split.folds, cost[job.task])
 
 
 def _count_warnings(raised: list[_Raised]) -> list[dict[str, str | int]]:
@@ -222,23 +366,14 @@ def _count_warnings(raised: list[_Raised]) -> list[dict[str, str | int]]:
     return list(kinds.values())
 
 
-def _digest_of(split: Split) -> list[str]:
-    return [digest(rows.tolist()) for rows in [split.fold, *(split.training or [])]]
-
-
-def _fits(jobs: Sequence[Job]) -> int:
+def _fits(jobs: Iterable[Job]) -> int:
     return sum(job.split.folds for job in jobs)
-
-
-def _grouping(task: Task) -> list[int] | None:
-    return None if task.groups is None else task.groups.factorize()[0].tolist()
 
 
 def _pickled(name: str, estimator: BaseEstimator, with_code: bool) -> bytes:
     """`with_code` includes the user's own classes, for workers that lack the user's files."""
     homes = {type(part).__module__ for part in nested_parts(estimator) if with_code}
-    own = [h for h in homes if is_users(h) or is_editable(h.partition(".")[0])]
-    modules = [sys.modules[home] for home in own]
+    modules = [sys.modules[home] for home in homes if is_unreleased(home)]
     try:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)

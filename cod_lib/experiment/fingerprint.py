@@ -3,21 +3,23 @@
 import ast
 import hashlib
 import json
+import sys
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from importlib.machinery import PathFinder
+from importlib import metadata
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 import joblib
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
-
-from cod_lib.experiment.libraries import find, is_editable, is_library, library_version
 
 # Our code between a task and a stored result.
 _FITTING = [
@@ -31,16 +33,11 @@ _FITTING = [
 ]
 
 # What Python and scikit-learn add to a class by themselves.
-_INCIDENTAL = (
-    "__doc__",
-    "__dict__",
-    "__weakref__",
-    "__firstlineno__",
-    "__slotnames__",
-    "_abc_impl",
-)
+_INCIDENTAL = {"__doc__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__"}
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
+_USUAL_PLACES = {"site-packages", "dist-packages"}
+_CODE = (".py", ".so", ".pyd")
 
 
 def fingerprint(estimator: BaseEstimator) -> str:
@@ -75,7 +72,7 @@ def _describe(value: Any, within: tuple[int, ...], seen: dict[int, Any], version
         seen[id(value)] = len(seen), value
         # Ours and installed code are what their files say. A notebook's cell has no file.
         home = value.__module__ or "__main__"
-        parts = _definition(value) if is_users(home) or "<" in value.__qualname__ else None
+        parts = _definition(value) if _is_users(home) or "<" in value.__qualname__ else None
         return [value.__qualname__, version(home), describe(parts)]
     # A frozen estimator is not fitted again, so what it has learned counts too.
     if (parts := _definition(value)) and not isinstance(value, FrozenEstimator):
@@ -110,7 +107,7 @@ def _definition(value: Any) -> Any:
 
 
 def _is_written(name: str, member: Any) -> bool:
-    return name not in _INCIDENTAL and type(member).__name__ != "RequestMethod"
+    return name not in _INCIDENTAL and type(member).__name__ not in ("RequestMethod", "_abc_data")
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
@@ -125,8 +122,8 @@ def module_version(name: str) -> str:
 
     Comments, docstrings and layout do not count, nor where in cod_lib our own code lives.
     """
-    if is_library(top := name.partition(".")[0]):
-        return f"{name} {library_version(top)}"
+    if _is_library(top := name.partition(".")[0]):
+        return f"{name} {_library_version(top)}"
     digests, waiting, seen = {}, [name], set()
     while waiting:
         if (module := waiting.pop()) in seen:
@@ -137,7 +134,7 @@ def module_version(name: str) -> str:
             digests[module], imports = read_source(file.read_bytes(), package)
             waiting += imports
         elif (top := module.partition(".")[0]) not in digests:
-            digests[top] = library_version(top) if is_editable(top) else ""
+            digests[top] = _library_version(top) if _is_editable(top) else ""
     ours = sorted(own for module, own in digests.items() if own and _is_in_cod_lib(module))
     others = {module: own for module, own in digests.items() if own and not _is_in_cod_lib(module)}
     return digest(ours, others)
@@ -147,16 +144,21 @@ def _is_in_cod_lib(module: str) -> bool:
     return module.partition(".")[0] == "cod_lib"
 
 
-def is_users(module: str) -> bool:
-    return not _is_in_cod_lib(module) and not is_library(module.partition(".")[0])
+def _is_users(module: str) -> bool:
+    return not _is_in_cod_lib(module) and not _is_library(module.partition(".")[0])
+
+
+def is_unreleased(module: str) -> bool:
+    """Whether it is the user's own or an editable install, which other machines may lack."""
+    return _is_users(module) or _is_editable(module.partition(".")[0])
 
 
 def _user_file(name: str) -> Path | None:
     """The source of one of our modules or the user's own, found without importing it."""
     top, *inner = name.split(".")
-    if name in ("__main__", "cod_lib") or is_library(top):
+    if name in ("__main__", "cod_lib") or _is_library(top):
         return None
-    spec = find(top)
+    spec = _find(top)
     for part in inner:
         folders = spec and spec.submodule_search_locations
         spec = PathFinder.find_spec(part, list(folders)) if folders else None
@@ -204,3 +206,77 @@ def _syntax(node: object, skip: tuple[type, ...]) -> object:
     if isinstance(node, list):
         return [_syntax(item, skip) for item in node if not isinstance(item, skip)]
     return repr(node)
+
+
+def _find(top: str) -> ModuleSpec | None:
+    """A top-level module, found without importing it."""
+    return getattr(sys.modules.get(top), "__spec__", None) or PathFinder.find_spec(top)
+
+
+def _is_library(top: str) -> bool:
+    """False for code of ours or the user's."""
+    if top in ("cod_lib", "__main__"):
+        return False
+    if top in sys.stdlib_module_names or (home := _home(top)) is None:
+        return True
+    return bool(_USUAL_PLACES & set(home.parts)) or _is_listed_beside(home) or _is_editable(top)
+
+
+def _library_version(top: str) -> str:
+    """What stands for all of a library's code."""
+    if not ((home := _home(top)) and _is_editable(top)):
+        return _release(top)
+    # Its version does not move with an edit, so this stands in, with no file being opened.
+    packages = {home, *(marker.parent for marker in home.parent.glob("*/__init__.py"))}
+    files = [f.stat() for package in packages for f in package.rglob("*") if f.suffix in _CODE]
+    return f"{_release(top)} {len(files)} {sum(f.st_mtime_ns + f.st_size for f in files)}"
+
+
+def _is_editable(top: str) -> bool:
+    """Whether it is a package of an editable install, other than the project being worked in."""
+    home = None if top == "cod_lib" else _home(top)
+    if home is None or not home.is_dir() or _USUAL_PLACES & set(home.parts):
+        return False
+    projects = [*_editable_projects(tuple(sys.path))]
+    projects += [home.parent] * any(home.parent.glob("*.egg-info"))  # setup.py develop
+    around = [project for project in projects if home.is_relative_to(project)]
+    return bool(around) and not all(Path.cwd().is_relative_to(project) for project in around)
+
+
+def _home(top: str) -> Path | None:
+    """A package's folder, or a lone module's file."""
+    spec = _find(top)
+    place = spec and next(iter(spec.submodule_search_locations or []), spec.origin)
+    return Path(place).resolve() if place and Path(place).exists() else None
+
+
+@cache
+def _release(top: str) -> str:
+    if top in sys.stdlib_module_names:
+        return ""
+    if hasattr(sys.modules.get(top), "__version__"):
+        return str(sys.modules[top].__version__)
+    distributions = metadata.packages_distributions().get(top, [])
+    return " ".join(map(metadata.version, sorted(set(distributions))))
+
+
+def _is_listed_beside(home: Path) -> bool:
+    """As after `pip install --target`."""
+    for folder in home.parent.glob("*.dist-info"):
+        about = metadata.PathDistribution(folder)
+        listed = f"{about.read_text('RECORD') or ''}\n{about.read_text('top_level.txt') or ''}"
+        tops = {line.partition(",")[0].partition("/")[0] for line in listed.splitlines()}
+        if {home.name, home.stem} & tops and not any(_project_of(about)):
+            return True
+    return False
+
+
+@cache
+def _editable_projects(path: tuple[str, ...]) -> list[Path]:
+    return [p for about in metadata.distributions(path=list(path)) for p in _project_of(about)]
+
+
+def _project_of(about: metadata.Distribution) -> Iterator[Path]:
+    origin = json.loads(about.read_text("direct_url.json") or "{}")
+    if origin.get("dir_info", {}).get("editable"):
+        yield Path(url2pathname(urlparse(origin["url"]).path)).resolve()

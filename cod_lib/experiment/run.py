@@ -12,15 +12,15 @@ from cod_lib.core.held_out import HeldOut
 from cod_lib.measures.scores import choose_metric, colour_by_quality
 from cod_lib.reading.parameters import Names, as_names
 from cod_lib.settings import Judging, ReadingPredictions, ReadingTasks, Settings, takes
-from cod_lib.storage.files import distinct_names, table_file
+from cod_lib.storage.files import FORMAT_VERSION, table_file
 from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS, DeletionWarning, TrackedFolder, versions
 from cod_lib.storage.provenance import Provenance
-from cod_lib.storage.store import FORMAT_VERSION, Store, result_key
-from cod_lib.storage.task_files import as_task, dropped_cases, pack, unpack
+from cod_lib.storage.store import Store, result_key
+from cod_lib.storage.task_files import as_task, pack, reading, unpack
 from cod_lib.tasks.task import Task, describe_tasks
 from cod_lib.toolkit.comparison import Comparison
 
-_TASK_FILES = ("tasks/", "tables/tasks.csv")
+_NOT_FROM_PREDICTIONS = ("tasks/", "tables/tasks.csv", *KEPT_WITH_ANY_RESULTS)
 
 
 class Run(TrackedFolder):
@@ -53,7 +53,11 @@ class Run(TrackedFolder):
     @property
     def provenance(self) -> Provenance:
         """The record of the predictions. If there are none yet, an error says what to run."""
-        return Provenance.of(self._record_with("fingerprints", "02_cross_validate"))
+        made = Provenance.of(self._record_with("fingerprints", "02_cross_validate"))
+        made.stored = lambda task, field: {
+            m: self.store.read(_result_keys(made, task, m)[0], field)[0] for m in made.models
+        }
+        return made
 
     @takes(Judging)
     def comparison(self, **options: Any) -> Comparison:
@@ -88,8 +92,13 @@ class Run(TrackedFolder):
             made.parameters = self._settings_in_results(tasks) | made.parameters
         if made.parameters.get("detail") not in tasks:  # every model may have failed on it
             made.parameters["detail"] = None
-        made.stored = lambda task, field: self._stored(made, task, field)
-        made.dropped = dropped_cases(self.folder, made.tasks)
+        named = filter(None, [made.settings.old, made.settings.new, *made.settings.noise])
+        # One may have failed, or be of an earlier run.
+        if {name.casefold() for name in named} - {name.casefold() for name in made.models}:
+            made.parameters |= dict.fromkeys(["old", "new", "noise"])
+        for name in (name for name in tasks if "dropped" in made.tasks[name]):
+            with reading(self.folder, name, made.tasks[name], ".dropped") as gaps:
+                made.dropped[name] = gaps
         result = Comparison(tasks, made.settings.updated(options, Judging), made)
         for own in result.left_out:
             warn(own.text)
@@ -166,13 +175,10 @@ class Run(TrackedFolder):
         ['iris']
         """
         parameters = Settings().updated(options, ReadingTasks).plain(ReadingTasks)
-        inputs = [task.file for task in tasks if task.file]
-        entries, files = self._packed("run", tasks, inputs, {})
+        entries, files = pack(tasks, {})
         files |= table_file("tasks", describe_tasks(tasks))
-        self.require_free("run", files)
-        with self.exclusively():
-            self._record_tasks(tasks, entries, files, parameters)
-            self._update(parameters=self.record["parameters"] | parameters)
+        self.require_free("run", files, [task.file for task in tasks if task.file])
+        self._record_tasks(tasks, entries, files, parameters)
 
     @takes(ReadingPredictions, Judging)
     def save_predictions(
@@ -203,25 +209,20 @@ class Run(TrackedFolder):
         made, inputs = result.provenance, as_names(files)
         parameters = {"command": "distance", **settings.plain(ReadingPredictions, Judging)}
         parameters["files"] = [Path(f).name for f in inputs] or made.parameters.get("files", [])
+        parameters["algorithms"] = result.models
         if result.task.target != HeldOut.target:
             parameters["truth"] = result.task.target
         tasks = [as_task(name, task) for name, task in result.held_out.items()]
-        entries, task_files = self._packed("distance", tasks, inputs, made.dropped)
+        entries, task_files = pack(tasks, made.dropped)
         for name, task in result.held_out.items():
             entries[name] |= {"repeats": len(task.fold), "has_truth": task.has_truth}
-        kept = {k: getattr(made, k) for k in ("families", "descriptions", "failures", "cautions")}
-        self.require_free("distance", task_files)
+        facts = {k: getattr(made, k) for k in ("families", "descriptions", "failures", "cautions")}
+        self.require_free("distance", task_files, inputs)
         with self.exclusively():
             # The store comes first: it only grows, so a disk that it fills costs no results.
             prints = {n: self.store.add_imported(n, task) for n, task in result.held_out.items()}
-            self._record_tasks(tasks, entries, task_files, parameters)
-            self.update_record(
-                parameters | {"algorithms": result.models},
-                fingerprints=prints,
-                catalogued=[],
-                training_scores=[],
-                **kept,
-            )
+            facts |= {"fingerprints": prints, "catalogued": [], "training_scores": []}
+            self._record_tasks(tasks, entries, task_files, parameters, **facts)
 
     def tasks(self) -> list[Task]:
         """Load the datasets as `save_tasks` left them.
@@ -256,10 +257,13 @@ class Run(TrackedFolder):
             before = _basis(record)
             record.setdefault("parameters", {}).update(parameters)
             record.update(facts, format_version=FORMAT_VERSION)
-            record.update({"versions": versions()} if facts else {})
+            record.update({"versions": versions()} if "fingerprints" in facts else {})
             if _basis(record) != before:
-                self._retire_results(record, keep=(*_TASK_FILES, *KEPT_WITH_ANY_RESULTS))
-        self._delete_outdated("predictions")
+                self._retire_results(record, keep=_NOT_FROM_PREDICTIONS)
+        if deleted := ", ".join(self.delete_retired()):
+            what = "predictions" if "fingerprints" in record else "tasks"
+            text = f"The {what} have changed, so these files were deleted: {deleted}."
+            warn(text, DeletionWarning)
 
     def basis(self) -> list[object]:
         """All that the analysis follows from."""
@@ -304,7 +308,7 @@ class Run(TrackedFolder):
         >>> run.stored("animals", "predicted")["tree"].tolist()
         [0, 0, 1, 0, 0, 1]
         """
-        return self._stored(self.provenance, task, field)
+        return dict(self.provenance.stored(task, field))
 
     def left_out(self) -> tuple[list[str], list[str]]:
         """Name what the analysis leaves out after failures, so that all means are comparable.
@@ -370,49 +374,28 @@ class Run(TrackedFolder):
         is_tested = (whole.fold >= 0).any(axis=0)
         return whole if is_tested.all() else whole.take(np.flatnonzero(is_tested))
 
-    def _stored(self, made: Provenance, task: str, field: str) -> dict[str, Any]:
-        return {m: self.store.read(_result_keys(made, task, m)[0], field)[0] for m in made.models}
-
     def _settings_in_results(self, tasks: Mapping[str, HeldOut]) -> dict[str, Any]:
         """An older store did not record how it was judged, but its tables and report show it."""
         page = self.read("report.html") or b""
         found: dict[str, Any] = {"no_rows": b'id="pairs"' in page and b'id="carries"' not in page}
         ranked, pair = self.read_table("ranking"), self.read_table("diff_pair", keys=3)
-        if ranked is not None and ranked["metric"].iloc[0] != choose_metric(tasks)[0]:
-            found["metric"] = ranked["metric"].iloc[0]
-        if pair is not None and pair["was_asked"].item():
+        if ranked is not None and (metric := next(iter(ranked.get("metric", [])), None)):
+            found["metric"] = None if metric == choose_metric(tasks)[0] else metric
+        if pair is not None and any(pair.get("was_asked", [])):
             found |= {k: v for k, v in zip(pair.index.names, pair.index[0], strict=True) if v}
         return found
 
-    def _packed(
-        self, command: str, tasks: Sequence[Task], inputs: Sequence[str | Path], dropped: Mapping
-    ) -> tuple[dict[str, dict], dict[str, bytes]]:
-        """The tasks' entries in the record and their files, unless that would cost an input."""
-        self.require_free(command, [], inputs)
-        entries, files = {}, {}
-        for task, stem in zip(tasks, distinct_names(task.name for task in tasks), strict=True):
-            entries[task.name], own = pack(task, stem, dropped.get(task.name))
-            files.update(own)
-        return entries, files
-
     def _record_tasks(
-        self, tasks: Sequence[Task], entries: dict, files: dict[str, bytes], parameters: dict
+        self, tasks: Sequence[Task], entries: dict, files: dict, parameters: dict, **facts: object
     ) -> None:
         """If the tasks are new, the record is begun afresh with the `parameters`."""
         self._basis_handed_out = None
-        if list(self.record.get("tasks", {}).items()) != list(entries.items()):
-            self.begin({"tasks": list(entries), **parameters})
-        self.save_all(files)
         sizes = {task.name: [len(task.y), task.X.shape[1], task.y.nunique()] for task in tasks}
-        self._update(tasks=entries, sizes=sizes)
-        self._delete_outdated("tasks")
-
-    def _delete_outdated(self, what: str) -> None:
-        if deleted := self.delete_retired():
-            warn(
-                f"The {what} have changed, so these files were deleted: {', '.join(deleted)}.",
-                DeletionWarning,
-            )
+        with self.exclusively():
+            if list(self.record.get("tasks", {}).items()) != list(entries.items()):
+                self.begin({"tasks": list(entries), **parameters})
+            self.save_all(files)
+            self.update_record(parameters, tasks=entries, sizes=sizes, **facts)
 
 
 def _require_answerable(result: Comparison) -> None:

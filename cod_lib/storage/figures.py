@@ -1,12 +1,9 @@
-"""Figures as the bytes of PNG, SVG and HTML files."""
-
-from __future__ import annotations
+"""Figures as the bytes of PNG and SVG files."""
 
 import io
-import json
 import math
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -14,15 +11,11 @@ from PIL import Image
 
 from cod_lib.storage.files import safe_name
 
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure as PlotlyFigure
-
 _FORMATS: dict[str, Any] = {
     "svg": {"metadata": {"Date": None}},
     "png": {"pil_kwargs": {"compress_level": 4}},
 }
 _MOST_PIXELS, _LONGEST_SIDE = 12e6, 30_000  # reached only with hundreds of models
-
 
 _SVG_SETTINGS = {
     "svg.fonttype": "none",  # text stays text, so it can be searched and edited
@@ -76,16 +69,3 @@ PLOTLY_CONFIG = {
 
 def figure_files(name: str, figure: Figure) -> dict[str, bytes]:
     return {f"figures/{safe_name(name)}.{kind}": render(figure, kind) for kind in ("png", "svg")}
-
-
-def page_file(name: str, figure: PlotlyFigure) -> dict[str, bytes]:
-    page = figure.to_html(include_plotlyjs=True, config=PLOTLY_CONFIG, div_id=safe_name(name))
-    return {f"figures/{safe_name(name)}.html": page.encode()}
-
-
-def show_page(figure: PlotlyFigure) -> None:
-    """As `figure.show` does, but without its import of nbformat, which takes over a second."""
-    from IPython.display import display
-
-    content = {**json.loads(figure.to_json()), "config": PLOTLY_CONFIG}
-    display({"application/vnd.plotly.v1+json": content}, raw=True)

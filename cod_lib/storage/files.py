@@ -5,14 +5,16 @@ import io
 import json
 import re
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from cod_lib.core.errors import InputError
+
+FORMAT_VERSION = 2
 
 
 @contextmanager
@@ -39,38 +41,27 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_json(path: Path, content: Any) -> None:
-    text = json.dumps(content, indent=2, ensure_ascii=False, default=_as_plain_python)
+    text = json.dumps(content, indent=2, ensure_ascii=False, default=str)
     write_atomically(path, f"{text}\n".encode())
 
 
-def _as_plain_python(value: object) -> object:
-    """For what JSON cannot hold: NumPy's numbers and arrays, and such things as paths."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def read_versioned_json(path: Path, newest_format: int, **kinds: type) -> dict[str, Any]:
-    """One of our JSON files, unless it is damaged or from a later release.
+def read_versioned_json(path: Path, kinds: Mapping[str, type]) -> dict[str, Any]:
+    """One of our JSON files, if it is there, unless it is damaged or from a later release.
 
     `kinds` gives the type of each key that it may have.
     """
-    try:
+    if not path.exists():
+        return {}
+    problem = "is damaged or was not written by cod-lib. Move it away"
+    with suppress(ValueError, KeyError, TypeError):
         content = json.loads(path.read_bytes())
-        too_new = content["format_version"] > newest_format
-        if not too_new and not all(
-            isinstance(content.get(k, kind()), kind) for k, kind in kinds.items()
-        ):
-            raise TypeError
-    except (ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{path} is damaged or was not written by cod-lib. "
-            "Move it away, or choose another output folder."
-        ) from None
-    if too_new:
-        raise InputError(
-            f"{path} has format {content['format_version']}, and this cod-lib reads up to "
-            f"{newest_format}. Upgrade cod-lib, or choose another output folder."
-        )
-    return content
+        if (own := content["format_version"]) > FORMAT_VERSION:
+            problem = (
+                f"has format {own}, and this cod-lib reads up to {FORMAT_VERSION}. Upgrade cod-lib"
+            )
+        elif all(isinstance(value, kinds.get(key, object)) for key, value in content.items()):
+            return content
+    raise InputError(f"{path} {problem}, or choose another output folder.")
 
 
 def safe_name(name: str) -> str:

@@ -36,7 +36,7 @@ class Provenance:
     seconds: float = 0.0
     unfinished: list[str] = field(default_factory=list)
     # By dataset, a row for each case that `missing="drop"` left out, true where a model had none.
-    dropped: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    dropped: dict[str, pd.DataFrame] = field(default_factory=dict)
     # For a dataset and a field of the store, such as "seconds", each model's value.
     stored: Callable[[str, str], Mapping[str, Any]] = field(default=lambda task, name: {})
 

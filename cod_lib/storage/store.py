@@ -14,14 +14,8 @@ import numpy as np
 from cod_lib.core.classes import is_no_answer
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut
-from cod_lib.storage.files import (
-    read_versioned_json,
-    safe_name,
-    write_atomically,
-    write_json,
-)
+from cod_lib.storage import files
 
-FORMAT_VERSION = 2
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, ValueError, EOFError, NotImplementedError)
 
 
@@ -42,15 +36,13 @@ class Result(NamedTuple):
 
 def result_key(task: str, algorithm: str, repeat: int, fingerprint: str) -> str:
     """A result's path within the store."""
-    return f"{safe_name(task)}/{safe_name(algorithm)}/{repeat}-{fingerprint[:16]}.npz"
+    return f"{files.safe_name(task)}/{files.safe_name(algorithm)}/{repeat}-{fingerprint[:16]}.npz"
 
 
 class Store:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        self._marker = self.folder / "format.json"
-        if self._marker.exists():
-            read_versioned_json(self._marker, FORMAT_VERSION)
+        files.read_versioned_json(self.folder / "format.json", {})
 
     def fields(self, key: str) -> list[str]:
         """Those that a result has. None, unless it is there and passes its checksums."""
@@ -61,15 +53,15 @@ class Store:
             return []
 
     def write(self, key: str, result: Result) -> None:
-        if not self._marker.exists():
-            write_json(self._marker, {"format_version": FORMAT_VERSION})
+        if not (marker := self.folder / "format.json").exists():
+            files.write_json(marker, {"format_version": files.FORMAT_VERSION})
         arrays: dict = {name: v for name, v in result._asdict().items() if v is not None}
         # Times go beside the result, so that equal runs still give equal results, byte for byte.
         if (seconds := arrays.pop("seconds", None)) is not None:
-            write_atomically(self._times_file(key), json.dumps(seconds.tolist()).encode())
+            files.write_atomically(self._times_file(key), json.dumps(seconds.tolist()).encode())
         buffer = io.BytesIO()
         np.savez_compressed(buffer, **arrays)
-        write_atomically(self.folder / key, buffer.getvalue())
+        files.write_atomically(self.folder / key, buffer.getvalue())
 
     def add_imported(self, task: str, held_out: HeldOut) -> dict[str, str]:
         """Store predictions that were made elsewhere. Each model's are their own fingerprint."""
@@ -80,7 +72,8 @@ class Store:
                 predicted, scores = held_out.predicted[repeat, row], held_out.scores(name, repeat)
                 result = Result(held_out.classes, held_out.truth, fold, predicted, scores)
                 # Each model has such a label, so their columns would grow as the models squared.
-                if scores is not None and _only_marks_gaps(scores, predicted, answers):
+                gaps = _gap_marks(predicted, answers, len(held_out.classes))
+                if scores is not None and gaps.size and np.array_equal(scores[:, answers:], gaps):
                     scores = scores[:, :answers].copy()
                     result = result._replace(scores=None, answer_scores=scores)
                 results.append(result)
@@ -119,8 +112,7 @@ class Store:
         )
 
     def _times_file(self, key: str) -> Path:
-        path = self.folder / key
-        return path.with_name(f"seconds-{path.stem}.json")
+        return (self.folder / key).with_name(f"seconds-{Path(key).stem}.json")
 
     def _seconds(self, key: str) -> np.ndarray | None:
         """None for imports and older stores. A lost time is no reason to fit again, either."""
@@ -133,13 +125,10 @@ class Store:
         scores, answer_scores = self.read(key, "scores", "answer_scores")
         if answer_scores is None:
             return scores
-        (predicted,), answers = self.read(key, "predicted"), answer_scores.shape[1]
-        scores = np.pad(answer_scores, [(0, 0), (0, classes - answers)])
-        scores[predicted >= answers, predicted[predicted >= answers]] = 1
-        return scores
+        gaps = _gap_marks(self.read(key, "predicted")[0], answer_scores.shape[1], classes)
+        return np.hstack([answer_scores, gaps])
 
 
-def _only_marks_gaps(scores: np.ndarray, predicted: np.ndarray, answers: int) -> bool:
-    """Whether the columns after the first `answers` are 1 where they were predicted, and else 0."""
-    gaps = np.arange(answers, scores.shape[1])
-    return len(gaps) > 0 and np.array_equal(scores[:, answers:], predicted[:, None] == gaps)
+def _gap_marks(predicted: np.ndarray, answers: int, classes: int) -> np.ndarray:
+    """The scores of the labels for missing answers: 1 where they were predicted, and else 0."""
+    return predicted[:, None] == np.arange(answers, classes)

@@ -1,6 +1,8 @@
 """Tasks as Feather files, which is how notebook 01 hands them to the others."""
 
 import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +13,9 @@ from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
-from cod_lib.storage.files import safe_name
+from cod_lib.storage.files import distinct_names, safe_name
 from cod_lib.tasks.original_table import OriginalTable
 from cod_lib.tasks.task import Task
-
-IMPORTED = "imported"
 
 
 def as_task(name: str, predictions: HeldOut) -> Task:
@@ -27,86 +27,82 @@ def as_task(name: str, predictions: HeldOut) -> Task:
         y = pd.Series(classes, X.index, name="true class")
     groups = predictions.groups
     named = None if groups is None else pd.Series(groups, X.index, name="(group)")
-    return Task(name, X, y, IMPORTED, named, kind=predictions.kind)
+    return Task(name, X, y, "imported", named, kind=predictions.kind)
 
 
 def pack(
-    task: Task, stem: str, dropped: pd.DataFrame | None
-) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The task's entry in `run.json`, and its files."""
-    X = pd.DataFrame(
-        {n: _storable(c.reset_index(drop=True)) for n, c in task.X.items()}, copy=False
-    )
-    stored = replace(task, X=X, y=_storable(task.y))
-    about: dict[str, Any] = {
-        "origin": task.origin,
-        "checksum": stored.checksum(),
-        "groups": None if task.groups is None else str(task.groups.name),
-        "identity": task.identity(),
-        "file": stem,
-    }
-    files = {f"tasks/{stem}.feather": _to_feather(task.X.index, X, stored.y, task.groups)}
-    if task.kind is Numbers:
-        about["regression"] = True
-    if left_out := {c: kind for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM}:
-        about["left_out"] = left_out
-    if task.split is not None:
-        about["split"] = {"column": str(task.split.name), "is_forward": task.is_forward}
-        files[f"tasks/{stem}.split.feather"] = _to_feather(task.X.index, task.split)
-    if dropped is not None and len(dropped):
-        about["dropped"] = len(dropped)
-        files[f"tasks/{stem}.dropped.feather"] = _to_feather(dropped.index, dropped)
-    if given := task.original_table():
-        X = given.X.rename(columns=str)
-        own = {name: column for name, column in X.items() if not column.equals(task.X.get(name))}
-        own[str(task.y.name)] = given.y
-        objects = [name for name, column in own.items() if column.dtype == "object"]
-        about["given"] = {"columns": list(X), "typed": given.typed, "objects": objects}
-        parts = [_storable(column).rename(name) for name, column in own.items()]
-        files[f"tasks/{stem}.given.feather"] = _to_feather(task.X.index, *parts)
-    return about, files
+    tasks: Sequence[Task], dropped: Mapping[str, pd.DataFrame]
+) -> tuple[dict[str, dict], dict[str, bytes]]:
+    """The tasks' entries in `run.json`, and their files."""
+    entries, files = {}, {}
+    for task, stem in zip(tasks, distinct_names(task.name for task in tasks), strict=True):
+        index, y = task.X.index, _storable(task.y)
+        X = _table({name: _storable(column) for name, column in task.X.items()})
+        about: dict[str, Any] = {
+            "origin": task.origin,
+            "checksum": replace(task, X=X, y=y).checksum(),
+            "groups": None if task.groups is None else str(task.groups.name),
+            "identity": task.identity(),
+            "file": stem,
+        }
+        files[f"tasks/{stem}.feather"] = _to_feather(index, X, y, task.groups)
+        if task.kind is Numbers:
+            about["regression"] = True
+        if left_out := {c: kind for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM}:
+            about["left_out"] = left_out
+        if task.split is not None:
+            about["split"] = {"column": str(task.split.name), "is_forward": task.is_forward}
+            files[f"tasks/{stem}.split.feather"] = _to_feather(index, task.split)
+        if (gaps := dropped.get(task.name)) is not None and len(gaps):
+            about["dropped"] = len(gaps)
+            files[f"tasks/{stem}.dropped.feather"] = _to_feather(gaps.index, gaps)
+        if given := task.original_table():
+            X = given.X.rename(columns=str)
+            own = {n: column for n, column in X.items() if not column.equals(task.X.get(n))}
+            own[str(task.y.name)] = given.y
+            objects = [name for name, column in own.items() if column.dtype == "object"]
+            about["given"] = {"columns": list(X), "typed": given.typed, "objects": objects}
+            parts = [_storable(column).rename(name) for name, column in own.items()]
+            files[f"tasks/{stem}.given.feather"] = _to_feather(index, *parts)
+        entries[task.name] = about
+    return entries, files
 
 
 def unpack(folder: Path, name: str, about: dict[str, Any]) -> Task:
-    path = _path(folder, name, about)
-    try:
-        table = pd.read_feather(path)
+    with reading(folder, name, about) as table:
         groups = None if about["groups"] is None else table.pop(about["groups"])
         task = Task(name, table.iloc[:, :-1], table.iloc[:, -1], about["origin"], groups)
         if task.checksum() != about["checksum"]:
             raise ValueError
-        kind = Numbers if about.get("regression") else Labels
-        task, main = replace(task, kind=kind, read_as=about.get("left_out", {})), path
-        if "split" in about:
-            split = pd.read_feather(path := main.with_suffix(".split.feather")).iloc[:, 0]
-            task = replace(task, split=split, is_forward=about["split"]["is_forward"])
-        if "given" not in about:
-            return task
-        table = pd.read_feather(path := main.with_suffix(".given.feather"))
-        table = table.astype(dict.fromkeys(about["given"]["objects"], object))
-        columns = {
-            c: (table if c in table else task.X)[c].reset_index(drop=True)
-            for c in about["given"]["columns"]
-        }
-        X, y = pd.DataFrame(columns, copy=False).set_axis(table.index), table.iloc[:, -1]
-        return replace(task, given=OriginalTable.of(task.X, task.y, X, y, about["given"]["typed"]))
+    kind = Numbers if about.get("regression") else Labels
+    task = replace(task, kind=kind, read_as=about.get("left_out", {}))
+    if "split" in about:
+        with reading(folder, name, about, ".split") as table:
+            task = replace(task, split=table.iloc[:, 0], is_forward=about["split"]["is_forward"])
+    if not (given := about.get("given")):
+        return task
+    with reading(folder, name, about, ".given") as table:
+        table = table.astype(dict.fromkeys(given["objects"], object))
+        X = _table({c: (table if c in table else task.X)[c] for c in given["columns"]})
+        X, y = X.set_axis(table.index), table.iloc[:, -1]
+        return replace(task, given=OriginalTable.of(task.X, task.y, X, y, given["typed"]))
+
+
+@contextmanager
+def reading(folder: Path, name: str, about: dict, part: str = "") -> Iterator[pd.DataFrame]:
+    """One of a task's tables. An error in using it is blamed on its file."""
+    path = folder / "tasks" / f"{Path(about.get('file', safe_name(name))).name}{part}.feather"
+    try:
+        yield pd.read_feather(path)
     except (OSError, ValueError, KeyError):
         raise InputError(
             f"{path} is missing, damaged or another task's. Run 01_fetch_tasks again."
         ) from None
 
 
-def dropped_cases(folder: Path, entries: dict[str, dict]) -> dict[str, pd.DataFrame]:
-    """By task, the cases that an import left out for a missing answer."""
-    return {
-        name: pd.read_feather(_path(folder, name, about).with_suffix(".dropped.feather"))
-        for name, about in entries.items()
-        if "dropped" in about
-    }
-
-
-def _path(folder: Path, name: str, about: dict[str, Any]) -> Path:
-    return folder / "tasks" / f"{Path(about.get('file', safe_name(name))).name}.feather"
+def _table(columns: Mapping[Any, pd.Series]) -> pd.DataFrame:
+    """Side by side, whatever their ids."""
+    return pd.DataFrame({n: c.reset_index(drop=True) for n, c in columns.items()}, copy=False)
 
 
 def _to_feather(index: pd.Index, *parts: Any) -> bytes:

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
-from cod_lib import InputError, compare, compare_predictions, load_predictions
-from cod_lib.experiment import Run
+from cod_lib import InputError, compare, compare_predictions, load_predictions, load_task
+from cod_lib.experiment import Run, make_algorithms, run_experiment
 
 pytestmark = [pytest.mark.usefixtures("in_process"), pytest.mark.filterwarnings("ignore")]
 FEW_FITS = {"repeats": 1, "folds": 3}
@@ -69,6 +69,21 @@ def test_other_models_in_the_same_folder_are_not_judged_by_the_last_calls_option
     compare("pima", "NB LDA", out=tmp_path, old="NB", new="LDA", metric="auc", **FEW_FITS)
     again = compare("pima", "NBi LDA", out=tmp_path, **FEW_FITS)
     assert (again.metric, again.settings.old) == ("accuracy", None)
+
+
+def test_a_pair_is_kept_until_one_of_its_models_is_gone(made, tmp_path):
+    (run := Run(tmp_path)).judge(old="lda", new="nb")
+    assert (run.comparison().update.old, run.comparison().update.new) == ("LDA", "NB")
+    run_experiment(run, run.tasks(), make_algorithms("NBi LDA"), **FEW_FITS)
+    result = run.comparison()
+    assert (result.update.old, result.update.new, result.metric) == ("NBi", "LDA", "recall")
+
+
+def test_a_users_own_table_called_ranking_is_not_taken_for_settings(tmp_path):
+    (run := Run(tmp_path)).save_tasks([load_task("iris")])
+    run_experiment(run, run.tasks(), make_algorithms("NB LDA"), **FEW_FITS)
+    run.save_table("ranking", pd.DataFrame({"model": ["NB"], "place": [1]}))
+    assert run.comparison().metric == "accuracy"
 
 
 def test_saved_predictions_keep_their_settings_dropped_cases_and_target(tmp_path):

@@ -1,14 +1,15 @@
 """Do jobs on a Dask cluster. Results come back over the network, so no disk is shared."""
 
-import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from copy import copy
 from functools import cache
 from importlib.metadata import version
 from itertools import islice
 from pkgutil import iter_modules
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -34,7 +35,7 @@ def work_on_cluster(
     When a worker dies, Dask suspects every job that was queued on it. So the suspects are tried
     again afterwards, one algorithm on one task at a time, and only then is any blamed.
     """
-    with connect(address) as client, _saying_when_idle(client, address), warnings.catch_warnings():
+    with connect(address) as client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         suspects = defaultdict(list)
         for job, outcome in _outcomes(client, jobs, tasks, address):
@@ -62,25 +63,18 @@ def connect(address: str) -> Any:
 def _outcomes(
     client: Any, jobs: Sequence[Job], tasks: Mapping[str, Task], address: str
 ) -> Iterator[tuple[Job, Outcome]]:
-    from distributed import KilledWorker, as_completed
+    from distributed import KilledWorker
 
     # Not `scatter`, whose data is lost with its worker: this the scheduler can hand out again.
-    data = {
-        name: client.submit(_unchanged, tasks[name], pure=False)
-        for name in {job.task for job in jobs}
-    }
-    waiting, running, done, code = iter(jobs), {}, as_completed(), _code_version()
-
-    def feed(amount: int) -> None:
-        for job in islice(waiting, amount):
-            future = client.submit(_run_job, job, data[job.task], code, pure=False)
+    data = {name: client.submit(copy, tasks[name], pure=False) for name in {j.task for j in jobs}}
+    waiting, running, done = iter(jobs), dict[Any, Job](), SimpleQueue[Any]()
+    for _ in jobs:
+        for job in islice(waiting, _JOBS_IN_FLIGHT - len(running)):
+            future = client.submit(_run_job, job, data[job.task], _code_version(), pure=False)
             running[future.key] = job
-            done.add(future)
-
-    feed(_JOBS_IN_FLIGHT)
-    for future in done:
+            future.add_done_callback(done.put)
         try:
-            outcome = future.result()
+            outcome = (future := _next_done(done, client, address)).result()
         except KilledWorker:  # Dask has already tried it on other workers
             outcome = CRASHED
         except InputError:
@@ -91,32 +85,16 @@ def _outcomes(
                 "installed; the same command then goes on from here."
             ) from None
         yield running.pop(future.key), outcome
-        feed(1)
 
 
-@contextmanager
-def _saying_when_idle(client: Any, address: str) -> Iterator[None]:
+def _next_done(done: SimpleQueue, client: Any, address: str) -> Any:
     """No workers is no fault: an adaptive cluster starts them only once there are jobs."""
-    over = threading.Event()
-
-    def watch() -> None:
-        was_empty = False
-        with suppress(Exception):  # the jobs themselves report a cluster that has gone
-            while not over.wait(_SECONDS_BETWEEN_LOOKS):
-                is_empty = not client.nthreads()
-                if is_empty and not was_empty:
-                    announce(f"No workers, so we are waiting. To add one: dask worker {address}")
-                was_empty = is_empty
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield
-    finally:
-        over.set()
-
-
-def _unchanged(task: Task) -> Task:
-    return task
+    is_said = False
+    while True:
+        with suppress(Empty):
+            return done.get(timeout=_SECONDS_BETWEEN_LOOKS)
+        if not is_said and (is_said := not client.nthreads()):
+            announce(f"No workers, so we are waiting. To add one: dask worker {address}")
 
 
 def _run_job(job: Job, task: Task, code: str) -> Outcome:

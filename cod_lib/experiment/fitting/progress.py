@@ -1,5 +1,6 @@
 """Progress with the time remaining, in the notebook and in the terminal of a batch run."""
 
+import math
 import os
 import re
 import sys
@@ -23,38 +24,29 @@ class Progress:
 
     def __init__(self, fits: int, cost: int) -> None:
         self._fits, self._cost, self._fits_done, self._cost_done = fits, cost, 0, 0
-        self._start = self._shown = self._logged = time.monotonic()
-        self._cell = show_text(self._text())
-        self._is_terminal = sys.__stderr__ is not None and sys.__stderr__.isatty()
-        _to_terminal(self._text(), "\r" if self._is_terminal else "\n")
+        self._start, self._cell = time.monotonic(), show_text("")
+        self._shown = self._logged = -math.inf
+        self.advance(0, 0)
 
     def advance(self, fits: int, cost: int) -> None:
         self._fits_done, self._cost_done = self._fits_done + fits, self._cost_done + cost
         is_last, now = self._fits_done == self._fits, time.monotonic()
         if not is_last and now - self._shown < 1:
             return
-        self._shown, text = now, self._text()
+        look = {"prefix": f"{self._fits_done:,} of {self._fits:,} fits", "bar_format": _BAR}
+        text = tqdm.format_meter(self._cost_done, self._cost, now - self._start, ascii=" #", **look)
+        self._shown, is_terminal = now, sys.__stderr__ and sys.__stderr__.isatty()
         if self._cell:
             self._cell.update({"text/plain": text}, raw=True)
-        if is_last or self._is_terminal or now - self._logged > _SECONDS_BETWEEN_LOG_LINES:
+        if is_last or is_terminal or now - self._logged > _SECONDS_BETWEEN_LOG_LINES:
             self._logged = now
-            _to_terminal(text, "  \r" if self._is_terminal and not is_last else "  \n")
-
-    def _text(self) -> str:
-        fits, elapsed = (
-            f"{self._fits_done:,} of {self._fits:,} fits",
-            time.monotonic() - self._start,
-        )
-        return tqdm.format_meter(
-            self._cost_done, self._cost, elapsed, prefix=fits, ascii=" #", bar_format=_BAR
-        )
+            _to_terminal(text, "  \r" if is_terminal and not is_last else "  \n")
 
 
 def is_progress(text: str) -> bool:
     """Whether it is nothing but lines of the bar."""
-    return bool(
-        re.fullmatch(r"(\s*\d+%\|[ #]+\| [\d,]+ of [\d,]+ fits in .*? remaining\s*)+", text)
-    )
+    line = r"\s*\d+%\|[ #]+\| [\d,]+ of [\d,]+ fits in .*? remaining\s*"
+    return bool(re.fullmatch(f"({line})+", text))
 
 
 def announce(text: str) -> None:

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
-from typing import Any
 
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -24,11 +23,7 @@ ONE_THREAD = dict.fromkeys(
 )
 
 
-def timed_out(timeout: float) -> str:
-    return f"stopped at the timeout of {timeout:g} seconds"
-
-
-class Worker:
+class _Worker(ProcessPoolExecutor):
     """One process with an executor of its own.
 
     In a shared pool, such as `joblib.Parallel`, a crash takes every job with it and cannot be
@@ -36,69 +31,49 @@ class Worker:
     """
 
     def __init__(self) -> None:
-        self._executor: Any = None
-        self.deadline = float("inf")
-
-    def warm_up(self) -> Future:
-        if self._executor is None:
-            setup = {"initializer": _serve, "initargs": (os.getpid(),), "env": ONE_THREAD}
-            self._executor = ProcessPoolExecutor(1, **setup)
-            self._ready = self._executor.submit(os.getpid)
-        return self._ready
-
-    def start(self, job: Job, task: Task, timeout: float | None) -> Future:
-        self.warm_up().result()  # starting up does not count against the learner
-        self.deadline = time.monotonic() + (timeout or float("inf"))
-        return self._executor.submit(run_job, job, task)
-
-    def outcome(self, future: Future, timeout: float | None) -> Outcome:
-        """Of a job that is over or overdue."""
-        try:
-            return future.result(timeout=0)
-        except (BrokenProcessPool, TimeoutError) as error:
-            self.stop()
-            return timed_out(timeout) if timeout and isinstance(error, TimeoutError) else CRASHED
-
-    def stop(self) -> None:
-        if self._executor is not None:
-            self._executor.shutdown(kill_workers=True)
-            self._executor = None
+        super().__init__(1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
+        self.started = self.submit(os.getpid)
 
 
 def work_locally(
     jobs: Sequence[Job], tasks: Mapping[str, Task], processes: int, timeout: float | None
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Each job with its outcome, as it finishes. New workers each time load the newest code."""
-    workers = [Worker() for _ in range(min(len(jobs), processes))]
+    workers = [_Worker() for _ in range(min(len(jobs), processes))]
     waiting, compiled = deque(jobs), set[str | None]([None])
-    running: dict[Future, tuple[Worker, Job]] = {}
+    running: dict[_Worker, tuple[Job, Future, float]] = {}
 
-    def feed(worker: Worker) -> None:
-        # A learner's first job runs alone, or on its first use each worker would compile it.
-        underway = {job.compiles for _, job in running.values()} - compiled
-        if job := next((job for job in waiting if job.compiles not in underway), None):
-            waiting.remove(job)
-            running[worker.start(job, tasks[job.task], timeout)] = worker, job
+    def feed() -> None:
+        for worker in (worker for worker in workers if worker not in running):
+            # A learner's first job runs alone, or on its first use each worker would compile it.
+            underway = {job.compiles for job, *_ in running.values()} - compiled
+            if job := next((job for job in waiting if job.compiles not in underway), None):
+                waiting.remove(job)
+                worker.started.result()  # starting up does not count against the learner
+                deadline = time.monotonic() + (timeout or float("inf"))
+                running[worker] = job, worker.submit(run_job, job, tasks[job.task]), deadline
 
     try:
-        for worker in workers:
-            worker.warm_up()
-        for worker in workers:
-            feed(worker)
+        feed()
         while running:
-            wait(running, timeout=0.2, return_when=FIRST_COMPLETED)
-            for future, (worker, job) in list(running.items()):
-                if future.done() or time.monotonic() > worker.deadline:
-                    del running[future]
-                    outcome = worker.outcome(future, timeout)
-                    compiled.add(job.compiles)
-                    busy = [worker for worker, _ in running.values()]
-                    for idle in (worker for worker in workers if worker not in busy):
-                        feed(idle)  # first, so that it works while the result is stored
-                    yield job, outcome
+            wait([own[1] for own in running.values()], timeout=0.2, return_when=FIRST_COMPLETED)
+            for worker, (job, future, deadline) in list(running.items()):
+                if not future.done() and time.monotonic() <= deadline:
+                    continue
+                try:
+                    outcome = future.result(timeout=0)
+                except (BrokenProcessPool, TimeoutError) as error:
+                    late = f"stopped at the timeout of {timeout or 0:g} seconds"
+                    outcome = late if isinstance(error, TimeoutError) else CRASHED
+                    worker.shutdown(kill_workers=True)
+                    workers[workers.index(worker)] = _Worker()
+                del running[worker]
+                compiled.add(job.compiles)
+                feed()  # first, so that they work while the result is stored
+                yield job, outcome
     finally:
         for worker in workers:
-            worker.stop()
+            worker.shutdown(kill_workers=True)
 
 
 def _serve(parent: int) -> None:

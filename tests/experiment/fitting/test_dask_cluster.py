@@ -14,11 +14,9 @@ from distributed import LocalCluster
 from sklearn.naive_bayes import GaussianNB
 
 from cod_lib import InputError, load_task
-from cod_lib.experiment.cross_validation import cross_validate
+from cod_lib.experiment import Run, run_experiment
 from cod_lib.experiment.fitting import dask_cluster
 from cod_lib.experiment.models.naming import make_algorithms
-from cod_lib.settings import Settings
-from cod_lib.storage.store import Store
 
 # The first fit on a worker that was started with DOOMED set kills that worker.
 MODEL = """
@@ -31,6 +29,11 @@ class Fatal(GaussianNB):
         return super().fit(X, y)
 """
 WORKER = ["worker", "--nthreads", "1", "--no-nanny"]
+
+
+def cross_validate(tasks, models, folder, **options):
+    (run := Run(folder)).save_tasks(tasks)
+    return run_experiment(run, tasks, models, **options)
 
 
 def start_dask(*arguments, cwd=None):
@@ -79,7 +82,7 @@ def test_results_are_identical_though_a_worker_is_killed(dask, tmp_path, monkeyp
         monkeypatch.setattr(
             type(tasks[0]), "__reduce_ex__", lambda t, p: sent.append(t.name) or send(t, p)
         )
-        done = cross_validate(tasks, models, Store(tmp_path / name), Settings(folds=2, **where))
+        done = cross_validate(tasks, models, tmp_path / name, folds=2, **where)
         assert done.failures == []
         stores[name] = {
             f.relative_to(tmp_path / name): f.read_bytes() for f in (tmp_path / name).rglob("*.npz")
@@ -90,14 +93,24 @@ def test_results_are_identical_though_a_worker_is_killed(dask, tmp_path, monkeyp
     assert sorted(sent) == ["iris", "sthear"]
 
 
+def test_a_cluster_that_goes_away_is_named(tmp_path, monkeypatch):
+    with on_loopback(n_workers=0, processes=False, protocol="tcp", silence_logs=50) as cluster:
+        monkeypatch.setattr(dask_cluster, "_SECONDS_BETWEEN_LOOKS", 0.2)
+        monkeypatch.setattr(dask_cluster, "_SECONDS_TO_CONNECT", 2)
+        monkeypatch.setattr(dask_cluster, "announce", lambda text: cluster.close())
+        where = {"scheduler": cluster.scheduler_address, "repeats": 1, "folds": 2}
+        with pytest.raises(InputError, match=r"The cluster at .* failed"):
+            cross_validate([load_task("iris")], {"it": GaussianNB()}, tmp_path, **where)
+
+
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(dask_cluster, "_SECONDS_TO_CONNECT", 1)
     with pytest.raises(InputError, match=r"No Dask scheduler answers at tcp://127\.0\.0\.1:1\b"):
         cross_validate(
             [load_task("iris")],
             make_algorithms("NB"),
-            Store(tmp_path),
-            Settings(scheduler="tcp://127.0.0.1:1"),
+            tmp_path,
+            scheduler="tcp://127.0.0.1:1",
         )
 
 
@@ -141,7 +154,7 @@ def test_only_the_model_that_kills_workers_is_blamed(tmp_path):
     strictly = config.set({f"distributed.scheduler.{k}": v for k, v in strict.items()})
     with strictly, on_loopback(n_workers=0, silence_logs=50) as cluster, one_worker(cluster):
         where = {"scheduler": cluster.scheduler_address, "repeats": 2, "folds": 2}
-        done = cross_validate([load_task("iris")], models, Store(tmp_path), Settings(**where))
+        done = cross_validate([load_task("iris")], models, tmp_path, **where)
     assert [failure["algorithm"] for failure in done.failures] == ["killer"] * 2
     assert done.fits_computed == 3 * 2 * 2
 
@@ -159,8 +172,6 @@ def test_without_workers_it_says_that_it_waits_and_an_adaptive_cluster_then_send
         monkeypatch.setattr(dask_cluster, "_SECONDS_BETWEEN_LOOKS", 0.2)
         monkeypatch.setattr(dask_cluster, "announce", hear)
         where = {"scheduler": workers.scheduler_address, "repeats": 1, "folds": 2}
-        done = cross_validate(
-            [load_task("iris")], {"it": GaussianNB()}, Store(tmp_path), Settings(**where)
-        )
+        done = cross_validate([load_task("iris")], {"it": GaussianNB()}, tmp_path, **where)
     assert (done.failures, done.fits_computed) == ([], 2)
     assert "waiting" in said[0]

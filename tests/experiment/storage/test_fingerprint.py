@@ -143,12 +143,12 @@ def test_an_editable_library_is_not_walked_yet_an_edit_counts(library, tmp_path)
 
 KEY_OF_A_RESULT = """
 from cod_lib import load_task, make_algorithm
-from cod_lib.experiment.cross_validation import Provenance, Settings, _plan, split_task
+from cod_lib.experiment.cross_validation import Settings, _plan, split_task
 def key():
     iris = load_task("iris")
-    splits = {"iris": split_task(iris, 1, 10, 0)}
+    splits = {iris: split_task(iris, 1, 10, 0)}
     models = {"NB": make_algorithm("NB")}
-    return next(_plan([iris], splits, models, Settings(repeats=1), Provenance())).key
+    return _plan(splits, models, Settings(repeats=1), [])[0][0].key
 """
 
 

@@ -22,7 +22,7 @@ from cod_lib.storage.provenance import Provenance
 from cod_lib.toolkit.blending import Blend, blend
 from cod_lib.toolkit.findings import Findings, caution
 from cod_lib.toolkit.ranking.comparing import Leaderboard, leaderboard, rare_class_counts
-from cod_lib.toolkit.similarity.intervals import Likeness, likeness
+from cod_lib.toolkit.similarity.alike import Likeness, likeness
 from cod_lib.toolkit.updates import Diff
 
 

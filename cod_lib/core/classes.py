@@ -75,7 +75,7 @@ def resolve_class(label: Label, classes: Collection[str]) -> str:
 
 def _rarest(task: HeldOut) -> str:
     """Among many classes, the rarest that has enough cases for its curves to mean something."""
-    if len(classes := true_classes(task)) <= 2:
+    if len(classes := true_classes(task)) <= 2 or not task.has_truth:
         return next(iter(classes), "")
     counts = np.bincount(task.truth)
     usable = [label for label in classes if counts[task.classes.index(label)] >= _FEWEST_FOR_CURVES]

@@ -1,27 +1,33 @@
-"""The atlas's notebook on small runs, and the tasks and algorithms that it brings."""
+"""The atlas's notebooks on small runs, and the tasks and algorithms that they bring."""
+
+import json
+from types import SimpleNamespace
 
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import squareform
 from sklearn.dummy import DummyClassifier
 
-from cod_lib import InputError, compare
+from cod_lib import InputError, compare, core
 from cod_lib import algorithms as catalogue
-from cod_lib.cli.notebook_files import declared_outputs, packaged_notebooks
+from cod_lib.cli.notebook_files import Notebook, packaged_notebooks
 from cod_lib.experiment import make_algorithms
 from cod_lib.experiment.run import Run
 from cod_lib.tasks import PAPER_TASKS, load_tasks
-from tests.builders import held_out
+from tests.builders import ROOT, held_out
 
-ATLAS = packaged_notebooks() / "13_atlas.ipynb"
+ATLAS = [Notebook(path) for path in sorted(packaged_notebooks().glob("13*.ipynb"))]
 FIRST = ["glass", "iris", "lymph", "wine", "zoo"]
 SECOND = ["automobile", "haberman", "hayes_roth", "monks1", "teaching"]
 
 
-def execute(command, out):
-    settings = ["-p", "out", out, "-p", "draws", "100", "-p", "few", "2", "-p", "jobs", "1"]
-    done = command("papermill", ATLAS, "x.ipynb", *settings, cwd=out)
+def execute(command, out, stem):
+    (notebook,) = (own for own in ATLAS if own.stem == stem)
+    given = {"out": str(out), "draws": 100, "few": 2, "jobs": 1}
+    given = {name: value for name, value in given.items() if name in notebook.parameters}
+    done = command("papermill", notebook.path, "x.ipynb", "-y", json.dumps(given), cwd=out)
     assert done.returncode == 0, done.stderr
     cells = nbformat.read(out / "x.ipynb", as_version=4).cells
     shown = [output for cell in cells for output in cell.get("outputs", [])]
@@ -31,9 +37,9 @@ def execute(command, out):
 def test_the_answers_follow_from_the_predictions(command, tmp_path, in_process):
     models = ["NB", "w5NN", "wJ48", "CART"]
     result = compare([*FIRST, *SECOND], models, repeats=1, folds=5, out=tmp_path)
-    said = execute(command, tmp_path)
-    assert all((tmp_path / name).exists() for name in declared_outputs(ATLAS))
-    assert "nan" not in said
+    for notebook in reversed(ATLAS):  # none builds on an earlier one
+        assert "nan" not in execute(command, tmp_path, notebook.stem)
+        assert all((tmp_path / name).exists() for name in notebook.outputs)
 
     def table(name, keys=1):
         return pd.read_csv(tmp_path / f"tables/atlas_{name}.csv", index_col=list(range(keys)))
@@ -65,10 +71,31 @@ def test_ties_are_chosen_on_some_folds_and_measured_on_the_others(command, tmp_p
         b="001100000001",
         c="1" * 2 + "0" * 9 + "1",
     )
-    Run(tmp_path).save_predictions(dict.fromkeys(["x", "y", "z"], task))
-    assert "On 3 of 3 tasks, another model ties" in execute(command, tmp_path)
+    Run(tmp_path).save_predictions(dict.fromkeys([*FIRST[:2], *SECOND[:2]], task))
+    said = {notebook.stem: execute(command, tmp_path, notebook.stem) for notebook in ATLAS}
+    assert "On 4 of 4 tasks, another model ties" in said["13c_tied_models"]
+    assert not (tmp_path / "extra").exists()
     ties = pd.read_csv(tmp_path / "tables/atlas_multiplicity.csv", index_col=0)
-    assert ties.loc["x", ["rivals", "cod"]].tolist() == pytest.approx([1, 2 / 6])
+    assert ties.loc["glass", ["rivals", "cod"]].tolist() == pytest.approx([1, 2 / 6])
+
+
+def test_the_published_intervals_come_again_from_the_published_distances(tmp_path, monkeypatch):
+    """The covering set's draws are the last of the atlas's one stream of random numbers."""
+    published = Run(ROOT / "results" / "atlas")
+    pairs, models = published.read_table("cod_by_task", keys=3), published.provenance.models
+    matrices = {
+        task: pd.DataFrame(squareform(own["cod"]), models, models)
+        for task, own in pairs.groupby("task", sort=False)
+    }
+    monkeypatch.setattr(core, "task_cod", matrices.get)
+    monkeypatch.setattr(Run, "save_figure", lambda *_, **__: None)
+    cells = nbformat.read(ATLAS[-1].path, as_version=4).cells
+    parameters, setup, *rest = (cell.source for cell in cells if cell.cell_type == "code")
+    variables = {"run": Run(tmp_path), "result": SimpleNamespace(models=models)}
+    variables["held_out"] = {task: task for task in matrices}
+    exec("\n".join([parameters, setup.partition("run = ")[0], *rest]), variables)
+    ours, theirs = (run.read_table("atlas_cover", keys=2) for run in (Run(tmp_path), published))
+    pd.testing.assert_frame_equal(ours, theirs)
 
 
 def test_the_replication_tasks_are_thirty_new_ones():

@@ -39,7 +39,8 @@ QUICK = {"repeats": 1, "algorithms": ["NB", "wJ48"], "tasks": ["iris", "zoo"], "
 def small_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("try")
     models = ["NB", "NBi", "DTg", "MLP", "wJ48", "CART"]
-    compare(["sthear", "iris", "lymph", "wine", "zoo"], models, repeats=1, jobs=1, out=folder)
+    tasks = ["sthear", "iris", "lymph", "wine", "zoo", "haberman", "hayes_roth"]
+    compare(tasks, models, repeats=1, jobs=1, out=folder)
     return folder
 
 

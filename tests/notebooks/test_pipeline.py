@@ -13,12 +13,7 @@ import pytest
 
 from cod_lib import load_predictions
 from cod_lib.algorithms import resolve_markers
-from cod_lib.cli.notebook_files import (
-    declared_needs,
-    declared_outputs,
-    declared_parameters,
-    packaged_notebooks,
-)
+from cod_lib.cli.notebook_files import Notebook, packaged_notebooks
 from cod_lib.experiment.run import Run
 from tests.builders import CASES
 
@@ -30,7 +25,7 @@ shares_the_small_run = pytest.mark.xdist_group("small_run")
 
 
 def notebook(name):
-    return next(path for path in NOTEBOOKS if path.name.startswith(name))
+    return next(path for path in NOTEBOOKS if path.name.startswith(f"{name}_"))
 
 
 def code_of(path):
@@ -63,14 +58,16 @@ def test_a_notebook_has_one_parameters_cell_and_no_outputs(path):
     has_code = any(cell.cell_type == "code" for cell in cells)
     assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == has_code
     assert outputs(path) == []
-    assert set(papermill.inspect_notebook(path)) == declared_parameters(path)
+    assert set(papermill.inspect_notebook(path)) == Notebook(path).parameters
 
 
 @shares_the_small_run
 def test_every_notebook_runs_without_a_warning_or_a_local_path(small_run):
     out, _ = small_run
-    for path in NUMBERED:
-        executed = out / "notebooks" / path.name
+    # The others need a new algorithm, or the replication's tasks.
+    expected = [path.name for path in NUMBERED if not path.name.startswith(("09", "13"))]
+    assert sorted(path.name for path in (out / "notebooks").iterdir()) == expected
+    for executed in (out / "notebooks").iterdir():
         assert {o.output_type for o in outputs(executed)} <= {"display_data", "execute_result"}
         assert str(out.parent) not in executed.read_text()
         assert "They differ.**" not in executed.read_text()  # by hand and by the library
@@ -133,8 +130,8 @@ def test_the_least_run_one_task_and_two_algorithms_that_never_differ(command, tm
     assert done.returncode == 0, done.stderr
     out = tmp_path / "results" / "latest"
     assert not pd.read_csv(out / "tables" / "cod_matrix.csv", index_col=0).to_numpy().any()
-    numbers = sorted(path.name[:2] for path in (out / "notebooks").iterdir())
-    assert numbers == ["01", "02", "03", "04", "05", "06", "07", "08", "11", "12"]
+    numbers = sorted(path.name.partition("_")[0] for path in (out / "notebooks").iterdir())
+    assert numbers == ["01", "02", "03", "04", "05", "06", "07", "08", "08b", "11", "12"]
     assert not [*out.glob("figures/lesson*"), *out.glob("tables/claims*"), *out.glob("*/*paper*")]
     for executed in (out / "notebooks").iterdir():
         for output in outputs(executed):
@@ -166,23 +163,31 @@ def test_a_notebook_opened_without_its_needs_says_so_in_one_line(command, tmp_pa
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebooks_metadata_says_what_its_code_needs_and_saves(path):
+def test_cod_foresees_what_a_notebook_needs_and_saves(path):
+    """It reads them with regular expressions, and we with Python's parser."""
     calls = [node for node in code_of(path) if isinstance(node, ast.Call)]
     starts = [call for call in calls if ast.unparse(call.func) == "start"]
     needs = [need for call in starts for k in call.keywords for need in ast.literal_eval(k.value)]
-    assert declared_needs(path) == needs
+    assert Notebook(path).needs == needs
     files = {
-        "run.save_table": ["tables/{}.csv"],
-        "run.save_figure": ["figures/{}.png", "figures/{}.svg"],
-        "run.save_page": ["figures/{}.html"],
+        "save_table": ["tables/{}.csv"],
+        "save_figure": ["figures/{}.png", "figures/{}.svg"],
+        "save_page": ["figures/{}.html"],
     }
     saved = {
         form.format(call.args[0].value)
         for call in calls
-        for form in files.get(ast.unparse(call.func), [])
+        for form in files.get(getattr(call.func, "attr", None), [])
         if isinstance(call.args[0], ast.Constant)
     }
-    assert {name for name in declared_outputs(path) if "*" not in name} == saved
+    assert set(Notebook(path).outputs) == saved
+
+
+@shares_the_small_run
+def test_a_run_saves_no_table_or_figure_that_was_not_foreseen(small_run):
+    foreseen = {name for path in NUMBERED for name in Notebook(path).outputs}
+    saved = [n for n in Run(small_run[0]).record["outputs"] if n.startswith(("tables", "figures"))]
+    assert set(saved) - foreseen == {"tables/tasks.csv"}  # `save_tasks` checks that one itself
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

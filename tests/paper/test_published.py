@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from cod_lib import compare, core
+from cod_lib import compare
 from cod_lib.experiment import PAPER
 from cod_lib.experiment.run import Run
-from cod_lib.paper.published import beside_published
 from cod_lib.toolkit.what_next.suggestions import ACCURACIES, DISTANCES
 from tests.builders import ROOT
 
@@ -22,11 +21,11 @@ def test_the_advice_tables_are_the_extended_runs():
 def test_a_renamed_copy_lands_on_its_original_and_other_folds_are_not_placed(tmp_path, in_process):
     models = {"copy": "wJ48", "NB": "w1NN"}
     compare(["glass", "lymph"], models, repeats=1, out=tmp_path)
-    matrix = core.overall_cod(beside_published(Run(tmp_path)))
+    matrix = Run(tmp_path).comparison().among_published.matrix
     assert matrix.loc["copy", "wJ48"] == matrix.loc["NB (yours)", "w1NN"] == 0
     assert matrix.loc["copy", "NB"] > 0.1
     compare("glass", models, repeats=1, seed=1, out=tmp_path)
-    assert beside_published(Run(tmp_path)) == {}
+    assert Run(tmp_path).comparison().among_published is None
 
 
 def test_under_another_seed_a_run_with_all_17_is_placed_by_its_own_predictions(
@@ -34,4 +33,4 @@ def test_under_another_seed_a_run_with_all_17_is_placed_by_its_own_predictions(
 ):
     models = {name: name for name in PAPER} | {"copy": "wJ48"}
     result = compare("lymph", models, repeats=1, folds=3, seed=1, out=tmp_path)
-    pd.testing.assert_frame_equal(core.overall_cod(beside_published(Run(tmp_path))), result.matrix)
+    pd.testing.assert_frame_equal(Run(tmp_path).comparison().among_published.matrix, result.matrix)

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from cod_lib.core.classes import Label, positive_classes, true_classes
+from cod_lib.core.classes import positive_classes, true_classes
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
+from cod_lib.settings import Judging
 
 
 def require_two_classes(task: str, classes: int) -> None:
@@ -18,30 +18,24 @@ def require_two_classes(task: str, classes: int) -> None:
         )
 
 
-def apply_threshold(
-    tasks: Mapping[str, HeldOut],
-    threshold: float | None = None,
-    flag_share: float | None = None,
-    positive: Label | None = None,
-) -> dict[str, HeldOut]:
+def apply_threshold(tasks: Mapping[str, HeldOut], given: Judging) -> dict[str, HeldOut]:
     """Predict `positive` from the probability `threshold` up, or for each model's top share.
 
     The share is of a repeat's pooled folds. Ties at its edge are broken at random. Only the
     scores decide, so labels that were cut already come out the same.
     """
-    if threshold is None and flag_share is None:
+    if given.threshold is None and given.flag_share is None:
         return dict(tasks)
-    if positive is None and any(task.classes and not task.has_truth for task in tasks.values()):
+    if given.positive is None and any(own.classes and not own.has_truth for own in tasks.values()):
         raise InputError("With no truth, say which class to flag: `positive`.")
     for name, task in tasks.items():
         require_two_classes(name, len(true_classes(task)))
-    labels = positive_classes(tasks, positive)
-    return {
-        name: _relabelled(task, labels[name], threshold, flag_share) for name, task in tasks.items()
-    }
+    labels = positive_classes(tasks, given.positive)
+    return {name: _relabelled(task, labels[name], given) for name, task in tasks.items()}
 
 
-def _relabelled(task: HeldOut, positive: str, threshold: float | None, share: Any) -> HeldOut:
+def _relabelled(task: HeldOut, positive: str, given: Judging) -> HeldOut:
+    threshold, share = given.threshold, given.flag_share or 0
     negative = next(label for label in true_classes(task) if label != positive)
     yes, no = task.classes.index(positive), task.classes.index(negative)
     shuffle = np.random.default_rng(0).permutation(len(task.truth))  # a file may be sorted by class
@@ -55,9 +49,8 @@ def _relabelled(task: HeldOut, positive: str, threshold: float | None, share: An
         # A missing answer stays missing.
         rows = shuffle[((task.fold[repeat] >= 0) & np.isin(labels, [yes, no]))[shuffle]]
         if threshold is None:
-            flagged = rows[np.argsort(-scores[rows, yes], kind="stable")][
-                : round(share * len(rows))
-            ]
+            highest_first = rows[np.argsort(-scores[rows, yes], kind="stable")]
+            flagged = highest_first[: round(share * len(rows))]
         else:
             flagged = rows[scores[rows, yes] >= threshold]
         labels[rows], labels[flagged] = no, yes

@@ -37,12 +37,7 @@ class Analyses:
     ) -> None:
         self.settings = given = settings or Settings()
         self.provenance = provenance or Provenance()
-        self.held_out = apply_threshold(
-            held_out,
-            threshold=given.threshold,
-            flag_share=given.flag_share,
-            positive=given.positive,
-        )
+        self.held_out = apply_threshold(held_out, given)
         self.detail = resolve_name(given.detail or next(iter(held_out)), held_out, "task")
         self.task = self.held_out[self.detail]
         self.has_truth, self.unit = self.task.has_truth, self.task.unit

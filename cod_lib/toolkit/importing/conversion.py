@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core.classes import is_no_answer, no_answer
-from cod_lib.core.errors import InputError, warn
+from cod_lib.core.errors import InputError, join_names, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.labels import encode_labels
 from cod_lib.core.prediction_types import Labels, Numbers
@@ -86,8 +86,10 @@ def _check_missing(gaps: pd.DataFrame, settings: Settings, first_gap: str) -> No
     if len(silent := gaps.columns[gaps.all()]):
         raise InputError(f"{silent[0]!r} has no answer at all. Leave it out (`drop`).")
     if not settings.missing and gaps.any(axis=None):
+        counts = gaps.loc[:, gaps.any()].sum().sort_values(ascending=False, kind="stable")
+        who = join_names((f"{name} {count:,}" for name, count in counts.items()), 4)
         raise InputError(
-            f"{first_gap}Missing answers: {gaps.sum().sum():,} ({_most_missing(gaps)}), in "
+            f"{first_gap}Missing answers: {gaps.sum().sum():,} ({who}), in "
             f"{gaps.any(axis=1).sum():,} of {len(gaps):,} rows. Say what to do with "
             f"{missing_flags(settings)}."
         )
@@ -102,16 +104,7 @@ def _complete(rows_of: _Rows, gaps: pd.DataFrame) -> tuple[_Rows, dict[str, pd.D
             raise InputError(f"`missing='drop'` leaves nothing of {name}: every row has a gap.")
         kept[name] = rows[:, ~has_gap]
         dropped[name] = pd.DataFrame(lacks[has_gap], columns=gaps.columns)
-    if len(lost := pd.concat(dropped)):
-        share = f"{len(lost):,} of {sum(rows.shape[1] for rows in rows_of.values()):,} cases"
-        warn(f"Left out for a missing answer: {share} ({_most_missing(lost)}).")
     return kept, dropped
-
-
-def _most_missing(gaps: pd.DataFrame) -> str:
-    counts = gaps.loc[:, gaps.any()].sum().sort_values(ascending=False, kind="stable")
-    most = ", ".join(f"{name} {count:,}" for name, count in counts.head(3).items())
-    return most + ", ..." * (len(counts) > 3)
 
 
 def _numbered(columns: list, gaps: pd.DataFrame, scored: list[str]) -> tuple[np.ndarray, list[str]]:

@@ -8,7 +8,7 @@ from cod_lib.algorithms import KNOWN
 from cod_lib.core.classes import true_classes
 from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
-from cod_lib.measures.metrics import format_score, metric_label
+from cod_lib.measures.metrics import format_score, metric_name
 from cod_lib.measures.significance import ALPHA
 from cod_lib.tasks.user_split import TEST_SET
 from cod_lib.toolkit.analyses import Analyses
@@ -43,7 +43,7 @@ def model_table(result: Analyses) -> pd.DataFrame:
     made, names, columns = result.provenance, pd.Index(result.models), {}
     what = made.descriptions or {n: KNOWN[n].description for n in made.catalogued if n in KNOWN}
     if result.metric:
-        ranking, label = result.leaderboard.table, metric_label(result.metric)
+        ranking = result.leaderboard.table
         constant = f"Always says the {'commonest class' if result.task.classes else 'mean'}"
         if what:
             what = what | {result.leaderboard.baseline: constant}
@@ -51,7 +51,7 @@ def model_table(result: Analyses) -> pd.DataFrame:
             ranking = ranking.rename({result.leaderboard.baseline: constant})
         names = ranking.index
         scores = ranking[["mean", "low", "high"]].map(format_score, metric=result.metric)
-        columns[label[0].upper() + label[1:]] = scores["mean"]
+        columns[metric_name(result.metric)] = scores["mean"]
         ends = scores["low"] + " to " + scores["high"]
         columns["95% CI"] = ends.where(ranking["low"].notna(), "too few to tell")
         verdicts = (ranking["p_vs_best"] < ALPHA).map({True: "worse", False: "tied"})

@@ -8,7 +8,7 @@ import jinja2
 import pandas as pd
 
 from cod_lib.core.errors import InputError, join_names
-from cod_lib.measures.metrics import format_score, metric_label, metrics_for
+from cod_lib.measures.metrics import format_score, metric_label, metric_name, metrics_for
 from cod_lib.settings import Settings, with_flags
 from cod_lib.storage.figures import render
 from cod_lib.storage.folder import TrackedFolder, versions
@@ -18,7 +18,6 @@ from cod_lib.toolkit.analyses import Analyses
 from cod_lib.toolkit.figures import FIGURES, draw
 from cod_lib.toolkit.findings import Finding, Findings
 from cod_lib.toolkit.report.explorer import explorer_data
-from cod_lib.toolkit.report.glossary import METRIC_MEANINGS, glossary
 from cod_lib.toolkit.report.overview import data_name, describe_data, model_table
 
 
@@ -36,12 +35,12 @@ def comparison_page(result: Analyses, saved: Callable = lambda path: None) -> by
         settings={k: v for k, v in given.items() if v != usual.get(k, [])},
         data_name=data_name(made.parameters.get("files", []), list(result.held_out)),
         data=list(describe_data(result)),
-        metric=metric and {"name": metric_label(metric), "meaning": METRIC_MEANINGS[metric]},
+        metric=metric,
         is_regression=not task.classes,
         models=model_table(result),
         claims=result.claims if made.has_papers_tasks else None,
         explorer=explorer_data(result) if len(result.models) > 1 else None,
-        glossary=glossary(not task.classes, metrics_for(task.kind, task.truth) if metric else []),
+        metrics=metrics_for(task.kind, task.truth) if metric else [],
     )
 
 
@@ -59,7 +58,7 @@ def scores_page(folder: TrackedFolder) -> bytes:
         settings=made.parameters,
         data_name=data_name(made.parameters["files"], []),
         claims=None,
-        glossary=glossary(False, metrics),
+        metrics=metrics,
     )
 
 
@@ -94,7 +93,7 @@ def _filled(
         loader=jinja2.PackageLoader("cod_lib.toolkit.report", "."), autoescape=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.filters["flags"] = with_flags
+    environment.filters.update(flags=with_flags, metric_label=metric_label, metric_name=metric_name)
     page = environment.get_template("page.html").render(
         findings=findings,
         pictures={name: base64.b64encode(png).decode() for name, png in pictures.items() if png},

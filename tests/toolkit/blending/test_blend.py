@@ -17,6 +17,7 @@ from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.experiment.run import Run
 from cod_lib.measures.thresholds import apply_threshold
 from cod_lib.measures.uncertainty import validation_folds
+from cod_lib.settings import Settings
 from cod_lib.storage.figures import render
 from cod_lib.toolkit.blending import across_tasks, best_weights, blend, blend_figure, blend_loss
 from cod_lib.toolkit.blending.fitting import best_pair
@@ -276,7 +277,9 @@ def test_the_metric_is_judged_against_the_model_that_is_best_in_it():
 
 
 def test_a_blend_of_models_cut_at_a_threshold_is_not_cut_at_one_half():
-    task = apply_threshold({"task": classifiers(*two_views(offset=-4))}, threshold=0.1)["task"]
+    task = apply_threshold({"task": classifiers(*two_views(offset=-4))}, Settings(threshold=0.1))[
+        "task"
+    ]
     found = blend(task, "recall")
     assert found.in_metric.low > 0
     assert "threshold" in found.verdict

@@ -338,8 +338,8 @@ def test_values_in_place_of_columns_stay_out_of_the_settings(truth, target):
 def test_an_import_is_cut_later_and_a_second_cut_changes_nothing(imported, cut, tmp_path):
     held_out, settings, _ = imported(CHANCES, truth="y", probabilities=True, **cut)
     assert ("".join(held_out["predictions"].table()["a"]), settings.positive) == ("1100", "1")
-    once = apply_threshold(held_out, positive="1", **cut)
+    once = apply_threshold(held_out, Settings(positive="1", **cut))
     Run(tmp_path / "out").save_predictions(once)
-    twice = apply_threshold(Run(tmp_path / "out").held_out(), positive="1", **cut)
+    twice = apply_threshold(Run(tmp_path / "out").held_out(), Settings(positive="1", **cut))
     assert "".join(once["predictions"].table()["a"]) == "1110"
     np.testing.assert_equal(twice["predictions"].predicted, once["predictions"].predicted)

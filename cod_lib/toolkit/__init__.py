@@ -1,4 +1,4 @@
-"""Answers to a user's own questions. Each folder has its question's measures, wording and plots.
+"""Answers to a user's own questions. Each folder has its question's numbers, sentences and plots.
 
     importing/    How do I bring in predictions or scores that were made elsewhere?
     ranking/      Which model is best?

@@ -13,17 +13,13 @@ SOURCE, SITE = ROOT / "build" / "book_source", ROOT / "build" / "book"
 
 
 def add_reports(extra: Path) -> None:
-    """One from the paper's committed tables and figures, and one from a file of predictions."""
-    paper, own = SOURCE.parent / "book_runs" / "paper", SOURCE.parent / "book_runs" / "own"
-    shutil.copytree(ROOT / "results/paper", paper, ignore=shutil.ignore_patterns("predictions"))
-    (paper / "report.html").unlink(missing_ok=True)
-    if main(["report", str(paper)]):
-        sys.exit("The paper's report could not be built.")
+    """The paper's, which is committed, and one from a file of predictions."""
+    own = SOURCE.parent / "book_runs" / "own"
     answers = ["docs/examples/income.csv", "--truth", "high_income", "--probabilities"]
     update = ["--by", "age", "hours_per_week", "--old", "boosted_trees", "--new", "with_a_bug"]
     command = [sys.executable, "-m", "cod_lib", "diff", *answers, *update, "--out", str(own)]
     subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
-    shutil.copy(paper / "report.html", extra / "report_paper.html")
+    shutil.copy(ROOT / "results/paper/report.html", extra / "report_paper.html")
     shutil.copy(own / "report.html", extra / "report_income.html")
 
 

@@ -14,7 +14,16 @@ from numpydoc.validate import validate
 from tests.builders import ROOT
 from tools.public_names import LISTED, RESULT_CLASSES, documented
 
-PATHS = list({id(pkgutil.resolve_name(path)): path for path in documented()}.values())
+# The notebooks call more than the docs list, and their readers press Shift+Tab on those too.
+PACKAGES = [".".join(stub.parent.relative_to(ROOT).parts) for stub in ROOT.glob("cod_lib/**/*.pyi")]
+MODULES = ["cod_lib.paper.exercises", "cod_lib.paper.lesson_figures", "cod_lib.notebook"]
+OFFERED = [
+    f"{home}.{name}"
+    for home in [*sorted(PACKAGES), *MODULES]
+    for name, found in inspect.getmembers(pkgutil.resolve_name(home), callable)
+    if name[0] != "_" and (home in PACKAGES or found.__module__ == home)
+]
+PATHS = list({id(pkgutil.resolve_name(p)): p for p in [*OFFERED, *documented()]}.values())
 # We put the summary on the first line, and ask for no extended summary or "See Also".
 NOT_ASKED = {"GL01", "GL02", "ES01", "SA01", "EX01"}
 WITH_EXAMPLES = [

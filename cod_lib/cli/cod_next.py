@@ -3,8 +3,9 @@
 import pandas as pd
 
 from cod_lib.algorithms import CATALOGUE, resolve_marker
-from cod_lib.core.errors import InputError, require_whole_number, warn
+from cod_lib.core.errors import InputError, require_whole_number, resolve_name, warn
 from cod_lib.experiment.run import Run
+from cod_lib.tasks import load_task
 from cod_lib.toolkit.what_next.suggestions import suggest
 
 
@@ -69,22 +70,25 @@ def tried_in_run(folder: str, task: str | None) -> tuple[dict[str, float], float
     """The accuracies of the catalogue's algorithms, and that of the commonest class."""
     if "fingerprints" not in (run := Run(folder)).record:
         raise InputError(f"{folder} holds no predictions. Give the --out of a cod run.")
-    result = run.comparison(detail=task)
-    if task is None and len(result.held_out) != 1:
+    if run.is_regression:
         raise InputError(
-            f"Advice is for one task. Choose with --task: {', '.join(result.held_out)}"
-        )
-    if not result.task.classes:
-        raise InputError(
-            f"{result.detail} is a regression task, and the advice knows only classifiers and "
+            f"What {folder} holds is a regression task, and the advice knows only classifiers and "
             "their accuracies. Give a run that predicts classes."
         )
-    accuracies = (1 - result.error_rates.loc[result.detail]).to_dict() if result.has_truth else {}
-    known = [
-        name for name in accuracies if name in result.provenance.catalogued and name in CATALOGUE
-    ]
-    if strangers := [name for name in result.models if name not in known]:
+    if len((made := run.provenance).datasets) != 1 and task is None:
+        raise InputError(f"Advice is for one task. Choose with --task: {', '.join(made.datasets)}")
+    task = resolve_name(task or made.datasets[0], made.datasets, "task")
+    errors, truth = run.read_table("error_rates"), pd.Series()
+    if errors is None or run.store.folder.exists():  # a user may delete it, to reclaim the space
+        if (result := run.comparison(detail=task)).has_truth:
+            errors, truth = result.error_rates, pd.Series(result.task.repeat(0).truth)
+    elif made.has_only_papers_tasks:
+        truth = load_task(task).y
+    else:
+        warn("The share of the commonest class is unknown, as the predictions have gone.")
+    accuracies = {} if errors is None else (1 - errors.loc[task]).to_dict()
+    known = {n: own for n, own in accuracies.items() if n in made.catalogued and n in CATALOGUE}
+    if strangers := [name for name in made.models if name not in known]:
         shown = [f"{n} ({accuracies[n]:.1%})" if accuracies else n for n in strangers]
         warn(f"Ignored, as the advice knows only the catalogue's own: {', '.join(shown)}")
-    commonest = pd.Series(result.task.repeat(0).truth).value_counts(normalize=True).max()
-    return {name: accuracies[name] for name in known}, commonest * result.has_truth
+    return known, max(truth.value_counts(normalize=True), default=0.0)

@@ -11,22 +11,70 @@ from cod_lib.core.held_out import HeldOut
 Label = str | int | float | bool  # a class, as a user names it
 
 _NO_ANSWER = "(no answer from "
+_FEWEST_FOR_CURVES = 20
 
 
 def no_answer(model: str) -> str:
-    """The label of a model's missing answers. Being its own, it matches no other answer."""
+    """Give the label of a model's missing answers. Being its own, it matches no other answer.
+
+    Parameters
+    ----------
+    model : str
+        The model's name.
+
+    Returns
+    -------
+    str
+        The label.
+
+    Examples
+    --------
+    >>> no_answer("tree")
+    '(no answer from tree)'
+    """
     return f"{_NO_ANSWER}{model})"
 
 
 def is_no_answer(label: object) -> bool:
+    """Tell whether a label stands for a missing answer.
+
+    Parameters
+    ----------
+    label : object
+        Any label.
+
+    Returns
+    -------
+    bool
+        True for those from `no_answer`.
+
+    Examples
+    --------
+    >>> is_no_answer(no_answer("tree")), is_no_answer("cat")
+    (True, False)
+    """
     return isinstance(label, str) and label.startswith(_NO_ANSWER)
 
 
-_FEWEST_FOR_CURVES = 20
-
-
 def true_classes(task: HeldOut) -> list[str]:
-    """Those that occur, the rarest first. Among equals the last comes first, as 1 before 0."""
+    """List the classes that occur, the rarest first.
+
+    Parameters
+    ----------
+    task : HeldOut
+        One dataset's predictions.
+
+    Returns
+    -------
+    list of str
+        Among equals the last comes first, as 1 before 0.
+
+    Examples
+    --------
+    >>> from cod_lib.core import example_predictions
+    >>> true_classes(example_predictions())
+    ['dog', 'cat']
+    """
     if not task.has_truth or not task.classes:
         return [label for label in task.classes if not is_no_answer(label)]
     counts = np.bincount(task.truth)
@@ -47,6 +95,12 @@ def positive_classes(tasks: Mapping[str, HeldOut], positive: Label | None = None
     -------
     dict of str to str
         The class, by dataset. For a regression it is empty.
+
+    Examples
+    --------
+    >>> from cod_lib.core import example_predictions
+    >>> positive_classes({"animals": example_predictions()}, "cat")
+    {'animals': 'cat'}
     """
     classes = {name: true_classes(task) for name, task in tasks.items()}
     if positive is not None:
@@ -62,7 +116,25 @@ def positive_classes(tasks: Mapping[str, HeldOut], positive: Label | None = None
 
 
 def resolve_class(label: Label, classes: Collection[str]) -> str:
-    """The class that the user means. papermill and Python turn 1 into 1.0, and 2.50 into 2.5."""
+    """Find the class that the user means. papermill turns 1 into 1.0, and 2.50 into 2.5.
+
+    Parameters
+    ----------
+    label : str, number or bool
+        What was given.
+    classes : collection of str
+        The classes' names.
+
+    Returns
+    -------
+    str
+        One of those.
+
+    Examples
+    --------
+    >>> resolve_class(1.0, ["0", "1"])
+    '1'
+    """
     trimmed = re.sub(r"(?<=\d)\.0+$|(\.\d*[1-9])0+$", r"\1", str(label))
     alike = [
         name

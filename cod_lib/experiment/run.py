@@ -132,7 +132,7 @@ class Run(TrackedFolder):
         result = self.comparison(**options)
         if (chosen := result.settings.plain(Judging)) != result.provenance.settings.plain(Judging):
             _require_answerable(result)
-            self.update_record(chosen)
+            self.update_record(chosen, finished=False)  # until the report follows them
             self._basis_handed_out = self.basis()
         return result
 

@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -24,6 +24,9 @@ from cod_lib import __version__
 from cod_lib.core.errors import InputError, InputWarning, warn
 from cod_lib.storage import files as disk
 from cod_lib.storage.provenance import Provenance
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _PACKAGES = ("numba", "numpy", "pandas", "papermill", "scikit-learn", "scipy")
 _LISTS = {"outputs": list, "checksums": dict, "pending": dict}  # of our files
@@ -164,7 +167,7 @@ class TrackedFolder:
         """
         self.save_all(disk.table_file(name, table))
 
-    def save_figure(self, name: str, figure: Any, show: bool = False) -> None:
+    def save_figure(self, name: str, figure: "Figure", show: bool = False) -> None:
         """Save a matplotlib figure as `figures/NAME.png` and `figures/NAME.svg`.
 
         Parameters

@@ -103,8 +103,7 @@ class Comparison(Analyses):
     def verdict(self) -> str:
         """Sentences that say which model is best, and what to beware of."""
         _ = self.ranking  # which needs the truth, and warns
-        said = self.findings_about("ranking")
-        return "\n".join(filter(None, (s for own in said for s in (own.answer, own.evidence))))
+        return "\n".join(own.text for own in self.findings_about("ranking"))
 
     @cached_property
     def findings(self) -> Findings:
@@ -188,7 +187,7 @@ class Comparison(Analyses):
         """
         return figures.draw(self, resolve_name(name, figures.FIGURES, "figure"))
 
-    def heatmap(self, **options: Any) -> Figure:
+    def heatmap(self, **options: object) -> Figure:
         """Draw the COD matrix, with similar models next to each other.
 
         Parameters
@@ -211,7 +210,7 @@ class Comparison(Analyses):
         """
         return figures.heatmap(self, **options)
 
-    def map(self, **options: Any) -> Figure:
+    def map(self, **options: object) -> Figure:
         """Draw the models as points, so that those that agree lie close together.
 
         Parameters

@@ -54,7 +54,13 @@ def details(topic: str, sentences: Iterable[str]) -> list[Finding]:
 
 
 class Findings(list[Finding]):
-    """A list of `Finding`, which `print` and a notebook show as sentences."""
+    """A list of `Finding`, which `print` and a notebook show as sentences.
+
+    Parameters
+    ----------
+    iterable : iterable of Finding
+        As for any list.
+    """
 
     def __repr__(self) -> str:
         return "\n".join(f"{own.question} {own.text}".strip() for own in self)
@@ -68,19 +74,48 @@ class Findings(list[Finding]):
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</div>'
 
     def about(self, *topics: str) -> "Findings":
-        """Those on these topics."""
+        """Pick the findings on some topics.
+
+        Parameters
+        ----------
+        *topics : str
+            Such as "best" or "where".
+
+        Returns
+        -------
+        Findings
+            In the same order.
+        """
         return Findings(own for own in self if own.topic in topics)
 
     def answers(self) -> "Findings":
-        """The main ones, each of which answers a question."""
+        """Pick the main findings.
+
+        Returns
+        -------
+        Findings
+            Those that answer a question.
+        """
         return Findings(own for own in self if own.question)
 
     def cautions(self) -> "Findings":
-        """Those that say how the others could mislead."""
+        """Pick the cautions.
+
+        Returns
+        -------
+        Findings
+            Those that say how the others could mislead.
+        """
         return Findings(own for own in self if own.is_caution)
 
     def table(self) -> pd.Series:
-        """Each finding's text, indexed by its topic."""
+        """Make a table of the findings, as for saving.
+
+        Returns
+        -------
+        Series
+            Each one's text, indexed by its topic.
+        """
         rows = [(own.topic, own.text) for own in self]
         return pd.DataFrame(rows, columns=["topic", "sentence"]).set_index("topic")["sentence"]
 

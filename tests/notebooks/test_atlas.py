@@ -11,9 +11,9 @@ from scipy.spatial.distance import squareform
 from sklearn.dummy import DummyClassifier
 
 from cod_lib import InputError, compare, core
-from cod_lib import algorithms as catalogue
 from cod_lib.cli.notebook_files import Notebook, packaged_notebooks
 from cod_lib.experiment import make_algorithms
+from cod_lib.experiment.models import naming
 from cod_lib.experiment.run import Run
 from cod_lib.tasks import PAPER_TASKS, load_tasks
 from tests.builders import ROOT, held_out
@@ -115,7 +115,7 @@ def test_a_file_of_the_users_still_wins_over_a_new_bundled_name(tmp_path, monkey
 
 
 def test_without_the_extra_asking_says_how_to_install_it(monkeypatch, in_process):
-    monkeypatch.setattr(catalogue, "find_spec", lambda package: None)
+    monkeypatch.setattr(naming, "find_spec", lambda package: None)
     with pytest.raises(InputError, match=r"LGBM needs .*cod-lib\[atlas\].*pip install"):
         make_algorithms("atlas")
     assert len(make_algorithms("all")) == 26

@@ -49,7 +49,7 @@ def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels, capsys)
     assert "only one class, whatever the case: wJ48 and DummyClassifier" in answers["Beware"]
     assert pd.read_csv(tables / "ranking.csv")["algorithm"][0] == "useful"
     assert set(pd.read_csv(tables / "t_tests.csv")["metric"]) == {"auc"}
-    assert "2,000 cases and 1 input column. The target has 2 classes" in answers["header"]
+    assert "2,000 cases and 1 input column. The target, “outcome”, has 2" in answers["header"]
     finds = answers["models"][f"Finds, of {defaults.sum()} “default”"]
     assert (int(finds["useful"]) > defaults.sum() / 2, finds["wJ48"]) == (True, "0")
     assert answers["models"].at["useful", "What it is"] == "LogisticRegression"

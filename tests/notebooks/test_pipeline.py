@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 import shutil
 
 import nbformat
@@ -188,25 +187,3 @@ def test_a_run_saves_no_table_or_figure_that_was_not_foreseen(small_run):
     foreseen = {name for path in NUMBERED for name in Notebook(path).outputs}
     saved = [n for n in Run(small_run[0]).record["outputs"] if n.startswith(("tables", "figures"))]
     assert set(saved) - foreseen == {"tables/tasks.csv"}  # `save_tasks` checks that one itself
-
-
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_calls_only_what_the_docs_list_as_public(path):
-    page = (packaged_notebooks().parent / "docs" / "api.md").read_text()
-    rows = re.findall(r"(?m)^\| `([\w.]+)` \|(.*)", page)
-    public = {f"{home}.{name}" for home, row in rows for name in re.findall(r"`(\w+)`", row)}
-    public |= {home for home, _ in rows}
-    nodes = code_of(path)
-    imported = {
-        alias.asname or alias.name: f"{node.module}.{alias.name}"
-        for node in nodes
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("cod_lib")
-        for alias in node.names
-    }
-    homes = {name: home for name, home in imported.items() if home in dict(rows)}
-    homes["run"] = "cod_lib.experiment.Run"
-    attributes = [
-        n for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.value, ast.Name)
-    ]
-    used = {f"{homes[n.value.id]}.{n.attr}" for n in attributes if n.value.id in homes}
-    assert {*imported.values(), *used} - public == set()

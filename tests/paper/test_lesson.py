@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from cod_lib import core, diff, notebook
 from cod_lib.cli import main
-from cod_lib.cli.notebook_files import declared_outputs, packaged_notebooks
+from cod_lib.cli.notebook_files import Notebook, packaged_notebooks
 from cod_lib.core.errors import InputWarning
 from cod_lib.paper import exercises
 
@@ -164,7 +164,7 @@ def test_a_batch_run_saves_the_figures_and_marks_nothing(command, tmp_path):
     executed = nbformat.read(tmp_path / "x.ipynb", as_version=4).cells
     assert [cell.outputs for cell in executed if cell.source in BLANKS] == [[]] * 10
     saved = {f"figures/{path.name}" for path in tmp_path.glob("out/figures/lesson_*")}
-    assert saved == set(declared_outputs(LESSON))
+    assert saved == set(Notebook(LESSON).outputs)
     assert len(saved) == 16
 
 

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from cod_lib.cli import main
 from tools.book import pages, reference, teaching
 from tools.book.pages import ROOT
 

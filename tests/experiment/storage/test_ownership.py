@@ -85,7 +85,7 @@ def test_python_and_notebooks_keep_the_same_rule(tmp_path):
 def test_an_output_is_no_input_under_any_name(tmp_path, capsys):
     imported = Run(tmp_path / "out")
     imported.save_predictions(load_predictions(CASES / "codes.csv").held_out)
-    imported.save_table("pairs", square([[0]]))
+    imported.save_table("pairs", pd.DataFrame({"a": [0, 1], "b": [1, 1]}))
     before = contents(tmp_path / "out")
     (tmp_path / "link.csv").symlink_to(tmp_path / "out/tables/pairs.csv")
     for file in ("out/tables/pairs.csv", "link.csv", "out"):

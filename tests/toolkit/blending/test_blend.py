@@ -363,6 +363,6 @@ def test_the_notebook_saves_what_the_library_finds(command, tmp_path):
     found, verdict = blend(tasks["views"], "auc"), run.read_table("blend_verdict")["sentence"]
     assert list(run.read_table("blend").loc["views"]) == pytest.approx(list(found.summary))
     assert list(run.read_table("blend_weights").loc["views"]) == pytest.approx(list(found.weights))
-    assert verdict.iloc[0].endswith(found.sentences[0])
+    assert verdict["verdict"].endswith(found.sentences[0])
     assert "1 of 2 datasets" in verdict["tasks"]
     assert run.read("figures/blend.png")

@@ -23,7 +23,7 @@ figures/independence_and_mimicry.png figures/boxplots.svg figures/boxplots_law.p
 
 
 def executed(out):
-    return sorted(path.name[:2] for path in (out / "notebooks").iterdir())
+    return sorted(path.name.partition("_")[0] for path in (out / "notebooks").iterdir())
 
 
 def test_free_text_answers_on_five_tasks_get_every_analysis_that_applies(command, tmp_path):
@@ -38,7 +38,7 @@ def test_free_text_answers_on_five_tasks_get_every_analysis_that_applies(command
     out = tmp_path / "out"
     done = command("cod", "distance", tmp_path / "p.csv", "--truth", "y", "--out", out)
     assert done.returncode == 0, done.stderr
-    assert executed(out) == ["03", "04", "05", "06", "07", "08", "10", "11", "12", "im"]
+    assert executed(out) == ["03", "04", "05", "06", "07", "08", "08b", "08c", "10", "11", "12"]
     assert set(f"{ALWAYS} {WITH_TRUTH}".split()) < set(Run(out).record["outputs"])
     assert done.stdout == (out / "tables/cod_matrix.csv").read_text()
     means = Run(out).read_table("score_summary", keys=3)["mean"]["art", "wordy"]
@@ -53,7 +53,7 @@ def test_without_the_truth_it_gives_what_needs_none(tmp_path):
     (tmp_path / "p.csv").write_text("a,b\nx,y\ny,y\ny,y\nx,x\n")
     out = tmp_path / "out"
     assert main(["distance", str(tmp_path / "p.csv"), "--out", str(out)]) == 0
-    assert executed(out) == ["03", "04", "05", "06", "11", "im"]
+    assert executed(out) == ["03", "04", "05", "06", "11"]
     assert set(ALWAYS.split()) < set(Run(out).record["outputs"])
     pair = pd.read_csv(out / "tables/pairs.csv").iloc[0]
     assert (pair["cod"], pd.isna(pair["CI"])) == (0.25, True)
@@ -153,10 +153,10 @@ def test_runs_that_cannot_be_paired_are_refused(tmp_path):
             load_predictions([first, other])
 
 
-def test_a_report_needs_a_run_and_something_to_show(tmp_path, capsys):
+def test_a_report_needs_predictions_and_nothing_more(tmp_path, capsys):
     assert main(["report", str(tmp_path / "absent")]) == 2
-    assert main(["report", str(saved(tmp_path / "s", a="xxz", b="xzz"))]) == 2
-    first, second = capsys.readouterr().err.splitlines()
-    assert ("holds no run" in first, "Run 03_compute_cod" in second) == (True, True)
+    assert "holds no run" in capsys.readouterr().err
+    assert main(["report", str(saved(tmp_path / "s", a="xxz", b="xzz"))]) == 0
     assert [path.name for path in tmp_path.iterdir()] == ["s"]
-    assert json.loads((tmp_path / "s/run.json").read_text())["finished"] is False
+    assert "a and b disagree on 33.3% of the cases" in (tmp_path / "s/report.html").read_text()
+    assert json.loads((tmp_path / "s/run.json").read_text())["finished"] is True

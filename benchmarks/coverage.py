@@ -14,12 +14,12 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+from cod_lib.measures.estimates import estimate_metrics, metric_intervals
 from scipy.special import ndtr
 
 from benchmarks._worlds import WEAKER, World
 from cod_lib import core, measures
 from cod_lib.core.prediction_types import Numbers
-from cod_lib.measures.estimates import estimate_metrics, metric_intervals
 from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.scores import fold_values
 from cod_lib.measures.significance import ALPHA, compare_all_pairs

@@ -163,7 +163,7 @@ def _joined(folders: list[Path], judging: dict[str, Any]) -> Comparison:
         raise InputError("A folder is given twice. Name each once.")
     results = {name: run.comparison() for name, run in runs.items()}
     given = Settings(no_rows=any(own.settings.no_rows for own in results.values())).updated(judging)
-    for name in (name for name in ("metric", "positive") if judging[name] is None):
+    for name in (name for name in ("miss_cost", "metric", "positive") if judging[name] is None):
         chosen = {getattr(own.settings, name) for own in results.values()} - {None}
         if len(set(map(str, chosen))) == 1:
             given = given.updated({name: chosen.pop()})

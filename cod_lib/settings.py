@@ -187,6 +187,11 @@ class Judging:
     )
     threshold: float | None = option(_SHARE, "Predict the positive class from this probability up.")
     flag_share: float | None = option(_SHARE, "Or predict it for this top share of the cases.")
+    miss_cost: float | None = option(
+        _number("C", "a number above 0", lambda value: 0 < value < 1e15),
+        "A missed positive costs this many false alarms. Each model then gets the threshold at "
+        "which it costs least, and the expected cost ranks them.",
+    )
     old: str | None = option(_text("MODEL"), "For an update, the model in use.")
     new: str | None = option(_text("MODEL"), "The model that would replace it.")
     noise: Sequence[str] = option(
@@ -222,7 +227,7 @@ class Settings(Judging, Fitting, ReadingPredictions, ReadingTasks):
         if unknown := [name for name in options if name not in known]:
             raise InputError(f"Unknown option {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
         given = {name: value for name, value in options.items() if value is not None}
-        outdated: dict = {_OUTDATES[name]: None for name in given if name in _OUTDATES}
+        outdated: dict = {old: None for name in given for old in _OUTDATES.get(name, [])}
         return replace(self, **outdated | given)
 
     def changed(self, *groups: type) -> dict[str, Any]:
@@ -249,23 +254,29 @@ class Settings(Judging, Fitting, ReadingPredictions, ReadingTasks):
     def _refuse_contradictions(self) -> None:
         require_at_most(self.repeats, MOST_REPEATS, "repeats", "The run")
         given = {name for name, own in OPTIONS.items() if _is_given(getattr(self, name), own)}
-        for_classes = given & {"positive", "threshold", "flag_share", "probabilities", "map"}
-        if self.regression and for_classes:
-            name = min(for_classes)
+        if self.regression and (name := min(given & _FOR_CLASSES, default=None)):
             raise InputError(f"`{name}` is for classes, so it cannot go with `regression`.")
         if self.regression and self.missing == "wrong":
             raise InputError("A missing number has no size of error. Use `missing='drop'`.")
         for rivals, advice in _RIVALS:
             if len(given & rivals) > 1:
                 raise InputError(advice)
+        if "cost" in str(self.metric).lower() and "miss_cost" not in given:
+            raise InputError("To rank by cost, say what a missed positive costs: `miss_cost`.")
         if "date_format" in given and "date" not in given:
             raise InputError("`date_format` says how dates are written. Name their column: `date`.")
         if "model" in given and not given & {"prediction", "columns", "probabilities"}:
             raise InputError("`model` needs `prediction`, the column of their answers.")
 
 
-# Giving the first of these takes the second back to its default.
-_OUTDATES = {"threshold": "flag_share", "flag_share": "threshold", "old": "noise"}
+# Giving one of these takes the others back to their defaults.
+_OUTDATES = {
+    "threshold": ["flag_share"],
+    "flag_share": ["threshold"],
+    "miss_cost": ["metric", "threshold", "flag_share"],
+    "old": ["noise"],
+}
+_FOR_CLASSES = {"positive", "threshold", "flag_share", "miss_cost", "probabilities", "map"}
 _RIVALS = [
     ({"threshold", "flag_share"}, "Give `threshold` or `flag_share`, not both."),
     ({"prediction", "columns"}, "Give `prediction` or `columns`, not both."),

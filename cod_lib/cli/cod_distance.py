@@ -25,6 +25,8 @@ def main(files: list[str], out: str | None, disagree: list[str] | None, **option
         print(f"\n{title}\n{spread.to_string(float_format='{:.4f}'.format)}", file=sys.stderr)
     if out:
         print(f"\nThe report is {Path(out) / 'report.html'}\n{answers}", file=sys.stderr)
+    elif result.settings.miss_cost:
+        print(f"\n{result.findings_about('ranking').answers()}", file=sys.stderr)
 
 
 def analyse(result: Comparison, files: list[str], out: str) -> str:

@@ -47,6 +47,10 @@ class HeldOut:
         Cases that share a number here, such as one patient's visits, are not independent.
     target : str
         The name of what is predicted.
+    training_size : float, optional
+        The mean number of cases that a fit learned from, if that is not all the untested ones.
+    costs : ndarray of shape (n_classes, n_classes), optional
+        By true class, what each answer costs, if the user has said so.
 
     Examples
     --------
@@ -69,6 +73,8 @@ class HeldOut:
     kind: PredictionType = Labels
     groups: np.ndarray | None = None
     target: str = "the target"
+    training_size: float | None = None
+    costs: np.ndarray | None = None
 
     def __repr__(self) -> str:
         return "HeldOut({} repeats, {} algorithms, {} cases)".format(*self.predicted.shape)
@@ -241,6 +247,21 @@ class HeldOut:
         )
         is_tested = one.fold[0] != UNTESTED
         return one if is_tested.all() else one.take(np.flatnonzero(is_tested))
+
+    def repeats(self) -> Iterator[HeldOut]:
+        """Go through the repeats.
+
+        Yields
+        ------
+        HeldOut
+            Each as `repeat` gives it.
+
+        Examples
+        --------
+        >>> list(example_predictions().repeats())
+        [HeldOut(1 repeats, 3 algorithms, 6 cases)]
+        """
+        yield from map(self.repeat, range(len(self.fold)))
 
     def take(self, rows: np.ndarray) -> HeldOut:
         """Select some of the cases.

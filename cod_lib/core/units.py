@@ -68,7 +68,27 @@ class Unit(NamedTuple):
         >>> PERCENT.text(0.1934)
         '19.3%'
         """
-        return f"{value:.1%}" if self.name == "%" else f"{format_number(value)} {self.name}"
+        return self.number(value) + f" {self.name}" * (self.name != "%")
+
+    def number(self, value: float) -> str:
+        """Format one value whose unit has just been named.
+
+        Parameters
+        ----------
+        value : float
+            A distance.
+
+        Returns
+        -------
+        str
+            Without the unit's name, unless that is the percent sign.
+
+        Examples
+        --------
+        >>> Unit("Distance", "units of price", 50_000).number(0.25)
+        '12,500'
+        """
+        return f"{value:.1%}" if self.name == "%" else format_number(self.factor * value)
 
     def table(self, values: _Table) -> _Table:
         """Format a table of values for reading.
@@ -88,7 +108,7 @@ class Unit(NamedTuple):
         >>> PERCENT.table(pd.Series([0.1934, 0.05])).tolist()
         [19.3, 5.0]
         """
-        return (100 * values).round(1) if self.name == "%" else values.map(format_number)
+        return (100 * values).round(1) if self.name == "%" else values.map(self.number)
 
 
 PERCENT = Unit("COD", "%", 100)

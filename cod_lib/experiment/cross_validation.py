@@ -10,6 +10,7 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import cloudpickle
@@ -210,7 +211,7 @@ def check_experiment(tasks: Sequence[Task], algorithms: _Models, given: Settings
     for task in tasks:
         split_task(task, 1, given.folds, given.seed, given.cv)
         metric = resolve_metric(given.metric, task.kind)
-        require_suited_metric(metric, task.kind, task.y.to_numpy(), task.name)
+        require_suited_metric(metric, task.y.to_numpy(), task.name)
         if given.threshold is not None or given.flag_share is not None:
             require_two_classes(task.name, task.y.nunique())
     if tasks and given.positive is not None:
@@ -265,6 +266,11 @@ def _cross_validate(
         catalogued=[n for n, model in algorithms.items() if naming.is_catalogued(n, model)],
         descriptions=naming.describe_algorithms(algorithms)["algorithm"].to_dict(),
         training_scores=scored,
+        training_sizes={
+            task.name: fmean(len(train) for split in own for train, _ in split.rows())
+            for task, own in splits.items()
+            if task.split is not None or given.cv is not None
+        },
         failures=[dict(zip(_FAILURE, own, strict=True)) for own in sorted(failed.values())],
         warnings=_count_warnings(raised),
         cautions=cautions,

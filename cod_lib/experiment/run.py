@@ -370,6 +370,7 @@ class Run(TrackedFolder):
             kind=task.kind,
             target=str(truth if made.is_import else task.y.name),
             groups=None if task.groups is None else task.groups.factorize()[0],
+            training_size=made.training_sizes.get(name),
         )
         is_tested = (whole.fold >= 0).any(axis=0)
         return whole if is_tested.all() else whole.take(np.flatnonzero(is_tested))
@@ -410,10 +411,10 @@ def _require_answerable(result: Comparison) -> None:
 def _basis(record: Mapping[str, Any]) -> list[object]:
     """When any of this changes, the analysis is out of date."""
     given = record.get("parameters", {})
-    cut = [given.get("threshold"), given.get("flag_share")]
+    cut = list(map(given.get, ["threshold", "flag_share", "miss_cost"]))
     return [
         *map(given.get, ["tasks", "algorithms", "repeats"]),
-        [*cut, given.get("positive")] if cut != [None, None] else None,
+        [*cut, given.get("positive")] if cut != [None] * 3 else None,
         *map(record.get, ["tasks", "fingerprints", "failures", "training_scores"]),
     ]
 

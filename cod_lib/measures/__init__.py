@@ -3,7 +3,8 @@
 pairs.py               how two models differ: the COD angle, expected COD, mimicry and others
 metrics.py, scores.py  how good one model is: on one test set, and on every fold
 significance.py        which differences in quality are more than chance
-uncertainty.py         how confidence intervals are made; estimates.py applies it to metrics
+uncertainty.py         how every confidence interval is made
+thresholds.py          labels at another threshold, such as the one that costs least
 space.py               clusters, other layouts, and how faithful a map is
 per_case.py            what happens to single cases across algorithms and repeats
 """

@@ -1,4 +1,3 @@
-from .estimates import score_intervals as score_intervals
 from .metrics import higher_is_better as higher_is_better
 from .metrics import resolve_metric as resolve_metric
 from .pairs import measure_pairs as measure_pairs
@@ -12,6 +11,7 @@ from .scores import colour_by_quality as colour_by_quality
 from .scores import describe_averaging as describe_averaging
 from .scores import fold_scores as fold_scores
 from .scores import mean_scores as mean_scores
+from .scores import score_intervals as score_intervals
 from .scores import summarise_scores as summarise_scores
 from .significance import mcnemar as mcnemar
 from .significance import paired_tests as paired_tests
@@ -25,7 +25,6 @@ from .space import linkage as linkage
 from .space import representatives as representatives
 from .space import task_distances as task_distances
 from .space import with_perfect_classifier as with_perfect_classifier
-from .uncertainty import cod_intervals as cod_intervals
-from .uncertainty import mean_intervals as mean_intervals
-from .uncertainty import resample_tasks as resample_tasks
+from .uncertainty import Estimate as Estimate
+from .uncertainty import over_tasks as over_tasks
 from .uncertainty import validation_folds as validation_folds

@@ -1,20 +1,21 @@
 """How good one model is on one test set.
 
-To add a metric, write a method of `LabelMetrics` or `NumberMetrics`, and give it a row of the
-same name in `KNOWN_METRICS`. It is then scored on every fold, and ``metric`` accepts it. Return NaN
-only where there is no sensible value: those folds are left out of the mean. The ranking also scores
-a baseline that always predicts one class.
+To add a metric, write a method of `LabelMetrics` or `NumberMetrics`, add its case to their `terms`,
+and give it a row of the same name in `KNOWN_METRICS`. It is then scored on every fold, and
+``metric`` accepts it. Return NaN only where there is no sensible value: those folds are left out of
+the mean. The ranking also scores a baseline that always predicts one class.
 """
 
-import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf, isfinite
 from typing import NamedTuple
 
 import numpy as np
 
 from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Labels, Numbers, PredictionType, are_probabilities
 from cod_lib.core.units import format_number
 
@@ -24,7 +25,7 @@ class Metric(NamedTuple):
 
     label: str  # its name in sentences and figures
     kind: PredictionType  # the predictions that it judges: class labels, or numbers
-    range: tuple[float | None, float | None]  # its least and greatest value, where it has one
+    range: tuple[float, float]  # its least and greatest value
     higher_is_better: bool = True
     needs_scores: bool = False  # whether it reads probabilities, and not just labels
     as_percent: bool = False
@@ -41,12 +42,13 @@ KNOWN_METRICS = {
     "auc": Metric("AUC", Labels, range=(0, 1), needs_scores=True),
     "balanced_accuracy": Metric("balanced accuracy", Labels, range=(0, 1), as_percent=True),
     "average_precision": Metric("average precision", Labels, range=(0, 1), needs_scores=True),
-    "log_loss": Metric("log loss", Labels, (0, None), higher_is_better=False, needs_scores=True),
-    "brier": Metric("Brier score", Labels, (0, None), higher_is_better=False, needs_scores=True),
-    "rmse": Metric("RMSE", Numbers, (0, None), higher_is_better=False, in_target_units=True),
-    "mae": Metric("MAE", Numbers, (0, None), higher_is_better=False, in_target_units=True),
-    "r2": Metric("R²", Numbers, range=(None, 1)),
-    "mape": Metric("MAPE", Numbers, (0, None), higher_is_better=False, divides_by_truth=True),
+    "log_loss": Metric("log loss", Labels, (0, inf), higher_is_better=False, needs_scores=True),
+    "brier": Metric("Brier score", Labels, (0, inf), higher_is_better=False, needs_scores=True),
+    "cost": Metric("expected cost", Labels, (0, inf), higher_is_better=False),
+    "rmse": Metric("RMSE", Numbers, (0, inf), higher_is_better=False, in_target_units=True),
+    "mae": Metric("MAE", Numbers, (0, inf), higher_is_better=False, in_target_units=True),
+    "r2": Metric("R²", Numbers, range=(-inf, 1)),
+    "mape": Metric("MAPE", Numbers, (0, inf), higher_is_better=False, divides_by_truth=True),
 }
 _SCIKIT_LEARN_NAMES = {
     "f1": "f_score",
@@ -67,6 +69,7 @@ class LabelMetrics:
     truth: np.ndarray
     scores: np.ndarray | None  # a column per class, for a metric that `needs_scores`
     counted: np.ndarray  # the classes that precision and the like are of: the positive one, or all
+    costs: np.ndarray | None = None  # by true class, of each answer
 
     def accuracy(self) -> float:
         return np.count_nonzero(self.labels == self.truth) / len(self.truth)
@@ -109,18 +112,70 @@ class LabelMetrics:
         return sum(means) / len(means) if means else np.nan
 
     def log_loss(self) -> float:
-        if self._probabilities is None:
-            return np.nan
-        of_truth = self._probabilities[np.arange(len(self.truth)), self.truth]
-        return -np.log(np.maximum(of_truth, np.finfo(float).eps)).sum() / len(self.truth)
+        return self.terms("log_loss").mean()
 
     def brier(self) -> float:
         """As scikit-learn has it: summed over the classes, and halved if there are two."""
-        if self._probabilities is None:
-            return np.nan
-        gaps = self._probabilities.astype(float)
-        gaps[np.arange(len(self.truth)), self.truth] -= 1
-        return (gaps**2).sum() / len(self.truth) / (2 if len(self.counted) == 1 else 1)
+        return self.terms("brier").mean()
+
+    def cost(self) -> float:
+        return self.terms("cost").mean()
+
+    def terms(self, metric: str) -> np.ndarray:
+        """A number per case, such that the metric moves as their mean does: its influence.
+
+        For a metric that is a mean over the cases, they are just what is averaged.
+        """
+        cases = np.arange(len(self.truth))
+        p = self._probabilities if metric in ("log_loss", "brier") else None
+        match metric:
+            case "accuracy":
+                return self.labels == self.truth
+            case "precision" | "recall" | "f_score" | "balanced_accuracy":
+                return self._terms_of_ratio(metric)
+            case "auc" | "average_precision" if self._sorted_scores:
+                return self._terms_of_curves[int(metric != "auc")]
+            case "log_loss" if p is not None:
+                return -np.log(np.maximum(p[cases, self.truth], np.finfo(float).eps), dtype=float)
+            case "brier" if p is not None:
+                gaps = p.astype(float)
+                gaps[cases, self.truth] -= 1
+                return np.einsum("ij,ij->i", gaps, gaps) / (2 if len(self.counted) == 1 else 1)
+            case "cost" if self.costs is not None:
+                return self.costs[self.truth, self.labels]
+        return np.full(len(cases), np.nan)
+
+    def _terms_of_ratio(self, metric: str) -> np.ndarray:
+        """Each is a mean over classes of the hits, divided by a mix of the claims and the cases."""
+        hits, claims, cases = self._counts
+        mix = {"precision": 1, "f_score": 0.5}.get(metric, 0)
+        sizes = mix * claims + (1 - mix) * cases
+        is_counted = np.isin(np.arange(len(hits)), self.counted) | (metric == "balanced_accuracy")
+        inverse = np.divide(1, sizes, out=np.zeros(len(sizes)), where=is_counted & (sizes > 0))
+        gain, loss = (self.labels == self.truth) * inverse[self.truth], hits * inverse**2
+        terms = gain - mix * loss[self.labels] - (1 - mix) * loss[self.truth]
+        return terms * len(terms) / max(1, np.count_nonzero(inverse))
+
+    @cached_property
+    def _terms_of_curves(self) -> np.ndarray:
+        """Those of AUC, which are DeLong's, and those of average precision."""
+        scores, size = np.asarray(self.scores), len(self.truth)
+        total, classes = np.zeros((2, size)), 0
+        for k in (k for k in self.counted if 0 < np.count_nonzero(self.truth == k) < size):
+            is_member, level = self.truth == k, np.unique(scores[:, k], return_inverse=True)[1]
+            yes, no = np.bincount(level, is_member), np.bincount(level, ~is_member)
+            # The share of the other side that a case at each level is rightly ordered against.
+            over = (no.cumsum() - no / 2) / no.sum()
+            under = 1 - (yes.cumsum() - yes / 2) / yes.sum()
+            flagged = (yes + no)[::-1].cumsum()[::-1]
+            precision, share = yes[::-1].cumsum()[::-1] / flagged, yes / yes.sum()
+            raised, lowered = (share / flagged).cumsum(), (share * precision / flagged).cumsum()
+            found = (precision - share @ precision) / yes.sum() + raised - lowered
+            if_member = np.array([(over - share @ over) / yes.sum(), found])
+            if_not = np.array([(under - share @ over) / no.sum(), -lowered])
+            total += np.where(is_member, if_member.take(level, 1), if_not.take(level, 1))
+            classes += 1
+        return total * size / classes
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -169,19 +224,33 @@ class NumberMetrics:
         """The mean absolute error as a fraction of the truth, as scikit-learn has it."""
         return np.mean(np.abs(self.values / self.truth - 1)) if self.truth.all() else np.nan
 
+    def terms(self, metric: str) -> np.ndarray:
+        """As for `LabelMetrics`."""
+        misses, spread = np.abs(self.values - self.truth), (self.truth - self.truth.mean()) ** 2
+        match metric:
+            case "rmse":
+                return misses**2 / (2 * self.rmse() or 1)
+            case "r2":
+                return ((1 - self.r2()) * spread - misses**2) / spread.mean()
+        return misses / np.abs(self.truth) if metric == "mape" else misses
 
-def metrics_for(kind: PredictionType, truth: np.ndarray | None = None) -> list[str]:
-    """The metrics that judge this type of prediction, and suit the `truth`, the default first."""
-    can_divide = truth is None or kind is Labels or truth.min() > 0 or truth.max() < 0
+
+def metrics_for(task: HeldOut) -> list[str]:
+    """The metrics that can judge these predictions, the default first."""
     return [
         name
         for name, metric in KNOWN_METRICS.items()
-        if metric.kind is kind and (can_divide or not metric.divides_by_truth)
+        if metric.kind is task.kind and _suits(name, task.truth)
+        if name != "cost" or task.costs is not None
     ]
 
 
-def require_suited_metric(metric: str, kind: PredictionType, truth: np.ndarray, task: str) -> None:
-    if metric not in metrics_for(kind, truth):
+def _suits(metric: str, truth: np.ndarray) -> bool:
+    return not KNOWN_METRICS[metric].divides_by_truth or truth.min() > 0 or truth.max() < 0
+
+
+def require_suited_metric(metric: str, truth: np.ndarray, task: str) -> None:
+    if not _suits(metric, truth):
         raise InputError(
             f"{metric_label(metric)} divides by the target, which in {task} reaches or crosses 0. "
             "Choose another `metric`, such as mae."
@@ -203,7 +272,7 @@ def resolve_metric(typed: str | None, kind: PredictionType = Labels) -> str:
     str
         Such as "f_score" for "f1".
     """
-    known = metrics_for(kind)
+    known = [name for name, metric in KNOWN_METRICS.items() if metric.kind is kind]
     name = re.sub(r"[-\s]", "_", str(typed or known[0]).lower()).removeprefix("neg_")
     return resolve_name(_SCIKIT_LEARN_NAMES.get(name, name), known, "metric")
 
@@ -243,10 +312,10 @@ def metric_title(metric: str, target: str = "", between: str = ", ") -> str:
     return metric_name(metric) + (f" ({target})" if has_unit else "") + hint
 
 
-def format_score(value: float, metric: str) -> str:
+def format_score(value: float, metric: str, digits: int = 3) -> str:
     """A metric's value for a sentence."""
     as_percent = metric in KNOWN_METRICS and KNOWN_METRICS[metric].as_percent
-    return f"{value:.1%}" if as_percent and math.isfinite(value) else format_number(value)
+    return f"{value:.1%}" if as_percent and isfinite(value) else format_number(value, digits)
 
 
 def _mean_ratio(numerators: np.ndarray, denominators: np.ndarray) -> float:

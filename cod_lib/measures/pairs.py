@@ -109,7 +109,7 @@ def _probability_measures(
 ) -> dict[str, np.ndarray]:
     """`soft_cod`, and the two sides of CAPA: Goel's chance-adjusted probabilistic agreement."""
     from_labels = np.array([cod, 1 - cod, accuracy])  # if no model has probabilities
-    repeats = [probability_agreement(task.repeat(r), not quick) for r in range(len(task.fold))]
+    repeats = [probability_agreement(one, not quick) for one in task.repeats()]
     total = sum(from_labels if repeat is None else repeat for repeat in repeats)
     soft_cod, agreement, right = np.divide(total, len(repeats))
     wrong_classes = max(1, len(np.unique(task.truth)) - 1) if task.has_truth else np.nan

@@ -5,8 +5,9 @@ over the true classes that are in that fold or are predicted in it. A label that
 just wrong.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,12 +24,13 @@ from cod_lib.measures.metrics import (
     require_suited_metric,
     resolve_metric,
 )
-from cod_lib.measures.uncertainty import lacks_usable_folds
+from cod_lib.measures.uncertainty import FEWEST, Estimate, combined, count_units, over_cases
 
 METRICS = ["accuracy", "precision", "recall", "f_score", "auc"]  # those that most tools report
 SCORE_COLUMNS = ["task", "algorithm", "repeat", "fold", "metric", "value"]
 
 _IMBALANCED = 0.75  # the share of a task above which its commonest class makes accuracy mislead
+_FEWEST_OF_RARER_CLASS = 10
 
 
 def describe_averaging(task: HeldOut, positive: str) -> str:
@@ -71,8 +73,9 @@ def fold_scores(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> 
     tables = {}
     for name, label in positive_classes(tasks, positive).items():
         task = tasks[name]
-        metrics = metrics_for(task.kind, task.truth)
-        values = fold_values(task, label, metrics, task.truth)
+        metrics = metrics_for(task)
+        scorers = (_scorers(one, label, metrics, task.truth) for one in task.repeats())
+        values = np.swapaxes([[own[0] for own in models] for models in scorers], 0, 1)
         levels = [task.algorithms, *map(range, values.shape[1:3]), metrics]
         tables[name] = pd.Series(values.ravel(), pd.MultiIndex.from_product(levels))
     return pd.concat(tables).reset_index().set_axis(SCORE_COLUMNS, axis=1)
@@ -116,30 +119,114 @@ def mean_scores(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
     return rows.pivot_table("value", "task", "algorithm", sort=False, dropna=False)
 
 
-def fold_values(
-    task: HeldOut, positive: str, metrics: Sequence[str], truth: np.ndarray
-) -> np.ndarray:
-    """(algorithm, repeat, fold, metric). `truth` is the whole task's, if this is a sample.
+def _scorers(one: HeldOut, positive: str, metrics: Sequence[str], truth: np.ndarray) -> Iterator:
+    """For each model in one repeat: its values by fold and metric, and its scorer for all folds.
 
-    One algorithm's scores are in memory at a time.
+    `truth` is the whole task's. One model's scores are in memory at a time.
     """
-    counted = counted_classes(task, positive, truth)
+    counted, folds = counted_classes(one, positive, truth), np.unique(one.fold)
     needs_scores = any(KNOWN_METRICS[metric].needs_scores for metric in metrics)
-    values: list[list] = [[] for _ in task.algorithms]
-    for one in map(task.repeat, range(len(task.fold))):
-        tests = [np.flatnonzero(one.fold[0] == n) for n in np.unique(one.fold)]
-        for name, labels, own in zip(one.algorithms, one.predicted[0], values, strict=True):
-            scores = one.scores(name, 0) if needs_scores else None
-            judged = [
-                LabelMetrics(
-                    labels[t], one.truth[t], scores if scores is None else scores[t], counted
-                )
-                if task.classes
-                else NumberMetrics(labels[t], one.truth[t])
-                for t in tests
-            ]
-            own.append([[getattr(fold, metric)() for metric in metrics] for fold in judged])
-    return np.array(values)
+    tests = [np.flatnonzero(one.fold[0] == number) for number in folds] if len(folds) > 1 else []
+
+    def scorer(said: np.ndarray, scores: np.ndarray | None, rows: np.ndarray | slice) -> Any:
+        if not one.classes:
+            return NumberMetrics(said[rows], one.truth[rows])
+        own = None if scores is None else scores[rows]
+        return LabelMetrics(said[rows], one.truth[rows], own, counted, one.costs)
+
+    for name, said in zip(one.algorithms, one.predicted[0], strict=True):
+        scores = one.scores(name, 0) if needs_scores else None
+        whole = scorer(said, scores, slice(None))
+        parts = [scorer(said, scores, rows) for rows in tests] or [whole]
+        yield np.array([[getattr(own, metric)() for metric in metrics] for own in parts]), whole
+
+
+def estimate_scores(
+    tasks: Mapping[str, HeldOut],
+    metrics: Sequence[str],
+    positives: Mapping[str, str],
+    by_size: bool = False,
+) -> dict[str, Estimate]:
+    """By metric, the models' means over the folds and the tasks, which all verdicts rest on.
+
+    Folds and tasks weigh the same, or `by_size` as their cases do. Targets have different units, so
+    over several tasks an error is in SDs of the target.
+    """
+    alike = [standardised(task) if len(tasks) > 1 else task for task in tasks.values()]
+    sides = zip(alike, map(positives.get, tasks), strict=True)
+    weights = [len(task.truth) if by_size else 1 for task in alike]
+    every = combined([_estimated(task, metrics, label, by_size) for task, label in sides], weights)
+    too_few, found = _has_too_few([task.repeat(0) for task in alike]), {}
+    for number, name in enumerate(metrics):
+        own, known = every[number :: len(metrics)], KNOWN_METRICS[name]
+        counts_answers = alike[0].classes and not known.needs_scores
+        found[name] = replace(
+            own,
+            limits=(0, _most_cost(alike, weights)) if name == "cost" else known.range,
+            step=own.step if counts_answers else 0.0,
+            is_share=name == "accuracy",
+            too_few=too_few & (name != "accuracy"),
+        )
+    return found
+
+
+def _estimated(task: HeldOut, metrics: Sequence[str], positive: Any, by_size: bool) -> Estimate:
+    """By model, and within that by metric."""
+    folds = task.pooled() if lacks_usable_folds(task) else task
+
+    def measure(one: HeldOut) -> Iterator[tuple]:
+        sizes = np.unique(one.fold, return_counts=True)[1] ** by_size
+        for values, whole in _scorers(one, positive, metrics, task.truth):
+            means = np.nansum(values.T * sizes, axis=1) / (~np.isnan(values.T) @ sizes)
+            yield from zip(means, map(whole.terms, metrics), strict=True)
+
+    return over_cases(task, map(measure, folds.repeats()))
+
+
+def _has_too_few(ones: Sequence[HeldOut]) -> np.ndarray:
+    """By model: whether it makes a mere handful of errors, or the rarer cases are a handful."""
+    if not ones[0].classes:
+        return np.zeros(len(ones[0].algorithms), dtype=bool)
+    errors = sum(count_units(one, one.predicted[0] != one.truth) for one in ones)
+    is_rarer = (one.truth[None] != np.bincount(one.truth).argmax() for one in ones)
+    rarer = sum(map(count_units, ones, is_rarer))
+    return np.less(errors, FEWEST) | np.less(rarer, _FEWEST_OF_RARER_CLASS)
+
+
+def _most_cost(tasks: Sequence[HeldOut], weights: Sequence[int]) -> float:
+    """That of getting every case wrong."""
+    worst = [np.asarray(task.costs).max(axis=1)[task.truth].mean() for task in tasks]
+    return float(np.average(worst, weights=weights))
+
+
+def lacks_usable_folds(task: HeldOut) -> bool:
+    """With one test set, or folds too small to hold two classes, there are no folds to compare."""
+    if not task.fold.any():
+        return True
+    is_varied = [np.ptp(truth) > 0 for _, truth in task.repeat(0).folds()]
+    return bool(np.mean(is_varied) < 0.5) and task.fold.min() >= 0
+
+
+def score_intervals(task: HeldOut, positive: str) -> pd.DataFrame | None:
+    """Give every score on a single test set its 95% confidence interval.
+
+    Parameters
+    ----------
+    task : HeldOut
+        The held-out predictions for one dataset.
+    positive : str
+        Its positive class.
+
+    Returns
+    -------
+    DataFrame or None
+        By `algorithm` and `metric`: the `mean`, `low` and `high`. None if there are several folds.
+    """
+    if task.fold.any() or len(task.fold) > 1:
+        return None
+    found = estimate_scores({"": task}, metrics_for(task), {"": positive})
+    tables = {name: own.table(task.algorithms) for name, own in found.items()}
+    return pd.concat(tables, names=["metric", "algorithm"]).swaplevel()
 
 
 def counted_classes(task: HeldOut, positive: str, truth: np.ndarray) -> np.ndarray:
@@ -158,22 +245,31 @@ def standardised(task: HeldOut) -> HeldOut:
 def choose_metric(tasks: Mapping[str, HeldOut], metric: str | None = None) -> tuple[str, str]:
     """The metric to rank by, and the reason if that is not the usual one."""
     first = next(iter(tasks.values()))
-    if metric is not None or not first.classes:
-        metric = resolve_metric(metric, first.kind)
+    if metric is not None or not first.classes or first.costs is not None:
+        metric = resolve_metric(metric or ("cost" if first.classes else None), first.kind)
         for name, task in tasks.items():
-            require_suited_metric(metric, task.kind, task.truth, name)
+            require_suited_metric(metric, task.truth, name)
         return metric, ""
-    shares = {name: np.bincount(task.truth) / len(task.truth) for name, task in tasks.items()}
-    name = max(shares, key=lambda name: shares[name].max())
-    if (share := shares[name].max()) <= _IMBALANCED or share == 1:
+    if not (reason := why_accuracy_misleads(tasks)):
         return "accuracy", ""
-    commonest = tasks[name].classes[shares[name].argmax()]
-    where = f" of {name}" * (len(tasks) > 1)
-    reason = f"always saying “{commonest}” is right in {share:.1%} of the cases{where}"
-    models = ((task, model) for task in tasks.values() for model in task.algorithms)
-    if all(task.scores(model, 0) is not None for task, model in models):
+    if have_scores(tasks):
         return "auc", reason
     return "balanced_accuracy", f"{reason}, and not every model has the scores that AUC needs"
+
+
+def why_accuracy_misleads(tasks: Mapping[str, HeldOut]) -> str:
+    """Words, if one class dominates at least half of the tasks."""
+    shares = {name: np.bincount(task.truth) / len(task.truth) for name, task in tasks.items()}
+    lopsided = [name for name, own in shares.items() if _IMBALANCED < own.max() < 1]
+    if 2 * len(lopsided) < len(tasks):
+        return ""
+    name = max(lopsided, key=lambda name: shares[name].max())
+    commonest, where = tasks[name].classes[shares[name].argmax()], f" of {name}" * (len(tasks) > 1)
+    return f"always saying “{commonest}” is right in {shares[name].max():.1%} of the cases{where}"
+
+
+def have_scores(tasks: Mapping[str, HeldOut]) -> bool:
+    return all(own.scores(name, 0) is not None for own in tasks.values() for name in own.algorithms)
 
 
 def rare_class(task: HeldOut) -> int | None:
@@ -223,22 +319,10 @@ def colour_by_quality(
     if not first.has_truth or set(first.algorithms) <= set(families):
         return {}
     metric, labels = choose_metric(tasks, metric)[0], positive_classes(tasks, positive)
-    means = [
-        pd.DataFrame(
-            fold_values(own, label, [metric], own.truth).reshape(len(own.algorithms), -1).T
-        ).mean()
-        for task, label in zip(in_comparable_units(tasks, metric), labels.values(), strict=True)
-        for own in [task.pooled() if lacks_usable_folds(task) else task]
-    ]
-    quality = pd.Series(np.mean(means, axis=0), first.algorithms, name=metric)
+    means = estimate_scores(tasks, [metric], labels)[metric].value
+    quality = pd.Series(means, first.algorithms, name=metric)
     require_values(quality, metric)
     return {"quality": quality, "higher_is_better": higher_is_better(metric)}
-
-
-def in_comparable_units(tasks: Mapping[str, HeldOut], metric: str) -> list[HeldOut]:
-    """Targets have different units, so across tasks an error is in the target's deviations."""
-    is_mixed = len(tasks) > 1 and KNOWN_METRICS[metric].in_target_units
-    return [standardised(task) if is_mixed else task for task in tasks.values()]
 
 
 def require_values(means: pd.Series, metric: str) -> None:

@@ -1,22 +1,64 @@
 """Which differences in quality are more than chance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr
+from scipy.special import bdtr, ndtri, stdtr
 
 from cod_lib.core.averages import by_pair
 from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.core.prediction_types import Labels
-from cod_lib.measures.estimates import MetricEstimate, combine_tasks, estimate_metrics, tested_share
-from cod_lib.measures.metrics import KNOWN_METRICS
-from cod_lib.measures.uncertainty import independent_units, lacks_usable_folds
+from cod_lib.measures.pairs import ratio
+from cod_lib.measures.scores import estimate_scores, lacks_usable_folds
+from cod_lib.measures.uncertainty import ALPHA, Estimate, independent_units, training_size
 
-ALPHA = 0.05
+_DRAWS = 4000
+
+
+def p_of_being_best(scores: Estimate, higher_is_better: bool = True) -> np.ndarray:
+    """For each model, the level at which it leaves Hansen, Lunde and Nason's model confidence set.
+
+    The model that is most clearly behind another goes first, and so on among the rest. If all are
+    equally good, the chance that any gets a p under 0.05 is 0.05.
+    """
+    sign, left = 1 if higher_is_better else -1, list(range(len(scores.value)))
+    gaps = map(scores.minus, left)
+    behind = np.array([np.where(sign * gap.value > 0, gap.p, 1) for gap in gaps])
+    steps = []
+    while len(left) > 1:
+        least = behind[np.ix_(left, left)].min(axis=1)
+        steps.append((left.pop(least.argmin()), list(left), least.min()))
+    return _step_down(scores, steps)
+
+
+def p_against(scores: Estimate, rival: int) -> np.ndarray:
+    """For each model, the p of its difference from one rival, allowing for their number."""
+    p = scores.minus(rival).p
+    return _step_down(scores, [(n, [rival], p[n]) for n in np.argsort(p) if n != rival])
+
+
+@np.errstate(all="ignore")
+def _step_down(scores: Estimate, steps: list[tuple]) -> np.ndarray:
+    """Each step has a model, its rivals, and its least p against one of those.
+
+    That is set against the largest t that chance gives among the pairs of this and the later steps.
+    """
+    # Normal noise with the scores' own covariance, a row per model.
+    factor = np.transpose(np.linalg.qr(np.nan_to_num(scores.influence, posinf=0, neginf=0), "r"))
+    noise = factor @ np.random.default_rng(0).normal(size=(factor.shape[1], _DRAWS))
+    largest, pairs, adjusted = np.zeros(_DRAWS), 0, np.ones(len(factor))
+    for model, rivals, p in steps[::-1]:
+        spread = np.linalg.norm(factor[rivals] - factor[model], axis=1, keepdims=True)
+        t = np.abs(noise[rivals] - noise[model]) / np.where(spread > 0, spread, np.inf)
+        largest, pairs = np.fmax(largest, np.fmax.reduce(t)), pairs + len(rivals)
+        by_chance = (1 + np.sum(largest >= -ndtri(p / 2))) / (1 + _DRAWS)
+        adjusted[model] = np.clip(by_chance, p, p * pairs)  # it lies between these exactly
+    order = [model for model, *_ in steps]
+    adjusted[order] = np.maximum.accumulate(adjusted[order])
+    return adjusted
 
 
 def mcnemar(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
@@ -63,32 +105,6 @@ def _sign_test(one: HeldOut) -> np.ndarray:
     return np.minimum(1, 2 * bdtr(np.minimum(wins, wins.T), wins + wins.T, 0.5))
 
 
-def compare_all_pairs(
-    tasks: Sequence[HeldOut], estimates: Sequence[MetricEstimate], metric: str
-) -> dict[str, pd.DataFrame]:
-    """Matrices of the paired `mean` difference of each row from each column, its `t` and `p`."""
-    models = estimates[0].mean.index
-    against = [combine_tasks(estimates, less=model) for model in models]
-    found = {
-        key: np.array([test[key] for test in against]).T for key in ("mean", "margin", "t", "p")
-    }
-    if metric == "accuracy" and len(tasks) == 1 and estimates[0].is_jackknife:
-        # A t-test is too bold where only a handful of cases tell two models apart.
-        exact = _sign_test(tasks[0].repeat(0))
-        is_mcnemars = tasks[0].groups is None and len(tasks[0].fold) == 1
-        found["p"] = exact if is_mcnemars else np.maximum(found["p"], exact)
-    elif len(tasks) == 1 and estimates[0].is_jackknife and _reads_only_labels(metric):
-        # No permutation test of k differing answers can give a p under 2 / 2^k.
-        one = tasks[0].repeat(0)
-        differing = (Labels.distances(one.predicted[0]) * len(one.truth)).round()
-        found["p"] = np.maximum(found["p"], np.minimum(1, 2 * 0.5**differing))
-    return {key: pd.DataFrame(matrix, models, models) for key, matrix in found.items()}
-
-
-def _reads_only_labels(metric: str) -> bool:
-    return KNOWN_METRICS[metric].kind is Labels and not KNOWN_METRICS[metric].needs_scores
-
-
 def holm(p: pd.Series) -> pd.Series:
     """p-values raised so that the chance of any false alarm among them stays at their level."""
     ordered = p.dropna().sort_values()
@@ -110,8 +126,8 @@ def paired_tests(
     metric : str
         The metric to compare.
     tasks : mapping of str to HeldOut, optional
-        The predictions. With them it allows for cases that are only trained on, and tests a single
-        test set by the jackknife, just as the ranking does.
+        The predictions. With them it knows the size of the training sets, and tests a single test
+        set by its cases, just as the ranking does.
     positive : str or number, optional
         The class that precision, recall and AUC are for. By default the rarest.
 
@@ -123,19 +139,33 @@ def paired_tests(
     """
     tables, labels = {}, positive_classes(tasks, positive) if tasks else {}
     for name, rows in scores[scores["metric"] == metric].groupby("task", sort=False):
-        given = [tasks[name]] if tasks else []
-        if given and lacks_usable_folds(given[0]):
-            estimate = estimate_metrics(given[0], [metric], labels[name])[metric]
+        wide = rows.pivot(index=["repeat", "fold"], columns="algorithm", values="value")
+        wide, task = wide[rows["algorithm"].unique()], tasks and tasks[name]
+        if task and lacks_usable_folds(task):
+            found = estimate_scores({name: task.only(list(wide))}, [metric], labels)[metric]
+            gaps = map(found.minus, range(wide.shape[1]))
+            tests = [(gap.value, ratio(gap.value, gap.error), gap.p) for gap in gaps]
         else:
             folds = rows.groupby("repeat")["fold"].nunique().max()
-            wide = rows.pivot(index=["repeat", "fold"], columns="algorithm", values="value")
-            share = tested_share(given[0]) if given else 1 / folds
-            estimate = MetricEstimate.of_folds(wide[rows["algorithm"].unique()], share)
-        tests = compare_all_pairs(given, [estimate], metric)
-        columns = {"difference": tests["mean"], "t": tests["t"], "p": tests["p"]}
-        table = pd.DataFrame({column: by_pair(own) for column, own in columns.items()})
+            tested = np.sum(task.fold >= 0) / len(wide) if task else 1
+            trained = training_size(task) if task else folds - 1
+            tests = [_corrected_t(wide, model, tested / (trained or np.nan)) for model in wide]
+        matrices = zip(["difference", "t", "p"], np.transpose(tests, (1, 2, 0)), strict=True)
+        table = pd.DataFrame({k: by_pair(pd.DataFrame(v, wide.columns)) for k, v in matrices})
         tables[name] = table.assign(p_holm=holm(table["p"]), metric=metric)
     return pd.concat(tables, names=["task", "a", "b"])
+
+
+@np.errstate(all="ignore")
+def _corrected_t(scores: pd.DataFrame, other: str, test_to_train: float) -> tuple:
+    """Training sets overlap, so Nadeau and Bengio add n_test / n_train to the usual 1 / n."""
+    gaps, rounding = scores.sub(scores[other], axis=0), 1e-12 * scores.abs().median()
+    mean, n = scores.mean() - scores[other].mean(), gaps.count()
+    error = gaps.std() * np.sqrt(1 / n + test_to_train)
+    t = (mean / error.mask(error <= rounding, 0)).mask((mean.abs() <= rounding) & error.notna(), 0)
+    # A few folds can show the very same difference by chance. The sign test says how easily.
+    p = np.where(np.isinf(t), 2 * 0.5**n, 2 * stdtr(n - 1, -t.abs()))
+    return mean, t.mask(np.isinf(mean), mean), np.where(np.isinf(mean), 0, p)
 
 
 @dataclass(frozen=True, eq=False)

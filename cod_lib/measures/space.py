@@ -1,6 +1,7 @@
 """Other views of the space: a graph layout, clusters, the tasks, and a place for h0."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -10,7 +11,7 @@ from cod_lib.core.averages import by_pair
 from cod_lib.core.errors import InputError
 from cod_lib.core.mds import Map
 from cod_lib.measures.pairs import ratio
-from cod_lib.measures.uncertainty import bootstrap_interval
+from cod_lib.measures.uncertainty import Estimate
 
 
 def graph_layout(matrix: pd.DataFrame, starts: int = 10, seed: int = 0) -> Map:
@@ -204,16 +205,16 @@ def centrality(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def cohesion(
-    matrix: pd.DataFrame, samples: Sequence[pd.DataFrame], families: Mapping[str, str]
+    distances: Estimate, models: Sequence[str], families: Mapping[str, str]
 ) -> pd.DataFrame:
     """Measure whether each family of models clusters.
 
     Parameters
     ----------
-    matrix : DataFrame of shape (n_models, n_models)
-        The distances, as from `overall_cod`.
-    samples : list of DataFrame
-        From `resample_tasks`.
+    distances : Estimate
+        The COD matrix, from `over_tasks`.
+    models : list of str
+        The names of its rows.
     families : mapping of str to str
         Each model's family, such as `run.families`.
 
@@ -224,14 +225,14 @@ def cohesion(
         median distance from the rest. The family clusters if the ratio's 95% confidence interval,
         from `low` to `high`, lies below 1.
     """
-    of, rows = matrix.index.map(families), {}
+    of, rows = pd.Index(models).map(families), {}
+
+    def tightness(inside: np.ndarray, matrix: np.ndarray) -> list:
+        within = matrix[np.ix_(inside, inside)].sum() / (inside.sum() * (inside.sum() - 1))
+        return [within, ratio(within, np.median(matrix[np.ix_(inside, ~inside)]))]
+
     for family in of.dropna().unique():
-        inside = of == family
-        if 1 < inside.sum() < len(matrix):
-            own = np.array([table.to_numpy()[inside] for table in (matrix, *samples)])
-            within = own[:, :, inside].sum(axis=(1, 2)) / (inside.sum() * (inside.sum() - 1))
-            ratios = ratio(within, np.median(own[:, :, ~inside], axis=(1, 2)))
-            n_tasks = samples[0].attrs.get("n_tasks", len(samples))
-            ends = bootstrap_interval(ratios[0], ratios[1:], n_tasks, (0, None))
-            rows[family] = [within[0], ratios[0], *ends]
+        if 1 < (inside := of == family).sum() < len(of):
+            found = distances.apply(partial(tightness, inside)).table(limits=(0, np.inf))
+            rows[family] = [found["mean"][0], *found.loc[1]]
     return pd.DataFrame(rows, ["within", "ratio", "low", "high"]).T.rename_axis("family")

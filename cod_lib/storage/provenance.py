@@ -23,6 +23,7 @@ class Provenance:
     versions: dict[str, str] = field(default_factory=dict)
     tasks: dict[str, dict] = field(default_factory=dict)
     sizes: dict[str, list[int]] = field(default_factory=dict)
+    training_sizes: dict[str, float] = field(default_factory=dict)
     fingerprints: dict[str, dict[str, str]] = field(default_factory=dict)
     families: dict[str, str] = field(default_factory=dict)
     catalogued: list[str] = field(default_factory=list)

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cod_lib.core.classes import is_no_answer
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut
+from cod_lib.core.prediction_types import are_probabilities
 from cod_lib.storage import files
 
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, ValueError, EOFError, NotImplementedError)
@@ -123,10 +125,21 @@ class Store:
 
     def _scores(self, key: str, classes: int) -> np.ndarray | None:
         scores, answer_scores = self.read(key, "scores", "answer_scores")
+        if scores is not None and classes > 2 and not are_probabilities(scores):
+            return None if _belie(scores, *self.read(key, "predicted", "fold")) else scores
         if answer_scores is None:
             return scores
         gaps = _gap_marks(self.read(key, "predicted")[0], answer_scores.shape[1], classes)
         return np.hstack([answer_scores, gaps])
+
+
+def _belie(scores: np.ndarray, predicted: np.ndarray, fold: np.ndarray) -> bool:
+    """Whether the columns cannot be those of the classes, as a class seldom has the top score.
+
+    An SVM that sets each class against each other one has three columns for three classes too.
+    """
+    labels, is_top = predicted[fold >= 0], (scores.argmax(axis=1) == predicted)[fold >= 0]
+    return bool(pd.Series(is_top).groupby(labels).mean().mean() < 0.75)
 
 
 def _gap_marks(predicted: np.ndarray, answers: int, classes: int) -> np.ndarray:

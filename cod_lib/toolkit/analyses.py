@@ -14,14 +14,20 @@ from cod_lib.core.held_out import HeldOut
 from cod_lib.measures.metrics import resolve_metric
 from cod_lib.measures.scores import choose_metric
 from cod_lib.measures.significance import MeanRanks
-from cod_lib.measures.thresholds import apply_threshold
+from cod_lib.measures.thresholds import apply_threshold, cheapest_thresholds
 from cod_lib.paper.claims import check_claims
 from cod_lib.paper.published import beside_published
 from cod_lib.settings import Settings
 from cod_lib.storage.provenance import Provenance
 from cod_lib.toolkit.blending import Blend, blend
 from cod_lib.toolkit.findings import Findings, caution
-from cod_lib.toolkit.ranking.comparing import Leaderboard, leaderboard, rare_class_counts
+from cod_lib.toolkit.ranking.comparing import (
+    Leaderboard,
+    leaderboard,
+    rare_class_counts,
+    target_unit,
+)
+from cod_lib.toolkit.ranking.recommending import thresholds_to_use
 from cod_lib.toolkit.similarity.alike import Likeness, likeness
 from cod_lib.toolkit.updates import Diff
 
@@ -41,6 +47,8 @@ class Analyses:
         self.detail = resolve_name(given.detail or next(iter(held_out)), held_out, "task")
         self.task = self.held_out[self.detail]
         self.has_truth, self.unit = self.task.has_truth, self.task.unit
+        if self.has_truth and not self.task.classes and len(held_out) == 1:  # the user's own units
+            self.unit = core.Unit(self.unit.distance, target_unit(self.held_out), self.task.scale)
         self.models, self.families = self.task.algorithms, self.provenance.families
         self.failures = self.provenance.failures
         self.positives = positive_classes(held_out, given.positive) if self.has_truth else {}
@@ -103,6 +111,17 @@ class Analyses:
     def leaderboard(self) -> Leaderboard:
         """The `ranking` as its `table`, with the name of its `baseline` and its `unit`."""
         return leaderboard(self.held_out, self.settings.metric, self.settings.positive)
+
+    @cached_property
+    def thresholds(self) -> pd.Series | None:
+        """With `miss_cost`, the score from which each model should flag a case, the best first.
+
+        They are for the dataset in `detail`. A model without scores has none.
+        """
+        given = self.settings
+        if not given.miss_cost or given.threshold is not None or given.flag_share is not None:
+            return None
+        return cheapest_thresholds(self.best_first, str(self.positive), given.miss_cost)
 
     @cached_property
     def map_colours(self) -> dict[str, Any]:
@@ -216,9 +235,12 @@ class Analyses:
         tasks = {name: self.held_out[name] for name in names}
         dropped = pd.concat(self.provenance.dropped.get(name, pd.DataFrame()) for name in names)
         metric, positive = metric or self.settings.metric, self.settings.positive
-        return Diff(
-            tasks, old, new, noise, metric, positive, dropped, self.left_out.about("failed")
-        )
+        beside = self.left_out.about("failed")
+        change = Diff(tasks, old, new, noise, metric, positive, dropped, beside)
+        if self.thresholds is not None and list(names) == [self.detail]:
+            both = self.thresholds[[change.old, change.new]]
+            beside.insert(0, thresholds_to_use(both, self.positive, self.settings.miss_cost))
+        return change
 
     def blend(self, task: str | None = None) -> Blend:
         """Find the best weighted average of the models, and whether it is worth having.
@@ -245,7 +267,7 @@ class Analyses:
             raise InputError(f"A blend is for one task. Name it: {', '.join(self.held_out)}.")
         task = resolve_name(task or self.detail, self.held_out, "task")
         if task not in self._blends:
-            metric, positive = self.settings.metric, self.positives.get(task) or None
+            metric, positive = self.metric, self.positives.get(task) or None
             self._blends[task] = blend(self.held_out[task], metric, positive, self.left_out)
         return self._blends[task]
 

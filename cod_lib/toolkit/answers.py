@@ -6,7 +6,8 @@ from cod_lib import paper
 from cod_lib.algorithms import PAPER
 from cod_lib.toolkit import blending, ranking, similarity
 from cod_lib.toolkit.analyses import Analyses
-from cod_lib.toolkit.findings import Findings, answered, caution
+from cod_lib.toolkit.findings import Finding, Findings, answered, caution
+from cod_lib.toolkit.ranking.recommending import thresholds_to_use
 
 _MOST_NEWCOMERS = 3
 
@@ -31,7 +32,15 @@ def _update(result: Analyses) -> Findings:
 def _ranking(result: Analyses) -> Findings:
     if not result.has_truth:
         return Findings()
-    return ranking.which_is_best(result.leaderboard, result.held_out)
+    found = ranking.which_is_best(result.leaderboard, result.held_out)
+    if result.thresholds is not None:
+        said = thresholds_to_use(result.thresholds, result.positive, result.settings.miss_cost)
+        found.insert(1, said if len(result.held_out) == 1 else _on_detail(result, said))
+    return found
+
+
+def _on_detail(result: Analyses, finding: Finding) -> Finding:
+    return finding._replace(answer=f"On {result.detail}: {finding.answer}")
 
 
 def _likeness(result: Analyses) -> Findings:
@@ -53,12 +62,14 @@ def _newcomers(result: Analyses) -> Findings:
 def _blend(result: Analyses) -> Findings:
     if len(result.models) < 2 or not result.has_truth:
         return Findings()
-    if len(result.held_out) == 1:
-        return result.blend().findings
-    verdict, *rest = result.blend(result.detail).findings
-    verdict = verdict._replace(answer=f"On {result.detail}: {verdict.answer}", question="")
-    overall = blending.across_tasks({name: result.blend(name) for name in result.held_out})
-    return Findings([overall, verdict, *rest])
+    blends = {name: result.blend(name) for name in result.held_out}
+    first, *rest = blends[result.detail].findings
+    if len(blends) > 1:
+        rest.insert(0, _on_detail(result, first)._replace(question=""))
+        first = blending.across_tasks(blends)
+    # It is one of the main answers only if the reader has something to gain.
+    is_worth_it = 2 * sum(own.summary["worth_it"] for own in blends.values()) >= len(blends)
+    return Findings([first if is_worth_it else first._replace(question=""), *rest])
 
 
 SUBJECTS: dict[str, Callable[[Analyses], Findings]] = {

@@ -60,7 +60,7 @@ class Comparison(Analyses):
         return f"{self.unit.distance} between {len(self.models)} models:\n{self.matrix.round(3)}"
 
     def _repr_html_(self) -> str:
-        table = self.leaderboard.table if self.has_truth else self.matrix
+        table = self._ranking if self.has_truth else self.matrix
         return as_html(Findings(self.findings.answers() + self.findings.cautions()), table)
 
     @takes(Judging)
@@ -92,12 +92,18 @@ class Comparison(Analyses):
         """A row per model and one for a constant baseline, best first.
 
         The columns are the `metric`, its `mean`, the 95% confidence interval from `low` to `high`,
-        and `p_vs_best`, which from 0.05 up means a tie with the first row.
+        and `p_vs_best`, which from 0.05 up means that the model may be the best. With `miss_cost`
+        there is each one's `threshold` too.
         """
-        table = self.leaderboard.table
+        table = self._ranking  # which needs the truth
         for own in SUBJECTS["ranking"](self).cautions():
             warn(own.text)
         return table
+
+    @property
+    def _ranking(self) -> pd.DataFrame:
+        table = self.leaderboard.table
+        return table if self.thresholds is None else table.join(self.thresholds)
 
     @property
     def verdict(self) -> str:

@@ -1,4 +1,4 @@
-"""Find the best blend, and cross-validate it against the best single model.
+"""Find the best blend, and cross-validate it against the model that we recommend.
 
 Models and the truth are points, in the space where squared error is a squared distance. `squares`
 holds the mean squared distances between them, the truth first. Its first row is therefore the
@@ -6,7 +6,7 @@ models' losses, and it is all that choosing a blend takes. What depends on the k
 is in the two classes at the end.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -18,17 +18,17 @@ from cod_lib.core.classes import Label, is_no_answer, positive_classes
 from cod_lib.core.errors import InputError
 from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.core.prediction_types import Labels, Numbers, are_probabilities
-from cod_lib.measures.metrics import KNOWN_METRICS, LabelMetrics, NumberMetrics, higher_is_better
-from cod_lib.measures.scores import choose_metric, counted_classes
-from cod_lib.measures.uncertainty import FEWEST_PARTS, confidence_interval, validation_folds
+from cod_lib.measures.metrics import LabelMetrics, higher_is_better
+from cod_lib.measures.scores import counted_classes, estimate_scores
+from cod_lib.measures.uncertainty import Estimate, over_cases, validation_folds
 from cod_lib.toolkit.blending.result import Blend, Gain
 from cod_lib.toolkit.findings import Finding
+from cod_lib.toolkit.ranking.comparing import leaderboard
 
-_FEWEST_CASES = 20  # for an interval
 _BLOCK = 2**13  # cases at a time, so that the work stays in the cache
 _ROUNDING = 1e-10  # a relative difference this small is none
 _WILD = 1e70  # a prediction this large is as useless as any larger, whose square would overflow
-_ENOUGH = 50_000  # cases from which to tell whether a model's probabilities are all 0 or 1
+_ENOUGH = 50_000  # cases from which to tell whether a model's labels come from a threshold
 
 
 def blend(
@@ -39,14 +39,15 @@ def blend(
 ) -> Blend:
     """Find the best blend of the models on one dataset, and whether it is worth having.
 
-    The loss is the Brier score for classes, and the mean squared error for numbers.
+    The weights minimise the Brier score for classes, and the mean squared error for numbers. The
+    blend is then judged in the metric, against the model that the ranking recommends.
 
     Parameters
     ----------
     task : HeldOut
         The held-out predictions for one dataset.
     metric : str, optional
-        A score to report besides the loss. By default the one that ranks the models.
+        The score that decides. By default the one that ranks the models.
     positive : str or number, optional
         The class that precision, recall and AUC are for. By default the rarest.
     cautions : list of Finding
@@ -60,48 +61,45 @@ def blend(
     require_truth({"task": task}, "Judging a blend")
     if len(task.algorithms) < 2:
         raise InputError("A blend needs at least two models.")
-    # Choosing a metric may read the first repeat's scores, which are slow to read.
-    task = replace(task, scores=lru_cache(len(task.algorithms))(task.scores))
-    metric = choose_metric({"task": task}, metric)[0]
-    label = positive_classes({"task": task}, positive)["task"] if task.classes else ""
-    counted = counted_classes(task, label, task.truth)
-    # Each repeat is judged alone, since the others hold the same cases. Nor do they add
-    # evidence, so the margins are averaged like the rest, and do not shrink.
-    repeats = [_cross_validate(task.repeat(r), metric, counted) for r in range(len(task.fold))]
-    mean = {key: _mean([repeat[key] for repeat in repeats]) for key in repeats[0]}
-
-    names, squares = pd.Index(task.algorithms, name="algorithm"), mean["squares"]
-    weights, losses = best_weights(squares), squares[0, 1:]
-    gain, pair = _relative(*mean["blend"]), pd.Series(best_pair(squares), names, name="weight")
-    in_sample = _relative(losses.min(), blend_loss(squares, weights))
-    sign, (single, mixed, below, above) = _sign(metric), mean["metric"]
-    saved = _difference(single, mixed)
-    metric_losses = pd.Series(mean["metric_losses"], names).dropna()
+    task = replace(task, scores=lru_cache(len(task.algorithms))(task.scores))  # slow to read
+    ranked = leaderboard({"": task}, metric, positive)
+    metric, best, labels = ranked.metric, ranked.recommended, positive_classes({"": task}, positive)
+    rival, counted = task.algorithms.index(best), counted_classes(task, labels[""], task.truth)
+    # Each repeat is fitted alone, since the others hold the same cases.
+    repeats = [_cross_validate(one, rival, counted) for one in task.repeats()]
+    mean = {k: np.mean([own[k] for own in repeats], axis=0) for k in ("squares", "hard", "cut")}
+    squares = mean["squares"]
+    losses = over_cases(task, ([(None, own) for own in r["losses"]] for r in repeats))
+    scores = estimate_scores({"": _beside(task, best, repeats)}, [metric], labels)[metric]
+    names, weights = pd.Index(task.algorithms, name="algorithm"), best_weights(squares)
+    gain, in_metric = _relative(losses[[0, 1]]), _gain(scores, higher_is_better(metric))
+    # Useless models gain by averaging out their noise, and still do not beat a constant answer.
+    sign = 1 if higher_is_better(metric) else -1
+    lead = sign * (in_metric.blend - ranked.table["mean"][ranked.baseline])
+    worth_it = bool(in_metric.low > 0 and (lead > 0 or not ranked.weak))
+    pair = pd.Series(best_pair(squares), names, name="weight")
     return Blend(
         weights=pd.Series(weights, names, name="weight"),
-        summary=pd.Series({**gain._asdict(), "worth_it": bool(gain.low > 0)}),
+        hard_votes=list(names[mean["hard"] > 0]),
+        classes=[name for name in task.classes if not is_no_answer(name)],
+        positive=labels[""],
+        summary=pd.Series({**gain._asdict(), "worth_it": worth_it}),
         loss="Brier score" if task.classes else "mean squared error",
         metric=metric,
-        in_metric=Gain(sign * single, sign * mixed, saved, saved - below, saved + above),
+        in_metric=in_metric,
         pair=pair[pair > 0].sort_values(ascending=False),
-        pair_gain=_relative(*mean["pair"]),
-        overstatement=in_sample.gain - gain.gain,
-        hard_votes=list(names[mean["is_hard"] > 0]),
-        best=names[losses.argmin()],
-        best_in_metric=metric_losses.idxmin() if len(metric_losses) else None,
+        pair_gain=_relative(losses[[0, 2]]),
+        overstatement=(gain.blend - blend_loss(squares, weights)) / (gain.single or np.inf),
+        best=best,
         points=pd.DataFrame(plane_coordinates(squares, weights), names, ["along", "across"]),
-        constant=float(mean["constant"]),
-        best_is_certain=bool(mean["is_certain"][losses.argmin()] == 1),
-        is_cut=bool(weights @ mean["is_cut"] > 0.5),
-        classes=[name for name in task.classes if not is_no_answer(name)],
-        positive=label,
+        is_cut=bool(weights @ mean["cut"] > 0.5),
         cautions=cautions,
     )
 
 
-def _cross_validate(one: HeldOut, metric: str, counted: np.ndarray) -> dict[str, Any]:
-    """Cross-validate the choices within one repeat."""
-    points = (LabelPoints if one.classes else NumberPoints)(one, counted)
+def _cross_validate(one: HeldOut, rival: int, counted: np.ndarray) -> dict[str, Any]:
+    """One repeat, in which each part is blended with the weights that the other parts choose."""
+    points = LabelPoints(one, counted) if one.classes else NumberPoints(one)
     part = validation_folds(one)
     sizes = np.bincount(part)
     tests = [np.flatnonzero(part == number) for number in range(len(sizes))]
@@ -112,85 +110,42 @@ def _cross_validate(one: HeldOut, metric: str, counted: np.ndarray) -> dict[str,
 
     squares = np.array(list(map(squares_on, tests)))
     others = np.tensordot((1 - np.eye(len(sizes))) * sizes, squares, 1)  # sums choose as means do
-    overall = np.average(squares, 0, sizes)
-    weights, pairs = (list(map(fit, [*others, overall])) for fit in (best_weights, best_pair))
-
-    def squared_error(part: int, chosen: np.ndarray) -> float:
-        return blend_loss(squares[part], chosen)
-
-    def as_loss(quality: Any) -> float:
-        return _sign(metric) * getattr(quality, metric)()
-
-    def metric_loss(part: int, chosen: np.ndarray) -> float:
-        return as_loss(points.mixed(chosen, tests[part]))
-
-    models, with_scores = range(len(one.algorithms)), KNOWN_METRICS[metric].needs_scores
-    metric_losses = [[as_loss(points.model(m, own, with_scores)) for m in models] for own in tests]
-    return {
-        "squares": overall,
-        "blend": _against_best(squares[:, 0, 1:], squared_error, weights, sizes),
-        "pair": _against_best(squares[:, 0, 1:], squared_error, pairs, sizes),
-        "metric": _against_best(np.array(metric_losses), metric_loss, weights, sizes),
-        "metric_losses": _mean(metric_losses, sizes),
-        "constant": points.constant_loss(),
-        **{flag: getattr(points, flag) for flag in ("is_hard", "is_certain", "is_cut")},
-    }
+    alone, order = np.eye(len(one.algorithms))[rival], np.argsort(np.concatenate(tests))
+    mixes = []  # the rival, the blend and the pair, each with its losses, answers and scores
+    for choose in (lambda squares: alone, best_weights, best_pair):
+        parts = (points.mixed(choose(own), rows) for own, rows in zip(others, tests, strict=True))
+        mixes.append([np.concatenate(own)[order] for own in zip(*parts, strict=True)])
+    found = {"squares": np.average(squares, 0, sizes), "losses": [own[0] for own in mixes]}
+    return found | {"said": mixes[1][1:], "hard": points.is_hard, "cut": points.is_cut}
 
 
-def _against_best(models: np.ndarray, loss: Callable, weights: list, sizes: np.ndarray) -> tuple:
-    """The best single model's loss, the blend's, and the margins below and above their difference.
+def _beside(task: HeldOut, rival: str, repeats: list[dict]) -> HeldOut:
+    """The rival's held-out predictions, and then the blend's."""
+    pair = task.only([rival, rival])
+    pair = pair if task.classes else replace(pair, predicted=pair.predicted.astype(float))
+    scores = np.zeros((*task.fold.shape, len(task.classes)))
+    for number, (own, is_tested) in enumerate(zip(repeats, task.fold >= 0, strict=True)):
+        pair.predicted[number, 1, is_tested], scores[number, is_tested] = own["said"]
 
-    `models` has a row per part and a column per model. `weights` has those that each part is
-    scored with, and last those fitted on all the parts. `loss` scores some weights on a part.
-    """
-    mixed = [loss(part, own) for part, own in enumerate(weights[:-1])]
-    refitted = np.array([loss(part, weights[-1]) for part in range(len(sizes))])
-    on_others = [_mean(models, sizes * others) for others in 1 - np.eye(len(sizes))]
-    chosen = np.nan_to_num(on_others, nan=np.inf).argmin(axis=1)
-    losses = np.array([models[np.arange(len(sizes)), chosen], mixed])
-    is_defined = ~np.isnan(losses).any(axis=0)
-    losses, models, sizes = losses[:, is_defined], models[is_defined], sizes[is_defined]
-    (single, blended), k = _mean(losses.T, sizes), len(sizes)
-    if k < FEWEST_PARTS or sizes.sum() < _FEWEST_CASES:
-        return single, blended, np.inf, np.inf
-    deviations = (losses[0] - losses[1] - (single - blended)) * sizes / sizes.mean()
-    error = np.sqrt(deviations @ deviations / (k - 1) / k)
-    # Among near ties, the winner on the other parts tends to be a loser on this one. That
-    # flatters the blend on every part alike, so the variance misses it.
-    selection_bias = max(0, single - np.nanmin(_mean(models, sizes)))
-    margin = confidence_interval(0, error, k - 1)[1]
-    # Cross-validation understates the gain of weights that are fitted on everything, and their
-    # own cases overstate it. So the upper end starts from the latter, and has Nadeau and Bengio's
-    # correction.
-    in_sample = single - selection_bias - _mean(refitted[is_defined], sizes)
-    margins = np.hypot([margin, margin * np.sqrt(1 + k / (k - 1))], selection_bias)
-    margins[1] += np.fmax(0, in_sample - (single - blended))
-    return single, blended, *np.where(margins > _ROUNDING * abs(single), margins, 0.0)
+    def scores_of(name: str, repeat: int) -> np.ndarray | None:
+        return scores[repeat] if name == "blend" else task.scores(rival, repeat)
+
+    return replace(pair, algorithms=["rival", "blend"], scores=scores_of)
 
 
-def _relative(single: float, mixed: float, below: float = 0, above: float = 0) -> Gain:
+def _gain(both: Estimate, higher_is_better: bool) -> Gain:
+    """Of the second on the first. If there are too few cases to tell, it may be anything."""
+    less = 0 if higher_is_better else 1
+    gain = both.minus(less).table().iloc[1 - less].fillna({"low": -np.inf, "high": np.inf})
+    gain[gain.abs() <= _ROUNDING * abs(both.value[0])] = 0
+    return Gain(*both.value.tolist(), *gain)
+
+
+def _relative(losses: Estimate) -> Gain:
     """As a share of the single model's loss. There is nothing to gain on a perfect one."""
-    saved = _difference(single, mixed)
-    ends = (saved, saved - below, saved + above)
+    single, mixed, *ends = _gain(losses, higher_is_better=False)
     shares = (min(1.0, end / single) if single else -np.inf if end < 0 else 0.0 for end in ends)
-    return Gain(*map(float, (single, mixed, *shares)))
-
-
-def _difference(single: float, mixed: float) -> float:
-    return 0.0 if abs(single - mixed) <= _ROUNDING * abs(single) else float(single - mixed)
-
-
-def _sign(metric: str) -> int:
-    """What turns the metric into a loss."""
-    return -1 if higher_is_better(metric) else 1
-
-
-def _mean(rows: Any, sizes: np.ndarray | None = None) -> np.ndarray:
-    """Over the first axis, of the values that are defined."""
-    values = np.asarray(rows, dtype=float)
-    sizes, is_defined = np.ones(len(values)) if sizes is None else sizes, ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return (np.where(is_defined, values, 0).T @ sizes / (is_defined.T @ sizes)).T
+    return Gain(single, mixed, *shares)
 
 
 def blend_loss(squares: np.ndarray, weights: np.ndarray) -> float:
@@ -276,9 +231,9 @@ def _products(squares: np.ndarray) -> np.ndarray:
 class NumberPoints:
     """One repeat of a regression. A point has a coordinate per case."""
 
-    def __init__(self, one: HeldOut, counted: np.ndarray) -> None:
+    def __init__(self, one: HeldOut) -> None:
         self.values, self.truth = one.predicted[0], one.truth
-        self.is_hard = self.is_certain = self.is_cut = np.zeros(len(self.values), dtype=bool)
+        self.is_hard = self.is_cut = np.zeros(len(self.values), dtype=bool)
         if not (is_finite := np.isfinite(self.values).all(axis=1)).all():
             name = one.algorithms[is_finite.argmin()]
             raise InputError(f"{name!r} has missing or infinite predictions. Leave it out.")
@@ -289,15 +244,11 @@ class NumberPoints:
         """The mean squared distance between every two points, the truth first."""
         return Numbers.distances(np.vstack([self.truth[rows], self.values.take(rows, axis=1)])) ** 2
 
-    def constant_loss(self) -> float:
-        """The loss of the best answer that ignores the case."""
-        return self.truth.var()
-
-    def model(self, number: int, rows: np.ndarray, with_scores: bool) -> NumberMetrics:
-        return NumberMetrics(self.values[number].take(rows).astype(float), self.truth.take(rows))
-
-    def mixed(self, weights: np.ndarray, rows: np.ndarray) -> NumberMetrics:
-        return NumberMetrics(weights @ self.values.take(rows, axis=1), self.truth[rows])
+    def mixed(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For each case, the blend's loss, its answer, and its scores, which are empty."""
+        used = np.flatnonzero(weights)
+        said = weights[used] @ self.values[np.ix_(used, rows)]
+        return (said - self.truth[rows]) ** 2, said, np.zeros((len(rows), 0))
 
 
 class LabelPoints:
@@ -315,11 +266,10 @@ class LabelPoints:
         # Stored by column, short rows are summed several times as fast.
         by_column = (own if own is None else np.asfortranarray(own) for own in self.scores)
         self.is_hard = np.array([not are_probabilities(own) for own in by_column])
-        self.is_certain, self.is_cut = self.is_hard.copy(), np.zeros_like(self.is_hard)
+        self.is_cut = np.zeros_like(self.is_hard)
         sample = np.arange(0, len(self.truth), len(self.truth) // _ENOUGH + 1)
         for number in np.flatnonzero(~self.is_hard):
             scores, labels = self._scores(number, sample), self.labels[number, sample]
-            self.is_certain[number] = np.all(scores == scores.round())
             self.is_cut[number] = len(self.true) == 2 and self._says_the_less_likely(labels, scores)
 
     def squares(self, rows: np.ndarray) -> np.ndarray:
@@ -337,16 +287,7 @@ class LabelPoints:
                 squares[point, hard] = squares[hard, point] = to_votes.clip(min=0)
         return squares / self.halving
 
-    def constant_loss(self) -> float:
-        shares = np.bincount(self.truth) / len(self.truth)
-        return float(1 - shares @ shares) / self.halving
-
-    def model(self, number: int, rows: np.ndarray, with_scores: bool) -> LabelMetrics:
-        scores = self._scores(number, rows) if with_scores else None
-        labels = self.labels[number].take(rows)
-        return LabelMetrics(labels, self.truth.take(rows), scores, self.counted)
-
-    def mixed(self, weights: np.ndarray, rows: np.ndarray) -> LabelMetrics:
+    def mixed(self, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
         labels, truth = self.labels.take(rows, axis=1), self.truth[rows]
         scores, cases = np.zeros((len(truth), self.classes)), np.arange(len(truth))
         for number in np.flatnonzero(weights):
@@ -363,7 +304,7 @@ class LabelPoints:
             claims = round(weights @ np.count_nonzero(labels == yes, axis=1))
             answers[:] = no
             answers[np.lexsort((heaviest != yes, -scores[:, yes]))[:claims]] = yes
-        return LabelMetrics(answers, truth, scores, self.counted)
+        return LabelMetrics(answers, truth, scores, self.counted).terms("brier"), answers, scores
 
     def _scores(self, number: Any, rows: np.ndarray) -> Any:
         return None if self.scores[number] is None else self.scores[number].take(rows, axis=0)

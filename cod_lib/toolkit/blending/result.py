@@ -14,11 +14,10 @@ from cod_lib.toolkit.blending.applying import Mixture
 from cod_lib.toolkit.findings import Finding, Findings, as_html, gain_text, interval_text
 
 _QUESTION = "Is a blend worth it?"
-_LIKE_THE_LOSS = {"brier", "rmse", "r2"}
 
 
 class Gain(NamedTuple):
-    """What a blend gains on the best single model, with a 95% interval. Above 0 is better."""
+    """What a blend gains on the recommended model, with a 95% interval. Above 0 is better."""
 
     single: float
     blend: float
@@ -31,9 +30,9 @@ class Gain(NamedTuple):
 class Blend(Mixture):
     """The best weighted average of some models: the result of `Comparison.blend`.
 
-    Weights are fitted on all the cases, and gains are cross-validated. Each gain has the best
-    `single` model's score, the `blend`'s, the `gain`, and its 95% confidence interval from `low` to
-    `high`.
+    Weights are fitted on all the cases, and gains are cross-validated. Each gain has the
+    score of the `single` model that we recommend, the `blend`'s, the `gain`, and its 95% confidence
+    interval from `low` to `high`.
 
     Parameters
     ----------
@@ -46,26 +45,23 @@ class Blend(Mixture):
     positive : str
         The class that a model's single column of probabilities is for.
     summary : Series
-        The gain in the loss, as a share of `single`, and whether the blend is `worth_it`.
+        The gain in the loss, as a share of `single`, and whether the blend is `worth_it`, which
+        is whether it clearly gains in the metric.
     loss, metric : str
-        The names of the loss that the weights minimise, and of the metric that is also reported.
+        The names of the loss that the weights minimise, and of the metric that decides.
     in_metric : Gain
-        The gain in the metric's own units, against the best model by that metric.
+        The gain in the metric's own units.
     pair : Series
         The weights of the best two models, or of one if no other adds to it.
     pair_gain : Gain
         What that pair gains in the loss.
     overstatement : float
         How much larger the gain seems on the cases that the weights were fitted to.
-    best, best_in_metric : str
-        The model with the least loss, and the one with the best metric.
+    best : str
+        The model that we recommend, which the blend is set against.
     points : DataFrame
         For `blend_figure`, each model's place `along` and `across` the line from the truth to the
         blend.
-    constant : float
-        The least loss of always giving the same answer.
-    best_is_certain : bool
-        Whether the best model's probabilities are all 0 or 1.
     is_cut : bool
         Whether the blend's labels follow its members' threshold, and not 0.5.
     cautions : list of Finding
@@ -89,10 +85,7 @@ class Blend(Mixture):
     pair_gain: Gain
     overstatement: float
     best: str
-    best_in_metric: str | None
     points: pd.DataFrame
-    constant: float
-    best_is_certain: bool
     is_cut: bool
     cautions: Sequence[Finding]
 
@@ -105,9 +98,8 @@ class Blend(Mixture):
     @property
     def findings(self) -> Findings:
         """The `verdict`, any cautions, and then the `loss`, the `weights` and other details."""
-        gain = Gain(*self.summary.iloc[:-1])
-        verdict = Finding("verdict", *_headline(self, gain), question=_QUESTION)
-        return Findings([verdict, *self.cautions, *(Finding(*d) for d in _details(self, gain))])
+        verdict = Finding("verdict", *_headline(self), question=_QUESTION)
+        return Findings([verdict, *self.cautions, *(Finding(*own) for own in _details(self))])
 
     @property
     def sentences(self) -> list[str]:
@@ -133,115 +125,49 @@ def across_tasks(blends: Mapping[str, Blend]) -> Finding:
     Finding
         On the topic `tasks`.
     """
-    are_votes = all(own.is_vote for own in blends.values())
-    lows = [own.in_metric.low if are_votes else own.summary["low"] for own in blends.values()]
-    wins = sum(low > 0 for low in lows)
-    datasets = f"{len(blends):,} dataset{'s' * (len(blends) != 1)}"
+    wins = sum(own.summary["worth_it"] for own in blends.values())
     evidence = (
-        "That is where a weighted average of the models beats the best single one on held-out "
-        f"cases, judged by its {'mistakes' if are_votes else 'squared error'}, and the gain's 95% "
-        "CI lies above 0."
+        "That is where a weighted average of the models clearly beats the one to use on that "
+        f"dataset, in {metric_label(next(iter(blends.values())).metric)} on held-out cases."
     )
-    return Finding(
-        "tasks", f"A blend is clearly worth it on {wins} of {datasets}.", evidence, _QUESTION
-    )
+    answer = f"A blend is clearly worth it on {wins} of {len(blends):,} datasets."
+    return Finding("tasks", answer, evidence, _QUESTION)
 
 
-def _details(found: Blend, gain: Gain) -> Iterator[tuple[str, str]]:
+def _headline(found: Blend) -> tuple[str, str]:
+    """A short answer and its evidence. They may be read alone, so they must not claim too much."""
+    own, metric = found.in_metric, found.metric
+    if np.isinf(own.low) and np.isinf(own.high) and np.isfinite(own.gain):
+        return "There are too few independent cases to tell whether a blend is worth it.", ""
+    shown = _points if KNOWN_METRICS[metric].as_percent else lambda value: _number(value, 2)
+    evidence = (
+        f"A weighted {'vote' if found.is_vote else 'average'} of the models has "
+        f"{metric_label(metric)} {format_score(own.blend, metric)}, and {found.best} alone "
+        f"{format_score(own.single, metric)}: {_outcome(own, shown)}."
+    )
+    if own.low > 0 and not found.summary["worth_it"]:
+        return "A blend does no better than a constant answer.", evidence
+    verb = "is" if own.low > 0 else "is not" if own.high <= 0 else "is not clearly"
+    return f"A blend {verb} worth it.", evidence
+
+
+def _details(found: Blend) -> Iterator[tuple[str, str]]:
     """Each topic and its sentence."""
-    loss, best, over = found.loss, found.best, 100 * found.overstatement
-    scores = f"a {loss} of {_number(gain.single)} and the blend {_number(gain.blend)}"
-    yield "loss", f"On held-out cases, the best single model has {scores}."
-    if not _is_judged_by_labels(found):
-        yield "metric", _in_metric(found)
-    if gain.blend >= found.constant:
-        constant = f"the best constant answer has a {loss} of {_number(found.constant)}"
-        yield "constant", f"In hindsight, {constant}, which the blend does not beat."
+    loss, gain = found.loss, Gain(*found.summary.iloc[:-1])
     members = found.weights[found.weights > 0].sort_values(ascending=False)
-    fitted = f"Fitted on all the cases, the blend is {_shares(members)}"
-    yield "weights", f"{fitted}, and the model with the least {loss} is {best}."
+    yield "weights", f"Fitted on all the cases, the blend is {_shares(members)}."
+    scores = f"{_number(gain.single)} for {found.best} and {_number(gain.blend)} for the blend"
+    outcome = _outcome(gain, _percent)
+    yield "loss", f"The weights minimise the {loss}, which is {scores}: {outcome}."
     if len(found.pair) == 2:
-        gives = f"on held-out cases, a pair gives {_outcome(found.pair_gain, _percent)}"
+        gives = f"in the {loss}, a pair gives {_outcome(found.pair_gain, _percent)}"
         yield "pair", f"The best pair is {_shares(found.pair)}; {gives}."
-    else:
-        yield "pair", f"No second model lowers the {loss} of {best}."
-    if 0.05 <= abs(over) < np.inf:
-        scored = "Scored on the cases that its weights were fitted to, the gain would have seemed"
-        off = f"which is {abs(over):.1f} points too {'high' if over > 0 else 'low'}"
-        yield "overstatement", f"{scored} {_percent(gain.gain + found.overstatement)}, {off}."
     if found.hard_votes:
         counted = "These have no probabilities, so each of their labels counts as certain"
         yield "hard votes", f"{counted}: {join_names(found.hard_votes)}."
     if found.is_cut:
         cut = "The models' labels come from a threshold other than 0.5"
-        yield (
-            "threshold",
-            f"{cut}, so the blend was made to say each class as often as its members do.",
-        )
-
-
-def _is_judged_by_labels(found: Blend) -> bool:
-    """Averaging votes lowers their Brier score even if no answer improves."""
-    needs_scores = KNOWN_METRICS[found.metric].needs_scores
-    return found.is_vote and not needs_scores and not np.isnan(found.in_metric.gain)
-
-
-def _headline(found: Blend, gain: Gain) -> tuple[str, str]:
-    """A short answer and its evidence. They may be read alone, so they must not claim too much."""
-    loss, metric, own = found.loss, metric_label(found.metric), found.in_metric
-    is_another = found.metric not in _LIKE_THE_LOSS
-    needs_scores = KNOWN_METRICS[found.metric].needs_scores  # softer votes alone improve these
-    if gain.single == 0 == gain.blend:
-        return "A blend is not worth it.", f"{found.best} is already perfect on these cases."
-    if np.isinf(gain.low):
-        return "There are too few independent cases to tell whether a blend is worth it.", ""
-    if _is_judged_by_labels(found):
-        scores = [format_score(score, found.metric) for score in (own.blend, own.single)]
-        outcome = _outcome(own, _points if KNOWN_METRICS[found.metric].as_percent else _number)
-        return _is_it_worth_it(own), (
-            f"A weighted vote of the models has {metric} {scores[0]}, and "
-            f"the best single model {scores[1]}: {outcome}."
-        )
-    error = f"the {loss}{' (the squared error of the probabilities)' * (loss == 'Brier score')}"
-    if not found.summary["worth_it"]:
-        but = f" It is better in {metric}, though." if is_another and own.low > 0 else ""
-        if len(found.pair) == 2 and found.pair_gain.low > 0:
-            pair = _outcome(found.pair_gain, _percent)
-            but += f" A blend of only two gives {pair}, but that is a second try at the same cases."
-        return _is_it_worth_it(gain._replace(low=min(gain.low, 0))), (
-            "Against the best single model, a weighted average of them all shows "
-            f"{_outcome(gain, _percent)} in {error}.{but}"
-        )
-    size = f"{_percent(gain.gain)} ({interval_text(gain.low, gain.high, _percent)})"
-    lowers = f"A weighted average of the models lowers {error} by {size}"
-    if gain.blend >= found.constant:
-        return "A blend does no better than a constant answer.", f"{lowers}, which is not enough."
-    if is_another and own.high < 0:
-        better = f"for {metric} {found.best_in_metric} alone is better"
-        return f"A blend makes {metric} worse.", f"{lowers}, but {better}."
-    if found.best_is_certain and (needs_scores or not own.low > 0):
-        rest = "judge it by its labels too" if needs_scores else f"{metric} shows no clear gain"
-        why = "only because the best model gives no probabilities"
-        return "A blend may give no better answers.", f"{lowers}, but perhaps {why}: {rest}."
-    if is_another and not own.low > 0:
-        what = "probabilities" if loss == "Brier score" else "squared error"
-        return f"A blend improves the {what}, but {metric} shows no clear gain.", f"{lowers}."
-    return "A blend is worth it.", f"{lowers}{f', and is better in {metric} too' * is_another}."
-
-
-def _is_it_worth_it(gain: Gain) -> str:
-    verb = "is" if gain.low > 0 else "is not" if gain.high <= 0 else "is not clearly"
-    return f"A blend {verb} worth it."
-
-
-def _in_metric(found: Blend) -> str:
-    metric, own = metric_label(found.metric), found.in_metric
-    if np.isnan(own.gain):
-        return f"They cannot be compared in {metric}, which is undefined for one of them."
-    return (
-        f"In {metric}, picking the best model by that measure gives {_number(own.single)} and "
-        f"the blend {_number(own.blend)}: {_outcome(own, _number)}."
-    )
+        yield "threshold", f"{cut}, so the blend says each class as often as its members do."
 
 
 def _outcome(gain: Gain, text: Callable[[float], str]) -> str:
@@ -251,7 +177,7 @@ def _outcome(gain: Gain, text: Callable[[float], str]) -> str:
         return "too little to go on"
     if gain.high < 0 or gain.low > 0:
         return gain_text(gain.gain, gain.low, gain.high, text)
-    return f"no clear gain ({text(gain.gain)}; {interval_text(gain.low, gain.high, text)})"
+    return f"no clear gain ({interval_text(gain.low, gain.high, text)})"
 
 
 def _points(share: float) -> str:

@@ -99,6 +99,7 @@ def _joined(task: str, parts: Mapping[str, HeldOut], rows: np.ndarray) -> HeldOu
         truth=renumbered(first, first.truth) if first.has_truth else first.truth,
         fold=fold,
         scores=scores,
+        costs=None,
         groups=next((part.groups for part in parts.values() if part.groups is not None), None),
     )
 

@@ -1,6 +1,5 @@
 from .comparing import leaderboard as leaderboard
 from .comparing import rare_class_counts as rare_class_counts
-from .comparing import which_is_best as which_is_best
 from .curves import calibration_curves as calibration_curves
 from .curves import threshold_curves as threshold_curves
 from .plot_curves import calibration_figure as calibration_figure
@@ -12,3 +11,4 @@ from .plot_scores import critical_difference_diagram as critical_difference_diag
 from .plot_scores import ranking_figure as ranking_figure
 from .plot_scores import score_boxplots as score_boxplots
 from .plot_scores import score_overview as score_overview
+from .recommending import which_is_best as which_is_best

@@ -14,7 +14,8 @@ from matplotlib.ticker import MaxNLocator
 from cod_lib.core.errors import resolve_name
 from cod_lib.core.units import format_number
 from cod_lib.measures.metrics import higher_is_better, metric_label, metric_title
-from cod_lib.measures.significance import ALPHA, MeanRanks
+from cod_lib.measures.significance import MeanRanks
+from cod_lib.measures.uncertainty import ALPHA
 from cod_lib.plots.layout import Drawn, font_size, legend_below, panels, whole_ticks
 from cod_lib.plots.matrices import draw_cells
 from cod_lib.plots.rows import draw_intervals, inches_for, name_ticks, note_row, row_panel, stripe
@@ -53,8 +54,8 @@ def ranking_figure(ranking: pd.DataFrame, *, target: str = "", ax: Axes | None =
     is_best = (np.arange(len(models)) == 0) & ~(p < ALPHA)
     looks = {
         "Highest ranked": (is_best, colour(0), "D"),
-        "Tied with it": (~is_best & (p >= ALPHA), colour(0), "o"),
-        f"Worse than it (p < {ALPHA})": (p < ALPHA, colour(1), "s"),
+        "May be the best": (~is_best & (p >= ALPHA), colour(0), "o"),
+        f"Worse (p < {ALPHA})": (p < ALPHA, colour(1), "s"),
         "Not tested": (~is_best & np.isnan(p), GREY, "X"),
     }
     values = models[["mean", "low", "high"]].to_numpy(float)
@@ -241,7 +242,7 @@ def critical_difference_diagram(
     half, top = math.ceil(len(ranks) / 2), 0.5 * len(cliques) + 1
     title = (
         f"Mean rank by {metric_label(metric)} over {ranking.tasks} datasets, 1 is best\n"
-        f"A bar joins those that do not differ at p < {ALPHA}; the critical difference is "
+        f"On other datasets, those joined by a bar may not differ. The critical difference is "
         f"{ranking.critical_difference:.2f}"
     )
     sheet, ax = panels(ax, (9.5 + 2 * inches_for(ranks.index), 1.6 + 0.33 * (top + half)), title)

@@ -23,7 +23,8 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES, _LONGEST_TEXT = 20_000, 30, 6_000_000, 5
 
 def explorer_data(result: Analyses) -> dict[str, Any]:
     models, update, tasks = result.models, result.update, result.described_alike
-    slices = slices_by_pair(tasks)
+    slices, factor = slices_by_pair(tasks), 1 if result.task.classes else result.unit.factor
+    slices[["rate", "low", "high"]] *= factor
     rules = list(slices["rule"].dropna().unique())
     has_partitions = result.has_truth and bool(result.task.classes)
     return {
@@ -31,7 +32,7 @@ def explorer_data(result: Analyses) -> dict[str, Any]:
         "opening": [models.index(str(update.old)), models.index(str(update.new))],
         "order": leaves_list(measures.linkage(result.matrix)).tolist(),
         "points": _plain(map_points(result).points),
-        "distances": _plain(by_pair(result.matrix)),
+        "distances": _plain(by_pair(result.matrix) * factor),
         "partitions": _plain(result.pairs[PARTITIONS]) if has_partitions else None,
         "unit": "%" if result.task.classes else result.unit.name,
         "scope": list(tasks) if len(tasks) < len(result.held_out) else [],

@@ -9,9 +9,9 @@ from cod_lib.core.classes import true_classes
 from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
 from cod_lib.measures.metrics import format_score, metric_name
-from cod_lib.measures.significance import ALPHA
 from cod_lib.tasks.user_split import TEST_SET
 from cod_lib.toolkit.analyses import Analyses
+from cod_lib.toolkit.ranking.recommending import baseline_words, threshold_text
 
 
 def data_name(files: list[str], datasets: list[str]) -> str:
@@ -44,7 +44,7 @@ def model_table(result: Analyses) -> pd.DataFrame:
     what = made.descriptions or {n: KNOWN[n].description for n in made.catalogued if n in KNOWN}
     if result.metric:
         ranking = result.leaderboard.table
-        constant = f"Always says the {'commonest class' if result.task.classes else 'mean'}"
+        constant = f"A{baseline_words(result.held_out)[1:]}"
         if what:
             what = what | {result.leaderboard.baseline: constant}
         else:  # a column for one row would crowd the others
@@ -54,11 +54,12 @@ def model_table(result: Analyses) -> pd.DataFrame:
         columns[metric_name(result.metric)] = scores["mean"]
         ends = scores["low"] + " to " + scores["high"]
         columns["95% CI"] = ends.where(ranking["low"].notna(), "too few to tell")
-        verdicts = (ranking["p_vs_best"] < ALPHA).map({True: "worse", False: "tied"})
-        columns["Against the leader"] = verdicts.iloc[1:][ranking["mean"].notna()]
+        columns["Verdict"] = result.leaderboard.standing
+        if (thresholds := result.thresholds) is not None and len(result.held_out) == 1:
+            columns["Threshold"] = thresholds.dropna().map(threshold_text)
     if len(rare := result.rare_class):
-        heading = f"Finds, of {rare['cases'].iloc[0]:,} “{rare['label'].iloc[0]}”"
-        columns[heading] = rare["found"].map("{:,}".format)
+        recall = (rare["found"] / rare["cases"]).map("{:.0%}".format)
+        columns[f"Recall of “{rare['label'].iloc[0]}”"] = recall
         columns["False alarms"] = rare["false_alarms"].map("{:,}".format)
     columns["Time to fit"] = result.times["fit_seconds"].groupby(level=1).mean().map(_duration)
     columns["What it is"] = pd.Series(what, dtype=object)  # last, so that a phone shows the numbers

@@ -40,7 +40,7 @@ def comparison_page(result: Analyses, saved: Callable = lambda path: None) -> by
         models=model_table(result),
         claims=result.claims if made.has_papers_tasks else None,
         explorer=explorer_data(result) if len(result.models) > 1 else None,
-        metrics=metrics_for(task.kind, task.truth) if metric else [],
+        metrics=metrics_for(task) if metric else [],
     )
 
 

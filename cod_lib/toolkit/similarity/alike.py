@@ -1,45 +1,31 @@
 """Which models are alike and which stands apart, with intervals and in sentences."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from cod_lib.core.averages import mean_over_tasks
-from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
-from cod_lib.core.units import PERCENT, Unit, format_number
+from cod_lib.core.units import PERCENT, Unit
+from cod_lib.measures import uncertainty
 from cod_lib.measures.pairs import pair_shares, with_ratios
-from cod_lib.measures.significance import ALPHA
-from cod_lib.measures.uncertainty import (
-    FEWEST_EVENTS,
-    FEWEST_TASKS,
-    CaseJackknife,
-    Range,
-    confidence_interval,
-    count_units,
-    effective_sizes,
-    error_and_skewness,
-    independent_units,
-    jackknife_deviations,
-    jackknife_tasks,
-    share_interval,
-)
-from cod_lib.toolkit.findings import Findings, answered, details, interval_text
+from cod_lib.measures.significance import p_of_being_best
+from cod_lib.measures.uncertainty import ALPHA, FEWEST, Estimate, count_units, independent_units
+from cod_lib.toolkit.findings import Finding, Findings, interval_text
 
-_PAIRS_AT_ONCE = 100_000
-_EVENTS = "shared errors or disagreements"
+_PAIRS_AT_ONCE, _BLOCKS = 100_000, 30
+_ENOUGH_CASES, _ENOUGH_OF_RARER_CLASS = 100_000, 500  # to estimate a variance
+
 # The measures that get an interval, each with the least and the most that it can be.
-_RANGES: dict[str, Range] = {
-    "cod": (0, None),
-    "relative_cod": (0, None),
+_RANGES = {
+    "cod": (0, np.inf),
+    "relative_cod": (0, np.inf),
     "error_consistency": (-1, 1),
-    "capa": (None, 1),
+    "capa": (-np.inf, 1),
     "same_mistake": (0, 1),
 }
 
@@ -59,6 +45,8 @@ class Likeness:
         confidence interval from `low` to `high`, and whether it is `tied_first` or `tied_last`.
     models_by_cod : DataFrame
         As `models`, but by plain COD, which is what the figures show.
+    is_over_tasks : bool
+        Whether the intervals are for other datasets like these, and not for more of their cases.
 
     Examples
     --------
@@ -73,6 +61,7 @@ class Likeness:
     pairs: pd.DataFrame
     models: pd.DataFrame
     models_by_cod: pd.DataFrame
+    is_over_tasks: bool
 
 
 def likeness(
@@ -82,8 +71,8 @@ def likeness(
 ) -> Likeness:
     """Return how alike each pair is beyond chance, and how central each model, with 95% intervals.
 
-    Given five tasks or more, the intervals are for other tasks like them, by the jackknife over
-    the tasks. With fewer, they are for more cases of the same tasks. An interval is NaN where a
+    Given five tasks or more, the intervals are for other tasks like them.
+    With fewer, they are for more cases of the same tasks. An interval is NaN where a
     pair has too few shared errors or disagreements to tell.
 
     Parameters
@@ -101,88 +90,90 @@ def likeness(
         With the tables `pairs` and `models`.
     """
     shares = shares or {name: pair_shares(task, quick=True) for name, task in tasks.items()}
-    mean_shares, first = mean_over_tasks(shares), next(iter(tasks.values()))
-    table = with_ratios(mean_shares)
-    table = table[[name for name in _RANGES if name in table]]
+    mean, first = mean_over_tasks(shares), next(iter(tasks.values()))
+    table = with_ratios(mean).filter(list(_RANGES))
     measure = "relative_cod" if table["relative_cod"].notna().any() else "cod"
-    weights, stack = jackknife_tasks(shares, same_as or {}), np.array(list(shares.values()))
-    if by_tasks := len(weights) >= FEWEST_TASKS:
-        samples: Iterator[np.ndarray] = (np.tensordot(row, stack, 1) for row in weights)
-    else:
-        samples = _without_each_block(tasks)
-    replicates = []
-    while batch := list(islice(samples, max(1, _PAIRS_AT_ONCE // len(table)))):
-        derived = with_ratios(pd.DataFrame(np.vstack(batch), columns=mean_shares.columns))
-        replicates.append(derived[table.columns].to_numpy().reshape(len(batch), *table.shape))
-    by_measure = dict(zip(table, np.concatenate(replicates).transpose(2, 0, 1), strict=True))
-
-    events, columns = _count_events(tasks), dict[str, ArrayLike]()
-    for name, value in table.items():
-        error, skewness = error_and_skewness(jackknife_deviations(by_measure[name]))
-        degrees = len(by_measure[name]) - 1
-        if name == "cod" and first.classes and not by_tasks:
-            ends = share_interval(value, error, degrees, *effective_sizes(list(tasks.values())))
-        else:
-            ends = confidence_interval(value, error, degrees, _RANGES[name], skewness)
-            ends[:, (events < FEWEST_EVENTS) & (name != "cod")] = np.nan
-        columns |= {name: value, f"{name}_low": ends[0], f"{name}_high": ends[1]}
-    pairs = pd.DataFrame(columns).sort_values(measure, kind="stable")
-    models = _models(table[measure], by_measure[measure], events)
-    by_cod = _models(table["cod"], by_measure["cod"], np.full(len(table), np.inf))
-    return Likeness(measure, pairs, models, by_cod)
+    influence = iter(uncertainty.over_tasks(shares, same_as).influence)
+    if not (is_over_tasks := len(set(tasks) - set(same_as or {})) >= FEWEST):
+        blocks = min(_BLOCKS, *(independent_units(t.repeat(0)).max() + 1 for t in tasks.values()))
+        each = (_influence_of_blocks(task, blocks) for task in tasks.values())
+        influence = (np.mean(own, axis=0) for own in zip(*each, strict=True))
+    moved = []  # as `Estimate.apply` does it, but for many units at once
+    while batch := list(islice(influence, max(1, _PAIRS_AT_ONCE // len(table)))):
+        halfway = np.vstack([mean.to_numpy() - own / 2 for own in batch])
+        derived = with_ratios(pd.DataFrame(halfway, columns=mean.columns))[table.columns]
+        moved.append(2 * (table.to_numpy() - derived.to_numpy().reshape(-1, *table.shape)))
+    every, few = Estimate(table.to_numpy(), np.concatenate(moved)), _has_too_few(tasks)
+    found = {
+        name: Estimate(every.value[:, n], every.influence[..., n], _RANGES[name], too_few=few)
+        for n, name in enumerate(table)
+    }
+    cases = sum(len(task.truth) for task in tasks.values())
+    counted = {"limits": (0, 1), "step": 1 / cases, "is_share": True} if first.classes else {}
+    found["cod"] = replace(found["cod"], too_few=False, **counted)  # type: ignore[arg-type]
+    ends = [own.table(table.index).add_prefix(f"{name}_") for name, own in found.items()]
+    pairs = pd.concat(ends, axis=1).rename(columns=lambda name: name.removesuffix("_mean"))
+    pairs = pairs.sort_values(measure, kind="stable")
+    models = (_models(found[name], first.algorithms) for name in (measure, "cod"))
+    return Likeness(measure, pairs, next(models), next(models), is_over_tasks)
 
 
-def _without_each_block(tasks: Mapping[str, HeldOut]) -> Iterator[np.ndarray]:
-    ones = [task.repeat(0) for task in tasks.values()]
-    blocks = min(independent_units(one).max() + 1 for one in ones)
+def _influence_of_blocks(task: HeldOut, blocks: int) -> Iterator[np.ndarray]:
+    """On each `pair_shares`, by leaving each block of cases out in turn: the jackknife.
 
-    def on_task(one: HeldOut) -> Iterator[np.ndarray]:
-        jackknife = CaseJackknife.of(one, blocks)
-        whole = pair_shares(jackknife.subsample, quick=True).to_numpy()
-        for sample in jackknife.samples():
-            shift = pair_shares(sample, quick=True).to_numpy() - whole
-            yield whole + np.sqrt(jackknife.share) * shift
+    Of a large task a random part will do, whose variance is larger by a known factor.
+    """
+    one, unit = task.repeat(0).pooled(), independent_units(task.repeat(0))
+    units, wanted = unit.max() + 1, _ENOUGH_CASES / len(unit)
+    if one.classes and one.has_truth and len(sizes := pd.Series(one.truth).value_counts()) == 2:
+        wanted = max(wanted, _ENOUGH_OF_RARER_CLASS / sizes.min())
+    kept = min(units, max(200, round(wanted * units)))
+    unit = np.random.default_rng(0).permutation(units)[unit]
+    part = replace(one, ids=None, about=None).take(np.flatnonzero(unit < kept))
+    part, block = replace(part, scores=cache(part.scores)), unit[unit < kept] % blocks
 
-    for by_task in zip(*map(on_task, ones), strict=True):
-        yield np.mean(by_task, axis=0)
+    def shares(some: HeldOut) -> np.ndarray:
+        table = pair_shares(some, quick=True)
+        table[["cod", "ecod"]] *= some.scale / task.scale  # the unit stays that of the whole
+        return table.to_numpy()
+
+    whole, factor = shares(part), uncertainty.luck_of(task) * np.sqrt(kept / units)
+    for number in range(blocks):
+        rest = part.take(np.flatnonzero((block != number) | (blocks == 1)))
+        yield factor * (whole - shares(rest)) * (1 - 1 / blocks)
 
 
-def _count_events(tasks: Mapping[str, HeldOut]) -> np.ndarray:
-    """For each pair, its shared errors or its disagreements, whichever are fewer.
+def _has_too_few(tasks: Mapping[str, HeldOut]) -> np.ndarray:
+    """For each pair, whether its shared errors or its disagreements are a mere handful.
 
     No resampling can show how often something happens that the sample hardly has.
     """
     first = next(iter(tasks.values()))
     a, b = np.triu_indices(len(first.algorithms), k=1)
     if not first.classes:
-        return np.full(len(a), np.inf)
+        return np.zeros(len(a), dtype=bool)
     shared, differing = np.zeros((2, len(first.algorithms), len(first.algorithms)))
     for one in (task.repeat(0) for task in tasks.values()):
         labels, wrong = one.predicted[0], one.predicted[0] != one.truth
         shared += [count_units(one, model & wrong) for model in wrong]
         differing += [count_units(one, model != labels) for model in labels]
-    return np.minimum(shared, differing)[a, b]
+    return np.minimum(shared, differing)[a, b] < FEWEST
 
 
-def _models(values: pd.Series, replicates: np.ndarray, events: ArrayLike) -> pd.DataFrame:
-    """Each model's mean over its pairs, and whether it ties with the least and the greatest."""
+def _models(pairs: Estimate, names: list[str]) -> pd.DataFrame:
+    """Each model's mean over its pairs, and whether it may be the least or the greatest."""
+    sides = np.concatenate(np.triu_indices(len(names), k=1))
 
-    def by_model(by_pair: ArrayLike) -> Any:
-        table = pd.DataFrame(by_pair, values.index)
-        return pd.concat([table.droplevel(side) for side in "ba"]).groupby(level=0, sort=False)
+    def by_model(values: np.ndarray) -> np.ndarray:
+        return pd.Series(np.tile(values, 2)).groupby(sides).mean().to_numpy()
 
-    mean = by_model(values.to_numpy()).mean()[0].dropna().sort_values(kind="stable")
-    deviations = jackknife_deviations(by_model(replicates.T).mean().loc[mean.index].to_numpy().T)
-    deviations[:, by_model(events).sum()[0][mean.index] < FEWEST_EVENTS] = np.nan
-    (error, skewness), degrees = error_and_skewness(deviations), len(deviations) - 1
-    low, high = confidence_interval(mean, error, degrees, (0, None), skewness)
-    table = pd.DataFrame({"mean": mean, "low": low, "high": high})
-    # Any two models might have been the ends, so Bonferroni's correction is over all the pairs.
-    critical_value = stdtrit(degrees, 1 - ALPHA / 2 / len(values))
-    for column, end in {"tied_first": 0, "tied_last": -1}.items():
-        margin = critical_value * error_and_skewness(deviations - deviations[:, [end]])[0]
-        table[column] = ~((mean - mean.iloc[end]).abs() > margin + 1e-12 * mean.max())
-    return table.rename_axis("algorithm")
+    few = by_model(np.broadcast_to(pairs.too_few, pairs.value.shape)) == 1
+    means = replace(pairs.apply(by_model), limits=pairs.limits, too_few=few)
+    means = replace(means, step=pairs.step, is_share=pairs.is_share)
+    table = means.table(pd.Index(names, name="algorithm"))
+    for column, is_last in {"tied_first": False, "tied_last": True}.items():
+        table[column] = p_of_being_best(replace(means, is_share=False), is_last) >= ALPHA
+    return table.dropna(subset="mean").sort_values("mean", kind="stable")
 
 
 def which_are_alike(likeness: Likeness, unit: Unit) -> Findings:
@@ -200,85 +191,44 @@ def which_are_alike(likeness: Likeness, unit: Unit) -> Findings:
     Findings
         On the topics `alike` and `apart`, which are by plain COD, and `beyond chance`.
     """
-    alike = list(_alike(likeness, unit))
-    question = "How alike are they?" if len(likeness.pairs) == 1 else "Which are most alike?"
-    found = answered("alike", alike[:2], question) + details("alike", alike[2:])
-    found += answered("apart", _apart(likeness, unit), "Does one stand apart?")
-    return Findings(found + answered("beyond chance", _beyond_chance(likeness, unit)))
-
-
-def differ_by(distance: float, unit: Unit) -> str:
-    text = unit.text(distance)
-    return f"disagree on {text} of the cases" if unit == PERCENT else f"differ by {text}"
-
-
-def _alike(likeness: Likeness, unit: Unit) -> Iterator[str]:
-    """By plain COD, so that the sentence agrees with the map and the heatmap."""
-    pairs = likeness.pairs.sort_values("cod", kind="stable")
-    top, names, tied = pairs.iloc[0], " and ".join(pairs.index[0]), _tied_pairs(pairs, "cod")
-    ends = interval_text(top["cod_low"], top["cod_high"], _bare(unit))
+    pairs, models = likeness.pairs.sort_values("cod", kind="stable"), likeness.models_by_cod
+    question = "How alike are they?" if len(pairs) == 1 else "Which are most alike?"
     if not pairs["cod"].any():
-        yield "The models give the same answer in every case."
-    elif len(pairs) == 1:
-        yield f"{names} {differ_by(top['cod'], unit)}."
-        yield f"That is an estimate from these cases ({ends})."
-    else:
-        others = f"{len(tied)} other pairs" if len(tied) > 1 else "one other pair"
-        yield f"{names} are the most alike{f', in a tie with {others}' * bool(tied)}."
-        yield f"They {differ_by(top['cod'], unit)} ({ends})."
-        if tied:
-            yield f"The closest pair ties with {join_names(tied, 3)}, as their intervals overlap."
-        farthest = " and ".join(pairs["cod"].idxmax())
-        yield f"The farthest apart, {farthest}, {differ_by(pairs['cod'].max(), unit)}."
+        return Findings([Finding("alike", "The models always give the same answer.", "", question)])
+    (a, b), (c, d) = pairs.index[[0, -1]]
+    rows = (pairs.iloc[0], pairs.iloc[-1], models.iloc[-1])
+    closest, farthest, apart = (_differ(row, unit, likeness.is_over_tasks) for row in rows)
+    found = [Finding("alike", f"{a} and {b} {closest}.", "", question)]
+    if len(pairs) > 1:
+        last = f"{models.index[-1]} is farthest from the rest."
+        found = [
+            Finding("alike", f"The closest pair is {a} and {b}.", f"They {closest}.", question),
+            Finding("alike", f"The farthest pair, {c} and {d}, {farthest}."),
+            Finding(
+                "apart", last, f"On average, it and another {apart}.", "Which is most different?"
+            ),
+        ]
+    return Findings([*found, *_beyond_chance(likeness, unit)])
 
 
-def _beyond_chance(likeness: Likeness, unit: Unit) -> Iterator[str]:
-    if likeness.measure == "cod" or not likeness.pairs["cod"].any():
+def _differ(row: pd.Series, unit: Unit, is_over_tasks: bool) -> str:
+    value, low, high = row.iloc[:3]
+    ends = interval_text(low, high, unit.number, "datasets" if is_over_tasks else "typical cases")
+    ends += ", for datasets like these" * is_over_tasks
+    if unit == PERCENT:
+        return f"disagree on {unit.text(value)} of the cases ({ends})"
+    return f"typically differ by {unit.text(value)} ({ends})"
+
+
+def _beyond_chance(likeness: Likeness, unit: Unit) -> Iterator[Finding]:
+    if likeness.measure == "cod":
         return
     pairs, verb = likeness.pairs, "disagree" if unit == PERCENT else "differ"
     ratio, low, high = pairs.iloc[0][["relative_cod", "relative_cod_low", "relative_cod_high"]]
-    names, tied = " and ".join(pairs.index[0]), _tied_pairs(pairs, "relative_cod")
-    if not high < 1:
-        yield "No pair is clearly more alike than chance."
-    elif len(pairs) == 1:
-        yield f"{names} are more alike than chance."
-    else:
-        yield f"Beyond chance, {names} are the most alike{', in a tie with others' * bool(tied)}."
+    who = " and ".join(pairs.index[0])
+    who = f"Beyond chance, the closest pair is {who}. They" if len(pairs) > 1 else who
     ends = (1 - high, 1 - low) if ratio <= 1 else (low - 1, high - 1)
     size = f"{abs(1 - ratio):.0%} {'less' if ratio <= 1 else 'more'}"
-    yield (
-        f"{names} {verb} {size} than independent models "
-        f"of the same accuracy would ({interval_text(*ends, '{:z.0%}'.format, _EVENTS)})."
-    )
-    if tied:
-        yield f"That ties with {join_names(tied, 3)}, since their intervals overlap."
-
-
-def _bare(unit: Unit) -> Callable[[float], str]:
-    """For a number whose unit has just been named."""
-    return unit.text if unit == PERCENT else format_number
-
-
-def _tied_pairs(pairs: pd.DataFrame, by: str) -> list[str]:
-    """Those after the first whose intervals reach into its interval."""
-    is_tied = ~(pairs[f"{by}_low"].iloc[1:] > pairs[f"{by}_high"].iloc[0])
-    return [f"({', '.join(pair)})" for pair in pairs.index[1:][is_tied]]
-
-
-def _apart(likeness: Likeness, unit: Unit) -> Iterator[str]:
-    models = likeness.models_by_cod[::-1]
-    if len(models) < 3 or not models["mean"].any():
-        return
-    (name, second), (mean, low, high) = models.index[:2], models.iloc[0][["mean", "low", "high"]]
-    if len(tied := models.index[1:][models["tied_last"].iloc[1:]]):
-        rivals = join_names(tied) if len(tied) < 3 else f"{len(tied)} others"
-        yield f"{name} is farthest from the rest, but not clearly farther than {rivals}."
-    else:
-        yield f"{name} stands apart."
-    differs = "disagrees with each of the others on {} of the cases"
-    differs = differs if unit == PERCENT else "differs from each of the others by {}"
-    yield (
-        f"On average it {differs.format(unit.text(mean))} "
-        f"({interval_text(low, high, _bare(unit))}). The second farthest is {second}, at "
-        f"{_bare(unit)(models['mean'].iloc[1])}."
-    )
+    interval = interval_text(*ends, "{:z.0%}".format, "shared errors or disagreements")
+    would = "than independent models of the same accuracy would"
+    yield Finding("beyond chance", f"{who} {verb} {size} {would} ({interval}).")

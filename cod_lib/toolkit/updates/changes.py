@@ -1,6 +1,6 @@
 """What changes from an old model to a new one, and where, in numbers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -13,16 +13,15 @@ from cod_lib.core.averages import by_pair, overall_cod
 from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.measures.estimates import combine_tasks, estimate_metrics
-from cod_lib.measures.metrics import metrics_for
+from cod_lib.measures.metrics import higher_is_better, metrics_for
 from cod_lib.measures.pairs import probability_agreement
-from cod_lib.measures.scores import choose_metric, standardised
-from cod_lib.measures.uncertainty import CaseMean, lacks_usable_folds
+from cod_lib.measures.scores import choose_metric, estimate_scores, standardised
+from cod_lib.measures.uncertainty import ALPHA, Estimate, combined, over_cases
 from cod_lib.reading.parameters import as_list
 from cod_lib.toolkit.ranking.comparing import rare_class_counts, unanswered
-from cod_lib.toolkit.updates.quality import COLUMNS, compare_quality
 from cod_lib.toolkit.updates.slices import SliceFinder
 
+_COLUMNS = ["old", "new", "gain", "low", "high"]
 _ALPHA = 0.025  # for each search
 _CELLS_TO_SEARCH, _CELLS_PER_SEARCH = 60_000_000, 100_000  # the second stands for its overhead
 
@@ -68,20 +67,23 @@ class Changes:
         A gain above 0 is always better. Values are in the metric's own units, or over several
         regression tasks in SDs of their targets. Without the truth the table is empty.
         """
-        if not self.first.has_truth:
-            return pd.DataFrame(columns=COLUMNS, dtype=float).rename_axis("metric")
-        tasks = list(self._pairs.values())
-        metrics = min((metrics_for(task.kind, task.truth) for task in tasks), key=len)
-        try:
-            positives = positive_classes(self.tasks, self.positive)
-        except InputError:  # it is a class of the run's other tasks
-            positives = positive_classes(self.tasks)
-        tasks = list(map(standardised, tasks)) if len(tasks) > 1 else tasks
-        table = compare_quality(tasks, metrics, list(positives.values())).rename_axis("metric")
-        if self.first.classes:  # a share has a better interval than the jackknife's
-            table.loc["accuracy", ["gain", "low", "high"]] = self.summary.loc["gain"].to_numpy()
+        rows = {}
+        for metric, scores in self._scores.items():
+            # The gain is the new score less the old, or the old loss less the new.
+            less = 0 if higher_is_better(metric) else 1
+            rows[metric] = [*scores.value, *scores.minus(less).table().iloc[1 - less]]
+        table = pd.DataFrame(rows.values(), pd.Index(rows, name="metric"), _COLUMNS, dtype=float)
+        if table.empty:
+            return table
         is_defined = table["old"].notna() | table["new"].notna()
         return table[is_defined | (table.index == self.deciding_metric)]
+
+    @cached_property
+    def worse_in(self) -> list[str]:
+        """The other metrics in which it is clearly worse, with Bonferroni's correction."""
+        others = self.quality["gain"].drop(self.deciding_metric)
+        losses = others.index[others < 0]
+        return [name for name in losses if self._scores[name].minus(0).p[1] * len(others) < ALPHA]
 
     @cached_property
     def missing(self) -> dict[str, int]:
@@ -108,13 +110,11 @@ class Changes:
         Without the truth there is only the first. Every case counts the same, whatever its fold or
         dataset.
         """
-        changed = self._distance(1)
-        ends = changed.share_interval() if self.first.classes else changed.interval((0, None))
-        rows = {"changed": self._allowing_for_scale(changed.value, *ends)}
+        rows = {"changed": self._changed.table().iloc[0].tolist()}
         if self.first.has_truth:
-            for name, share in {"broken": self._broken(1), "fixed": self._broken(0, 1)}.items():
-                rows[name] = [share.value, *share.share_interval()]
-            rows["gain"] = self._allowing_for_scale(*self._gain())
+            rows["broken"], rows["fixed"] = self._broken.table().to_numpy()[[0, -1]]
+            gain = self.quality.loc["accuracy" if self.first.classes else "rmse"].iloc[2:]
+            rows["gain"] = gain.to_numpy() / (self.first.scale if len(self.tasks) == 1 else 1)
         return pd.DataFrame(rows, ["value", "low", "high"]).T.rename_axis("measure")
 
     @cached_property
@@ -122,7 +122,7 @@ class Changes:
         """How far the probabilities move. Undefined if neither model has any."""
         means = []
         for task in self._pairs.values():
-            shares = [probability_agreement(task.repeat(r).pooled()) for r in range(len(task.fold))]
+            shares = [probability_agreement(one.pooled()) for one in task.repeats()]
             means.append(np.mean([np.nan if own is None else own[0, 0, 1] for own in shares]))
         return np.average(means, weights=[len(task.truth) for task in self.tasks.values()])
 
@@ -141,21 +141,15 @@ class Changes:
         The columns are that `retraining`'s value, the update's `excess`, and the 95% confidence
         interval of the excess from `low` to `high`. Without `noise` the table is empty.
         """
-        measures: dict[str, Callable] = {"changed": self._distance, "broken": self._broken}
-        rows = {}
+        rows, n = {}, len(self.noise)
         for name in self.summary.index[:2] if self.noise else []:
-            update, *others = map(measures[name], range(1, len(self.noise) + 2))
-            values = [other.value for other in others]
-            influence = np.mean([other.influence for other in others], axis=0)
-            excess = update - replace(update, value=float(np.mean(values)), influence=influence)
-            # One more retraining would differ from these as they differ from each other. Each
-            # source of error keeps its own degrees of freedom, as in Banerjee (1961).
-            n = len(values)
-            spread = np.std(values, ddof=1) * np.sqrt(1 + 1 / n) if n > 1 else np.nan
-            margins = np.hypot(excess.interval() - excess.value, stdtrit(n - 1, 0.975) * spread)
-            ends = [excess.value, *(excess.value + margins * [-1, 1])]
-            ends = self._allowing_for_scale(*ends) if name == "changed" else ends
-            rows[name] = [np.mean(values), *ends]
+            every = self._changed if name == "changed" else self._broken[:-1]
+            excess, *ends = every.apply(lambda own: own[0] - own[1:].mean()).table().iloc[0]
+            # One more retraining would differ from these as they differ from each other.
+            others = pd.Series(every.value[1:])
+            spread = stdtrit(n - 1, 1 - ALPHA / 2) * others.std() * np.sqrt(1 + 1 / n)
+            margin = np.hypot(ends[1] - excess, spread)
+            rows[name] = [others.mean(), excess, excess - margin, excess + margin]
         return pd.DataFrame(rows, ["retraining", "excess", "low", "high"]).T.rename_axis("measure")
 
     @cached_property
@@ -199,9 +193,6 @@ class Changes:
             found["worse"] = worse[worse["size"] <= len(self.about) / 2]
         table = pd.concat(found, names=["measure"]).reset_index(0).query("rate > 0")
         table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
-        in_sds, rates = table["measure"] != "worse", ["rate", "low", "high"]
-        ends = [self._allowing_for_scale(*row) for row in table.loc[in_sds, rates].to_numpy()]
-        table.loc[in_sds, rates] = np.reshape(ends, (-1, 3))
         by_rule = [errors[:, finder.select(rule)].mean(axis=1) for rule in table["rule"]]
         means = np.reshape(by_rule, (-1, 2))
         table[["old", "new"]] = 1 - means if self.first.classes else means
@@ -251,47 +242,44 @@ class Changes:
     def _pairs(self) -> dict[str, HeldOut]:
         return {name: task.only([self.old, self.new]) for name, task in self.tasks.items()}
 
-    def _distance(self, row: int, other: int | None = 0) -> CaseMean:
-        return CaseMean.of(self.tasks.values(), lambda one: _gaps(one, row, other)[0], True)
-
-    def _broken(self, row: int, old: int = 0) -> CaseMean:
-        return CaseMean.of(self.tasks.values(), lambda one: _gaps(one, row)[0] > _gaps(one, old)[0])
-
-    def _gain(self) -> list[float]:
-        gain, tasks = self._distance(0, None) - self._distance(1, None), self.tasks
-        if np.isinf(gain.value):  # one model's error overflows
-            return [gain.value] * 3
-        # Agresti and Min add half a case to each kind of change, so that a few prove nothing.
-        more_variance = bool(self.first.classes) / len(gain.influence) ** 2
-        margins = np.abs(gain.interval(more_variance=more_variance) - gain.value)
-        if not any(map(lacks_usable_folds, tasks.values())):  # folds show the luck of training too
-            metric, labels = metrics_for(self.first.kind)[0], positive_classes(tasks)
-            scaled = ((standardised(task), labels[name]) for name, task in tasks.items())
-            folds = [estimate_metrics(task, [metric], label)[metric] for task, label in scaled]
-            margins = np.fmax(margins, combine_tasks(folds, less=self.old)["margin"][1])
-        most = 1 if self.first.classes else np.inf
-        return [gain.value, *np.clip(gain.value + margins * [-1, 1], -most, most)]
+    @cached_property
+    def _scores(self) -> dict[str, Estimate]:
+        if not self.first.has_truth:
+            return {}
+        metrics = min(map(metrics_for, self._pairs.values()), key=len)
+        try:
+            positives = positive_classes(self.tasks, self.positive)
+        except InputError:  # it is a class of the run's other tasks
+            positives = positive_classes(self.tasks)
+        return estimate_scores(self._pairs, metrics, positives, by_size=True)
 
     @cached_property
-    def _scale_factors(self) -> np.ndarray:
-        """The least and the most that a value in SDs could be multiplied by, for the true SD."""
-        if self.first.classes or not self.first.has_truth:
-            return np.ones(2)
-        sd = CaseMean.of(self.tasks.values(), lambda one: one.truth - one.truth.mean(), True)
-        return sd.value / sd.interval((0, None))[::-1]
+    def _changed(self) -> Estimate:
+        """From the old model to the new one, and then to each retraining."""
 
-    def _allowing_for_scale(self, value: float, low: float, high: float) -> list[float]:
-        """Widen an interval in SDs of the target, since the SD is an estimate too.
+        def distances(one: HeldOut) -> Iterator[tuple]:
+            for gaps in (_gaps(one, row, 0)[0] for row in range(1, len(one.algorithms))):
+                rms = None if one.classes else np.sqrt(np.mean(gaps**2))
+                yield rms, gaps if rms is None else gaps**2 / (2 * rms or 1)
 
-        The two errors combine as in Zou and Donner's MOVER, and neither end changes its sign.
-        """
-        if not np.isfinite(value):
-            return [value, low, high]
-        factors = self._scale_factors
-        down, up = np.sort(value * factors) - value
-        low = np.maximum(value - np.hypot(value - low, down), np.min(low * factors))
-        high = np.minimum(value + np.hypot(high - value, up), np.max(high * factors))
-        return [value, low, high]
+        return self._over_cases(distances, is_share=bool(self.first.classes))
+
+    @cached_property
+    def _broken(self) -> Estimate:
+        """By the new model, then by each retraining, and last what the new model fixes."""
+
+        def shares(one: HeldOut) -> list[tuple]:
+            old, *others = (_gaps(one, row)[0] for row in range(len(one.algorithms)))
+            return [(None, own) for own in [*(new > old for new in others), others[0] < old]]
+
+        return self._over_cases(shares, is_share=True)
+
+    def _over_cases(self, measure: Callable, is_share: bool) -> Estimate:
+        """Every case counts the same, and numbers are in SDs of their target."""
+        tasks = list(map(standardised, self.tasks.values()))
+        each = [over_cases(task, map(measure, task.repeats())) for task in tasks]
+        found = combined(each, [len(task.truth) for task in tasks])
+        return replace(found, limits=(0, 1 if is_share else np.inf), is_share=is_share)
 
 
 def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:

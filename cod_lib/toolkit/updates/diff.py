@@ -7,7 +7,6 @@ from itertools import chain, repeat
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from cod_lib.core.errors import join_names
 from cod_lib.core.units import PERCENT, format_number
@@ -98,13 +97,11 @@ def _verdict(diff: Changes) -> Iterator[str]:
         yield "That metric cannot compare these two, so choose another (`metric`)."
     if _outcome(diff) == "Worse":
         return
-    # Several metrics are looked at, so each interval is stretched by Bonferroni's correction.
     others = diff.quality.drop(diff.deciding_metric)
-    stretch = ndtri(0.025 / max(1, len(others))) / ndtri(0.025)
-    is_worse = others["gain"] + stretch * (others["high"] - others["gain"]) < 0
     it_is = chain(["But it is"], repeat("It is also"))
-    if is_worse.any():
-        yield f"{next(it_is)} clearly worse in {join_names(_old_and_new(others[is_worse]), 9)}."
+    if diff.worse_in:
+        worse = _old_and_new(others.loc[diff.worse_in])
+        yield f"{next(it_is)} clearly worse in {join_names(worse, 9)}."
     if len(falls := others[(others.index == "auc") & (others["gain"] < 0) & others["high"].isna()]):
         yield f"It scores lower in {_old_and_new(falls)[0]}, on too few cases to rule out chance."
     if (part := diff.both_answered) and _outcome(part) == "Worse":

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr, ndtri, stdtr, stdtrit
+from scipy.special import entr, ndtri, stdtr
 
-from cod_lib.measures.uncertainty import wilson_interval
+from cod_lib.measures.uncertainty import Estimate
 from cod_lib.toolkit.updates.conditions import FEWEST_ROWS, Nominal, Ordered, binned_columns
 
 _FEWEST_GROUPS = 3
@@ -139,12 +139,11 @@ def _z_over_zero(values: np.ndarray, groups: np.ndarray) -> float:
 
 
 def _interval(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The mean, and Wilson's interval on the values' range, for the effective sample size."""
-    least, span, number = values.min(), np.ptp(values), _effective_sample_size(groups[rows])
-    y = (values - least) / span
-    p, variance = y[rows].mean(), np.sum(_jackknife(y, rows, groups) ** 2)
-    n = p * (1 - p) / variance if np.ptp(y[rows]) and variance > 1e-30 else number
-    return least + span * np.array([p, *wilson_interval(p, n, stdtrit(number - 1, 0.975))])
+    """The mean, and its interval within the range of the values."""
+    own, limits = values[rows], (values.min(), values.max())
+    influence = np.bincount(pd.factorize(groups[rows])[0], own - own.mean()) / len(own)
+    mean = Estimate(own.mean(), influence, limits, 1 / len(own), is_share=True)
+    return mean.table().to_numpy()[0]
 
 
 class _Condition(NamedTuple):

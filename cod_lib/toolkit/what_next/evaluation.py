@@ -9,14 +9,7 @@ import pandas as pd
 
 from cod_lib.core.averages import mean_over_tasks
 from cod_lib.core.errors import InputError
-from cod_lib.measures.pairs import ratio
-from cod_lib.measures.uncertainty import (
-    FEWEST_TASKS,
-    confidence_interval,
-    error_and_skewness,
-    jackknife_deviations,
-    jackknife_tasks,
-)
+from cod_lib.measures.uncertainty import over_tasks
 from cod_lib.toolkit.what_next.forecasting import PastResults, forecast, scenarios
 
 # From the accuracies of those tried, by name, and the past tasks: the algorithm to try next.
@@ -141,7 +134,7 @@ def _search(
 
 
 def summarise_regrets(table: pd.DataFrame, same_as: Mapping[str, str]) -> pd.DataFrame:
-    """Average the regrets, with 95% confidence intervals by the jackknife over datasets.
+    """Average the regrets, with 95% confidence intervals for datasets like these.
 
     Parameters
     ----------
@@ -160,21 +153,12 @@ def summarise_regrets(table: pd.DataFrame, same_as: Mapping[str, str]) -> pd.Dat
     early = table[[1, 2, 3]].mean(axis=1).unstack("strategy", sort=False)
     if MEAN_RANK not in early:
         raise InputError(f"Savings are measured against {MEAN_RANK!r}, so keep that strategy.")
-    mean, reference = early.mean().to_numpy(), early[MEAN_RANK].mean() or np.nan
-    samples = jackknife_tasks(early.index, same_as) @ early.to_numpy()
-    references = samples[:, [early.columns.get_loc(MEAN_RANK)]]
-    (error, skewness), (of_ratio, _), (of_difference, lean) = (
-        error_and_skewness(jackknife_deviations(replicates))
-        for replicates in (samples, ratio(samples, references), (references - samples) / reference)
-    )
-    degrees = len(samples) - 1 if len(samples) >= FEWEST_TASKS else np.nan
-    low, high = confidence_interval(mean, error, degrees, (0, None), skewness)
-    # At least the error of the difference, so that no verdict is bolder than a paired t-test.
-    saving, error = 1 - mean / reference, np.maximum(of_ratio, of_difference)
-    least, most = confidence_interval(saving, error, degrees, skewness=lean).clip(max=1)
-    columns = {"early": mean, "early_low": low, "early_high": high}
-    columns |= {"saving": saving, "saving_low": least, "saving_high": most}
-    return table.groupby("strategy", sort=False).mean().join(pd.DataFrame(columns, early.columns))
+    means = over_tasks(dict(early.iterrows()), same_as)
+    excess = means.minus(list(early).index(MEAN_RANK)).table(early.columns)
+    saving = (-excess[["mean", "high", "low"]] / (early[MEAN_RANK].mean() or np.nan)).clip(upper=1)
+    parts = {"early": means.table(early.columns, (0, np.inf)), "saving": saving}
+    named = [own.set_axis([n, f"{n}_low", f"{n}_high"], axis=1) for n, own in parts.items()]
+    return table.groupby("strategy", sort=False).mean().join(named)
 
 
 def coverage(cases: list[Case], baselines: Mapping[str, float] | None = None) -> float:

@@ -1,11 +1,10 @@
 """Whether the verdict on a blend can be trusted, and how quick it is.
 
-python -m benchmarks.blending copies|greedy|speed|leak|fresh [FIRST_SEED]
+python -m benchmarks.blending copies|greedy|speed|leak [FIRST_SEED]
 """
 
 import sys
 import time
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -18,14 +17,10 @@ from cod_lib.core.held_out import HeldOut
 from cod_lib.core.prediction_types import Numbers
 from cod_lib.experiment.fitting.splits import assign_folds
 from cod_lib.experiment.models.naming import make_algorithm
-from cod_lib.measures.metrics import LabelMetrics
 from cod_lib.toolkit.blending import best_weights, blend
 
 QUICK = ["NB", "NBi", "wLgstc", "wSMO", "w1NN", "w5NN", "DTg", "wJ48"]
 SMALL = "bupa dermat ecoli glass iono newthy pima sonar sthear wine".split()  # noqa: SIM905
-# Tasks with patterns to spare. A number is a rare class, by its rank from the rarest, to set
-# against the rest.
-LARGE = [("ann", 1), ("stsati", 0), ("segm", 2), ("stsati", 1), ("splice", None), ("segm", None)]
 
 
 def from_probabilities(scores, truth, fold):
@@ -59,13 +54,13 @@ def copies(first):
         "10 copies, noise 0.3": [0.3] * 10,
     }
     table = {}
-    for kind in ("probabilities", "numbers"):
+    for kind, loss in {"probabilities": "brier", "numbers": "rmse"}.items():
         for patterns in (200, 2000):
             table[kind, patterns] = {
                 case: 100
                 * np.mean(
                     [
-                        blend(noisy_copies(kind, noise, patterns, seed)).summary["worth_it"]
+                        blend(noisy_copies(kind, noise, patterns, seed), loss).summary["worth_it"]
                         for seed in range(first, first + 200)
                     ]
                 )
@@ -173,7 +168,7 @@ def speed(first):
         )
 
 
-def nested_gain(task, scores, truth, fold):
+def nested_gain(task, scores, truth, fold, rival):
     """The choices for a fold come from models that never saw it."""
     inner = np.zeros((10, *scores.shape))
     for a, b in combinations(range(10), 2):
@@ -184,7 +179,7 @@ def nested_gain(task, scores, truth, fold):
         known = errors_of(inner[number], truth)[:, fold != number].reshape(len(QUICK), -1)
         squares = Numbers.distances(np.vstack([0 * known[0], known])) ** 2
         errors = errors_of(scores, truth)[:, fold == number]
-        single += (errors[squares[0, 1:].argmin()] ** 2).sum()
+        single += (errors[rival] ** 2).sum()
         mixed += (np.tensordot(best_weights(squares), errors, 1) ** 2).sum()
     return 1 - mixed / single, mixed / len(fold)
 
@@ -195,8 +190,8 @@ def leak(first):
         for seed in range(first, first + 3):
             task = load_task(name)
             held_out = cross_validated(task, seed)
-            stored = blend(from_probabilities(*held_out)).summary
-            gain, loss = nested_gain(task, *held_out)
+            found = blend(from_probabilities(*held_out), "brier")
+            stored, (gain, loss) = found.summary, nested_gain(task, *held_out, int(found.best))
             rows[name, seed] = [
                 stored["gain"],
                 gain,
@@ -210,55 +205,8 @@ def leak(first):
         print(f"{column}: {with_interval(table[column])}")
 
 
-def fresh(first):
-    """Take the verdict from 500 patterns, then try the blend on all the others."""
-    rows = {}
-    for name, rare in LARGE:
-        task = load_task(name)
-        if rare is not None:
-            is_rare = (
-                task.y == task.y.value_counts().sort_index().sort_values(kind="stable").index[rare]
-            )
-            task = replace(task, y=is_rare.astype("category"))
-            name = f"{name}, {is_rare.mean():.1%}"
-        for seed in range(first, first + 10):
-            rows[name, seed] = _on_fresh_patterns(task, seed)
-    table = pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows))
-    print(table.groupby(level=0, sort=False).mean(numeric_only=True).round(3).to_string())
-    for said, real in [("worth it", "fresh gain"), ("F-score said", "fresh F-score gain")]:
-        outcomes = {"cases": "size", "mean": "mean", "blend won": lambda gain: (gain > 0).sum()}
-        print(f"\n{real}\n{table.groupby(said)[real].agg(**outcomes).round(3).to_string()}")
-    print(f"\nOf {len(table)} intervals\n{table[['held', 'F-score held']].sum().to_string()}")
-
-
-def _on_fresh_patterns(task, seed):
-    train = np.random.default_rng(seed).permutation(len(task.y)) < 500
-    sample = replace(task, X=task.X[train], y=task.y[train])
-    found = blend(from_probabilities(*cross_validated(sample, seed)), "f_score")
-    scores, truth = predict(task, train, ~train), task.y.cat.codes.to_numpy()[~train]
-    counted = np.arange(scores.shape[2]) if scores.shape[2] > 2 else np.array([1])
-    mixed, single, rival = (
-        LabelMetrics(own.argmax(axis=1), truth, own, counted)
-        for own in (
-            np.tensordot(found.weights, scores, 1),
-            scores[int(found.best)],
-            scores[int(found.best_in_metric)],
-        )
-    )
-    gain, own = 1 - mixed.brier() / single.brier(), found.in_metric
-    return {
-        **found.summary[["gain", "low", "high"]],
-        "worth it": found.summary["worth_it"],
-        "fresh gain": gain,
-        "held": found.summary["low"] <= gain <= found.summary["high"],
-        "F-score said": "better" if own.low > 0 else "worse" if own.high < 0 else "tie",
-        "fresh F-score gain": (in_f_score := mixed.f_score() - rival.f_score()),
-        "F-score held": own.low <= in_f_score <= own.high,
-    }
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (copies, greedy, speed, leak, fresh)}
+    parts = {part.__name__: part for part in (copies, greedy, speed, leak)}
     if not sys.argv[1:] or sys.argv[1] not in parts:
         sys.exit(__doc__)
     with threadpool_limits(1):

@@ -1,9 +1,10 @@
-"""Simulate every interval and verdict that cod-lib prints, against a known truth.
+"""Simulate every interval and verdict that cod-lib prints, where all the models are equally good.
 
 Usage: python -m benchmarks.coverage [TRIALS [TABLE ...]]
 
 A 95% interval should cover the truth in at least 92% of the trials, and a false verdict should come
 in at most 6%. A trial that says "too few to tell" is no miss, and the tables say how often it is.
+`benchmarks.verdicts` does the same on real fits, and also asks what is found.
 """
 
 import sys
@@ -14,15 +15,11 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-from cod_lib.measures.estimates import estimate_metrics, metric_intervals
-from scipy.special import ndtr
 
-from benchmarks._worlds import WEAKER, World
-from cod_lib import core, measures
-from cod_lib.core.prediction_types import Numbers
-from cod_lib.measures.metrics import metrics_for
-from cod_lib.measures.scores import fold_values
-from cod_lib.measures.significance import ALPHA, compare_all_pairs
+from cod_lib.measures.metrics import higher_is_better, metrics_for
+from cod_lib.measures.scores import estimate_scores
+from cod_lib.measures.significance import p_of_being_best
+from cod_lib.measures.uncertainty import ALPHA
 from cod_lib.toolkit import blending, ranking, similarity, updates, what_next
 
 MOST_MISSES, MOST_FALSE_VERDICTS = 0.08, 0.06
@@ -39,8 +36,8 @@ def misses(low: float, high: float, truth: float) -> float:
 @cache
 def true_values(world: World) -> dict[str, float]:
     everyone = world.population
-    metrics, tasks = metrics_for(everyone.kind, everyone.truth), {"": everyone}
-    scores = fold_values(everyone, "1", metrics, everyone.truth)[:2].mean(axis=(0, 1, 2))
+    metrics, tasks = metrics_for(everyone), {"": everyone}
+    scores = [own.value[:2].mean() for own in estimate_scores(tasks, metrics, {"": "1"}).values()]
     update = updates.Diff(tasks, "m0", WEAKER, positive="1" if everyone.classes else None)
     changes = {**update.summary["value"], **update.quality["gain"].add_prefix("gain in ")}
     pair = measures.pair_table(tasks).iloc[0]
@@ -51,20 +48,11 @@ def one_task(world: World, seed: int) -> Iterator[tuple[str, float]]:
     truths, drawn = true_values(world), world.draw(seed)
     task = drawn.only(drawn.algorithms[:-1])
     positive = "1" if drawn.truth.any() else "0"
-    metrics = metrics_for(task.kind, world.population.truth)
-    for metric, estimate in estimate_metrics(task, metrics, positive).items():
-        _, low, high = metric_intervals([task], [estimate], metric).iloc[0]
-        yield metric, misses(low, high, truths[metric])
-        p = compare_all_pairs([task], [estimate], metric)["p"].to_numpy()
-        p = p[np.triu_indices(len(p), k=1)]
-        # Holm's correction rejects something just when Bonferroni's does.
-        yield f"{FALSE}some model is worse in {metric}", float((p * len(p) < ALPHA).any())
-    if task.classes:
-        yield (
-            f"{FALSE}McNemar's test",
-            float(measures.mcnemar({"": task.only(["m0", "m1"])})["p"].iloc[0] < ALPHA),
-        )
-
+    metrics = metrics_for(world.population)
+    for metric, scores in estimate_scores({"": task}, metrics, {"": positive}).items():
+        yield metric, misses(*scores.table().iloc[0, 1:], truths[metric])
+        p = p_of_being_best(scores, higher_is_better(metric))
+        yield f"{FALSE}some model is worse in {metric}", float(p.min() < ALPHA)
     yield from _likeness(similarity.likeness({"": task}), truths)
     if world.models == 2:
         yield from _update(drawn, metrics, positive if task.classes else None, truths)
@@ -90,26 +78,18 @@ def _likeness(found, truths) -> Iterator[tuple[str, float]]:
             "a model's mean relative_cod",
             misses(*models.loc["m0", ["low", "high"]], truths["relative_cod"]),
         )
-        verdict = similarity.which_are_alike(found, core.Unit("COD", "%"))
-        yield (
-            f"{FALSE}one pair is the most alike",
-            float("As alike" not in str(verdict.about("alike"))),
-        )
         yield f"{FALSE}some model is less central", float(not models["tied_first"].all())
-        yield f"{FALSE}one model stands apart", float(models["tied_last"].sum() == 1)
 
 
 def leaderboard(world: World, seed: int) -> Iterator[tuple[str, float]]:
     """The ranking as a user gets it, with its own choice of metric and its baseline."""
     drawn = world.draw(seed)
     board = ranking.leaderboard({"": drawn.only(drawn.algorithms[:-1])})
-    is_worse = board.table["p_vs_best"] < ALPHA
     if world.separation:
-        yield f"{FALSE}the ranking calls a model worse", float(is_worse.drop("baseline").any())
+        is_worse = board.standing.str.startswith("worse")  # in the metric, or in the second measure
+        yield f"{FALSE}the ranking calls a model worse", float(is_worse.any())
     else:
-        leads = board.over_baseline
-        beats = is_worse["baseline"] or ((leads["mean"] > 0) & (leads["p"] < ALPHA)).any()
-        yield f"{FALSE}a useless model beats the baseline", float(beats)
+        yield f"{FALSE}a useless model beats the baseline", float(len(board.weak) < world.models)
 
 
 def retrainings(count: int, seed: int) -> Iterator[tuple[str, float]]:
@@ -254,21 +234,15 @@ def _over_all_tasks() -> pd.Series:
 def many_tasks(count: int, seed: int) -> Iterator[tuple[str, float]]:
     tasks, truths, random = _tasks(count, seed), _over_all_tasks(), np.random.default_rng(seed)
     yield from _likeness(similarity.likeness(tasks), truths)
-    by_task = {name: core.task_cod(task) for name, task in tasks.items()}
-    samples = list(measures.resample_tasks(by_task, {}, 100))
-    _, low, high = measures.cod_intervals(by_task, samples).iloc[0]
-    yield "cod, in notebook 07", misses(low, high, truths["cod"])
-    family = measures.cohesion(core.mean_over_tasks(by_task), samples, {"m0": "f", "m1": "f"}).iloc[
-        0
-    ]
+    distances = measures.over_tasks({name: core.task_cod(task) for name, task in tasks.items()})
+    models = next(iter(tasks.values())).algorithms
+    family = measures.cohesion(distances, models, {"m0": "f", "m1": "f"}).iloc[0]
     yield "a family's cohesion", misses(family["low"], family["high"], 1)
 
     # The ranking's interval is for these very tasks.
-    estimates = [
-        estimate_metrics(task, ["accuracy"], "1")["accuracy"] for task in list(tasks.values())[:5]
-    ]
+    five = dict(list(tasks.items())[:5])
     worlds = _task_worlds(np.random.default_rng(seed), count)[:5]
-    _, low, high = metric_intervals(list(tasks.values())[:5], estimates, "accuracy").iloc[0]
+    _, low, high = ranking.leaderboard(five).table.loc["m0", "mean":"high"]
     yield (
         "accuracy, over five tasks",
         misses(low, high, np.mean([ndtr(w.separation / 2) for w in worlds])),
@@ -329,6 +303,8 @@ TABLES: dict[str, dict[str, Trial]] = {
             "20 models, 10 folds": World(1000, models=20, folds=10),
             "20 models, 3 folds": World(150, models=20, folds=3),
             "20 regressors": World(1000, models=20, target="normal"),
+            "20 models, 2% rare": World(3000, models=20, rare=0.02),
+            "20 models, 50 groups": World(500, models=20, group_size=10),
             "20 useless models": World(1000, models=20, separation=0),
         },
     ),

@@ -17,6 +17,7 @@ from cod_lib.experiment.needs import NEEDS, REMEDIES, unmet_needs
 from cod_lib.experiment.run import Run
 from cod_lib.reading.parameters import assigned_names
 from cod_lib.settings import Judging, options_of
+from cod_lib.toolkit.findings import interval_text
 
 __all__ = [
     "NEEDS",
@@ -29,6 +30,7 @@ __all__ = [
     "rest_needs",
     "say",
     "start",
+    "with_interval",
 ]
 
 
@@ -190,6 +192,25 @@ def number(value: float, form: str = ".2f") -> str:
     ('26%', 'undefined')
     """
     return "undefined" if pd.isna(value) else format(value, form)
+
+
+def with_interval(row: pd.Series, form: str = ".1%") -> str:
+    """Write an estimate and its confidence interval for a sentence.
+
+    Parameters
+    ----------
+    row : Series
+        With the `mean`, `low` and `high`.
+    form : str
+        A format for each.
+
+    Returns
+    -------
+    str
+        Such as "12.0% (95% CI 9.5% to 14.5%)".
+    """
+    ends = interval_text(row["low"], row["high"], lambda end: number(end, form), "datasets")
+    return f"{number(row['mean'], form)} ({ends})"
 
 
 def percent(fractions: pd.DataFrame | pd.Series, decimals: int = 1) -> pd.DataFrame | pd.Series:

@@ -38,7 +38,9 @@ def main(
         span = f"{row['low']:.1%}-{row['high']:.1%}"
         print(f"{marker:<8}{row['expected_accuracy']:>8.1%}  {span:<15}{row['reason']}")
     if known:
-        print("\nThe ranges held 8 times in 10 on new UCI datasets, but only 7 on others.")
+        print(
+            "\nThe ranges are set to hold 8 times in 10 on the least favourable collection we have."
+        )
     if baseline and min([*known.values(), *advice["low"]]) <= baseline:
         print(
             f"\nAlways naming the commonest class gets {baseline:.1%}. You can fall back on that, "

@@ -37,8 +37,8 @@ def apply_threshold(tasks: Mapping[str, HeldOut], given: Judging) -> dict[str, H
     for name, task in tasks.items():
         if is_cut:
             require_two_classes(name, len(true_classes(task)))
-        elif len(true_classes(task)) < 2:
-            raise InputError(f"`miss_cost` needs two classes or more, which {name} lacks.")
+        elif not task.classes:
+            raise InputError("`miss_cost` is for classes, and these predictions are numbers.")
     labels = positive_classes(tasks, given.positive)
     return {name: _relabelled(task, labels[name], given) for name, task in tasks.items()}
 
@@ -67,7 +67,7 @@ def _has_answer(task: HeldOut, labels: np.ndarray) -> np.ndarray:
 
 def _relabelled(task: HeldOut, positive: str, given: Judging) -> HeldOut:
     yes = task.classes.index(positive)
-    others = np.array([task.classes.index(k) for k in true_classes(task) if k != positive])
+    others = np.array([task.classes.index(k) for k in true_classes(task) if k != positive], int)
     shuffle = np.random.default_rng(0).permutation(len(task.truth))  # a file may be sorted by class
     predicted, unscored, parts = task.predicted.copy(), dict[str, None](), task.fold.astype(int)
     is_by_cost = given.threshold is None and given.flag_share is None
@@ -76,7 +76,7 @@ def _relabelled(task: HeldOut, positive: str, given: Judging) -> HeldOut:
     for repeat, row in np.ndindex(predicted.shape[:2]):
         name, labels = task.algorithms[row], predicted[repeat, row]
         scores = (task.scores if given.threshold is None else task.probabilities)(name, repeat)
-        if scores is None:
+        if scores is None or not len(others):
             unscored[name] = None
             continue
         rows = shuffle[((task.fold[repeat] >= 0) & _has_answer(task, labels))[shuffle]]
@@ -88,7 +88,7 @@ def _relabelled(task: HeldOut, positive: str, given: Judging) -> HeldOut:
         raise InputError(
             f"No model has {lacking} to apply a threshold to. To import some, see `probabilities`."
         )
-    if unscored:
+    if unscored and not is_by_cost:
         warn(f"These have no {lacking}, and keep their own labels: {', '.join(unscored)}.")
     if not given.miss_cost:
         return replace(task, predicted=predicted)

@@ -120,7 +120,9 @@ class Estimate:
         DataFrame
             The `mean`, `low` and `high`. The last two are NaN if there are too few to tell.
         """
-        ends = np.where(self.too_few | self.hangs_on_one, np.nan, self._ends(*limits or self.limits))
+        ends = np.where(
+            self.too_few | self.hangs_on_one, np.nan, self._ends(*limits or self.limits)
+        )
         columns = np.reshape([self.value, *ends], (3, -1)).T
         return pd.DataFrame(columns, index, ["mean", "low", "high"])
 

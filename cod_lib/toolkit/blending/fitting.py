@@ -25,6 +25,7 @@ from cod_lib.toolkit.blending.result import Blend, Gain
 from cod_lib.toolkit.findings import Finding
 from cod_lib.toolkit.ranking.comparing import leaderboard
 
+_FEWEST_CASES = 20  # for an interval
 _BLOCK = 2**13  # cases at a time, so that the work stays in the cache
 _ROUNDING = 1e-10  # a relative difference this small is none
 _WILD = 1e70  # a prediction this large is as useless as any larger, whose square would overflow
@@ -71,6 +72,8 @@ def blend(
     squares = mean["squares"]
     losses = over_cases(task, ([(None, own) for own in r["losses"]] for r in repeats))
     scores = estimate_scores({"": _beside(task, best, repeats)}, [metric], labels)[metric]
+    if len(task.truth) < _FEWEST_CASES:
+        losses, scores = (replace(own, too_few=True) for own in (losses, scores))
     names, weights = pd.Index(task.algorithms, name="algorithm"), best_weights(squares)
     gain, in_metric = _relative(losses[[0, 1]]), _gain(scores, higher_is_better(metric))
     # Useless models gain by averaging out their noise, and still do not beat a constant answer.

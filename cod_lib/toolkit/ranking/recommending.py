@@ -97,12 +97,11 @@ def thresholds_to_use(
     if thresholds.isna().all():
         return Finding("thresholds", costs, "The models' labels are judged as they are.", _AT)
     each = [f"{name} {threshold_text(value)}" for name, value in thresholds.dropna().items()]
-    return Finding(
-        "thresholds",
-        f"Flag a case from this score up: {join_names(each, 30)}.",
-        f"{costs} Each model's cost is that of thresholds which were chosen on other cases.",
-        _AT,
-    )
+    costs += " The expected costs are those of thresholds that were chosen on other cases."
+    if len(unscored := thresholds.index[thresholds.isna()]):
+        costs += f" These have no scores, and keep their labels: {join_names(unscored)}."
+    answer = f"Flag a case from this score up: {join_names(each, 30)}."
+    return Finding("thresholds", answer, costs, _AT)
 
 
 def threshold_text(value: float) -> str:

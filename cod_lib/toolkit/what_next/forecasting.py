@@ -12,6 +12,9 @@ import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
 RANGE = (0.1, 0.9)
+# The past tasks are all from one collection. This is the least factor, in tenths, at which the
+# ranges hold on the least favourable one that we have: see docs/advice.md.
+_WIDENING = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +84,7 @@ def forecast(tried: pd.Series, past: PastResults, baseline: float = 0) -> pd.Dat
     tried = tried.clip(lower=baseline)
     scores = scenarios(tried, past)
     expected = scores.mean(axis=0)
+    scores = expected + _WIDENING * (scores - expected)
     # With Weibull's positions the range holds a new task as often as it claims, even from 30.
     ends = np.quantile(scores, RANGE, axis=0, method="weibull")
     accuracies = inverse_arcsine(np.vstack([expected, ends])).clip(min=baseline)

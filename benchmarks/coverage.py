@@ -15,7 +15,11 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
+from benchmarks._worlds import WEAKER, World
+from cod_lib import core, measures
+from cod_lib.core.prediction_types import Numbers
 from cod_lib.measures.metrics import higher_is_better, metrics_for
 from cod_lib.measures.scores import estimate_scores
 from cod_lib.measures.significance import p_of_being_best

@@ -38,9 +38,7 @@ def main(
         span = f"{row['low']:.1%}-{row['high']:.1%}"
         print(f"{marker:<8}{row['expected_accuracy']:>8.1%}  {span:<15}{row['reason']}")
     if known:
-        print(
-            "\nThe ranges are set to hold 8 times in 10 on the least favourable collection we have."
-        )
+        print("\nThe ranges hold 8 times in 10 on the hardest datasets that we have tried.")
     if baseline and min([*known.values(), *advice["low"]]) <= baseline:
         print(
             f"\nAlways naming the commonest class gets {baseline:.1%}. You can fall back on that, "

@@ -52,7 +52,8 @@ def _step_down(scores: Estimate, steps: list[tuple]) -> np.ndarray:
     largest, pairs, adjusted = np.zeros(_DRAWS), 0, np.ones(len(factor))
     for model, rivals, p in steps[::-1]:
         spread = np.linalg.norm(factor[rivals] - factor[model], axis=1, keepdims=True)
-        t = np.abs(noise[rivals] - noise[model]) / np.where(spread > 0, spread, np.inf)
+        is_copy = spread <= 1e-9 * np.linalg.norm(factor[model])
+        t = np.abs(noise[rivals] - noise[model]) / np.where(is_copy, np.inf, spread)
         largest, pairs = np.fmax(largest, np.fmax.reduce(t)), pairs + len(rivals)
         by_chance = (1 + np.sum(largest >= -ndtri(p / 2))) / (1 + _DRAWS)
         adjusted[model] = np.clip(by_chance, p, p * pairs)  # it lies between these exactly

@@ -25,7 +25,7 @@ FEWEST = 5  # cases, groups, datasets or errors, from which to estimate a standa
 # The variance that a training case brings, beside that of a tested one. Real fits support it: see
 # `luck_of`.
 LUCK_OF_TRAINING = 0.4
-_MOST_UNITS = 2000  # more are dealt into this many blocks, so that memory does not grow with them
+_MOST_UNITS = 10_000  # more are dealt into this many blocks, so that memory does not grow with them
 _FEW_DIFFERENCES = 25  # under which McNemar's exact test has a say
 _PARTS, _MOST_PARTS = 10, 20
 
@@ -120,9 +120,8 @@ class Estimate:
         DataFrame
             The `mean`, `low` and `high`. The last two are NaN if there are too few to tell.
         """
-        ends = np.where(
-            self.too_few | self.hangs_on_one, np.nan, self._ends(*limits or self.limits)
-        )
+        is_unknown = self.too_few | self.hangs_on_one
+        ends = np.where(is_unknown, np.nan, self._ends(*limits or self.limits))
         columns = np.reshape([self.value, *ends], (3, -1)).T
         return pd.DataFrame(columns, index, ["mean", "low", "high"])
 

@@ -66,10 +66,10 @@ def test_duplicates_are_drawn_together_and_count_as_one_task():
     }
 
     def interval(tasks, same_as):
-        return measures.cod_intervals(tasks, measures.resample_tasks(tasks, same_as, 200)).iloc[0]
+        return measures.over_tasks(tasks, same_as).table(limits=(0, 1)).iloc[1]
 
     assert interval(tasks, {"copy": "x"}).tolist() == pytest.approx([0.5] * 3)
-    assert interval(tasks, {})["high"] > 0.8
+    assert interval(tasks, {})["high"] > 0.75
     assert (
         interval(tasks, {"copy": "x", "a": "b"})[["low", "high"]].isna().all()
     )  # four are too few

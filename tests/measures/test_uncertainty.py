@@ -11,7 +11,10 @@ import cod_lib
 from benchmarks import coverage
 from benchmarks._worlds import World
 from cod_lib import InputError, compare_predictions, core, measures
-from cod_lib.measures.uncertainty import confidence_interval, wilson_interval
+from cod_lib.measures.metrics import metrics_for
+from cod_lib.measures.scores import estimate_scores
+from cod_lib.measures.significance import p_of_being_best
+from cod_lib.measures.uncertainty import wilson_interval
 from cod_lib.toolkit import ranking, similarity
 
 pytestmark = pytest.mark.filterwarnings("ignore::cod_lib.core.InputWarning")
@@ -29,7 +32,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::cod_lib.core.InputWarning")
     ],
 )
 def test_a_short_run_of_the_benchmark(table, column, trials):
-    """So few trials can only catch a method that is far off, as the ones before these were."""
+    """So few trials can only catch a method that is far off, and `make coverage` has many more."""
     wrong = coverage.simulate(coverage.TABLES[table][column], trials)["wrong"] * trials
     allowed = stats.binom.ppf(0.999, trials, 0.05)
     assert wrong[wrong > allowed].to_dict() == {}
@@ -42,9 +45,68 @@ def test_wilsons_interval_is_scipys_but_within_three_cases_of_an_end():
     assert wilson_interval(1 / 200, 200, 1.96)[0] == pytest.approx(-np.log(0.95) / 200)
 
 
-def test_a_skewed_estimate_gets_chebyshevs_bound_on_its_long_side():
-    assert confidence_interval(10, 1, 1e9, skewness=0.1) == pytest.approx([8.04, 11.96], abs=0.001)
-    assert confidence_interval(10, 1, 1e9, skewness=-0.5) == pytest.approx([5.53, 11.96], abs=0.01)
+@pytest.mark.parametrize("classes", [2, 3, 0])
+def test_each_metrics_standard_error_is_the_jackknifes(classes):
+    world = World(300, classes=classes, rare=0.3) if classes else World(300, target="normal")
+    task = world.draw(0).only(["m0"])
+    task = task if classes else replace(task, truth=task.truth + 9, predicted=task.predicted + 9)
+    task = replace(task, costs=1 - np.eye(classes) + np.eye(classes, k=-1) if classes else None)
+    metrics = metrics_for(task)
+    found = estimate_scores({"t": task}, metrics, {"t": "1"})
+    rest = (task.take(np.delete(np.arange(300), row)) for row in range(300))
+    without = [measures.fold_scores({"t": own}, "1" if classes else None)["value"] for own in rest]
+    expected = np.std(without, axis=0) * np.sqrt(299)
+    errors = [found[name].error.item() for name in metrics]
+    assert errors == pytest.approx(expected, rel=0.03)
+    assert len(metrics) == (10 if classes else 4)
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(4, 0), (5, 0), (6, 0), (8, 1), (9, 2), (11, 3)])
+def test_on_a_few_differing_cases_the_verdict_is_mcnemars(wins, losses):
+    truth, rows = np.arange(400) % 2, np.arange(400)
+    table = pd.DataFrame({"old": truth ^ (rows < wins), "new": truth ^ (rows >= 400 - losses)})
+    result, exact = compare_predictions(table, truth), stats.binomtest(wins, wins + losses).pvalue
+    p = result.ranking.at["old", "p_vs_best"]
+    assert exact - 1e-9 <= p <= exact + 0.015
+    assert result.diff("old", "new").verdict.startswith("Better") == (p < 0.05) == (exact < 0.05)
+
+
+def test_folds_widen_an_interval_by_a_fifth_and_small_training_sets_by_more():
+    task = World(2000).draw(0)
+    folded = replace(task, fold=np.arange(2000)[None] % 10)
+    errors = [
+        estimate_scores({"t": own}, ["accuracy"], {"t": "1"})["accuracy"].error[0]
+        for own in (task, folded, replace(folded, training_size=400))
+    ]
+    assert np.divide(errors, errors[0]) == pytest.approx([1, 1.2, 3**0.5], abs=0.003)
+
+
+def test_the_largest_t_is_that_of_tukeys_range_for_independent_models():
+    influence = np.random.default_rng(0).normal(size=(10_000, 6)) / 100
+    scores = measures.Estimate(np.array([0, 0, 0, 0, 0, -4.2]), influence)
+    p = p_of_being_best(scores)
+    assert p[-1] == pytest.approx(stats.studentized_range.sf(4.2, 6, np.inf), abs=0.008)
+    assert p[:-1].tolist() == [1] * 5
+
+
+def test_near_copies_cost_the_test_little_power():
+    """Bonferroni's correction would count each copy as a model, and find nothing."""
+    random = np.random.default_rng(0)
+    influence = random.normal(size=(5000, 2)).repeat([1, 19], axis=1) / 100
+    influence[:, 2:] = influence[:, [1]]
+    scores = measures.Estimate(np.array([-2.4, *[0] * 19]), influence)
+    assert p_of_being_best(scores)[0] == pytest.approx(2 * stats.norm.sf(2.4), abs=0.007)
+
+
+def test_an_interval_over_datasets_is_students_and_a_share_stays_a_share():
+    values = dict(zip("abcdef", [0.99, 0.98, 1.0, 0.5, 0.97, 0.9], strict=True))
+    found = measures.over_tasks(values)
+    assert found.error == pytest.approx(stats.sem(list(values.values())))
+    assert found.table()["high"].item() > 1 > found.table(limits=(0, 1))["high"].item()
+    assert measures.over_tasks(values, {"b": "a", "c": "a"}).table()["low"].isna().all()
+    drawn = np.array(list(found.draws(2000)))
+    assert (drawn.min() >= 0.5, drawn.max() <= 1 + 1e-12) == (True, True)
+    assert drawn.std() == pytest.approx(found.error * np.sqrt(5 / 6), rel=0.05)
 
 
 @pytest.mark.parametrize("fold", [None, np.arange(200) % 10])
@@ -52,7 +114,9 @@ def test_a_perfect_score_leaves_room_for_errors_and_a_handful_is_too_few(fold):
     truth = np.arange(200) % 2
     table = pd.DataFrame({"perfect": truth, "nearly": truth ^ (np.arange(200) < 2)})
     row = compare_predictions(table, truth, fold=fold).ranking.loc["perfect"]
-    assert [row["low"], row["high"]] == pytest.approx([0.981, 1], abs=0.001)
+    assert [row["low"], row["high"]] == pytest.approx(
+        [0.981 if fold is None else 0.977, 1], abs=0.001
+    )
     by_f_score = compare_predictions(table, truth, fold=fold, metric="f_score")
     assert by_f_score.ranking.loc[["perfect", "nearly"], ["low", "high"]].isna().all(axis=None)
     assert "too few errors or rare cases to tell" in by_f_score.verdict
@@ -65,17 +129,16 @@ def test_the_leader_is_tested_as_one_pair_among_all():
     scores = measures.fold_scores({"t": task})
     p = measures.paired_tests(scores, tasks={"t": task})["p"].droplevel("task")
     last = p.sort_index().get((table.index[0], "weaker"))
-    assert 190 * last <= table.at["weaker", "p_vs_best"] <= 231 * last
+    assert last < table.at["weaker", "p_vs_best"] <= 210.001 * last
 
 
-def test_a_forward_split_has_one_p_value():
+def test_the_corrected_t_test_of_a_forward_split_counts_only_the_tested_blocks():
     task = World(600).draw(3).only(["m0", "m1"])
     tasks = {"t": replace(task, fold=np.arange(600)[None] // 100 - 1)}
     tested = measures.paired_tests(measures.fold_scores(tasks), tasks=tasks)["p"].item()
-    ranked = ranking.leaderboard(tasks).table["p_vs_best"].iloc[1]
     gaps = np.diff((task.predicted[0] == task.truth).reshape(2, 6, 100).mean(axis=2)[:, 1:], axis=0)
     t = gaps.mean() / (gaps.std(ddof=1) * np.sqrt(1 / 5 + 1 / 5))
-    assert tested == ranked == pytest.approx(2 * stats.t.sf(abs(t), 4))
+    assert tested == pytest.approx(2 * stats.t.sf(abs(t), 4))
 
 
 def test_two_folds_that_show_the_same_difference_prove_nothing():
@@ -135,7 +198,7 @@ def test_a_prediction_that_overflows_makes_a_regressor_the_worst(fold):
     table.loc[3, "a"] = 1e200
     result = compare_predictions(table, truth, fold=fold, regression=True)
     assert list(result.ranking.index) == ["b", "baseline", "a"]
-    assert result.verdict.startswith("b is best")
+    assert result.verdict.startswith("Use b.")
     assert result.blend().weights.to_dict() == pytest.approx({"a": 0, "b": 1})
     assert result.diff("b", "a").verdict.startswith("Worse")
 

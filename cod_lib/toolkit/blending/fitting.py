@@ -71,6 +71,7 @@ def blend(
     mean = {k: np.mean([own[k] for own in repeats], axis=0) for k in ("squares", "hard", "cut")}
     squares = mean["squares"]
     losses = over_cases(task, ([(None, own) for own in r["losses"]] for r in repeats))
+    losses = replace(losses, step=0.0)  # they count no answers
     scores = estimate_scores({"": _beside(task, best, repeats)}, [metric], labels)[metric]
     if len(task.truth) < _FEWEST_CASES:
         losses, scores = (replace(own, too_few=True) for own in (losses, scores))

@@ -10,7 +10,7 @@ from cod_lib.core.errors import join_names
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.units import format_number
 from cod_lib.measures.metrics import format_score, metric_label
-from cod_lib.toolkit.findings import Finding, Findings, caution, details, interval_text
+from cod_lib.toolkit.findings import RARE_EVENTS, Finding, Findings, caution, details, interval_text
 from cod_lib.toolkit.ranking import comparing
 from cod_lib.toolkit.ranking.comparing import BEHIND, EQUAL, WORSE, Leaderboard
 
@@ -46,7 +46,7 @@ def _recommendation(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterat
     metric, best, means = ranked.metric, ranked.recommended, ranked.table["mean"]
     label, baseline = metric_label(metric), baseline_words(tasks)
     mean, low, high = ranked.table.loc[best, ["mean", "low", "high"]]
-    ends = interval_text(low, high, lambda value: format_score(value, metric), "errors or cases")
+    ends = interval_text(low, high, lambda value: format_score(value, metric), RARE_EVENTS)
     score = f"{label} {format_score(mean, metric)}{' a case' * (metric == 'cost')} ({ends})"
     score += f", in {ranked.unit}" * bool(ranked.unit) + ", as a mean over them" * (len(tasks) > 1)
     on = f" on these {len(tasks)} datasets" * (len(tasks) > 1)
@@ -60,11 +60,10 @@ def _recommendation(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterat
     yield from _the_others(ranked)
     if not np.isnan(ranked.table.at[ranked.baseline, "p_vs_best"]) and len(ranked.standing) > 1:
         weak = [name for name in ranked.weak if name != best]
+        strong = ranked.standing.index.drop(weak)
         who = f"All but {join_names(weak, 4)}" if weak else "All"
-        if len(weak) > len(ranked.standing) / 2:
-            who = f"Only {join_names(ranked.standing.index.drop(weak), 4)}"
-        verb = "beats" if len(weak) == len(ranked.standing) - 1 else "beat"
-        yield f"{who} clearly {verb} {baseline} ({constant})."
+        who = f"Only {join_names(strong, 4)}" if len(strong) <= len(weak) else who
+        yield f"{who} clearly beat{'s' * (len(strong) == 1)} {baseline} ({constant})."
 
 
 def _the_others(ranked: Leaderboard) -> Iterator[str]:

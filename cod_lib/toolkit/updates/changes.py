@@ -279,7 +279,9 @@ class Changes:
         tasks = list(map(standardised, self.tasks.values()))
         each = [over_cases(task, map(measure, task.repeats())) for task in tasks]
         found = combined(each, [len(task.truth) for task in tasks])
-        return replace(found, limits=(0, 1 if is_share else np.inf), is_share=is_share)
+        if is_share:
+            return replace(found, limits=(0, 1), is_share=True)
+        return replace(found, limits=(0, np.inf), step=0.0)
 
 
 def slices_by_pair(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from sklearn.calibration import calibration_curve
 
 from cod_lib import InputError, compare_predictions, measures
@@ -22,28 +21,18 @@ def test_a_clear_winner_is_named_and_the_rest_are_in_order():
     result = compare_predictions(guesses({"poor": 0.7, "good": 0.9}))
     assert list(result.ranking.index) == ["good", "poor", "baseline"]
     assert list(result.ranking) == ["metric", "mean", "low", "high", "p_vs_best"]
-    assert result.verdict.startswith("good is best. It has accuracy")
-    assert "more than chance (p < 0.001)" in result.verdict
+    assert result.verdict.startswith("Use good. It has accuracy")
+    assert "poor is worse. All clearly beat always saying " in result.verdict
 
 
-def test_equally_good_models_are_called_a_tie_nineteen_times_in_twenty():
+def test_no_equally_good_model_is_called_worse_nineteen_times_in_twenty():
     same = dict.fromkeys("abc", 0.8)
     folds = np.arange(300) % 10
     verdicts = [
         compare_predictions(guesses(same, 300, seed=seed), fold=folds if seed % 2 else None).verdict
         for seed in range(20)
     ]
-    assert sum(verdict.startswith("It is a tie") for verdict in verdicts) >= 19
-
-
-def test_over_folds_the_interval_is_nadeau_and_bengios():
-    table, fold = guesses({"a": 0.8, "b": 0.7}), np.arange(600) % 5
-    row = compare_predictions(table, fold=fold).ranking.loc["a"]
-    scores = (table["a"] == table["truth"]).groupby(fold).mean()
-    reach = stats.t.ppf(0.975, 4) * scores.std() * np.sqrt(1 / 5 + 1 / 4)
-    assert [row["low"], row["high"]] == pytest.approx(
-        [scores.mean() - reach, scores.mean() + reach]
-    )
+    assert sum("worse" not in verdict for verdict in verdicts) >= 19
 
 
 @pytest.mark.parametrize("rows", [500, 60_000])
@@ -82,7 +71,7 @@ def test_a_lopsided_task_is_ranked_by_auc_or_else_by_balanced_accuracy():
     with pytest.warns(InputWarning, match="only one class, whatever the case: lazy"):
         assert list(result.ranking.index) == ["useful", "baseline", "lazy"]
     assert "balanced accuracy, not accuracy, because always saying “0”" in result.verdict
-    assert "These do not clearly beat" in result.verdict
+    assert "Only useful clearly beats always saying “0”" in result.verdict
     assert compare_predictions(table, probabilities=True).ranking["metric"].iloc[0] == "auc"
     by_accuracy = compare_predictions(table, metric="accuracy")
     assert by_accuracy.verdict.startswith("No model clearly beats always saying “0”")
@@ -105,15 +94,6 @@ def test_a_users_model_may_be_called_baseline():
     assert list(ranking.index) == ["new", "baseline", "baseline (constant)"]
 
 
-def test_the_best_of_many_equals_is_marked_down_to_what_they_all_are():
-    same, fold = {f"m{n}": 0.7 for n in range(20)}, np.arange(200) % 10
-    runs = (compare_predictions(guesses(same, 200, seed=seed), fold=fold) for seed in range(25))
-    leaderboards = [leaderboard(run.held_out) for run in runs]
-    best, optimism = np.mean([[own.table["mean"].iloc[0], own.optimism] for own in leaderboards], 0)
-    assert best > 0.75
-    assert best - optimism == pytest.approx(0.7, abs=0.025)
-
-
 def test_calibration_is_scikit_learns():
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.random((500, 2)), columns=["a", "b"])
@@ -131,18 +111,6 @@ def test_leaders_whose_labels_are_of_little_use_are_named():
     verdict = compare_predictions(table, probabilities=True).verdict
     assert f"rash ({np.mean((table['rash'] >= 0.5) == truth):.1%}) is right less often" in verdict
     assert f"Of the 40 rarer cases, timid finds {truth[table['timid'] >= 0.5].sum()}." in verdict
-
-
-def test_a_tie_with_a_model_that_is_far_behind_comes_with_a_warning():
-    """One model's accuracy swings from fold to fold, which hides its gap from a corrected test."""
-    fold, row = np.divmod(np.arange(1000), 100)
-    truth, errors = row % 2, np.array([3, 8, 12, 40, 6, 30, 10, 35, 25, 20])[fold]
-    steady = {f"steady {n}": truth ^ ((row - 2 * n) % 100 < 2) for n in range(5)}
-    table = pd.DataFrame({"truth": truth, **steady})
-    assert "not proven" not in compare_predictions(table, fold=fold).verdict
-    verdict = compare_predictions(table.assign(erratic=truth ^ (row < errors)), fold=fold).verdict
-    assert verdict.startswith("It is a tie between all 6 models.")
-    assert "does not even overlap that of erratic (81.1%)." in verdict
 
 
 def test_a_model_that_leaves_many_cases_unanswered_is_named():

@@ -61,9 +61,31 @@ def test_a_weak_family_is_found_where_cod_finds_two_strong_strangers():
     result = compare_predictions(pd.DataFrame(models), truth)
     assert result.pairs["cod"].idxmin() == ("strong 1", "strong 2")
     verdict = (found := which_are_alike(likeness(result.held_out), PERCENT)).table()
-    assert found[0].answer.startswith("strong 1 and strong 2 are the most alike")  # as on the map
-    assert verdict["beyond chance"].startswith("Beyond chance, sibling 1 and sibling 2 are")
-    assert re.match("sibling . is farthest .* not clearly farther than sibling", verdict["apart"])
+    assert found[0].answer == "The closest pair is strong 1 and strong 2."  # as on the map
+    assert "the closest pair is sibling 1 and sibling 2" in verdict["beyond chance"]
+    assert re.match(r"sibling . is farthest from the rest\. .*\(95% CI", verdict["apart"])
+    assert not re.search(r"\btie|clearly", str(found))
+
+
+def test_over_datasets_a_close_pair_has_a_narrow_interval_and_a_share_stays_under_1():
+    """Two models that are the same on most datasets, and a third that always differs on most."""
+    parts = []
+    for task in range(12):
+        a, rows = np.zeros(100, dtype=int), np.arange(100)
+        close, far = 1 * (rows < [6, 2, 1, *[0] * 9][task]), 1 * (rows < (100 if task else 20))
+        parts.append(pd.DataFrame({"a": a, "b": close, "c": far, "task": f"t{task}"}))
+    table = compare_predictions(pd.concat(parts, ignore_index=True)).likeness
+    assert 0 < table.loc[("a", "b"), "cod_low"] < 0.0075 < table.loc[("a", "b"), "cod_high"] < 0.035
+    assert 0.9 < table["cod_high"].max() <= 1
+
+
+def test_regressors_differ_in_the_targets_own_units():
+    price = np.random.default_rng(0).normal(300_000, 80_000, 400)
+    table = pd.DataFrame({"price": price, "a": price + 10_000, "b": price - 20_000})
+    result = compare_predictions(table, "price", regression=True)
+    (said,) = result.findings_about("likeness").answers()
+    assert said.answer.startswith("a and b typically differ by 30,000 units of price (95% CI 30,0")
+    assert result.matrix.at["a", "b"] == pytest.approx(30_000 / price.std())
 
 
 def test_an_interval_is_as_wide_as_the_measure_varies_from_sample_to_sample():

@@ -172,5 +172,5 @@ def test_missing_answers_are_counted_for_each_model_however_they_are_treated():
     old, new, truth = [*"xyxy", None, None], [*"xyx", None, *"xy"], list("xyxyxy")
     assert diff(old, new, truth, missing="wrong").missing == {"old": 2, "new": 1}
     assert len(diff(old, new, truth, missing="wrong").both_answered.about) == 3
-    with pytest.warns(UserWarning, match=r"3 of 6 cases \(old 2, new 1\)"):
+    with pytest.warns(UserWarning, match=r"3 of 6 cases \(old 2 and new 1\)"):
         assert diff(old, new, truth, missing="drop").missing == {"old": 2, "new": 1}

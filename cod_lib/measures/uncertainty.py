@@ -235,18 +235,24 @@ def over_cases(task: HeldOut, repeats: Iterable[Iterable[tuple]]) -> Estimate:
     mean does. For a plain mean these are just what is averaged, and the first may be None.
     """
     unit = independent_units(task) % _MOST_UNITS
-    values, steps, influence, size = [], [], np.zeros(()), unit.max() + 1
-    for pairs, fold in zip(repeats, task.fold, strict=True):
+    values, steps, size, mean_influence = [], [], unit.max() + 1, np.zeros(())
+    for repeat, (pairs, fold) in enumerate(zip(repeats, task.fold, strict=True)):
         tested, found = unit[fold >= 0], []
         for value, terms in pairs:
             mean, terms = terms.mean(), terms.astype(float)
             values.append(mean if value is None else value)
             steps.append(max(np.ptp(terms), 1) / len(terms))
             found.append(np.bincount(tested, terms - mean, size) / len(terms))
-        influence = influence + np.transpose(found) / len(task.fold)
+        if repeat == 0:
+            first = np.transpose(found)
+        mean_influence = mean_influence + np.transpose(found) / len(task.fold)
     by_repeat, step = (np.reshape(own, (len(task.fold), -1)) for own in (values, steps))
-    value, luck = pd.DataFrame(by_repeat).mean().to_numpy(), luck_of(task)
-    return Estimate(value, luck * influence[np.bincount(unit) > 0], step=luck * step.mean(axis=0))
+    # Repeats average out the luck of the folds, but not that of the rows which all of them learn
+    # from. So the allowance for training is on the variance of one repeat.
+    luck, share = luck_of(task), np.mean(task.fold[0] >= 0)
+    influence = luck * mean_influence + np.sqrt((luck**2 - 1) * share) * (first - mean_influence)
+    value = pd.DataFrame(by_repeat).mean().to_numpy()
+    return Estimate(value, influence[np.bincount(unit) > 0], step=luck * step.mean(axis=0))
 
 
 def over_tasks(

@@ -37,7 +37,7 @@ def main(
     exceeded = dict(exceeded_limits(diff, limits))
     shown = _as_json(diff, list(exceeded)) if json else _as_text(diff)
     if out:
-        analyse(Comparison(result.held_out, given, result.provenance), files, out)
+        analyse(Comparison(result.as_given, given, result.provenance), files, out)
     print(shown)
     if exceeded:
         raise LimitExceededError("\ncod: ".join(exceeded.values()))

@@ -205,7 +205,7 @@ class Run(TrackedFolder):
         """
         result = held_out if isinstance(held_out, Comparison) else Comparison(held_out)
         settings = result.settings.updated(options, ReadingPredictions, Judging)
-        _require_answerable(result := Comparison(result.held_out, settings, result.provenance))
+        _require_answerable(result := Comparison(result.as_given, settings, result.provenance))
         made, inputs = result.provenance, as_names(files)
         parameters = {"command": "distance", **settings.plain(ReadingPredictions, Judging)}
         parameters["files"] = [Path(f).name for f in inputs] or made.parameters.get("files", [])
@@ -220,7 +220,7 @@ class Run(TrackedFolder):
         self.require_free("distance", task_files, inputs)
         with self.exclusively():
             # The store comes first: it only grows, so a disk that it fills costs no results.
-            prints = {n: self.store.add_imported(n, task) for n, task in result.held_out.items()}
+            prints = {n: self.store.add_imported(n, task) for n, task in result.as_given.items()}
             facts |= {"fingerprints": prints, "catalogued": [], "training_scores": []}
             self._record_tasks(tasks, entries, task_files, parameters, **facts)
 

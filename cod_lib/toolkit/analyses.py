@@ -43,7 +43,7 @@ class Analyses:
     ) -> None:
         self.settings = given = settings or Settings()
         self.provenance = provenance or Provenance()
-        self.held_out = apply_threshold(held_out, given)
+        self.as_given, self.held_out = held_out, apply_threshold(held_out, given)
         self.detail = resolve_name(given.detail or next(iter(held_out)), held_out, "task")
         self.task = self.held_out[self.detail]
         self.has_truth, self.unit = self.task.has_truth, self.task.unit
@@ -181,7 +181,7 @@ class Analyses:
     @cached_property
     def among_published(self) -> "Analyses | None":
         """The paper's 17 and then the new models, on those of its datasets that allow for that."""
-        tasks = beside_published(self.held_out, self.provenance)
+        tasks = beside_published(self.as_given, self.provenance)  # no threshold moved theirs
         return Analyses(tasks) if tasks else None
 
     @property

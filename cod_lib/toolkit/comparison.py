@@ -39,6 +39,8 @@ class Comparison(Analyses):
     ----------
     models : list of str
         The models' names.
+    held_out, as_given : mapping of str to HeldOut
+        The predictions, with and without the threshold that the settings may ask for.
     detail : str
         The dataset that is shown in detail, whose predictions are `task`.
     failures : list of dict
@@ -85,7 +87,7 @@ class Comparison(Analyses):
         >>> result.metric, result.with_settings(metric="recall").metric
         ('accuracy', 'recall')
         """
-        return Comparison(self.held_out, self.settings.updated(options, Judging), self.provenance)
+        return Comparison(self.as_given, self.settings.updated(options, Judging), self.provenance)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:

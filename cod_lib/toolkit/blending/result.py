@@ -137,13 +137,12 @@ def across_tasks(blends: Mapping[str, Blend]) -> Finding:
 def _headline(found: Blend) -> tuple[str, str]:
     """A short answer and its evidence. They may be read alone, so they must not claim too much."""
     own, metric = found.in_metric, found.metric
-    if np.isinf(own.low) and np.isinf(own.high) and np.isfinite(own.gain):
-        return "There are too few independent cases to tell whether a blend is worth it.", ""
-    shown = _points if KNOWN_METRICS[metric].as_percent else lambda value: _number(value, 2)
+    in_points = KNOWN_METRICS[metric].as_percent
+    shown = _points if in_points else lambda value: _number(value, 2)
     evidence = (
         f"A weighted {'vote' if found.is_vote else 'average'} of the models has "
         f"{metric_label(metric)} {format_score(own.blend, metric)}, and {found.best} alone "
-        f"{format_score(own.single, metric)}: {_outcome(own, shown)}."
+        f"{format_score(own.single, metric)}: {_outcome(own, shown, ' points' * in_points)}."
     )
     if own.low > 0 and not found.summary["worth_it"]:
         return "A blend does no better than a constant answer.", evidence
@@ -170,18 +169,18 @@ def _details(found: Blend) -> Iterator[tuple[str, str]]:
         yield "threshold", f"{cut}, so the blend says each class as often as its members do."
 
 
-def _outcome(gain: Gain, text: Callable[[float], str]) -> str:
+def _outcome(gain: Gain, text: Callable[[float], str], unit: str = "") -> str:
     if gain.low == gain.high == 0:
         return "no difference"
     if np.isinf(gain.low):
-        return "too little to go on"
+        return "no clear gain, since too few cases decide it"
     if gain.high < 0 or gain.low > 0:
-        return gain_text(gain.gain, gain.low, gain.high, text)
-    return f"no clear gain ({interval_text(gain.low, gain.high, text)})"
+        return gain_text(gain.gain, gain.low, gain.high, text, unit)
+    return f"no clear gain ({interval_text(gain.low, gain.high, text)}{unit})"
 
 
 def _points(share: float) -> str:
-    return f"{100 * share:z.1f} points"
+    return f"{100 * share:z.1f}"
 
 
 def _percent(share: float) -> str:

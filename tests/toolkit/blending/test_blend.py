@@ -240,7 +240,7 @@ def test_a_tiny_task_gives_no_verdict(patterns):
     truth = np.arange(patterns, dtype=float)
     found = blend(numbers([truth + 1, truth - 2], truth), "r2")
     assert not found.summary["worth_it"]
-    assert "too few" in found.sentences[0]
+    assert "too few cases" in found.sentences[0]
     assert not {"nan", "inf"} & set(" ".join(found.sentences).replace("%", " ").split())
 
 

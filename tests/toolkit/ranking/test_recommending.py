@@ -15,6 +15,7 @@ from sklearn.svm import SVC
 from benchmarks._real_fits import Setting
 from cod_lib import InputError, compare, compare_predictions, load_predictions, measures
 from cod_lib.cli import main
+from cod_lib.experiment import Run
 from cod_lib.toolkit.comparison import Comparison
 from tests.builders import CASES, ROOT
 from tests.toolkit.ranking.test_leaderboard import guesses
@@ -220,3 +221,19 @@ def test_scores_of_one_class_against_another_give_no_auc(in_process):
     assert np.isnan(result.ranking.at["ovo", "mean"])
     scores, truth = result.task.scores("ovr", 0), result.task.truth
     assert roc_auc_score(truth == 1, scores[:, 1]) > 0.95
+
+
+def test_costs_lose_none_of_the_labels_that_were_given(risks, tmp_path):
+    plain = compare_predictions(risks, probabilities=True)
+    priced = plain.with_settings(miss_cost=9)
+    Run(tmp_path).save_predictions(priced)
+    assert not priced.matrix.equals(plain.matrix)
+    for result in (priced, Run(tmp_path).comparison()):
+        assert result.matrix.equals(priced.matrix)
+        assert np.array_equal(next(iter(result.as_given.values())).predicted, plain.task.predicted)
+
+
+def test_costs_do_not_move_a_new_algorithm_among_the_papers():
+    plain = compare("pima", ["LR"], repeats=1)
+    (said,) = plain.findings_about("newcomers")
+    assert list(plain.with_settings(miss_cost=9).findings_about("newcomers")) == [said]

@@ -31,8 +31,8 @@ def compare_predictions(
     predictions : DataFrame
         A row per case. A table of polars or pyarrow will do too.
     truth : str or array-like, optional
-        The true answers: a column's name, or the values. `fold`, `repeat`, `task` and `id` take
-        values too, and `by` a Series or a DataFrame. Repeats must list the same cases.
+        The true answers: a column's name, or the values. `fold`, `repeat`, `task`, `id` and
+        `groups` take values too, and `by` a Series or a DataFrame.
     **options
 
     Returns

@@ -96,6 +96,9 @@ def option(kind: Kind, help: str, default: object = None) -> Any:
 class _AnyData:
     regression: bool = option(_SWITCH, "The target is a number, and not a class.", False)
     drop: Sequence[str] = option(_COLUMNS, "Columns to leave out, as inputs or as models.", ())
+    groups: str | None = option(
+        _COLUMN, "Rows that share a value of this column stay in one fold, and count together."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +106,6 @@ class ReadingTasks(_AnyData):
     """How a dataset is read, and split."""
 
     target: str | None = option(_COLUMN, "The column to predict. By default the last.")
-    groups: str | None = option(_COLUMN, "Rows that share a value of this column stay in one fold.")
     nominal: Sequence[str] = option(_COLUMNS, "Columns to read as categories.", ())
     numeric: Sequence[str] = option(_COLUMNS, "Columns of numbers, where text is missing.", ())
     date: str | None = option(_COLUMN, "A column of times, to train on the past and test on later.")

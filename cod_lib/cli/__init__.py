@@ -36,8 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     Returns
     -------
     int
-        The exit status: 0 for success, 1 if some work failed, 2 for a mistake in the input, and 3
-        if a limit of `--fail-above` was passed.
+        The exit status: 0 for success, 1 if some work failed, 2 for a mistake in the input or a
+        gate that cannot judge, and 3 if the gate fails.
     """
     return _run(argv, forks_kernels=False)
 

@@ -89,6 +89,8 @@ def _distance(add: _Add) -> None:
 
 def _diff(add: _Add) -> None:
     add("files", nargs="+", metavar="FILE", help="Whatever cod distance reads.")
+    harm = "Exit with status 3 on any confirmed harm, overall or in a segment."
+    add("--fail-if-worse", action="store_true", help=harm)
     add(
         "--fail-above",
         **_SEVERAL,

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from cod_lib.cli.cod_distance import analyse
-from cod_lib.cli.messages import LimitExceededError
+from cod_lib.cli.messages import LimitExceededError, print_message
 from cod_lib.comparing import load_predictions
 from cod_lib.core.classes import is_no_answer
 from cod_lib.measures.scores import require_values
@@ -16,16 +16,22 @@ from cod_lib.reading.formats import is_parquet_folder
 from cod_lib.settings import with_flags
 from cod_lib.toolkit.comparison import Comparison
 from cod_lib.toolkit.importing.lm_eval_logs import find_logs
+from cod_lib.toolkit.updates import gate
 from cod_lib.toolkit.updates.diff import Diff
-from cod_lib.toolkit.updates.gate import check_limits, exceeded_limits, parse_limit
 
 _MOST_TRANSITIONS = 8
 
 
 def main(
-    files: list[str], fail_above: list[str] | None, json: bool, out: str | None, **options: Any
+    files: list[str],
+    fail_if_worse: bool,
+    fail_above: list[str] | None,
+    json: bool,
+    out: str | None,
+    **options: Any,
 ) -> None:
-    limits, paths = dict(map(parse_limit, fail_above or [])), list(map(Path, files))
+    limits, paths = dict(map(gate.parse_limit, fail_above or [])), list(map(Path, files))
+    limits |= {gate.ANY_HARM: 0} if fail_if_worse else {}
     if find_logs(paths) or any(path.is_dir() and not is_parquet_folder(path) for path in paths):
         options["detail"] = options.pop("task") or options["detail"]  # in a table it is a column
     result = load_predictions(files, **options)
@@ -33,14 +39,18 @@ def main(
     diff = result.diff(options["old"], options["new"], given.noise, given.detail)
     if given.metric:
         require_values(diff.quality[["old", "new"]].T[diff.deciding_metric], diff.deciding_metric)
-    check_limits(diff, limits)
-    exceeded = dict(exceeded_limits(diff, limits))
-    shown = _as_json(diff, list(exceeded)) if json else _as_text(diff)
+    gate.check_limits(diff, limits)
+    exceeded = list(gate.exceeded_limits(diff, limits))
+    shown = _as_json(diff, list(dict(exceeded))) if json else _as_text(diff)
     if out:
         analyse(Comparison(result.as_given, given, result.provenance), files, out)
     print(shown)
     if exceeded:
-        raise LimitExceededError("\ncod: ".join(exceeded.values()))
+        raise LimitExceededError("\ncod: ".join(reason for _, reason in exceeded))
+    if limits:
+        gate.require_judgement(diff, limits, options["by"] or [])
+    if fail_if_worse:
+        print_message(gate.what_could_be_missed(diff))
 
 
 def _as_text(diff: Diff) -> str:
@@ -59,10 +69,8 @@ def _as_text(diff: Diff) -> str:
         title = f"Labels that change{some * (len(moves) > _MOST_TRANSITIONS)}"
         shown[title] = moves.head(_MOST_TRANSITIONS).rename(columns={"patterns": "cases"})
     if len(slices := diff.slices.dropna(axis=1, how="all")):
-        title = "Segments. Each rate is measured on held-out cases"
-        if diff.first.has_truth:
-            title += f", and old and new are {'accuracy' if diff.first.classes else 'MAE'}"
-        shown[f"{title}."] = slices[[*slices.columns.drop("rule"), "rule"]]
+        title = "Segments" + ". Where it is worse, the rate is the loss" * bool(len(diff.harmed))
+        shown[title] = slices[[*slices.columns.drop("rule"), "rule"]]
     return "\n\n".join([*blocks, *(f"{title}\n{_aligned(own)}" for title, own in shown.items())])
 
 
@@ -83,12 +91,14 @@ def _as_json(diff: Diff, exceeded: list[str]) -> str:
         "new": diff.new,
         "verdict": with_flags(diff.verdict),
         "metric": diff.deciding_metric if diff.first.has_truth else None,
+        "harmed_in": diff.harmed_in if diff.first.has_truth else [],
         "quality": diff.quality.to_dict("index"),
         "missing": diff.missing,
         "both_answered": diff.both_answered and diff.both_answered.quality.to_dict("index"),
         "unit": "share" if diff.first.classes else diff.first.unit.name,
         "summary": diff.summary.to_dict("index"),
         "soft_cod": diff.soft_cod,
+        "retraining_loss": diff.contest["retraining"].dropna().to_dict(),
         "noise": diff.beyond_noise.to_dict("index"),
         "transitions": diff.transitions.to_dict("records"),
         "slices": diff.slices.to_dict("records"),

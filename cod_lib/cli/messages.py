@@ -19,7 +19,7 @@ class IncompleteError(Exception):
 
 
 class LimitExceededError(Exception):
-    """The work is done, and a value is above its limit in `--fail-above`."""
+    """The work is done, and the update has failed its gate."""
 
 
 def print_message(message: str) -> None:

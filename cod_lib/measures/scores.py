@@ -30,7 +30,7 @@ METRICS = ["accuracy", "precision", "recall", "f_score", "auc"]  # those that mo
 SCORE_COLUMNS = ["task", "algorithm", "repeat", "fold", "metric", "value"]
 
 _IMBALANCED = 0.75  # the share of a task above which its commonest class makes accuracy mislead
-_FEWEST_OF_RARER_CLASS = 10
+FEWEST_RARER = 10
 
 
 def describe_averaging(task: HeldOut, positive: str) -> str:
@@ -188,9 +188,13 @@ def _has_too_few(ones: Sequence[HeldOut]) -> np.ndarray:
     if not ones[0].classes:
         return np.zeros(len(ones[0].algorithms), dtype=bool)
     errors = sum(count_units(one, one.predicted[0] != one.truth) for one in ones)
+    return np.less(errors, FEWEST) | (rarer_cases(ones) < FEWEST_RARER)
+
+
+def rarer_cases(ones: Sequence[HeldOut]) -> int:
+    """How many independent cases or groups lie outside their task's commonest class."""
     is_rarer = (one.truth[None] != np.bincount(one.truth).argmax() for one in ones)
-    rarer = sum(map(count_units, ones, is_rarer))
-    return np.less(errors, FEWEST) | np.less(rarer, _FEWEST_OF_RARER_CLASS)
+    return int(np.sum(list(map(count_units, ones, is_rarer))))
 
 
 def _most_cost(tasks: Sequence[HeldOut], weights: Sequence[int]) -> float:

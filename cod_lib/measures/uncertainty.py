@@ -21,6 +21,7 @@ from cod_lib.core.errors import require_whole_number
 from cod_lib.core.held_out import HeldOut
 
 ALPHA = 0.05
+SECOND_ALPHA = 0.01  # each further measure is one more chance of a false claim
 FEWEST = 5  # cases, groups, datasets or errors, from which to estimate a standard error
 # The variance that a training case brings, beside that of a tested one. Real fits support it: see
 # `luck_of`.
@@ -144,7 +145,8 @@ class Estimate:
         gaps[np.abs(gaps) < 1e-12 * np.abs(own.value)] = 0  # or rounding would pass for a lead
         # As Agresti and Min do, add one changed answer, so that a few prove nothing.
         step = np.broadcast_to(np.maximum(self.step, own.step), gaps.shape)
-        influence = np.vstack([self.influence - own.influence[:, None], step])
+        apart = self.influence - own.influence[:, None]
+        influence = np.vstack([apart * (np.abs(apart) > 1e-12 * np.abs(self.influence)), step])
         influence, few = influence if step.any() else influence[:-1], self.too_few & own.too_few
         return Gap(gaps, influence, (-span, span), step, self.is_share, few)
 

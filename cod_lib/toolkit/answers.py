@@ -84,6 +84,8 @@ SUBJECTS: dict[str, Callable[[Analyses], Findings]] = {
 
 def findings(result: Analyses, subjects: Iterable[str] = SUBJECTS) -> Findings:
     """Those on these subjects, and then the cautions that concern them all."""
+    if subjects is SUBJECTS and result.settings.old is not None:
+        subjects = [name for name in SUBJECTS if name != "blend"]  # nobody asked for a third model
     answers = [own for name in subjects for own in SUBJECTS[name](result)]
     return Findings(
         dict.fromkeys([*answers, *result.left_out, *map(caution, result.provenance.cautions)])

@@ -143,6 +143,5 @@ def interval_text(
 def gain_text(
     gain: float, low: float, high: float, show: Callable[[float], str], unit: str = ""
 ) -> str:
-    """A gain or a loss, with an interval of the same sign."""
-    what, ends = ("loss", (-high, -low)) if gain < 0 else ("gain", (low, high))
-    return f"a {what} of {show(abs(gain))}{unit} ({interval_text(*ends, show, RARE_EVENTS)})"
+    """A loss is a gain below 0, as it is in the tables."""
+    return f"a gain of {show(gain)}{unit} ({interval_text(low, high, show, RARE_EVENTS)})"

@@ -46,8 +46,11 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
     require_at_most(models, MOST_MODELS, "models", "The table")
     _check_missing(gaps := table.isna(), settings, read.gap)
     rows_of, dropped = _rows_by_task(table.index, about), dict[str, pd.DataFrame]()
-    if "id" in about and any(table.index[rows[0]].has_duplicates for rows in rows_of.values()):
-        warn("Some ids repeat, and each row counts as a case of its own. See `repeat` and `task`.")
+    groups = about.get("groups")
+    ids_repeat = (table.index[rows[0]].has_duplicates for rows in rows_of.values())
+    if groups is None and ("id" in about or table.index.name is not None) and any(ids_repeat):
+        warn("Some ids repeat, so rows that share one count as a group. See `groups` and `repeat`.")
+        groups = table.index.to_series()
     if settings.missing == "drop":
         rows_of, dropped = _complete(rows_of, gaps)
     columns = [*table.items(), *([] if truth is None else [("truth", truth)])]
@@ -77,6 +80,10 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
         task = HeldOut(list(table.columns), labels, predicted, true[0], folds, ids=ids, kind=kind)
         if probabilities:
             task = replace(task, scores=partial(_scores, probabilities, labels, rows))
+        if groups is not None:
+            task = replace(
+                task, groups=pd.factorize(groups.iloc[rows[0]], use_na_sentinel=False)[0]
+            )
         cases = None if described.empty else described.iloc[rows[0]].set_axis(ids)
         tasks[name] = replace(task, about=cases, target=read.target or task.target)
     return Imported(tasks, settings, dropped)

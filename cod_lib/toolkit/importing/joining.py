@@ -44,6 +44,7 @@ def join(parts: Sequence[Predictions], settings: Settings) -> Predictions:
         raise InputError(f"Two files give a model called {twice[0]}. Rename one.")
     roles = dict.fromkeys(role for part in parts for role in part.about if role != "model")
     about = pd.DataFrame({role: _agreed(parts, role, ids) for role in roles})
+    answers, about = (own.reset_index(drop=True) for own in (answers, about))
     return Predictions(answers, about, next((part.gap for part in parts if part.gap), ""))
 
 

@@ -27,7 +27,7 @@ def read_table(
     about = pd.DataFrame({role: _role(table, role, name, settings) for role, name in roles.items()})
     gaps = (table.place(name, own.isna()) for name, own in answers.items() if own.hasnans)
     gap = next((f"{place} is blank, or marked as missing. " for place in gaps), "")
-    rows = table.frame.index if table.by_value else pd.RangeIndex(1, len(table.frame) + 1)
+    rows = table.frame.index if table.by_value else pd.RangeIndex(len(table.frame))
     answers, about = (own.reindex(range(len(rows))).set_axis(rows) for own in (answers, about))
     return Predictions(answers, _with_carets_repeats(about), gap)
 
@@ -104,14 +104,25 @@ def _without_identifiers(
 
 
 def _is_identifier(table: Table, name: str, settings: Settings) -> bool:
-    if name.casefold() == "id" or not table.is_unique(name):
-        return name.casefold() == "id"
+    if name.casefold() == "id":
+        return True
+    if not table.is_unique(name):
+        return column_types.is_named_as_id(name) and _names_groups(table, name)
     if column_types.is_named_as_id(name) or len(table.frame) <= 20:
         return column_types.is_named_as_id(name)
     has_numbers = settings.probabilities or settings.regression
     if has_numbers and not (table.numbers(name)[1].all() or column_types.is_named_as_counter(name)):
         return False  # a regressor's whole numbers may well all differ
     return column_types.column_type(table, name) == column_types.IDENTIFIER
+
+
+def _names_groups(table: Table, name: str) -> bool:
+    """A model has few distinct answers, or fractions, or answers that others often give too."""
+    if len(table.as_typed(name).categories) <= 20 or np.nansum(np.modf(table.numbers(name)[0])[0]):
+        return False
+    cells = table.frame.head(1000).astype(str)
+    others = [other for other in cells if not column_types.is_named_as_id(other)]
+    return not (cells[others].eq(cells[name], axis=0).mean() > 0.1).any()
 
 
 def _answers(table: Table, name: str, truth: np.ndarray | None, settings: Settings) -> Any:

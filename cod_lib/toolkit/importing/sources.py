@@ -22,7 +22,7 @@ from cod_lib.toolkit.importing.label_codings import in_one_coding
 from cod_lib.toolkit.importing.lm_eval_logs import find_logs, read_logs
 from cod_lib.toolkit.importing.prediction_tables import Roles, find_column, label_values, read_table
 
-_ROLES = ["truth", "fold", "repeat", "task", "id", "model"]
+_ROLES = ["truth", "fold", "repeat", "task", "id", "groups", "model"]
 
 
 def import_files(paths: list[Path], settings: Settings) -> Imported:

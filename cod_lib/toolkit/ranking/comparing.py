@@ -12,11 +12,9 @@ from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.measures import scores as scoring
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_label
 from cod_lib.measures.significance import p_against, p_of_being_best
-from cod_lib.measures.uncertainty import ALPHA, Estimate
+from cod_lib.measures.uncertainty import ALPHA, SECOND_ALPHA, Estimate
 
 BEST, EQUAL, BEHIND, WORSE = "recommended", "may be as good", "behind, perhaps by chance", "worse"
-# The second measure is a second chance of a false claim, so it is held to a stricter level.
-_SECOND_ALPHA = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +145,7 @@ def _standing(
     model is offered as its equal only if `diff` of the two would find no loss in either.
     """
     is_poor = np.zeros_like(is_tied)
-    is_poor[is_tied] = p_of_being_best(second[is_tied], _sign(other) > 0) < _SECOND_ALPHA
+    is_poor[is_tied] = p_of_being_best(second[is_tied], _sign(other) > 0) < SECOND_ALPHA
     best = int(np.argmax(is_tied & ~is_poor & ~_is_behind(scores, 0, metric)))
     is_behind = _is_behind(scores, best, metric) | _is_behind(second, best, other)
     words = [BEST, WORSE, f"{WORSE} in {metric_label(other)}", BEHIND]

@@ -54,16 +54,18 @@ function showPartitions(a, b) {
   }
 }
 
+const harmedHere = () => (String(pair()) === String(data.opening) ? data.harmed : []);
+
 function showSlices(a, b) {
   const found = data.slices[`${Math.min(a, b)},${Math.max(a, b)}`], list = byId("slices");
+  const harmed = harmedHere(), all = [...harmed.map((rule) => ({ rule })), ...(found ?? []).filter(({ rule }) => !harmed.includes(rule))];
   list.replaceChildren();
-  if (!found?.some(({ rule }) => rule === slice)) slice = null;
-  if (!found) add(list, "li", "This page holds the segments of the nearest pairs only. For this pair, run cod diff on the folder.");
-  else if (!found.length) add(list, "li", "No segment differs significantly from the rest.");
-  for (const { rule, size, rate, low, high } of found || []) {
+  if (!all.some(({ rule }) => rule === slice)) slice = null;
+  if (!all.length) add(list, "li", found ? "No segment differs significantly from the rest." : "This page holds the segments of the nearest pairs only. For this pair, run cod diff on the folder.");
+  for (const { rule, size, rate, low, high } of all) {
     const item = add(list, "li");
     add(item, "code", rule);
-    item.append(`: ${amount(rate)} (${amount(low)} to ${amount(high)}), in ${whole(size)} cases. `);
+    item.append(size ? `: ${amount(rate)} (${amount(low)} to ${amount(high)}), in ${whole(size)} cases. ` : ": the new model is worse here. ");
     if (!rows) continue;
     const button = add(item, "button", "Only these rows");
     button.ariaPressed = rule === slice;
@@ -87,27 +89,41 @@ function cells(row) {
   return [cell(rows.ids), ...answers.map((code) => (values ? values[code] : code)), ...rows.columns.map(([, column]) => cell(column))];
 }
 
+// The distinct values of each column of the table.
+function columns() {
+  const answers = header().slice(1, 3 + rows.has_truth).map((_, n) => rows.answers.values ?? rows.answers.codes[[...pair(), models.length][n]]);
+  return [rows.ids.values, ...answers, ...rows.columns.map(([, column]) => column.values)];
+}
+
 // A column of a few values gets a list to choose from, and any other a box to type in.
+// Only the fields hold the filters, so none can be at work unseen.
 function showHeader() {
-  const head = byId("rows").tHead, names = header();
-  const columns = [rows.ids, ...names.slice(1, names.length - rows.columns.length).map(() => rows.answers), ...rows.columns.map(([, column]) => column)];
+  const head = byId("rows").tHead, values = columns();
   head.replaceChildren();
   const [top, second] = [add(head, "tr"), add(head, "tr")];
-  names.forEach((name, column) => {
+  header().forEach((name, column) => {
     add(top, "th", name);
-    const values = new Set(columns[column].values), isList = values.size > 0 && values.size <= MOST_CHOICES;
+    const choices = new Set(values[column]), isList = choices.size > 0 && choices.size <= MOST_CHOICES;
     const field = add(add(second, "td"), isList ? "select" : "input");
-    if (isList) for (const value of ["", ...[...values].map(String).sort(inOrder)]) field.add(new Option(value || "All", value));
-    Object.assign(field, { ariaLabel: `Filter by ${name}`, placeholder: "Filter", value: filters[column]?.text ?? "" });
-    field.oninput = () => ((filters[column] = { text: field.value, isList }), filterRows());
+    if (isList) for (const value of ["", ...[...choices].map(String).sort(inOrder)]) field.add(new Option(value || "All", value));
+    Object.assign(field, { ariaLabel: `Filter by ${name}`, placeholder: "Filter", value: filters[`${column} ${name}`] ?? "" });
+    if (field.selectedIndex < 0) field.value = "";
+    field.oninput = () => ((filters[`${column} ${name}`] = field.value), filterRows());
   });
 }
 
-function passes(cell, { text, isList }) {
-  if (isList) return !text || String(cell) === text;
-  const [, sign, limit] = text.match(/^\s*([<>]=?|=)\s*(-?[\d.]+)\s*$/) ?? [];
-  if (!sign) return String(cell).toLowerCase().includes(text.trim().toLowerCase());
-  return cell !== "" && sign.includes(+cell < +limit ? "<" : +cell > +limit ? ">" : +cell === +limit ? "=" : "?");
+const inSlice = (rule) => (row) => (parseInt(rows.in_slice[rule][row >> 2], 16) >> (3 - (row % 4))) & 1;
+
+function typedTests() {
+  const names = header(), values = columns(), words = byId("words").value.trim();
+  const tests = [...byId("rows").tHead.querySelectorAll("input, select")].flatMap(({ value, tagName }, column) => {
+    if (!value.trim()) return [];
+    const test = tagName === "SELECT" ? (cell) => String(cell) === value : cellTest(value, names[column], values[column]);
+    return [(row) => test(cells(row)[column])];
+  });
+  if (Object.hasOwn(rows.in_slice, words)) return [...tests, inSlice(words)];
+  const test = words && rowTest(words, names, values);
+  return test ? [...tests, (row) => test(cells(row))] : tests;
 }
 
 function filterRows() {
@@ -115,20 +131,23 @@ function filterRows() {
   const [first, second] = pair().map((model) => codes[model]);
   const gap = (x, y) => (values ? +(x !== y) : Math.abs(x - y));
   const lead = (row) => Math.sign(gap(second[row], truth[row]) - gap(first[row], truth[row]));
-  const inSlice = (row) => (parseInt(rows.in_slice[slice][row >> 2], 16) >> (3 - (row % 4))) & 1;
-  const wanted = byId("who")?.value ?? "", words = byId("words").value.trim().toLowerCase();
-  const used = Object.entries(filters).filter(([, { text }]) => text);
-  const disputed = [...first.keys()].filter((row) => first[row] !== second[row]);
-  kept = disputed.filter(
-    (row) => (!wanted || lead(row) === +wanted) && (!slice || inSlice(row)) &&
-      used.every(([column, filter]) => passes(cells(row)[column], filter)) &&
-      (!words || cells(row).some((cell) => String(cell).toLowerCase().includes(words))),
-  );
-  kept.sort((x, y) => gap(first[y], second[y]) - gap(first[x], second[x]));
+  const wanted = byId("who")?.value ?? "", isHarmed = harmedHere().includes(slice);
+  // Probabilities can be harmed where no label changes.
+  const among = [...first.keys()].filter(isHarmed ? inSlice(slice) : (row) => first[row] !== second[row]);
+  let trouble = "";
+  try {
+    kept = among.filter(everyOf([(row) => (!wanted || lead(row) === +wanted) && (!slice || inSlice(slice)(row)), ...typedTests()]));
+  } catch (message) {
+    [kept, trouble] = [[], String(message)];
+  }
+  const size = (row) => (isHarmed ? rows.harm[row] : gap(first[row], second[row]));
+  kept.sort((x, y) => size(y) - size(x));
   const where = data.scope.length ? `On ${data.scope.join(", ")}` : "Here";
-  byId("count").textContent = disputed.length
-    ? `${whole(kept.length)} of their ${whole(disputed.length)} disagreements on this page match the filters.`
-    : `${where}, these two agree on every case that this page holds.` + (data.distances[place(...pair())] ? " Their distance above also counts other datasets, repeats or cases." : "");
+  const what = isHarmed ? `the ${whole(among.length)} rows where ${slice}` : `their ${whole(among.length)} disagreements`;
+  byId("count").className = trouble && "failing";
+  byId("count").textContent = trouble || (among.length
+    ? `${whole(kept.length)} of ${what} on this page match the filters.${isHarmed ? " The most harmed come first." : ""}`
+    : `${where}, these two agree on every case that this page holds.` + (data.distances[place(...pair())] ? " Their distance above also counts other datasets, repeats or cases." : ""));
   shown = PAGE;
   showRows();
   remember();
@@ -139,7 +158,7 @@ function showRows() {
   table.replaceChildren();
   for (const row of kept.slice(0, shown)) {
     const line = add(table, "tr");
-    for (const cell of cells(row)) add(line, "td", typeof cell === "number" ? plain(cell, 6) : cell);
+    for (const cell of cells(row)) add(line, "td", shownAs(cell));
   }
   byId("more").hidden = shown >= kept.length;
 }
@@ -173,6 +192,7 @@ function start() {
     byId("clear").onclick = () => restore({ pair: pair() });
     byId("more").onclick = () => ((shown += 5 * PAGE), showRows());
     byId("download").onclick = download;
+    for (const link of document.querySelectorAll("[data-rule]")) link.onclick = () => restore({ pair: data.opening, slice: link.dataset.rule || null });
   }
   restore(history.state);
   addEventListener("pageshow", () => restore(history.state));

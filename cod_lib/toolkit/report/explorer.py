@@ -15,10 +15,12 @@ from cod_lib.core.held_out import HeldOut
 from cod_lib.core.partitions import PARTITIONS
 from cod_lib.toolkit.analyses import Analyses
 from cod_lib.toolkit.figures import map_points
-from cod_lib.toolkit.updates import slices_by_pair
+from cod_lib.toolkit.updates import Diff, slices_by_pair
 from cod_lib.toolkit.updates.changes import case_descriptions
+from cod_lib.toolkit.updates.harm import rises_in_loss
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES, _LONGEST_TEXT = 20_000, 30, 6_000_000, 500
+_MOST_HARMED = 2_000  # rows of one segment
 
 
 def explorer_data(result: Analyses) -> dict[str, Any]:
@@ -26,6 +28,7 @@ def explorer_data(result: Analyses) -> dict[str, Any]:
     slices, factor = slices_by_pair(tasks), 1 if result.task.classes else result.unit.factor
     slices[["rate", "low", "high"]] *= factor
     rules = list(slices["rule"].dropna().unique())
+    harmful = update if result.settings.old is not None and len(update.harmed) else None
     has_partitions = result.has_truth and bool(result.task.classes)
     return {
         "models": models,
@@ -38,7 +41,8 @@ def explorer_data(result: Analyses) -> dict[str, Any]:
         "scope": list(tasks) if len(tasks) < len(result.held_out) else [],
         "has_repeats": len(result.task.fold) > 1,
         "slices": _slices(slices, models),
-        "rows": None if result.settings.no_rows else _rows(tasks, rules),
+        "harmed": list(harmful.harmed["rule"]) if harmful else [],
+        "rows": None if result.settings.no_rows else _rows(tasks, rules, harmful),
     }
 
 
@@ -53,12 +57,23 @@ def _slices(slices: pd.DataFrame, models: list[str]) -> dict[str, Any]:
     }
 
 
-def _rows(tasks: Mapping[str, HeldOut], rules: list[str]) -> dict[str, Any]:
-    """The first repeat's cases on which any models differ, or as many as a page can hold."""
+def _rows(tasks: Mapping[str, HeldOut], rules: list[str], update: Diff | None) -> dict[str, Any]:
+    """The first repeat's cases on which any models differ, or as many as a page can hold.
+
+    The worst cases of each segment that an `update` harms come first, whatever their labels.
+    """
     ones = {name: task.repeat(0) for name, task in tasks.items()}
     about, first = case_descriptions(ones), next(iter(ones.values()))
     is_disputed = [(one.predicted[0] != one.predicted[0, 0]).any(axis=0) for one in ones.values()]
     disputed = np.random.default_rng(0).permutation(np.flatnonzero(np.concatenate(is_disputed)))
+    harm = np.zeros(len(about))
+    if update:
+        pairs = [task.repeat(0) for task in update.tasks.values()]
+        harm = np.concatenate([sum(dict(rises_in_loss(p, update.watched)).values()) for p in pairs])
+        rules, order = [*update.harmed["rule"], *rules], np.argsort(-harm, kind="stable")
+        worst = (order[_selected(about, rule)[order]] for rule in update.harmed["rule"])
+        disputed = pd.unique(np.concatenate([*(own[:_MOST_HARMED] for own in worst), disputed]))
+        about = pd.concat([_probabilities(pairs).set_axis(about.index), about], axis=1)
     starts = np.cumsum([0, *(len(one.truth) for one in ones.values())])
     size = min(_MOST_ROWS, _MOST_BYTES // (2 * len(first.algorithms)))
     while True:
@@ -74,7 +89,8 @@ def _rows(tasks: Mapping[str, HeldOut], rules: list[str]) -> dict[str, Any]:
             "has_truth": first.has_truth,
             "columns": [[str(n), _column(c)] for n, c in shown.iloc[:, :_MOST_COLUMNS].items()],
             "more_columns": max(0, about.shape[1] - _MOST_COLUMNS),
-            "in_slice": {rule: _mask(shown, rule) for rule in rules},
+            "in_slice": {r: np.packbits(_selected(shown, r)).tobytes().hex() for r in rules},
+            "harm": _plain(pd.Series(harm[rows])) if update else None,
         }
         if len(json.dumps(content, separators=(",", ":"))) <= _MOST_BYTES or size < 2:
             return content
@@ -97,6 +113,19 @@ def _column(cells: pd.Series) -> dict[str, Any]:
     return {"values": cut, "codes": codes.tolist()}
 
 
-def _mask(about: pd.DataFrame, rule: str) -> str:
-    """In hexadecimal, four rows to a digit."""
-    return np.packbits(about.eval(rule).to_numpy(dtype=bool, na_value=False)).tobytes().hex()
+def _selected(about: pd.DataFrame, rule: str) -> np.ndarray:
+    return about.eval(rule).to_numpy(dtype=bool, na_value=False)
+
+
+def _probabilities(pairs: list[HeldOut]) -> pd.DataFrame:
+    """Harm to them would otherwise not show in the rows."""
+
+    def of_truth(one: HeldOut, name: str) -> np.ndarray:
+        cases, own = np.arange(len(one.truth)), one.probabilities(name)
+        return cases * np.nan if own is None else own[cases, one.truth].astype(float).round(4)
+
+    columns = {
+        f"{name}: probability of the truth": np.concatenate([of_truth(one, name) for one in pairs])
+        for name in pairs[0].algorithms[:2]
+    }
+    return pd.DataFrame(columns).dropna(axis=1, how="all")

@@ -12,6 +12,7 @@ from cod_lib.measures.metrics import format_score, metric_name
 from cod_lib.tasks.user_split import TEST_SET
 from cod_lib.toolkit.analyses import Analyses
 from cod_lib.toolkit.ranking.recommending import baseline_words, threshold_text
+from cod_lib.toolkit.updates import Diff
 
 
 def data_name(files: list[str], datasets: list[str]) -> str:
@@ -64,6 +65,19 @@ def model_table(result: Analyses) -> pd.DataFrame:
     columns["Time to fit"] = result.times["fit_seconds"].groupby(level=1).mean().map(_duration)
     columns["What it is"] = pd.Series(what, dtype=object)  # last, so that a phone shows the numbers
     return pd.DataFrame(columns).reindex(names).dropna(axis=1, how="all").fillna("")
+
+
+def update_table(diff: Diff) -> pd.DataFrame:
+    """Text for a row per metric in which a loss would count as harm."""
+    rows = {}
+    for metric in diff.watched if diff.first.has_truth else []:
+        old, new, *gain = (format_score(own, metric) for own in diff.quality.loc[metric])
+        gain = [own.replace("%", " points") for own in gain]
+        is_known = diff.quality.loc[metric].notna().all()
+        ends = f"{gain[1].removesuffix(' points')} to {gain[2]}" if is_known else "too few to tell"
+        rows[metric_name(metric)] = old, new, gain[0], ends
+    columns = [f"Old: {diff.old}", f"New: {diff.new}", "Gain (above 0 is better)", "95% CI"]
+    return pd.DataFrame(list(rows.values()), list(rows), columns)
 
 
 def _way_of_testing(result: Analyses) -> str:

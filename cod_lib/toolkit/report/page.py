@@ -18,20 +18,23 @@ from cod_lib.toolkit.analyses import Analyses
 from cod_lib.toolkit.figures import FIGURES, draw
 from cod_lib.toolkit.findings import Finding, Findings
 from cod_lib.toolkit.report.explorer import explorer_data
-from cod_lib.toolkit.report.overview import data_name, describe_data, model_table
+from cod_lib.toolkit.report.overview import data_name, describe_data, model_table, update_table
 
 
 def comparison_page(result: Analyses, saved: Callable = lambda path: None) -> bytes:
     """`saved` gives, by its path in a folder, any figure that need not be drawn again."""
     made, task, metric = result.provenance, result.task, result.metric
-    pictures = {name: saved(f"figures/{name}.png") or _drawn(result, name) for name in FIGURES}
     usual = Settings().plain() | {"command": "run"}
     given = made.parameters | result.settings.plain()
+    is_update = result.settings.old is not None
+    wanted = [name for name in FIGURES if not (is_update and name == "blend")]
+    pictures = {name: saved(f"figures/{name}.png") or _drawn(result, name) for name in wanted}
     return _filled(
         answers.findings(result),
         pictures,
         made,
-        blend=answers.findings(result, ["blend"]),
+        blend=None if is_update else answers.findings(result, ["blend"]),
+        update=update_table(result.update) if is_update else None,
         settings={k: v for k, v in given.items() if v != usual.get(k, [])},
         data_name=data_name(made.parameters.get("files", []), list(result.held_out)),
         data=list(describe_data(result)),

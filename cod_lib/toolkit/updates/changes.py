@@ -13,15 +13,21 @@ from cod_lib.core.averages import by_pair, overall_cod
 from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.measures.metrics import higher_is_better, metrics_for
+from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.pairs import probability_agreement
 from cod_lib.measures.scores import choose_metric, estimate_scores, standardised
-from cod_lib.measures.uncertainty import ALPHA, Estimate, combined, over_cases
+from cod_lib.measures.uncertainty import ALPHA, SECOND_ALPHA, Estimate, combined, over_cases
 from cod_lib.reading.parameters import as_list
 from cod_lib.toolkit.ranking.comparing import rare_class_counts, unanswered
+from cod_lib.toolkit.updates.harm import (
+    SEGMENT_COLUMNS,
+    contest,
+    harmed_segments,
+    is_clear_loss,
+    watched_metrics,
+)
 from cod_lib.toolkit.updates.slices import SliceFinder
 
-_COLUMNS = ["old", "new", "gain", "low", "high"]
 _ALPHA = 0.025  # for each search
 _CELLS_TO_SEARCH, _CELLS_PER_SEARCH = 60_000_000, 100_000  # the second stands for its overhead
 
@@ -67,23 +73,51 @@ class Changes:
         A gain above 0 is always better. Values are in the metric's own units, or over several
         regression tasks in SDs of their targets. Without the truth the table is empty.
         """
-        rows = {}
-        for metric, scores in self._scores.items():
-            # The gain is the new score less the old, or the old loss less the new.
-            less = 0 if higher_is_better(metric) else 1
-            rows[metric] = [*scores.value, *scores.minus(less).table().iloc[1 - less]]
-        table = pd.DataFrame(rows.values(), pd.Index(rows, name="metric"), _COLUMNS, dtype=float)
+        table = self.contest.loc[:, :"high"]
         if table.empty:
             return table
         is_defined = table["old"].notna() | table["new"].notna()
         return table[is_defined | (table.index == self.deciding_metric)]
 
     @cached_property
+    def contest(self) -> pd.DataFrame:
+        """`quality`, with each gain's `p`, and given `noise` the most that `retraining` loses."""
+        metrics = min(map(metrics_for, self.tasks.values()), key=len)
+        if not self.first.has_truth:
+            return contest({})
+        return contest(estimate_scores(self.tasks, metrics, self._positives, by_size=True))
+
+    @cached_property
+    def watched(self) -> list[str]:
+        """The metrics in which a loss counts as harm, the deciding one first."""
+        return watched_metrics(self.contest, self.deciding_metric, self.metric is not None)
+
+    @cached_property
+    def harmed_in(self) -> list[str]:
+        """The `watched` metrics in which it is clearly worse overall."""
+        rows = self.contest.loc[self.watched]
+        alpha = np.where(rows.index == self.deciding_metric, ALPHA, SECOND_ALPHA)
+        return list(rows.index[is_clear_loss(rows, alpha)])
+
+    @cached_property
     def worse_in(self) -> list[str]:
         """The other metrics in which it is clearly worse, with Bonferroni's correction."""
-        others = self.quality["gain"].drop(self.deciding_metric)
-        losses = others.index[others < 0]
-        return [name for name in losses if self._scores[name].minus(0).p[1] * len(others) < ALPHA]
+        rows = self.contest.loc[self.quality.index].drop(self.watched)
+        return list(rows.index[is_clear_loss(rows, ALPHA / len(self.quality))])
+
+    @cached_property
+    def harmed(self) -> pd.DataFrame:
+        """The `slices` in which the new model is worse, the worst first."""
+        if not (self.first.has_truth and self.about.shape[1]):
+            return pd.DataFrame(columns=SEGMENT_COLUMNS)
+        is_worse_overall = bool(self.harmed_in)
+        watched, positives = self.watched, self._positives
+        return harmed_segments(self.tasks, self.finder, watched, positives, is_worse_overall)
+
+    @cached_property
+    def finder(self) -> SliceFinder:
+        """What seeks the segments. Its `searched` names the columns in which it can."""
+        return SliceFinder(self.about, _case_groups(self.tasks))
 
     @cached_property
     def missing(self) -> dict[str, int]:
@@ -119,8 +153,10 @@ class Changes:
 
     @cached_property
     def soft_cod(self) -> float:
-        """How far the probabilities move. Undefined if neither model has any."""
+        """How far the probabilities move. Undefined unless both models have them."""
         means = []
+        if any(self.first.probabilities(name) is None for name in (self.old, self.new)):
+            return np.nan
         for task in self._pairs.values():
             shares = [probability_agreement(one.pooled()) for one in task.repeats()]
             means.append(np.mean([np.nan if own is None else own[0, 0, 1] for own in shares]))
@@ -176,27 +212,26 @@ class Changes:
 
     @cached_property
     def slices(self) -> pd.DataFrame:
-        """Segments that held-out cases confirm, the strongest first.
+        """Segments that held-out cases confirm: the harmed ones, and then the strongest others.
 
-        `measure` is `worse` where the new model is worse on balance. It is `changed` or `broken`
-        where those concentrate, which they often do where the new model gains most. `rule` is a
-        pandas query, and `size` counts its cases. `rate` is the measure on the held-out half of
-        them, with its 95% confidence interval from `low` to `high`. `old` and `new` are each
-        model's accuracy, or mean absolute error, on all of the segment's cases.
+        `measure` is `worse` where the new model is worse. It is `changed` or `broken` where those
+        concentrate, which they often do where the new model gains most. `rule` is a pandas query,
+        and `size` counts its cases. `rate` is the measure, or for `worse` the loss in the `metric`,
+        on the cases that did not choose the rule, with its 95% confidence interval from `low` to
+        `high`. `old` and `new` are each model's `metric` on all of the segment's cases.
         """
-        finder = SliceFinder(self.about, _case_groups(self.tasks))
-        found = {n: finder.find(own.to_numpy(), alpha=_ALPHA) for n, own in self.by_pattern.items()}
-        errors = np.full((2, len(self.about)), np.nan)
-        if self.first.has_truth:
-            errors = self._case_errors
-            worse = finder.find(self.harm.to_numpy(), alpha=_ALPHA, above_zero=True)
-            found["worse"] = worse[worse["size"] <= len(self.about) / 2]
+        each = self.by_pattern.items()
+        found = {name: self.finder.find(own.to_numpy(), alpha=_ALPHA) for name, own in each}
         table = pd.concat(found, names=["measure"]).reset_index(0).query("rate > 0")
-        table = table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
-        by_rule = [errors[:, finder.select(rule)].mean(axis=1) for rule in table["rule"]]
-        means = np.reshape(by_rule, (-1, 2))
-        table[["old", "new"]] = 1 - means if self.first.classes else means
-        return table.drop(columns="strength")
+        table = table.sort_values("strength", ascending=False, kind="stable")
+        if self.first.has_truth:
+            rows = map(self.finder.select, table["rule"])
+            means = np.reshape([self._case_errors[:, own].mean(axis=1) for own in rows], (-1, 2))
+            table[["old", "new"]] = 1 - means if self.first.classes else means
+            table["metric"] = "accuracy" if self.first.classes else "mae"
+        table = table.reindex(columns=["measure", *SEGMENT_COLUMNS])
+        parts = [own for own in (self.harmed.assign(measure="worse"), table) if len(own)]
+        return pd.concat(parts or [table], ignore_index=True)[table.columns]
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -243,15 +278,11 @@ class Changes:
         return {name: task.only([self.old, self.new]) for name, task in self.tasks.items()}
 
     @cached_property
-    def _scores(self) -> dict[str, Estimate]:
-        if not self.first.has_truth:
-            return {}
-        metrics = min(map(metrics_for, self._pairs.values()), key=len)
+    def _positives(self) -> dict[str, str]:
         try:
-            positives = positive_classes(self.tasks, self.positive)
+            return positive_classes(self.tasks, self.positive)
         except InputError:  # it is a class of the run's other tasks
-            positives = positive_classes(self.tasks)
-        return estimate_scores(self._pairs, metrics, positives, by_size=True)
+            return positive_classes(self.tasks)
 
     @cached_property
     def _changed(self) -> Estimate:

@@ -15,6 +15,7 @@ from cod_lib.core.errors import warn
 
 FEWEST_ROWS = 10  # in a slice, and with a value that a rule may name
 _MOST_NAMED = 6  # values in one list
+_MOST_CODES = 50
 _QUANTILES = np.r_[0, 0.1, 0.3, 1:100, 99.7, 99.9, 100] / 100
 
 
@@ -78,16 +79,25 @@ class Nominal:
         return f"{text} and {missing}" if negated else f"({text} or {missing})"
 
 
-def binned_columns(about: pd.DataFrame, rows: np.ndarray) -> Iterator[Ordered | Nominal]:
-    """Each column that a query can name, at the given positions."""
+def nameable_columns(about: pd.DataFrame) -> Iterator[tuple[Any, str, pd.Series]]:
+    """Each column that a query can name: its label, the query's expression, and its values."""
     hidden = pd.Index([str(label) for label in about]).duplicated(keep=False)
     for place, label in enumerate(about):
-        expression = None if hidden[place] else _query_expression(about.iloc[:, [place]])
-        if expression is None:
+        if not hidden[place] and (expression := _query_expression(about.iloc[:, [place]])):
+            yield label, *expression
+        else:
             warn(f"No rule can name the column {label!r}: rename it.")
-            continue
-        name, column = expression[0], expression[1].iloc[rows]
-        yield _ordered(name, column) if column.dtype.kind in "iufM" else _nominal(name, column)
+
+
+def binned(name: str, column: pd.Series) -> Ordered | Nominal:
+    return _ordered(name, column) if column.dtype.kind in "iufM" else _nominal(name, column)
+
+
+def as_categories(name: str, column: pd.Series) -> Nominal | None:
+    """Numbers too, if there are so few that they may be codes."""
+    is_quantity = column.dtype.kind in "iuf" and column.iloc[:10_000].nunique() > _MOST_CODES
+    is_quantity |= column.dtype.kind == "f" and bool(np.isinf(column).any())
+    return None if is_quantity or column.dtype.kind == "M" else _nominal(name, column)
 
 
 def _query_expression(table: pd.DataFrame) -> tuple[str, pd.Series] | None:

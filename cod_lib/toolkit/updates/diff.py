@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cod_lib.core.errors import join_names
 from cod_lib.core.units import PERCENT, format_number
-from cod_lib.measures.metrics import KNOWN_METRICS, format_score, metric_label
+from cod_lib.measures.metrics import KNOWN_METRICS, format_score, metric_label, metric_name
 from cod_lib.toolkit.findings import (
     Finding,
     Findings,
@@ -83,36 +84,68 @@ class Diff(Changes):
 
 
 def _verdict(diff: Changes) -> Iterator[str]:
-    """The verdict, and whatever would make it mislead if it were read alone."""
+    """Better or worse and for whom, and then whatever would make that mislead if read alone."""
     if not diff.first.has_truth:
         yield "Quality is unknown without the true answers (`truth`), so only changes are counted."
         return
-    yield {
-        "Better": f"Better: {diff.new} beats {diff.old} overall.",
-        "Worse": f"Worse: {diff.new} falls behind {diff.old} overall.",
-    }.get(_outcome(diff), f"No clear difference between {diff.old} and {diff.new}.")
-    change = _change(diff)
-    yield f"{change[0].upper()}{change[1:]}."
-    if np.isnan(diff.quality["gain"][diff.deciding_metric]):
+    outcome, rules = _outcome(diff), ", and where ".join(diff.harmed["rule"])
+    others = [name for name in diff.harmed_in if name != diff.deciding_metric]
+    falls = join_names(_old_and_new(diff.quality.loc[others]), 9) if others else ""
+    there = "".join(f" {_there(diff, row)}." for row in diff.harmed.iloc[:1].itertuples())
+    if outcome == "Worse":
+        where = f", above all where {rules}" * bool(rules)
+        how = "overall" if diff.deciding_metric in diff.harmed_in else f"in {falls}"
+        yield f"Worse: {diff.new} falls behind {diff.old} {how}{where}.{there}"
+    elif outcome == "Better":
+        where = f" But it is worse where {rules}." * bool(rules)
+        yield f"Better: {diff.new} beats {diff.old} overall.{where}{there}"
+    elif rules:
+        yield f"Worse where {rules}.{there}"
+        yield f"Over all the cases, there is no clear difference between {diff.old} and {diff.new}."
+    else:
+        yield f"No clear difference between {diff.old} and {diff.new}."
+    change, deciding = _change(diff), diff.contest.loc[diff.deciding_metric]
+    yield f"Overall, {change}." if rules else f"{change[0].upper()}{change[1:]}."
+    if np.isnan(deciding["gain"]):
         yield "That metric cannot compare these two, so choose another (`metric`)."
-    if _outcome(diff) == "Worse":
+    if outcome == "Worse":
         return
-    others = diff.quality.drop(diff.deciding_metric)
-    it_is = chain(["But it is"], repeat("It is also"))
+    if diff.first.classes and all(not np.ptp(task.truth) for task in diff.tasks.values()):
+        yield "But the truth has only one class, so nothing is known of the others."
+    if deciding["high"] < 0:
+        yield "But retraining the old model loses as much."
+    rest, it_is = (
+        diff.quality.drop(diff.deciding_metric),
+        chain(["But it is"], repeat("It is also")),
+    )
     if diff.worse_in:
-        worse = _old_and_new(others.loc[diff.worse_in])
+        worse = _old_and_new(rest.loc[diff.worse_in])
         yield f"{next(it_is)} clearly worse in {join_names(worse, 9)}."
-    if len(falls := others[(others.index == "auc") & (others["gain"] < 0) & others["high"].isna()]):
-        yield f"It scores lower in {_old_and_new(falls)[0]}, on too few cases to rule out chance."
+    if len(auc := rest[(rest.index == "auc") & (rest["gain"] < 0) & rest["high"].isna()]):
+        yield f"It scores lower in {_old_and_new(auc)[0]}, on too few cases to rule out chance."
     if (part := diff.both_answered) and _outcome(part) == "Worse":
         yield f"{next(it_is)} worse on the cases that both models answered."
-    if diff.about.shape[1] and len(harmed := diff.slices.query("measure == 'worse'")):
-        yield f"{next(it_is)} worse where {', and where '.join(harmed['rule'])}."
 
 
 def _outcome(diff: Changes) -> str:
-    low, high = diff.quality.loc[diff.deciding_metric, ["low", "high"]].to_numpy()
-    return "Better" if low > 0 else "Worse" if high < 0 else "No clear difference"
+    is_better = diff.quality["low"][diff.deciding_metric] > 0
+    return "Worse" if diff.harmed_in else "Better" if is_better else "No clear difference"
+
+
+def _there(diff: Changes, segment: Any) -> str:
+    """What a harmed segment loses. Balanced accuracy alone would not say which class."""
+    change = f"{metric_name(segment.metric)} there goes from "
+    change += _from_to(segment.old, segment.new, segment.metric)
+    if not diff.rare_class or KNOWN_METRICS[segment.metric].needs_scores:
+        return change
+    label, task = diff.rare_class["label"], diff.first
+    is_rare = task.truth == task.classes.index(str(label))
+    rows = diff.finder.select(segment.rule) & is_rare & (task.fold[0] >= 0)
+    old, new = np.sum(task.predicted[0, :2, rows] == task.truth[rows, None], axis=0)
+    found = (
+        f", and of its {rows.sum():,} cases of “{label}” it finds {new:,} where it found {old:,}"
+    )
+    return change + found * bool(new < old)
 
 
 def _change(diff: Changes) -> str:
@@ -129,6 +162,13 @@ def _change(diff: Changes) -> str:
 
 def _in_points(share: float) -> str:
     return f"{100 * share:z.1f}"
+
+
+def losses_text(losses: pd.Series) -> str:
+    """Sizes by metric, each in its own units."""
+    sizes = (format_score(size, str(name), 2) for name, size in losses.items())
+    named = zip(sizes, map(metric_label, losses.index), strict=True)
+    return join_names((f"{size.replace('%', ' points')} in {name}" for size, name in named), 9)
 
 
 def _from_to(old: float, new: float, metric: str) -> str:
@@ -185,11 +225,10 @@ def _summary(diff: Changes) -> Iterator[str]:
     if not has_classes:
         yield f"In {broken} of the cases the error grows, and in {fixed} it shrinks."
     elif len(diff.tasks) == 1 == len(diff.first.fold):
-        counts = diff.transitions[["broken", "fixed"]].sum()
-        yield (
-            f"{counts['broken']:,} right answers break ({broken} of the cases), "
-            f"and {counts['fixed']:,} wrong ones are fixed ({fixed})."
-        )
+        lost, won = diff.transitions[["broken", "fixed"]].sum()
+        breaks = "1 right answer breaks" if lost == 1 else f"{lost:,} right answers break"
+        mends = "1 wrong one is" if won == 1 else f"{won:,} wrong ones are"
+        yield f"{breaks} ({broken} of the cases), and {mends} fixed ({fixed})."
     else:
         yield f"Right answers break in {broken} of the cases, and wrong ones are fixed in {fixed}."
     if rare := diff.rare_class:  # accuracy can rise while the rarer class is given up
@@ -208,6 +247,9 @@ def _in_target_units(diff: Changes, distance: float) -> str:
 
 
 def _noise(diff: Changes) -> Iterator[str]:
+    if diff.noise and diff.first.has_truth:
+        most = losses_text(diff.contest["retraining"][diff.watched])
+        yield f"Retraining the old model loses up to {most}, so only a larger loss counts as harm."
     for measure, row in diff.beyond_noise.iterrows():
         unit = diff.first.unit if measure == "changed" else PERCENT
         usual, excess = unit.text(row["retraining"]), unit.text(row["excess"])
@@ -229,17 +271,27 @@ def _where(diff: Changes) -> Iterator[str]:
     if not diff.about.shape[1]:
         yield "To see where they differ, give columns that describe the cases (`by`)."
         return
-    harmed = diff.slices.query("measure == 'worse'")
-    for rule, size, *rates, old, new in harmed.drop(columns="measure").to_numpy():
-        metric, points = ("accuracy", " points") if diff.first.classes else ("mae", "")
-        loss, low, high = (f"{100 * r:.1f}" if points else format_number(r) for r in rates)
+    for row in diff.harmed.itertuples():
+        points = " points" * KNOWN_METRICS[row.metric].as_percent
+        size = _in_points if points else format_number
         yield (
-            f"It gets worse where {rule} ({size:,} cases): {metric_label(metric)} goes from "
-            f"{_from_to(old, new, metric)}. On a held-out half of "
-            f"them, the loss is {loss}{points} (95% CI {low} to {high})."
+            f"It gets worse where {row.rule} ({row.size:,} cases). {_there(diff, row)}. On the "
+            f"cases that did not choose this rule, the loss is {size(row.rate)}{points} "
+            f"({interval_text(row.low, row.high, size)})."
         )
-    if diff.first.has_truth and harmed.empty:
-        yield "No segment is significantly harmed."
+    searched = diff.finder.searched
+    if unsearched := [str(name) for name in diff.about if name not in searched]:
+        why = "has too few distinct values, or too few cases of each, to search for segments"
+        yield f"{'Each of ' * (len(unsearched) > 1)}{join_names(unsearched, 8)} {why}."
+    if not searched:
+        return
+    if diff.first.has_truth and diff.harmed.empty:
+        more = " more than the rest" * bool(diff.harmed_in)
+        units = "rows" if diff.first.groups is None else "groups"
+        yield (
+            f"No segment by {join_names(map(str, searched), 8)} is significantly harmed{more}. "
+            f"Segments of under {diff.finder.smallest} {units} were too small to test."
+        )
     changed = diff.slices[diff.slices["measure"] == "changed"]
     unit, overall = diff.first.unit, diff.by_pattern["changed"].mean()
     what = "Answers change" if diff.first.classes else "In mean absolute size, predictions move"

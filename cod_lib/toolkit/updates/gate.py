@@ -1,13 +1,16 @@
-"""The limits of `cod diff --fail-above`, and whether an update keeps to them."""
+"""Whether an update passes `cod diff --fail-if-worse`, and the limits of `--fail-above`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
+import pandas as pd
 
-from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.core.errors import InputError, join_names, resolve_name
 from cod_lib.measures.metrics import KNOWN_METRICS, metric_label
-from cod_lib.toolkit.updates.diff import Diff
+from cod_lib.measures.scores import FEWEST_RARER, rarer_cases
+from cod_lib.toolkit.updates.diff import Diff, losses_text
 
+ANY_HARM = "fail_if_worse"  # its name among the limits
 _MEASURES = ["worse", "slice_worse", "changed", "broken"]
 _ROUNDING = 1e-12
 
@@ -28,7 +31,8 @@ def check_limits(diff: Diff, limits: Mapping[str, float]) -> None:
     """Refuse a limit that could never be passed, since that gate would let anything through."""
     for name, limit in limits.items():
         if name != "changed" and not diff.first.has_truth:
-            raise InputError(f"--fail-above {name} needs the truth. Name its column with --truth.")
+            flag = "--fail-if-worse" if name == ANY_HARM else f"--fail-above {name}"
+            raise InputError(f"{flag} needs the truth. Name its column with --truth.")
         if name == "slice_worse" and not diff.about.shape[1]:
             raise InputError(
                 "--fail-above slice_worse needs columns that describe the cases: --by."
@@ -43,32 +47,104 @@ def exceeded_limits(diff: Diff, limits: Mapping[str, float]) -> Iterator[tuple[s
     total = kept + len(dropped)
     lost = (dropped[diff.new] & ~dropped[diff.old]).sum() if len(dropped) else 0
     for name, limit in limits.items():
+        if name == ANY_HARM:
+            yield from ((name, reason) for reason in confirmed_harm(diff))
+            continue
         (value, detail), above = _measure(diff, name), f"above the limit of {limit:g}"
         # Each lost case counts as a whole one. An error in the target's units has no such bound.
         worst = 1 if name == "changed" or _is_share(diff, name) else np.inf
         with_lost = (value * kept + worst * lost) / (kept + lost) if lost else value
-        if not value <= limit + _ROUNDING:
+        if value > limit + _ROUNDING:
             yield name, f"{name} is {value:.4g}{detail}, {above}."
         elif with_lost > limit + _ROUNDING:
             why = f"{lost:,} of {total:,} cases have an answer from {diff.old} and none from"
             size = f"{with_lost:.4g}" if worst == 1 else "anything"
             yield name, f"{why} {diff.new}. With them, {name} may be {size}, {above}."
-        elif kept < total / 2:
-            yield name, f"{name} cannot be judged: --missing drop kept {kept:,} of {total:,} cases."
 
 
 def _measure(diff: Diff, name: str) -> tuple[float, str]:
     """Its value, and words that say what it is of."""
-    if name == "worse":
-        metric = diff.deciding_metric
-        return -diff.quality["gain"][metric], f" in {metric_label(metric)}"
-    if name == "slice_worse":
-        worst = diff.slices.query("measure == 'worse'").nlargest(1, "rate")
-        return (worst["rate"].item(), f" where {worst['rule'].item()}") if len(worst) else (0, "")
-    return diff.summary["value"][name], ""
+    if name in ("changed", "broken"):
+        return diff.summary["value"][name], ""
+    # All the cases are a segment too.
+    overall = -diff.contest["gain"][[diff.deciding_metric] * (name == "worse") + diff.harmed_in]
+    if name == "slice_worse" and {"rmse", "mae"} == set(diff.watched):
+        overall = overall.drop("rmse", errors="ignore")  # a segment's loss is in MAE
+    losses = [(loss, f" in {metric_label(str(metric))}") for metric, loss in overall.items()]
+    for row in diff.harmed.itertuples() if name == "slice_worse" else []:
+        losses.append((row.rate, f" in {metric_label(row.metric)} where {row.rule}"))
+    return max(losses, default=(0, ""))
 
 
 def _is_share(diff: Diff, name: str) -> bool:
     if name == "worse":
         return KNOWN_METRICS[diff.deciding_metric].range == (0, 1)
     return name == "broken" or bool(diff.first.classes)
+
+
+def confirmed_harm(diff: Diff) -> Iterator[str]:
+    """Each reason for which `--fail-if-worse` fails."""
+    if diff.harmed_in:
+        yield f"{diff.new} is worse overall in {join_names(map(metric_label, diff.harmed_in), 9)}."
+    for rule, metric in diff.harmed[["rule", "metric"]].to_numpy():
+        yield f"{diff.new} is worse in {metric_label(metric)} where {rule}."
+    if diff.both_answered and diff.both_answered.harmed_in:
+        yield f"{diff.new} is worse on the cases that both models answered."
+    if len(diff.dropped) and diff.missing["new"] > diff.missing["old"]:
+        counts = f"{diff.missing['new']:,} cases unanswered, and {diff.old} {diff.missing['old']:,}"
+        yield f"{diff.new} leaves {counts}."
+
+
+def require_judgement(diff: Diff, checks: Collection[str], by: Collection[str]) -> None:
+    """Stop a gate that has not failed, unless each of its `checks` could have.
+
+    `by` has the describing columns that the user named.
+    """
+    for reason in _why_blind(diff, set(checks), by):
+        raise InputError(f"The gate cannot judge: {reason}.")
+
+
+def _why_blind(diff: Diff, checks: set[str], by: Collection[str]) -> Iterator[str]:
+    if len(diff.dropped) > (kept := len(diff.about)):
+        yield f"--missing drop kept only {kept:,} of {kept + len(diff.dropped):,} cases"
+    if not checks & {"worse", "slice_worse", ANY_HARM}:
+        return
+    ones, rows = [task.repeat(0) for task in diff.tasks.values()], diff.contest.loc[diff.watched]
+    if diff.first.classes and not rarer_cases(ones):
+        yield "the truth has only one class, so a model that always gave that answer would pass"
+    if np.isnan(rows["gain"].iloc[0]):
+        label = metric_label(diff.deciding_metric)
+        yield f"one of the two models has no value of {label}. Choose another --metric"
+    if not checks & {"slice_worse", ANY_HARM}:
+        return  # a limit is on the value, however few cases it has
+    blind = [str(name) for name in diff.about if name not in diff.finder.searched]
+    if blind and (by or ("slice_worse" in checks and not diff.finder.searched)):
+        yield f"no segment by {join_names(blind, 8)} is large enough to test. Check --by"
+    units = "cases" if diff.first.groups is None else "groups"
+    if diff.first.classes and (count := rarer_cases(ones)) < FEWEST_RARER:
+        yield f"it takes {FEWEST_RARER} {units} outside the commonest class, and there are {count}"
+    if (count := diff.finder.groups.max() + 1) < FEWEST_RARER:
+        yield f"it takes {FEWEST_RARER} {units}, and there are {count}"
+    # A gain is no harm, however imprecise it is.
+    if ANY_HARM in checks and len(vague := rows.index[rows["low"].isna() & (rows["gain"] < 0)]):
+        yield f"{metric_label(vague[0])} is worse, but too few cases decide that to rule out chance"
+
+
+def what_could_be_missed(diff: Diff) -> str:
+    """For a gate that has passed."""
+    losses = -diff.contest["low"][diff.watched]
+    text = "The gate passes, and rules out any loss overall."
+    if len(losses := losses[losses > 0]):
+        text = f"The gate passes. A loss of up to {losses_text(losses)} could have gone unseen."
+    if not diff.finder.searched:
+        return f"{text} No segments were searched, so any of them could be harmed: see --by."
+    # The loss at which the held-out half of a tenth of the cases would just reach the needed z.
+    by_unit = np.bincount(diff.finder.groups, diff.harm) * (diff.finder.groups.max() + 1)
+    noise, z = np.mean((by_unit / len(diff.harm)) ** 2), diff.finder.z_needed
+    k = 20 * z**2 / len(by_unit)
+    own = k / 2 * bool(diff.first.classes)  # broken answers add to the variance
+    size = own + np.sqrt(own**2 + k * noise)
+    loss = {"accuracy": min(1, size)} if diff.first.classes else {"mae": size}
+    return (
+        f"{text} In a segment of a tenth of the cases, about {losses_text(pd.Series(loss))} could."
+    )

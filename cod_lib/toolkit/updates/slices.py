@@ -1,7 +1,7 @@
 """Short rules for where a value is high, found in half of the rows and validated on the rest."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +9,21 @@ import pandas as pd
 from scipy.special import entr, ndtri, stdtr
 
 from cod_lib.measures.uncertainty import Estimate
-from cod_lib.toolkit.updates.conditions import FEWEST_ROWS, Nominal, Ordered, binned_columns
+from cod_lib.toolkit.updates.conditions import (
+    FEWEST_ROWS,
+    Nominal,
+    Ordered,
+    as_categories,
+    binned,
+    nameable_columns,
+)
 
 _FEWEST_GROUPS = 3
 _COLUMNS = {"rule": str, "size": int, "rate": float, "low": float, "high": float, "strength": float}
-_MOST_CONDITIONS = 3
+_MOST_CONDITIONS = _MOST_RULES = 3
+_ALPHA_OF_HARM = 0.0125  # for the rules that are searched for, and again for the categories
+_MOST_CHECKS = 20
+_Column = Ordered | Nominal
 _Fit = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from slices' totals and counts to scores
 
 
@@ -62,20 +72,22 @@ class SliceFinder:
         is_discovery = shuffle[self.groups] % 2 > 0
         self.halves = np.flatnonzero(known & is_discovery), np.flatnonzero(known & ~is_discovery)
         is_enough = min(map(len, self.halves)) >= 2 * FEWEST_ROWS
-        self.columns = list(binned_columns(about, self.halves[0])) if is_enough else []
+        self.named, self.has_groups = list(nameable_columns(about)), groups is not None
+        each = (binned(name, column.iloc[self.halves[0]]) for _, name, column in self.named)
+        self.columns = list(each) if is_enough else []
         self.select = lru_cache(256)(
             lambda rule: about.eval(rule).to_numpy(dtype=bool, na_value=False)
         )
 
-    def find(
-        self, values: np.ndarray, most: int = 3, alpha: float = 0.05, above_zero: bool = False
-    ) -> pd.DataFrame:
-        """As `find_slices`. With `above_zero`, a slice's mean must be shown to exceed 0 too."""
+    def find(self, values: np.ndarray, most: int = 3, alpha: float = 0.05) -> pd.DataFrame:
+        """As `find_slices`."""
         (discovery, validation), groups, columns = self.halves, self.groups, self.columns
         found: list[tuple] = []
         if not columns:
             return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
-        rules = _propose_rules(columns, values[discovery], groups[discovery], most, above_zero)
+        y = _winsorize(values[discovery])
+        y = (y - y.min()).clip(max=1)
+        rules = _propose_rules(columns, y, groups[discovery], most, _two_rates_fit)
         inside = {rule: self.select(rule)[validation] for rule in rules}
         values, groups = values[validation], groups[validation]
         winsorized, needed = _winsorize(values), -ndtri(alpha / max(len(rules), 1))
@@ -83,10 +95,7 @@ class SliceFinder:
         everyone, left = np.ones((2, len(values)), dtype=bool)
 
         def is_confirmed(rows: np.ndarray, among: np.ndarray) -> bool:
-            z = _z_score(winsorized[among], rows[among], groups[among])
-            if above_zero:
-                z = min(z, _z_over_zero(winsorized[rows & among], groups[rows & among]))
-            return z >= needed
+            return _z_score(winsorized[among], rows[among], groups[among]) >= needed
 
         for rule in sorted(rules, key=lambda rule: -strength[rule]):
             rows = inside[rule]
@@ -99,6 +108,89 @@ class SliceFinder:
                 found.append((rule, self.select(rule).sum(), *interval, strength[rule]))
                 left &= ~rows
         return pd.DataFrame(found, columns=list(_COLUMNS)).astype(_COLUMNS)
+
+    def harmed(
+        self, rises: Sequence[np.ndarray], are_counted: bool, must_stand_out: bool, check: Callable
+    ) -> list[tuple]:
+        """The segments in which some loss rises, the worst first, as `check` describes them.
+
+        `check` gets a rule and the rows that did not choose it, and may reject it with None.
+        """
+        rises = rises if are_counted else list(map(_winsorize, rises))
+        strength, tested = dict[str, float](), dict[str, np.ndarray]()
+        for rise, rule, among, needed in self._candidates(rises, are_counted):
+            values, rows, groups = rise[among], self.select(rule)[among], self.groups[among]
+            z = _z_over_zero(np.bincount(groups[rows], values[rows]), 0, are_counted)[0]
+            if z >= needed and not (must_stand_out and _z_score(values, rows, groups) < needed):
+                inside = rise[self.select(rule)]  # the scan statistic prefers the tighter rule
+                scan = inside.sum() / np.sqrt(len(inside) * rise @ rise)
+                strength[rule], tested[rule] = max(scan, strength.get(rule, 0)), among
+        found, taken = list[tuple](), list[np.ndarray]()
+        for rule in sorted(strength, key=lambda rule: -strength[rule])[:_MOST_CHECKS]:
+            rows = self.select(rule)
+            is_new = len(found) < _MOST_RULES and not any(_nested(rows, own) for own in taken)
+            if is_new and (described := check(rule, rows & tested[rule])):
+                found.append(described)
+                taken.append(rows)
+        return found
+
+    def _candidates(self, rises: Sequence[np.ndarray], are_counted: bool) -> Iterator[tuple]:
+        """Each has its loss, its rule, the rows that may test it, and the z that it needs.
+
+        A category was named in advance, so all of its rows may.
+        """
+        discovery, everyone = self.halves[0], np.ones(len(self.groups), dtype=bool)
+        held_out = np.bincount(self.halves[1], minlength=len(everyone)) > 0
+        for rise in rises if self.columns else []:
+            y, groups = rise[discovery], self.groups[discovery]
+            for rule in (
+                rules := _propose_rules(self.columns, y, groups, _MOST_RULES, _excess_fit)
+            ):
+                yield rise, rule, held_out, -ndtri(_ALPHA_OF_HARM / len(rules) / len(rises))
+        needed = self.z_needed
+        for column, is_testable in self.categories.values():
+            for rise in rises:
+                sums, bins = rise, column.bins
+                if self.has_groups:
+                    cells = pd.Series(rise).groupby([bins, self.groups]).sum()
+                    sums, bins = cells.to_numpy(), cells.index.get_level_values(0).to_numpy()
+                z = _z_over_zero(sums, bins, are_counted, len(is_testable)) * is_testable
+                for number in np.argsort(-z)[: min(np.sum(z >= needed), _MOST_RULES)]:
+                    yield rise, column.write(np.arange(len(z)) == number), everyone, needed
+
+    @cached_property
+    def categories(self) -> dict[Any, tuple[Nominal, np.ndarray]]:
+        """By label, each such column on all the rows, and which of its bins are worth a test."""
+        found = {}
+        for label, name, values in self.named:
+            if column := as_categories(name, values):
+                bins, width = column.bins, len(column.labels) + 2
+                if self.has_groups:
+                    bins = pd.unique(self.groups * width + bins) % width
+                sizes = np.bincount(bins, minlength=width)
+                is_testable = (sizes >= FEWEST_ROWS) & (sizes < len(bins))
+                is_testable[-2] = False  # the rare values
+                found[label] = column, is_testable
+        return found
+
+    @property
+    def searched(self) -> list[Any]:
+        """The labels of the columns that can part off a segment that is large enough to test."""
+        labels = [label for label, *_ in self.named]
+        has_cut = dict(zip(labels, (bool(own.labels) for own in self.columns), strict=False))
+        has_cut |= {label: own.any() for label, (_, own) in self.categories.items()}
+        return [label for label in labels if has_cut.get(label)]
+
+    @cached_property
+    def z_needed(self) -> float:
+        """For a category, with Bonferroni's correction for their number and for three losses."""
+        tests = sum(own.sum() for _, own in self.categories.values())
+        return float(-ndtri(_ALPHA_OF_HARM / max(tests, 1) / 3))
+
+    @property
+    def smallest(self) -> int:
+        """The fewest rows or groups in which harm could be confirmed, if every answer broke."""
+        return max(FEWEST_ROWS, int(self.z_needed**2) + 2) * (1 if self.categories else 2)
 
 
 def _nested(a: np.ndarray, b: np.ndarray) -> bool:
@@ -132,10 +224,14 @@ def _z_score(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> float:
     return float(min(-ndtri(stdtr(fewest - 1, -ratio)), ratio))
 
 
-def _z_over_zero(values: np.ndarray, groups: np.ndarray) -> float:
-    """The evidence that the mean is above 0. For values of −1, 0 and 1 it is McNemar's."""
-    sums = np.bincount(groups, values)
-    return float(sums.sum() / (np.sqrt(sums @ sums) or 1))
+def _z_over_zero(sums: np.ndarray, bins: Any, are_counted: bool, width: int = 1) -> np.ndarray:
+    """By bin, the evidence that its groups' sums are above 0. For −1, 0 and 1 it is McNemar's.
+
+    One more error is added to the variance, so that a tiny but steady loss proves nothing.
+    """
+    bins = np.broadcast_to(bins, sums.shape)
+    total, squares = (np.bincount(bins, own, width) for own in (sums, sums**2))
+    return total / np.sqrt(squares + (are_counted or 1e-300))
 
 
 def _interval(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -147,7 +243,7 @@ def _interval(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> np.nd
 
 
 class _Condition(NamedTuple):
-    column: Ordered | Nominal
+    column: _Column
     chosen: np.ndarray  # for each of the column's bins
     cost: float
 
@@ -159,15 +255,13 @@ def _winsorize(values: np.ndarray) -> np.ndarray:
 
 
 def _propose_rules(
-    columns: list[Ordered | Nominal],
-    values: np.ndarray,
+    columns: list[_Column],
+    y: np.ndarray,
     groups: np.ndarray,
     most: int,
-    above_zero: bool,
+    make_fit: Callable,
 ) -> list[str]:
     """The best rule, then the best for the rows that it leaves, and so on."""
-    y, make_fit = _winsorize(values), _excess_fit if above_zero else _two_rates_fit
-    y = y if above_zero else (y - y.min()).clip(max=1)
     # Moulton's factor: a chance case looks stronger if both it and `y` go by group.
     shared = _intraclass_correlation(y, groups) * (np.bincount(groups)[groups].mean() - 1)
     design_effects = {
@@ -227,7 +321,7 @@ def _is_allowed(total: np.ndarray, count: np.ndarray, n: int, least_mean: float)
 
 
 def _hill_climb(
-    design_effects: dict[Ordered | Nominal, float], y: np.ndarray, rows: np.ndarray, fit: _Fit
+    design_effects: dict[_Column, float], y: np.ndarray, rows: np.ndarray, fit: _Fit
 ) -> list[_Condition]:
     """Add, replace or drop one condition at a time, while the fit gains more than that costs."""
     best: list[_Condition] = []

@@ -50,6 +50,9 @@ def true_values(world: World) -> dict[str, float]:
 
 def one_task(world: World, seed: int) -> Iterator[tuple[str, float]]:
     truths, drawn = true_values(world), world.draw(seed)
+    unit = world.population.scale / drawn.scale  # distances are in SDs of the tested truth
+    in_sds = ["cod", "changed", "gain"]
+    truths = truths | {name: unit * truths[name] for name in in_sds}
     task = drawn.only(drawn.algorithms[:-1])
     positive = "1" if drawn.truth.any() else "0"
     metrics = metrics_for(world.population)

@@ -68,7 +68,7 @@ def test_a_folder_made_in_python_gets_the_whole_report(in_process, tmp_path):
     said = text_of(tmp_path / "report.html")
     assert "blocks of time by “visit”" in said
     assert "The target, “outcome”," in said  # which was guessed
-    assert len(result.findings.answers()) == 3
+    assert len(result.findings.answers()) == 2
     for finding in result.findings.answers():
         assert with_flags(finding.text) in said
     assert 'id="score_over_time"' in (tmp_path / "report.html").read_text()
@@ -82,7 +82,7 @@ def test_python_writes_the_report_without_a_kernel_or_a_folder(tmp_path, monkeyp
     assert result.report(str(tmp_path / "page.html")) == tmp_path / "page.html"
     said = text_of(tmp_path / "page.html")
     assert [path.name for path in tmp_path.iterdir()] == ["page.html"]
-    for words in ["near is best.", "in units of price", "The target, “price”,", "carries rows"]:
+    for words in ["Use near.", "in units of price", "The target, “price”,", "carries rows"]:
         assert words in said
     assert "carries rows" not in text_of(result.with_settings(no_rows=True).report(tmp_path / "b"))
     with pytest.raises(InputError, match="Cannot write"):

@@ -138,7 +138,7 @@ class Comparison(Analyses):
         >>> answers = {"truth": "aabbaabb", "old": "aabbabab", "new": "aabbaaba"}
         >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
         >>> result.findings_about("likeness")[0].answer
-        'old and new disagree on 37.5% of the cases.'
+        'old and new disagree on 37.5% of the cases (95% CI 9.0% to 75.8%).'
         """
         return findings(self, [resolve_name(name, SUBJECTS, "subject") for name in subjects])
 

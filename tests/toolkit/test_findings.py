@@ -32,7 +32,7 @@ def result(request, tasks):
 
 def test_a_full_stop_in_a_name_does_not_end_the_answer(tasks):
     best = ranking.which_is_best(ranking.leaderboard(tasks), tasks)[0]
-    assert (best.question, best.answer) == ("Which model is best?", "$new$ v1. final is best.")
+    assert (best.question, best.answer) == ("Which model is best?", "Use $new$ v1. final.")
     assert best.evidence.startswith("It has accuracy")
     update = Diff(tasks, *NAMES[:2]).findings[0]
     assert update.question == "Is the update better?"
@@ -41,7 +41,7 @@ def test_a_full_stop_in_a_name_does_not_end_the_answer(tasks):
 
 @pytest.mark.parametrize(
     ("models", "questions"),
-    [(2, ["How alike are they?"]), (3, ["Which are most alike?", "Does one stand apart?"])],
+    [(2, ["How alike are they?"]), (3, ["Which are most alike?", "Which is most different?"])],
 )
 def test_the_questions_of_likeness_suit_the_number_of_models(tasks, models, questions):
     some = {name: task.only(NAMES[:models]) for name, task in tasks.items()}

@@ -76,7 +76,7 @@ def blend(
     if len(task.truth) < _FEWEST_CASES:
         losses, scores = (replace(own, too_few=True) for own in (losses, scores))
     names, weights = pd.Index(task.algorithms, name="algorithm"), best_weights(squares)
-    gain, in_metric = _relative(losses[[0, 1]]), _gain(scores, higher_is_better(metric))
+    gain, in_metric = _relative(losses[[0, 1, 3]]), _gain(scores, higher_is_better(metric))
     # Useless models gain by averaging out their noise, and still do not beat a constant answer.
     sign = 1 if higher_is_better(metric) else -1
     lead = sign * (in_metric.blend - ranked.table["mean"][ranked.baseline])
@@ -92,7 +92,7 @@ def blend(
         metric=metric,
         in_metric=in_metric,
         pair=pair[pair > 0].sort_values(ascending=False),
-        pair_gain=_relative(losses[[0, 2]]),
+        pair_gain=_relative(losses[[0, 2, 3]]),
         overstatement=(gain.blend - blend_loss(squares, weights)) / (gain.single or np.inf),
         best=best,
         points=pd.DataFrame(plane_coordinates(squares, weights), names, ["along", "across"]),
@@ -115,34 +115,41 @@ def _cross_validate(one: HeldOut, rival: int, counted: np.ndarray) -> dict[str, 
     squares = np.array(list(map(squares_on, tests)))
     others = np.tensordot((1 - np.eye(len(sizes))) * sizes, squares, 1)  # sums choose as means do
     alone, order = np.eye(len(one.algorithms))[rival], np.argsort(np.concatenate(tests))
-    mixes = []  # the rival, the blend and the pair, each with its losses, answers and scores
-    for choose in (lambda squares: alone, best_weights, best_pair):
+    # The rival, the blend, the pair, and the blend that has seen every case. Each gets its losses,
+    # answers and scores.
+    mixes, fitted = [], best_weights(np.average(squares, 0, sizes))
+    for choose in (lambda _: alone, best_weights, best_pair, lambda _: fitted):
         parts = (points.mixed(choose(own), rows) for own, rows in zip(others, tests, strict=True))
         mixes.append([np.concatenate(own)[order] for own in zip(*parts, strict=True)])
     found = {"squares": np.average(squares, 0, sizes), "losses": [own[0] for own in mixes]}
-    return found | {"said": mixes[1][1:], "hard": points.is_hard, "cut": points.is_cut}
+    return found | {"said": mixes[1::2], "hard": points.is_hard, "cut": points.is_cut}
 
 
 def _beside(task: HeldOut, rival: str, repeats: list[dict]) -> HeldOut:
-    """The rival's held-out predictions, and then the blend's."""
-    pair = task.only([rival, rival])
-    pair = pair if task.classes else replace(pair, predicted=pair.predicted.astype(float))
-    scores = np.zeros((*task.fold.shape, len(task.classes)))
-    for number, (own, is_tested) in enumerate(zip(repeats, task.fold >= 0, strict=True)):
-        pair.predicted[number, 1, is_tested], scores[number, is_tested] = own["said"]
+    """The rival's held-out predictions, then the blend's, and those of the one that saw them."""
+    three, names = task.only([rival] * 3), ["rival", "blend", "fitted"]
+    said = three.predicted if task.classes else three.predicted.astype(float)
+    scores = np.zeros((3, *task.fold.shape, len(task.classes)))
+    for repeat, (own, is_tested) in enumerate(zip(repeats, task.fold >= 0, strict=True)):
+        for row, (_, answers, probabilities) in enumerate(own["said"], 1):
+            said[repeat, row, is_tested], scores[row, repeat, is_tested] = answers, probabilities
 
     def scores_of(name: str, repeat: int) -> np.ndarray | None:
-        return scores[repeat] if name == "blend" else task.scores(rival, repeat)
+        return task.scores(rival, repeat) if name == "rival" else scores[names.index(name), repeat]
 
-    return replace(pair, algorithms=["rival", "blend"], scores=scores_of)
+    return replace(three, algorithms=names, predicted=said, scores=scores_of)
 
 
-def _gain(both: Estimate, higher_is_better: bool) -> Gain:
-    """Of the second on the first. If there are too few cases to tell, it may be anything."""
-    less = 0 if higher_is_better else 1
-    gain = both.minus(less).table().iloc[1 - less].fillna({"low": -np.inf, "high": np.inf})
-    gain[gain.abs() <= _ROUNDING * abs(both.value[0])] = 0
-    return Gain(*both.value.tolist(), *gain)
+def _gain(three: Estimate, higher_is_better: bool) -> Gain:
+    """Of the second on the first. If there are too few cases to tell, it may be anything.
+
+    The first was chosen on these very cases. So the upper end is that of the third, which was too.
+    """
+    gains = three.minus(0).table().to_numpy()[1:]
+    gains = gains if higher_is_better else -gains[:, [0, 2, 1]]
+    gain = pd.Series([*gains[0, :2], gains[:, 2].max()]).fillna({1: -np.inf, 2: np.inf})
+    gain[gain.abs() <= _ROUNDING * abs(three.value[0])] = 0
+    return Gain(*three.value[:2].tolist(), *gain)
 
 
 def _relative(losses: Estimate) -> Gain:

@@ -84,9 +84,9 @@ def forecast(tried: pd.Series, past: PastResults, baseline: float = 0) -> pd.Dat
     tried = tried.clip(lower=baseline)
     scores = scenarios(tried, past)
     expected = scores.mean(axis=0)
-    scores = expected + _WIDENING * (scores - expected)
+    wider = expected + _WIDENING * (scores - expected)
     # With Weibull's positions the range holds a new task as often as it claims, even from 30.
-    ends = np.quantile(scores, RANGE, axis=0, method="weibull")
+    ends = np.quantile(wider, RANGE, axis=0, method="weibull")
     accuracies = inverse_arcsine(np.vstack([expected, ends])).clip(min=baseline)
     table = pd.DataFrame(accuracies.T, past.cod.columns, ["expected_accuracy", "low", "high"])
     table["chance_better"] = (inverse_arcsine(scores) > tried.max() + 1e-9).mean(axis=0)

@@ -72,7 +72,7 @@ def test_the_language_models_give_one_result_in_every_form(tmp_path, capsys):
 
 def test_a_missing_answer_is_wrong_and_matches_nothing(read):
     rows = "y,a,b 0,,0 1,, 1,1,1 0,1,0"
-    with pytest.raises(InputError, match=r"3 \(a 2, b 1\), in 2 of 4 rows.*`missing='wrong'`"):
+    with pytest.raises(InputError, match=r"3 \(a 2 and b 1\), in 2 of 4 rows.*`missing='wrong'`"):
         read(rows, "y")
     wrong = read(rows, "y", missing="wrong")
     assert wrong.matrix.loc["a", "b"] == 0.75

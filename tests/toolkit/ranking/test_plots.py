@@ -81,8 +81,8 @@ def test_the_ranking_sets_ties_apart_and_draws_the_real_baseline():
     assert np.isnan(drawn.pop("Not tested"))
     assert drawn == {
         "Highest ranked": 9,
-        "Tied with it": 8,
-        "Worse than it (p < 0.05)": 7,
+        "May be the best": 8,
+        "Worse (p < 0.05)": 7,
         "Baseline: 5.00": 5,
     }
     assert [name.get_text() for name in ax.get_yticklabels()] == ["a", "baseline", "c", "d"]

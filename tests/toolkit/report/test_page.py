@@ -68,8 +68,7 @@ def test_it_needs_no_network_and_shows_only_what_applies(page):
         "Is the update better?",
         "Which model is best?",
         "Which are most alike?",
-        "Does one stand apart?",
-        "Is a blend worth it?",
+        "Which is most different?",
         "Beware",
     ]
     assert chosen(page) == NAMES[1:3]
@@ -80,8 +79,8 @@ def test_the_first_screen_names_the_data_and_agrees_with_the_figures(page):
     assert "p.csv" in page.inner_text("h1")
     assert "400 cases" in page.inner_text("header")
     best, alike = page.locator("#findings strong").all_inner_texts()[1:3]
-    assert best == f"{NAMES[0]} is best."
-    assert alike == f"{NAMES[0]} and {NAMES[1]} are the most alike."  # the least plain COD
+    assert best == f"Use {NAMES[0]}."
+    assert alike == f"The closest pair is {NAMES[0]} and {NAMES[1]}."  # the least plain COD
     assert page.locator("#models tr").nth(2).locator("td").all_inner_texts()[:2] == [
         NAMES[1],
         "90.0%",

@@ -44,7 +44,9 @@ def model(name: str, is_regression: bool, seed: int):
     if name == "tree":
         return getattr(tree, f"DecisionTree{kind}")(min_samples_leaf=10, random_state=seed)
     network = getattr(neural_network, f"MLP{kind}")
-    network = network(hidden_layer_sizes=32, learning_rate_init=0.01, early_stopping=True, random_state=seed)
+    network = network(
+        hidden_layer_sizes=32, learning_rate_init=0.01, early_stopping=True, random_state=seed
+    )
     linear = linear_model.Ridge() if is_regression else linear_model.LogisticRegression()
     return make_pipeline(StandardScaler(), network if name == "network" else linear)
 

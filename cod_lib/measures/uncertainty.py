@@ -26,7 +26,9 @@ FEWEST = 5  # cases, groups, datasets or errors, from which to estimate a standa
 # The variance that a training case brings, beside that of a tested one. Real fits support it: see
 # `luck_of`.
 LUCK_OF_TRAINING = 0.4
-_MOST_UNITS = 10_000  # more are dealt into this many blocks, so that memory does not grow with them
+# More units are dealt into this many blocks, so that memory does not grow with them. It is prime,
+# or a pattern that recurs down the rows would pile up in a few blocks.
+_MOST_UNITS = 9973
 _FEW_DIFFERENCES = 25  # under which McNemar's exact test has a say
 _PARTS, _MOST_PARTS = 10, 20
 

@@ -82,6 +82,6 @@ def test_a_table_shows_small_numbers_and_leaves_undefined_ones_blank():
     assert all(f"<td>{cell}</td>" in page for cell in ["2.5e-05", "0.000", "25,642.700", ""])
 
 
-def test_a_loss_has_an_interval_of_its_own_sign():
-    assert gain_text(-2, -3, 1, str, " points") == "a loss of 2 points (95% CI -1 to 3)"
+def test_a_loss_has_the_sign_that_the_tables_give_it():
+    assert gain_text(-2, -3, 1, str, " points") == "a gain of -2 points (95% CI -3 to 1)"
     assert gain_text(2, -1, 3, str) == "a gain of 2 (95% CI -1 to 3)"

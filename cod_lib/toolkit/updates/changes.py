@@ -15,7 +15,7 @@ from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.pairs import probability_agreement
-from cod_lib.measures.scores import choose_metric, estimate_scores, standardised
+from cod_lib.measures.scores import choose_metric, standardised
 from cod_lib.measures.uncertainty import ALPHA, SECOND_ALPHA, Estimate, combined, over_cases
 from cod_lib.reading.parameters import as_list
 from cod_lib.toolkit.ranking.comparing import rare_class_counts, unanswered
@@ -81,11 +81,11 @@ class Changes:
 
     @cached_property
     def contest(self) -> pd.DataFrame:
-        """`quality`, with each gain's `p`, and given `noise` the most that `retraining` loses."""
-        metrics = min(map(metrics_for, self.tasks.values()), key=len)
+        """`quality`, with each gain's `p`, and what `retraining` loses and is `allowed` to."""
         if not self.first.has_truth:
-            return contest({})
-        return contest(estimate_scores(self.tasks, metrics, self._positives, by_size=True))
+            return contest(self.tasks, [], {})
+        metrics = min(map(metrics_for, self.tasks.values()), key=len)
+        return contest(self.tasks, metrics, self._positives)
 
     @cached_property
     def watched(self) -> list[str]:

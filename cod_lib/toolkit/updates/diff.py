@@ -93,8 +93,8 @@ def _verdict(diff: Changes) -> Iterator[str]:
     falls = join_names(_old_and_new(diff.quality.loc[others]), 9) if others else ""
     there = "".join(f" {_there(diff, row)}." for row in diff.harmed.iloc[:1].itertuples())
     if outcome == "Worse":
-        where = f", above all where {rules}" * bool(rules)
-        how = "overall" if diff.deciding_metric in diff.harmed_in else f"in {falls}"
+        where = f", {'above all' if diff.harmed_in else 'and'} where {rules}" * bool(rules)
+        how = "overall" if diff.quality["high"][diff.deciding_metric] < 0 else f"in {falls}"
         yield f"Worse: {diff.new} falls behind {diff.old} {how}{where}.{there}"
     elif outcome == "Better":
         where = f" But it is worse where {rules}." * bool(rules)
@@ -108,12 +108,12 @@ def _verdict(diff: Changes) -> Iterator[str]:
     yield f"Overall, {change}." if rules else f"{change[0].upper()}{change[1:]}."
     if np.isnan(deciding["gain"]):
         yield "That metric cannot compare these two, so choose another (`metric`)."
-    if outcome == "Worse":
+    if diff.harmed_in:
         return
     if diff.first.classes and all(not np.ptp(task.truth) for task in diff.tasks.values()):
         yield "But the truth has only one class, so nothing is known of the others."
-    if deciding["high"] < 0:
-        yield "But retraining the old model loses as much."
+    if outcome == "Worse":
+        yield "Another seed alone can lose as much, so that does not count as harm."
     rest, it_is = (
         diff.quality.drop(diff.deciding_metric),
         chain(["But it is"], repeat("It is also")),
@@ -128,8 +128,8 @@ def _verdict(diff: Changes) -> Iterator[str]:
 
 
 def _outcome(diff: Changes) -> str:
-    is_better = diff.quality["low"][diff.deciding_metric] > 0
-    return "Worse" if diff.harmed_in else "Better" if is_better else "No clear difference"
+    low, high = diff.quality.loc[diff.deciding_metric, ["low", "high"]].to_numpy()
+    return "Worse" if high < 0 or diff.harmed_in else "Better" if low > 0 else "No clear difference"
 
 
 def _there(diff: Changes, segment: Any) -> str:

@@ -10,11 +10,14 @@ from cod_lib.core.classes import true_classes
 from cod_lib.core.held_out import HeldOut
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
 from cod_lib.measures.scores import estimate_scores, standardised
-from cod_lib.measures.uncertainty import ALPHA, Estimate
+from cod_lib.measures.uncertainty import ALPHA
 from cod_lib.toolkit.updates.slices import SliceFinder
 
 SEGMENT_COLUMNS = ["rule", "size", "rate", "low", "high", "old", "new", "metric"]
 _EVERY_WAY = ["accuracy", "balanced_accuracy", "auc", "brier", "rmse", "mae"]
+# Another seed gives a model that is truly a little better or worse, and enough cases would confirm
+# that. On real fits it seldom lost more than these parts of the error, and of all that changed.
+_SEED_OF_ERROR, _SEED_OF_CHANGE = 0.03, 0.3
 _RARE = 0.5  # a class with under this part of an equal share
 
 
@@ -25,25 +28,40 @@ def watched_metrics(contest: pd.DataFrame, deciding: str, is_named: bool) -> lis
     return [deciding, *(name for name in others if name != deciding and name in both_have)]
 
 
-def contest(scores: Mapping[str, Estimate]) -> pd.DataFrame:
-    """A row per metric, from the scores of the old model, the new, and any retrainings.
+def contest(
+    tasks: Mapping[str, HeldOut], metrics: Sequence[str], positives: Mapping[str, str]
+) -> pd.DataFrame:
+    """A row per metric, for the old model, the new, and any retrainings, in that order.
 
-    `retraining` is the most that one of the old model's versions loses to another.
+    `retraining` is the most that one of the old model's versions loses to another, and `allowed`
+    the loss that is put down to the seed.
     """
-    rows = []
+    rows, moved = [], np.sum(list(map(_moved, tasks.values())), axis=0)
+    scores = estimate_scores(tasks, metrics, positives, by_size=True) if metrics else {}
     for metric, own in scores.items():
         # The gain is the new score less the old, or the old loss less the new.
         less = 0 if higher_is_better(metric) else 1
         gap, versions = own.minus(less), np.delete(own.value, 1)
         spread = np.ptp(versions) if len(versions) > 1 else np.nan
-        rows.append([*own.value[:2], *gap.table().iloc[1 - less], gap.p[1 - less], spread])
-    columns = ["old", "new", "gain", "low", "high", "p", "retraining"]
+        error = abs(own.value[0] - own.limits[1 - less])
+        change = gap.error[1 - less] * np.sqrt(moved[int(KNOWN_METRICS[metric].needs_scores)])
+        allowed = np.fmax(spread, min(_SEED_OF_ERROR * error, _SEED_OF_CHANGE * change))
+        rows.append([*own.value[:2], *gap.table().iloc[1 - less], gap.p[1 - less], spread, allowed])
+    columns = ["old", "new", "gain", "low", "high", "p", "retraining", "allowed"]
     return pd.DataFrame(rows, pd.Index(scores, name="metric"), columns, dtype=float)
 
 
+def _moved(task: HeldOut) -> tuple:
+    """The numbers of cases whose answers differ at all, and whose scores do."""
+    old, new = (task.scores(name, 0) for name in task.algorithms[:2])
+    scores = 0 if old is None or new is None else np.count_nonzero((old != new).any(axis=1))
+    return np.count_nonzero(task.predicted[0, 0] != task.predicted[0, 1]), scores
+
+
 def is_clear_loss(rows: pd.DataFrame, alpha: float | np.ndarray = ALPHA) -> pd.Series:
-    """Beyond chance, and beyond what retraining alone loses."""
-    return (rows["p"] < alpha) & (-rows["gain"] > rows["retraining"].fillna(0))
+    """Beyond the luck of the cases and of the seed together."""
+    margin = np.hypot(rows["high"] - rows["gain"], rows["allowed"])
+    return (rows["p"] < alpha) & (rows["gain"] < 0) & ~(-rows["gain"] <= margin)
 
 
 def harmed_segments(
@@ -63,7 +81,7 @@ def harmed_segments(
     def on(rows: np.ndarray) -> pd.DataFrame:
         sides = zip(bare.items(), np.split(rows, starts[1:-1]), strict=True)
         some = {n: task.take(np.flatnonzero(own)) for (n, task), own in sides if own.any()}
-        return contest(estimate_scores(some, metrics, positives, by_size=True))
+        return contest(some, metrics, positives)
 
     def confirm(rule: str, rows: np.ndarray) -> tuple | None:
         if (clear := (tested := on(rows))[is_clear_loss(tested)]).empty:

@@ -122,8 +122,10 @@ class SliceFinder:
             values, rows, groups = rise[among], self.select(rule)[among], self.groups[among]
             z = _z_over_zero(np.bincount(groups[rows], values[rows]), 0, are_counted)[0]
             if z >= needed and not (must_stand_out and _z_score(values, rows, groups) < needed):
-                inside = rise[self.select(rule)]  # the scan statistic prefers the tighter rule
-                scan = inside.sum() / np.sqrt(len(inside) * rise @ rise)
+                # The scan statistic prefers the tighter rule, but another condition must earn it.
+                inside = rise[self.halves[1]][self.select(rule)[self.halves[1]]]
+                scan = inside.sum() / np.sqrt(max(len(inside), 1) * rise @ rise)
+                scan *= 0.9 ** rule.count(" and ")
                 strength[rule], tested[rule] = max(scan, strength.get(rule, 0)), among
         found, taken = list[tuple](), list[np.ndarray]()
         for rule in sorted(strength, key=lambda rule: -strength[rule])[:_MOST_CHECKS]:

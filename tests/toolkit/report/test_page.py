@@ -4,19 +4,12 @@ import shutil
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from cod_lib.cli import main
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-)
 NAMES = ["<b>x</b>", "$a_b$", "=1+1", "../x", "</script><script>document.title='ran'</script>"]
 
-pytestmark = [
-    pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH"),
-    pytest.mark.xdist_group("browser"),
-]
+pytestmark = pytest.mark.xdist_group("browser")
 
 
 @pytest.fixture(scope="module")
@@ -34,19 +27,8 @@ def folder(tmp_path_factory, command):
 
 
 @pytest.fixture(scope="module")
-def page(folder):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = browser.new_context(offline=True).new_page()
-        page.troubles = []
-        page.on("pageerror", lambda error: page.troubles.append(error))
-        page.on(
-            "request",
-            lambda r: r.url.startswith(("file:", "data:", "blob:")) or page.troubles.append(r),
-        )
-        page.goto((folder / "out" / "report.html").as_uri())
-        yield page
-        browser.close()
+def page(folder, open_page):
+    return open_page(folder / "out" / "report.html")
 
 
 def chosen(page):
@@ -64,12 +46,12 @@ def test_it_needs_no_network_and_shows_only_what_applies(page):
     sections = page.locator("h2").all_inner_texts()
     assert sections == page.locator("nav a").all_inner_texts()
     assert (len(sections), "The paper's claims" in sections) == (6, False)
-    assert page.locator("#findings dt").all_inner_texts() == [
+    assert page.locator(".answers dt").all_inner_texts() == [
         "Is the update better?",
+        "Beware",
         "Which model is best?",
         "Which are most alike?",
         "Which is most different?",
-        "Beware",
     ]
     assert chosen(page) == NAMES[1:3]
     assert page.troubles == []
@@ -78,14 +60,14 @@ def test_it_needs_no_network_and_shows_only_what_applies(page):
 def test_the_first_screen_names_the_data_and_agrees_with_the_figures(page):
     assert "p.csv" in page.inner_text("h1")
     assert "400 cases" in page.inner_text("header")
-    best, alike = page.locator("#findings strong").all_inner_texts()[1:3]
+    best, alike = page.locator(".answers strong").all_inner_texts()[1:3]
     assert best == f"Use {NAMES[0]}."
     assert alike == f"The closest pair is {NAMES[0]} and {NAMES[1]}."  # the least plain COD
     assert page.locator("#models tr").nth(2).locator("td").all_inner_texts()[:2] == [
         NAMES[1],
         "90.0%",
     ]
-    assert page.locator("#models").bounding_box()["y"] < page.viewport_size["height"]
+    assert page.locator("#scores").bounding_box()["y"] < page.viewport_size["height"]
     assert page.is_hidden("#words-used")
 
 
@@ -109,9 +91,9 @@ def test_rows_are_filtered_by_slice_winner_and_text_and_downloaded(page):
         "0",
         "=2+2",
     ]
-    page.click("#slices button")
+    page.click("#slices button >> nth=-1")
     assert page.inner_text("#count").startswith("80 of")
-    page.click("#slices button")
+    page.click("#slices button >> nth=-1")
     page.select_option("#who", "1")
     assert page.inner_text("#count").startswith("80 of")
     page.select_option("#who", "")
@@ -200,7 +182,7 @@ def test_rows_can_be_left_out_and_a_sample_is_called_one(folder, tmp_path, monke
 
 def test_names_stay_text(page, folder):
     assert page.locator("#a option").all_inner_texts() == NAMES
-    assert "<b>x</b>" in page.inner_text("#findings")
+    assert "<b>x</b>" in page.inner_text(".answers >> nth=1")
     assert (page.locator("b, i, #rows img").count(), page.title()) == (0, "How the models differ")
     assert sorted(path.name for path in folder.iterdir()) == ["out", "p.csv"]
     assert ",'=1+1," in (folder / "out" / "tables" / "cod_matrix.csv").read_text()

@@ -48,7 +48,17 @@ def test_the_summary_counts_flips_and_gives_wilsons_intervals(update):
 def test_the_planted_slice_comes_first_and_its_rule_selects_it(update):
     old, new, truth, by, is_hit = update
     diff = cod_lib.diff(old, new, truth, by)
-    assert list(diff.slices) == ["measure", "rule", "size", "rate", "low", "high", "old", "new"]
+    assert list(diff.slices) == [
+        "measure",
+        "rule",
+        "size",
+        "rate",
+        "low",
+        "high",
+        "old",
+        "new",
+        "metric",
+    ]
     selected = by.index.isin(by.query(diff.slices["rule"][0]).index)
     assert (selected & is_hit).sum() / (selected | is_hit).sum() > 0.9
     assert diff.slices["size"][0] == selected.sum()

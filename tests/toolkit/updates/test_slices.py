@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.slices import PLANTED, changes, overlap, patterns
-from cod_lib.toolkit.updates.conditions import binned_columns
+from cod_lib.toolkit.updates.conditions import binned, nameable_columns
 from cod_lib.toolkit.updates.slices import find_slices
 
 COLUMNS = ["rule", "size", "rate", "low", "high", "strength"]
@@ -36,6 +36,10 @@ KINDS = {
     "mixed": pd.Series([1, "1", None, 2.5, datetime.time(3), [1]] * 40),
 }
 needs_pandas_3 = pytest.mark.skipif(pd.__version__ < "3", reason="its queries take fewer names")
+
+
+def binned_columns(about, rows):
+    return (binned(name, column.iloc[rows]) for _, name, column in nameable_columns(about))
 
 
 def assert_queries_select_their_bins(about):

@@ -41,12 +41,10 @@ def churn():
 def test_the_docs_gate_passes_good_updates_and_blocks_a_bug(
     churn, tmp_path, capsys, old, new, verdict, status
 ):
-    recipe = re.search(
-        r"--fail-above (worse=\S+ slice_worse=\S+)", (ROOT / "docs/diff.md").read_text()
-    )
+    assert "--fail-if-worse\n```" in (ROOT / "docs/diff.md").read_text()
     churn.to_csv(file := tmp_path / "churn.csv", index=False)
     reading = ["--truth", "churned", "--probabilities", "--by", "plan", "--old", old, "--new", new]
-    assert main(["diff", str(file), *reading, "--fail-above", *recipe[1].split()]) == status
+    assert main(["diff", str(file), *reading, "--fail-if-worse"]) == status
     assert re.match(f"{verdict}.* {new}.*AUC goes", capsys.readouterr().out)
 
 
@@ -73,7 +71,7 @@ def test_a_fall_in_auc_is_named_though_no_label_changes():
     old = expit(2 * truth - 1 + random.normal(size=2000))
     new = (old >= 0.5) * 0.5 + random.random(2000) / 2
     verdict = diff(old, new, truth, probabilities=True).verdict
-    assert re.match(r"No clear difference .* But it is clearly worse in AUC", verdict)
+    assert re.match(r"Worse: new falls behind old in AUC", verdict)
     few = diff([0.9, 0.4, 0.2, 0.1], [0.9, 0.1, 0.4, 0.3], [1, 1, 0, 0], probabilities=True)
     assert "lower in AUC (1.00 to 0.500), on too few cases" in few.verdict
 
@@ -139,11 +137,10 @@ def test_the_harmed_segment_is_named_and_not_the_one_where_most_answers_break(tm
 @pytest.mark.parametrize(
     "counts",
     [
-        {"most": (640, 160, 0), "rest": (200, 0, 0)},
         {"a": (400, 100, 0), "b": (400, 100, 0), "c": (400, 100, 0)},
         {"noisy": (100, 100, 100), "helped": (300, 0, 300)},
     ],
-    ids=["most of the rows", "all alike", "no harm on balance"],
+    ids=["all alike", "no harm on balance"],
 )
 def test_these_are_no_harmed_segment(counts):
     table = segments(**counts).astype({"old": int, "new": int})

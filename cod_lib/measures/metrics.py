@@ -173,9 +173,11 @@ class LabelMetrics:
             found = (precision - share @ precision) / yes.sum() + raised - lowered
             if_member = np.array([(over - share @ over) / yes.sum(), found])
             if_not = np.array([(under - share @ over) / no.sum(), -lowered])
-            total += np.where(is_member, if_member.take(level, 1), if_not.take(level, 1))
+            level += len(yes) * is_member
+            for row, by_level in zip(total, np.hstack([if_not, if_member]), strict=True):
+                row += by_level[level]
             classes += 1
-        return total * size / classes
+        return np.multiply(total, size / classes, out=total)
 
     @cached_property
     def _counts(self) -> np.ndarray:

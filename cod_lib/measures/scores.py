@@ -179,6 +179,7 @@ def _estimated(task: HeldOut, metrics: Sequence[str], positive: Any, by_size: bo
         for values, whole in _scorers(one, positive, metrics, task.truth):
             means = np.nansum(values.T * sizes, axis=1) / (~np.isnan(values.T) @ sizes)
             yield from zip(means, map(whole.terms, metrics), strict=True)
+            del whole  # before the next model's arrays are made
 
     return over_cases(task, map(measure, folds.repeats()))
 

@@ -243,7 +243,7 @@ def over_cases(task: HeldOut, repeats: Iterable[Iterable[tuple]]) -> Estimate:
     for repeat, (pairs, fold) in enumerate(zip(repeats, task.fold, strict=True)):
         tested, found = unit[fold >= 0], []
         for value, terms in pairs:
-            mean, terms = terms.mean(), terms.astype(float)
+            mean, terms = terms.mean(), np.asarray(terms, float)
             values.append(mean if value is None else value)
             steps.append(max(np.ptp(terms), 1) / len(terms))
             found.append(np.bincount(tested, terms - mean, size) / len(terms))

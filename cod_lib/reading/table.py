@@ -20,6 +20,7 @@ from cod_lib.reading.numbers import (
 )
 
 NUMBERED = re.compile(r"(?ai)(fold[ _]?)?-?\d+([.,]\d+)?|")
+PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?"  # 007 is a code
 TEXT = pd.ArrowDtype(pa.string())
 _PLACE = ["file and unit", "number"]
 
@@ -92,6 +93,13 @@ class Table:
     def labels(self, column: str, if_missing: str = "") -> pd.Categorical:
         """A column whose labels are compared with no other's, in one spelling."""
         return with_common_spelling([self.as_typed(column, if_missing)], self.usual_marks)[0]
+
+    def plain_numbers(self, column: str) -> pd.Categorical | None:
+        """The column's text, if it is all numbers as a program writes them, or blank."""
+        codes, distinct = self._factorize(column)
+        if not distinct.astype(str).str.fullmatch(f"{PLAIN_NUMBER}|").all():
+            return None
+        return pd.Categorical([text or None for text in _as_text(distinct)])[codes]
 
     def is_unique(self, column: str) -> bool:
         cells = self.frame[column]

@@ -150,6 +150,8 @@ def _role(table: Table, role: str, name: str, settings: Settings) -> Any:
         return values
     if table.by_value:
         labels: Any = table.frame[name].array
+    elif role.startswith("by ") and (numbers := table.plain_numbers(name)) is not None:
+        return numbers
     else:
         labels = table.as_typed(name) if role in ("truth", "model") else table.labels(name)
     is_only_a_name = role == "id" and table.by_value and not settings.model

@@ -14,7 +14,7 @@ from cod_lib.reading.file_names import file_stem, folder_names
 from cod_lib.reading.formats import as_table, is_parquet_folder
 from cod_lib.reading.numbers import with_common_spelling
 from cod_lib.reading.parameters import as_list
-from cod_lib.reading.table import Table
+from cod_lib.reading.table import PLAIN_NUMBER, Table
 from cod_lib.settings import Judging, ReadingPredictions, Settings
 from cod_lib.toolkit.importing.conversion import Imported, import_predictions
 from cod_lib.toolkit.importing.joining import Predictions, join
@@ -171,8 +171,11 @@ def _with_wekas_folds(table: Table) -> Table:
 
 def _as_numbers_if_all_are(column: pd.Series) -> pd.Series:
     texts = (labels := column.astype("category")).cat.categories.astype(str)
-    is_numeric = texts.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?").all()
-    return pd.to_numeric(labels.astype(object)) if is_numeric else labels
+    if not texts.str.fullmatch(PLAIN_NUMBER).all():
+        return labels
+    numbers = pd.to_numeric(texts).to_numpy()
+    numbers = np.append(numbers, np.nan) if labels.hasnans else numbers
+    return pd.Series(numbers[labels.cat.codes], column.index)
 
 
 def _added(frame: pd.DataFrame, role: str, values: Any) -> str:

@@ -14,7 +14,6 @@ from cod_lib.core.classes import Label, positive_classes
 from cod_lib.core.errors import InputError, resolve_name
 from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.measures.metrics import metrics_for
-from cod_lib.measures.pairs import probability_agreement
 from cod_lib.measures.scores import choose_metric, standardised
 from cod_lib.measures.uncertainty import ALPHA, SECOND_ALPHA, Estimate, combined, over_cases
 from cod_lib.reading.parameters import as_list
@@ -154,12 +153,12 @@ class Changes:
     @cached_property
     def soft_cod(self) -> float:
         """How far the probabilities move. Undefined unless both models have them."""
-        means = []
-        if any(self.first.probabilities(name) is None for name in (self.old, self.new)):
-            return np.nan
-        for task in self._pairs.values():
-            shares = [probability_agreement(one.pooled()) for one in task.repeats()]
-            means.append(np.mean([np.nan if own is None else own[0, 0, 1] for own in shares]))
+
+        def movement(one: HeldOut) -> float:
+            old, new = map(one.probabilities, (self.old, self.new))
+            return np.nan if old is None or new is None else np.abs(old - new).sum() / 2 / len(old)
+
+        means = [np.mean(list(map(movement, task.repeats()))) for task in self.tasks.values()]
         return np.average(means, weights=[len(task.truth) for task in self.tasks.values()])
 
     @cached_property

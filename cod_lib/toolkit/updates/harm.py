@@ -95,6 +95,7 @@ def harmed_segments(
     each = [dict(rises_in_loss(task, watched)) for task in bare.values()]
     kinds = dict.fromkeys(kind for own in each for kind in own)
     rises = [np.concatenate([own.get(kind, own["labels"]) for own in each]) for kind in kinds]
+    del each  # which may be large
     are_counted = bool(next(iter(bare.values())).classes)
     found = finder.harmed(rises, are_counted, must_stand_out, confirm)
     return pd.DataFrame(found, columns=SEGMENT_COLUMNS)

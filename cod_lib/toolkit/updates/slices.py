@@ -117,21 +117,24 @@ class SliceFinder:
         `check` gets a rule and the rows that did not choose it, and may reject it with None.
         """
         rises = rises if are_counted else list(map(_winsorize, rises))
-        strength, tested = dict[str, float](), dict[str, np.ndarray]()
+        candidates, held_out = list[tuple](), self.halves[1]
         for rise, rule, among, needed in self._candidates(rises, are_counted):
-            values, rows, groups = rise[among], self.select(rule)[among], self.groups[among]
-            z = _z_over_zero(np.bincount(groups[rows], values[rows]), 0, are_counted)[0]
-            if z >= needed and not (must_stand_out and _z_score(values, rows, groups) < needed):
+            rows = self.select(rule) & among
+            sums = np.bincount(self.groups[rows], rise[rows]) if self.has_groups else rise[rows]
+            if _z_over_zero(sums, 0, are_counted)[0] >= needed:
                 # The scan statistic prefers the tighter rule, but another condition must earn it.
-                inside = rise[self.halves[1]][self.select(rule)[self.halves[1]]]
-                scan = inside.sum() / np.sqrt(max(len(inside), 1) * rise @ rise)
-                scan *= 0.9 ** rule.count(" and ")
-                strength[rule], tested[rule] = max(scan, strength.get(rule, 0)), among
+                inside = rise[held_out[rows[held_out]]]
+                scan = inside.sum() / np.sqrt(max(len(inside), 1) * (rise @ rise))
+                candidates.append((scan * 0.9 ** rule.count(" and "), rise, rule, among, needed))
+        candidates.sort(key=lambda own: (-own[0], own[3].sum() < len(own[3])))
         found, taken = list[tuple](), list[np.ndarray]()
-        for rule in sorted(strength, key=lambda rule: -strength[rule])[:_MOST_CHECKS]:
+        for _, rise, rule, among, needed in candidates[:_MOST_CHECKS]:
             rows = self.select(rule)
-            is_new = len(found) < _MOST_RULES and not any(_nested(rows, own) for own in taken)
-            if is_new and (described := check(rule, rows & tested[rule])):
+            if len(found) == _MOST_RULES or any(_nested(rows, own) for own in taken):
+                continue
+            if must_stand_out and _z_score(rise[among], rows[among], self.groups[among]) < needed:
+                continue
+            if described := check(rule, rows & among):
                 found.append(described)
                 taken.append(rows)
         return found

@@ -163,7 +163,8 @@ def _scores(
 ) -> np.ndarray:
     own = probabilities.values[model][rows[repeat]]
     scores = np.zeros((len(own), len(classes)))
-    scores[:, pd.Index(classes).get_indexer(probabilities.classes)] = np.nan_to_num(own)
+    scores[:, pd.Index(classes).get_indexer(probabilities.classes)] = own
+    scores[np.isnan(scores)] = 0
     if no_answer(model) in classes:
         scores[:, classes.index(no_answer(model))] = np.isnan(own[:, 0])
     return scores

@@ -156,7 +156,9 @@ class Changes:
 
         def movement(one: HeldOut) -> float:
             old, new = map(one.probabilities, (self.old, self.new))
-            return np.nan if old is None or new is None else np.abs(old - new).sum() / 2 / len(old)
+            if old is None or new is None:
+                return np.nan
+            return sum(np.abs(a - b).mean() for a, b in zip(old.T, new.T, strict=True)) / 2
 
         means = [np.mean(list(map(movement, task.repeats()))) for task in self.tasks.values()]
         return np.average(means, weights=[len(task.truth) for task in self.tasks.values()])

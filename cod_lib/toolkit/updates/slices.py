@@ -92,21 +92,18 @@ class SliceFinder:
         values, groups = values[validation], groups[validation]
         winsorized, needed = _winsorize(values), -ndtri(alpha / max(len(rules), 1))
         strength = {rule: _z_score(winsorized, inside[rule], groups) for rule in rules}
-        everyone, left = np.ones((2, len(values)), dtype=bool)
-
-        def is_confirmed(rows: np.ndarray, among: np.ndarray) -> bool:
-            return _z_score(winsorized[among], rows[among], groups[among]) >= needed
-
+        left = np.ones(len(values), dtype=bool)
         for rule in sorted(rules, key=lambda rule: -strength[rule]):
             rows = inside[rule]
-            if not is_confirmed(rows, everyone) or values[rows].mean() <= values.mean():
+            if strength[rule] < needed or values[rows].mean() <= values.mean():
                 continue
             # It may not lie mostly in or around a stronger slice, nor owe its strength to one.
             nested = any(_nested(rows, inside[stronger]) for stronger, *_ in found)
-            if not nested and is_confirmed(rows, left):
-                interval = _interval(values, rows, groups)
-                found.append((rule, self.select(rule).sum(), *interval, strength[rule]))
-                left &= ~rows
+            if nested or (found and _z_score(winsorized[left], rows[left], groups[left]) < needed):
+                continue
+            interval = _interval(values, rows, groups)
+            found.append((rule, self.select(rule).sum(), *interval, strength[rule]))
+            left &= ~rows
         return pd.DataFrame(found, columns=list(_COLUMNS)).astype(_COLUMNS)
 
     def harmed(

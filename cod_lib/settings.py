@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from cod_lib.core.errors import InputError, did_you_mean, require_whole_number
 from cod_lib.reading.limits import MOST_REPEATS, require_at_most
 from cod_lib.reading.parameters import as_list, as_names
+from cod_lib.reading.private import public
 
 _Function = TypeVar("_Function", bound=Callable)
 
@@ -97,7 +98,12 @@ class _AnyData:
     regression: bool = option(_SWITCH, "The target is a number, and not a class.", False)
     drop: Sequence[str] = option(_COLUMNS, "Columns to leave out, as inputs or as models.", ())
     groups: str | None = option(
-        _COLUMN, "Rows that share a value of this column stay in one fold, and count together."
+        _COLUMN,
+        "Rows that share a value of this column stay in one fold, and count together. By default "
+        "those that share an id, and copies. The word none treats every row as independent.",
+    )
+    map: Sequence[str] = option(
+        _several("[COLUMN:]OLD=NEW", _renamings), "Labels to rename, as in 0=no 1=yes.", ()
     )
 
 
@@ -132,9 +138,6 @@ class ReadingPredictions(_AnyData):
     id: str | None = option(_COLUMN, "The column that names the cases, and joins several files.")
     columns: Sequence[str] = option(_COLUMNS, "Only these columns are models.", ())
     by: Sequence[str] = option(_COLUMNS, "Columns that describe the cases, to find segments.", ())
-    map: Sequence[str] = option(
-        _several("[COLUMN:]OLD=NEW", _renamings), "Labels to rename, as in 0=no 1=yes.", ()
-    )
     model: str | None = option(_COLUMN, "With a row per model and case, the column of models.")
     prediction: str | None = option(_COLUMN, "In such a table, the column of their answers.")
     filter: str | None = option(
@@ -163,6 +166,11 @@ class Fitting:
     cv: Any = option(
         Kind(lambda name, cv: list(cv) if isinstance(cv, Iterator) else cv, None),
         "Whatever scikit-learn's cross_val_score takes, in place of our folds and repeats.",
+    )
+    refit: bool | None = option(
+        Kind(_switch, None),
+        "For models that are already fitted. False scores them as they are, on all the rows, and "
+        "True cross-validates fresh copies.",
     )
     jobs: int = option(_JOBS, "The number of worker processes, or -1 for one per core.", -1)
     timeout: float | None = option(_SECONDS, "The seconds that a model may take on one repeat.")
@@ -251,7 +259,14 @@ class Settings(Judging, Fitting, ReadingPredictions, ReadingTasks):
         if values.get("cv") is not None and not isinstance(self.cv, str):
             text = "given splits" if isinstance(self.cv, list) else repr(self.cv)
             values["cv"] = re.sub(r" at 0x\w+|\n ", "", text)
+        for name in values.keys() & {"sweep", "scheduler", "cv"}:  # which may hold secrets
+            own = values[name]
+            values[name] = list(map(public, own)) if isinstance(own, list) else own and public(own)
         return values
+
+    @property
+    def group_column(self) -> str | None:
+        return None if str(self.groups).lower() == "none" else self.groups
 
     def _refuse_contradictions(self) -> None:
         require_at_most(self.repeats, MOST_REPEATS, "repeats", "The run")

@@ -1,6 +1,7 @@
 """As much of OpenML's server as its client needs, on loopback."""
 
 import hashlib
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -47,7 +48,7 @@ class OpenMLServer(ThreadingHTTPServer):
         self.replies[f"/api/v1/xml/data/{dataset_id}"] = f"<{tag} {NAMESPACE}>{body}</{tag}>"
         self.replies[f"/files/{dataset_id}"] = file
 
-    def publish_suite(self, suite_id, dataset_ids, kind="task"):
+    def publish_suite(self, suite_id, dataset_ids, kind="task", targets=()):
         def join_names(tag, ids):
             return "".join(f"<oml:{tag}>{number}</oml:{tag}>" for number in ids)
 
@@ -60,10 +61,39 @@ class OpenMLServer(ThreadingHTTPServer):
             "creation_date": "2020-01-01T00:00:00",
             "creator": 1,
             "data": join_names("data_id", dataset_ids),
-            "tasks": join_names("task_id", range(1, len(dataset_ids) + 1)),
+            "tasks": join_names("task_id", [1000 * suite_id + n for n in range(len(dataset_ids))]),
         }
+        for number, dataset_id in enumerate(dataset_ids):
+            self.publish_task(1000 * suite_id + number, dataset_id, targets[number : number + 1])
         body = "".join(join_names(tag, [value]) for tag, value in fields.items() if value != "")
         self.replies[f"/api/v1/xml/study/{suite_id}"] = f"<oml:study {NAMESPACE}>{body}</oml:study>"
+
+    def publish_task(self, task_id, dataset_id, targets):
+        """With its own target if one is listed, and else with the data set's default."""
+        described = self.replies.get(f"/api/v1/xml/data/{dataset_id}", "")
+        default = re.findall(r"default_target_attribute>([^<]+)</", str(described))
+        target = [*targets, *default, "class"][0]
+        feature = "<oml:index>0</oml:index><oml:name>x</oml:name>"
+        feature += "<oml:data_type>numeric</oml:data_type>"
+        self.replies[f"/api/v1/xml/data/features/{dataset_id}"] = (
+            f"<oml:data_features {NAMESPACE}><oml:feature>{feature}</oml:feature>"
+            "</oml:data_features>"
+        )
+        self.replies[f"/api/v1/xml/task/{task_id}"] = f"""<oml:task {NAMESPACE}>
+            <oml:task_id>{task_id}</oml:task_id>
+            <oml:task_type_id>1</oml:task_type_id>
+            <oml:task_type>Supervised Classification</oml:task_type>
+            <oml:input name="source_data"><oml:data_set>
+                <oml:data_set_id>{dataset_id}</oml:data_set_id>
+                <oml:target_feature>{target}</oml:target_feature>
+            </oml:data_set></oml:input>
+            <oml:input name="estimation_procedure"><oml:estimation_procedure>
+                <oml:id>1</oml:id><oml:type>crossvalidation</oml:type>
+                <oml:data_splits_url>{self.root}/splits</oml:data_splits_url>
+                <oml:parameter name="number_repeats">1</oml:parameter>
+                <oml:parameter name="number_folds">10</oml:parameter>
+            </oml:estimation_procedure></oml:input>
+        </oml:task>"""
 
     def close(self):
         self.closing.set()

@@ -81,10 +81,14 @@ def test_python_writes_the_report_without_a_kernel_or_a_folder(tmp_path, monkeyp
     result = compare_predictions(table, "price", regression=True)
     assert result.report(str(tmp_path / "page.html")) == tmp_path / "page.html"
     said = text_of(tmp_path / "page.html")
-    assert [path.name for path in tmp_path.iterdir()] == ["page.html"]
-    for words in ["Use near.", "in units of price", "The target, “price”,", "carries rows"]:
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["page.html", "page.rows.js"]
+    for words in ["Use near.", "in units of price", "The target, “price”,", "page.rows.js"]:
         assert words in said
-    assert "carries rows" not in text_of(result.with_settings(no_rows=True).report(tmp_path / "b"))
+    result.with_settings(no_rows=True).report(tmp_path / "page.html")
+    assert [path.name for path in tmp_path.iterdir()] == ["page.html"]
+    (tmp_path / "page.rows.js").write_text("mine")
+    with pytest.raises(InputError, match="did not write"):
+        result.report(tmp_path / "page.html")
     with pytest.raises(InputError, match="Cannot write"):
         result.report(tmp_path)
 

@@ -15,6 +15,7 @@ from cod_lib.experiment.run import Run
 from cod_lib.settings import with_flags
 from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS, DeletionWarning
 from cod_lib.storage.provenance import Provenance
+from cod_lib.toolkit.comparison import Comparison
 from cod_lib.toolkit.findings import Findings
 
 
@@ -22,7 +23,11 @@ def require_free_outputs(
     run: Run, command: str, steps: list[Notebook], inputs: Iterable[str]
 ) -> None:
     outputs = [f"notebooks/{glob.escape(step.path.name)}" for step in steps]
-    outputs += ["report.html", *(pattern for step in steps for pattern in step.outputs)]
+    outputs += [
+        "report.html",
+        "report.rows.js",
+        *(pattern for step in steps for pattern in step.outputs),
+    ]
     run.require_free(command, outputs, [*(step.path for step in steps), *inputs])
 
 
@@ -34,8 +39,6 @@ def fill_and_analyse(
     are_ours: bool = True,
 ) -> str:
     """Let `fill` make the predictions, execute the analyses, and return the report's answers."""
-    from cod_lib.toolkit.report.page import comparison_page
-
     with run.exclusively():
         earlier, basis, was_finished = run.written_files(), run.basis(), run.record.get("finished")
         try:
@@ -54,7 +57,7 @@ def fill_and_analyse(
         findings = Findings()
         if "fingerprints" in run.record:  # a user's own notebooks need not make predictions
             result = run.comparison()
-            run.save("report.html", comparison_page(result, lambda n: n in drawn and run.read(n)))
+            save_report(run, result, lambda name: name in drawn and run.read(name))
             findings = result.findings
         run.mark_finished()
     now = run.written_files()
@@ -65,6 +68,13 @@ def fill_and_analyse(
     for caution in findings.cautions():
         warn(caution.text)
     return with_flags(str(Findings(findings.answers() + findings.about("rare"))))
+
+
+def save_report(run: Run, result: Comparison, saved: Callable = lambda path: None) -> None:
+    from cod_lib.toolkit.report.page import report_files  # matplotlib is slow to import
+
+    run.save_all(files := report_files(result, saved=saved))
+    run.delete_retired(also={"report.rows.js"}.intersection(run.written_files()) - set(files))
 
 
 def _analyse(run: Run, steps: list[Notebook], given: Mapping[str, Any], are_ours: bool) -> None:

@@ -46,7 +46,7 @@ def main(
         analyse(Comparison(result.as_given, given, result.provenance), files, out)
     print(shown)
     if exceeded:
-        raise LimitExceededError("\ncod: ".join(reason for _, reason in exceeded))
+        raise LimitExceededError(" ".join(["The gate fails.", *(why for _, why in exceeded)]))
     if limits:
         gate.require_judgement(diff, limits, options["by"] or [])
     if fail_if_worse:

@@ -1,10 +1,11 @@
 """`cod report`: the page for any folder of predictions, such as one that papermill filled."""
 
+from cod_lib.cli.batch import save_report
 from cod_lib.cli.messages import IncompleteError
 from cod_lib.core.errors import InputError
 from cod_lib.experiment.run import Run
 from cod_lib.storage.provenance import Provenance
-from cod_lib.toolkit.report.page import comparison_page, scores_page, what_is_missing
+from cod_lib.toolkit.report.page import scores_page, what_is_missing
 
 
 def main(folder: str, no_rows: bool | None) -> None:
@@ -15,8 +16,10 @@ def main(folder: str, no_rows: bool | None) -> None:
         made = Provenance.of(run.record)
         is_scores, missing = made.parameters.get("command") == "scores", what_is_missing(made)
         if made.fingerprints or not missing:
-            page = scores_page(run) if is_scores else comparison_page(run.judge(no_rows=no_rows))
-            run.save("report.html", page)
+            if is_scores:
+                run.save("report.html", scores_page(run))
+            else:
+                save_report(run, run.judge(no_rows=no_rows))
             run.delete_retired()
             run.mark_finished()
             print(f"The report is {run.folder / 'report.html'}")

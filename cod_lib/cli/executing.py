@@ -1,5 +1,6 @@
 """Execute notebooks through papermill."""
 
+import json
 import logging
 import sys
 import tempfile
@@ -22,8 +23,11 @@ from cod_lib.cli.notebook_files import Notebook, packaged_notebooks
 from cod_lib.core.errors import InputError, InputWarning, warn
 from cod_lib.experiment.fitting.progress import is_progress
 from cod_lib.experiment.run import Run
+from cod_lib.reading.private import SHORTEST_SECRET, public, secrets_in
 
 _TRY_AGAIN = "The same command goes on from here."
+_NOT_FROM_HERE = "--IPKernelApp.ignore_cwd=True"
+_MOST_PRINTED = 20_000  # characters in one cell
 
 
 def execute(
@@ -77,7 +81,10 @@ def _execute(notebook: Notebook, parameters: Mapping[str, Any], run: Run) -> Non
         copy, cause = Path(scratch, "notebook.ipynb"), ""
         copy.write_bytes(notebook.path.read_bytes())
         # Ours leave nothing open, and a gentle end waits seconds for joblib's helper processes.
-        ending = "immediate" if notebook.path.parent == packaged_notebooks() else "graceful"
+        is_ours = notebook.path.parent == packaged_notebooks()
+        ending = "immediate" if is_ours else "graceful"
+        # A user's notebook may import from the current folder, which must hide no library.
+        local = [] if is_ours else ["--IPKernelApp.exec_lines=__import__('sys').path.append('')"]
         try:
             papermill.execute_notebook(
                 copy,
@@ -89,7 +96,7 @@ def _execute(notebook: Notebook, parameters: Mapping[str, Any], run: Run) -> Non
                 shutdown_kernel=ending,
                 kernel_manager_class=ThisPython,
                 # The client interrupts a kernel to shut it down, which the kernel may log.
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL", _NOT_FROM_HERE, *local],
                 config=kernel_config(scratch),
             )
         except DeadKernelError:
@@ -107,7 +114,7 @@ def _execute(notebook: Notebook, parameters: Mapping[str, Any], run: Run) -> Non
             cause = f"{error.ename}: {error.evalue}"
         executed = nbformat.read(copy, as_version=4)
     outputs = [shown for cell in executed.cells for shown in cell.get("outputs", [])]
-    run.save(name := f"notebooks/{notebook.path.name}", _reproducible_bytes(executed))
+    run.save(name := f"notebooks/{notebook.path.name}", _reproducible_bytes(executed, parameters))
     # papermill takes a SystemExit without a status for success.
     if cause or any(shown.get("ename") == "SystemExit" for shown in outputs):
         raise IncompleteError(
@@ -124,12 +131,15 @@ def _note(shown: Mapping[str, Any], kind: str) -> str:
     return about["message"] if about.get("kind") == kind else ""
 
 
-def _reproducible_bytes(notebook: nbformat.NotebookNode) -> bytes:
-    """The notebook without clock times, paths and random ids: equal runs give equal files."""
+def _reproducible_bytes(notebook: nbformat.NotebookNode, parameters: Mapping[str, Any]) -> bytes:
+    """The notebook without clock times, paths, secrets and random ids. Equal runs are equal."""
     notebook.metadata.pop("papermill", None)
     for number, cell in enumerate(notebook.cells):
         if "outputs" in cell:  # the kernel echoes the terminal's lines of progress
             cell.outputs = [s for s in cell.outputs if not is_progress(s.get("text", ""))]
+            _shorten(cell.outputs)
+        if "injected-parameters" in cell.metadata.get("tags", []):
+            cell.source = public(cell.source)
         for shown in cell.get("outputs", []):
             if line := _note(shown, "stop"):
                 cell = nbformat.v4.new_markdown_cell(f"*{line}*")
@@ -137,4 +147,16 @@ def _reproducible_bytes(notebook: nbformat.NotebookNode) -> bytes:
         cell.id = f"cell-{number}"
         cell.metadata.pop("papermill", None)
         cell.metadata.pop("execution", None)
-    return (nbformat.writes(notebook) + "\n").encode()
+    text = nbformat.writes(notebook)
+    for secret in (own for own in secrets_in(str(parameters)) if len(own) >= SHORTEST_SECRET):
+        text = text.replace(json.dumps(secret, ensure_ascii=False)[1:-1], "***")
+    return (text + "\n").encode()
+
+
+def _shorten(outputs: list[nbformat.NotebookNode]) -> None:
+    """Of all that a cell printed, keep the head and the tail."""
+    printed = [own for own in outputs if own.output_type == "stream"]
+    if len(text := "".join(own.text for own in printed)) > _MOST_PRINTED:
+        half, gap = _MOST_PRINTED // 2, f"[{len(text) - _MOST_PRINTED:,} characters are left out]"
+        printed[0].text = f"{text[:half]}\n{gap}\n{text[-half:]}"
+        outputs[:] = [own for own in outputs if own.output_type != "stream" or own is printed[0]]

@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,8 @@ from importlib.metadata import entry_points
 from multiprocessing import forkserver
 
 import psutil
+
+from cod_lib.processes import SAFE_PATH, safe_path
 
 PROVISIONER = "cod-lib-fork"  # pyproject.toml registers `ForkingProvisioner` under this name
 _PRELOADED = [
@@ -40,13 +43,15 @@ def serving() -> Iterator[None]:
     Only on Linux is forking both available and safe. Elsewhere kernels start in the usual way.
     """
     registered = entry_points(group="jupyter_client.kernel_provisioners", name=PROVISIONER)
-    if sys.platform != "linux" or not registered:
+    # The server's socket lies there, and the length of a socket's path is limited.
+    if sys.platform != "linux" or not registered or len(os.fsencode(tempfile.gettempdir())) > 70:
         yield
         return
     os.environ.update(_ENVIRONMENT | os.environ)
     multiprocessing.set_forkserver_preload(_PRELOADED)
     usual = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command alone
-    forkserver.ensure_running()
+    with safe_path():
+        forkserver.ensure_running()
     signal.signal(signal.SIGINT, usual)
     is_serving.set()
     try:
@@ -62,7 +67,8 @@ def fork_kernel(
 ) -> multiprocessing.process.BaseProcess:
     context = multiprocessing.get_context("forkserver")
     kernel = context.Process(target=_be_kernel, args=(arguments, environment))
-    kernel.start()
+    with safe_path():  # it starts the server again, if that has died
+        kernel.start()
     return kernel
 
 
@@ -71,6 +77,7 @@ def _be_kernel(arguments: list[str], environment: dict[str, str]) -> None:
     from ipykernel.kernelapp import IPKernelApp
 
     os.setsid()  # as jupyter_client does, so that a signal reaches the kernel's workers too
+    os.environ.pop(SAFE_PATH, None)
     os.environ.update(environment)
     gc.freeze()  # or the collector would copy all the shared memory
     gc.set_threshold(50_000)  # drawing makes many small objects

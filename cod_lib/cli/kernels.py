@@ -25,7 +25,7 @@ class ThisPython(AsyncKernelManager):
 
 class _OwnKernelSpec(KernelSpecManager):
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         forked = {"kernel_provisioner": {"provisioner_name": forking.PROVISIONER}}
         metadata = forked if forking.is_serving.is_set() else {}
         return KernelSpec(argv=command, language="python", metadata=metadata)

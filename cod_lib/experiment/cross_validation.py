@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 import weakref
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -17,12 +17,19 @@ import cloudpickle
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn import get_config
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 
 from cod_lib.core.classes import resolve_class
 from cod_lib.core.errors import InputError, join_names, resolve_name, warn
 from cod_lib.core.prediction_types import Numbers
-from cod_lib.experiment.fingerprint import digest, fingerprint, fitting_code_digest, is_unreleased
+from cod_lib.experiment.fingerprint import (
+    digest,
+    fingerprint,
+    fitting_code_digest,
+    is_unreleased,
+    libraries_of,
+)
+from cod_lib.experiment.fitted_models import as_scored, is_fitted
 from cod_lib.experiment.fitting.dask_cluster import work_on_cluster
 from cod_lib.experiment.fitting.job import Job, Outcome
 from cod_lib.experiment.fitting.progress import Progress, announce
@@ -31,7 +38,7 @@ from cod_lib.experiment.fitting.workers import work_locally
 from cod_lib.experiment.models import naming
 from cod_lib.experiment.models.input_attempts import is_ours, picks_columns
 from cod_lib.experiment.models.naming import Algorithms, make_algorithms
-from cod_lib.experiment.models.preprocessing import NO_PREPROCESSING, nested_parts
+from cod_lib.experiment.models.preprocessing import NO_PREPROCESSING, is_prepared, nested_parts
 from cod_lib.experiment.run import Run
 from cod_lib.measures.metrics import require_suited_metric, resolve_metric
 from cod_lib.measures.thresholds import require_two_classes
@@ -40,6 +47,8 @@ from cod_lib.settings import Fitting, Judging, ReadingTasks, Settings, takes
 from cod_lib.storage.provenance import Provenance
 from cod_lib.storage.store import Store, result_key
 from cod_lib.tasks import Task, task_for_detail
+from cod_lib.tasks.from_arrays import is_values, with_arrays
+from cod_lib.tasks.leaks import refuse_telling_dates, telltale_inputs
 from cod_lib.tasks.loading import Tasks, load_tasks
 from cod_lib.toolkit.comparison import Comparison
 
@@ -53,7 +62,7 @@ _Raised = tuple[str, str]  # an algorithm, and a warning that it raised
 
 @takes(ReadingTasks, Fitting, Judging)
 def compare(
-    tasks: Tasks,
+    tasks: Tasks | Any,
     algorithms: Algorithms = "paper",
     *,
     out: str | Path | None = None,
@@ -64,9 +73,10 @@ def compare(
     Parameters
     ----------
     tasks : DataFrame, str, Path, Task, or a list of these
-        The datasets: tables, files, names of bundled ones, or tasks from `load_task`.
+        The datasets: tables, files, names of bundled ones, or tasks from `load_task`. Or `(X, y)`,
+        in any form that `cross_val_score` takes. `target` and `groups` may hold values too.
     algorithms : dict of str to estimator, or list
-        Unfitted scikit-learn models by name, or a list of models and of short names such as "RF".
+        Your scikit-learn models by name, or a list of models and of short names such as "RF".
         By default the paper's 17.
     out : str or Path, optional
         A folder that keeps the result, so that another call fits only what is new.
@@ -91,15 +101,24 @@ def compare(
     """
     if isinstance(options.get("cv"), str):  # a column
         options["split"] = options.pop("cv")
+    listed = algorithms.values() if isinstance(algorithms, Mapping) else algorithms
+    listed = listed if isinstance(listed, Collection) else [listed]
+    is_pair = isinstance(tasks, tuple) or is_values(options.get("target"))
+    if is_pair and all(isinstance(own, BaseEstimator) and is_regressor(own) for own in listed):
+        options.setdefault("regression", True)
+    held, options = with_arrays(tasks, options)
     # Only a notebook shows training scores, and they would double the time to predict.
     given = Settings(training_scores="none").updated(options, ReadingTasks, Fitting, Judging)
-    loaded = load_tasks(tasks, **given.values(ReadingTasks))
+    loaded = load_tasks(held, **given.values(ReadingTasks))
     models = make_algorithms(algorithms, given.sweep, given.regression)
     if len(models) < 2:
         raise InputError("COD compares algorithms, so give at least two.")
+    if given.refit is False:
+        return _without_fitting(loaded, models, given, out)
     check_experiment(loaded, models, given)
     for task in loaded:
-        if unused := [f"{c} ({k})" for c, k in task.read_as.items() if k in NOT_LEARNED_FROM]:
+        unused = [f"{c} ({k})" for c, k in task.read_as.items() if k in NOT_LEARNED_FROM]
+        if unused and task.X.shape[1]:
             warn(f"Not learned from in {task.name}: {', '.join(unused)}.")
         if task.rows_without_class:
             warn(f"Rows left out for having no class: {task.rows_without_class}")
@@ -111,6 +130,20 @@ def compare(
         _cross_validate(run, loaded, models, given, given.plain(Judging))
         run.mark_finished()
     return run.comparison()
+
+
+def _without_fitting(
+    tasks: Sequence[Task], models: _Models, given: Settings, out: str | Path | None
+) -> Comparison:
+    if given.cv is not None or any(task.split is not None for task in tasks):
+        raise InputError("With `refit=False` all the rows are tested. Give only the test rows.")
+    kinds = naming.describe_algorithms(models)["algorithm"].to_dict()
+    made = Provenance(descriptions=kinds, leaks=_leaks(tasks))
+    result = Comparison({task.name: as_scored(task, models) for task in tasks}, given, made)
+    if out is not None:
+        (run := Run(out)).save_predictions(result)
+        run.mark_finished()
+    return result
 
 
 @takes(Fitting, Judging)
@@ -208,8 +241,21 @@ def diagnostics(run: Run) -> dict[str, pd.DataFrame]:
 
 def check_experiment(tasks: Sequence[Task], algorithms: _Models, given: Settings) -> None:
     """Find the mistakes that would stop a run or its analysis, before the last one is replaced."""
+    if not given.refit and (fitted := [name for name, own in algorithms.items() if is_fitted(own)]):
+        raise InputError(
+            f"These are already fitted: {join_names(fitted)}. To score them as they are on these "
+            "rows, call compare with refit=False. To cross-validate fresh copies, pass refit=True."
+        )
     for task in tasks:
         split_task(task, 1, given.folds, given.seed, given.cv)
+        if task.split is None and given.cv is None:
+            refuse_telling_dates(task)
+        tabular = [name for name, own in algorithms.items() if is_ours(own) or is_prepared(own)]
+        if tabular and not task.X.shape[1]:
+            raise InputError(
+                f"{task.name} has no input to learn from for {join_names(tabular)}, which take a "
+                "table of numbers and categories. Give scikit-learn pipelines that take your data."
+            )
         metric = resolve_metric(given.metric, task.kind)
         require_suited_metric(metric, task.y.to_numpy(), task.name)
         if given.threshold is not None or given.flag_share is not None:
@@ -225,6 +271,7 @@ def check_experiment(tasks: Sequence[Task], algorithms: _Models, given: Settings
             naming.require_suited(name, estimator, kind is Numbers)
         _pickled(name, estimator, bool(given.scheduler))
     pickers = [name for name, estimator in algorithms.items() if picks_columns(estimator)]
+    tasks = [task for task in tasks if task.X.shape[1]]
     unused = (c for task in tasks for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM)
     if pickers and (extra := dict.fromkeys(unused)):
         warn(
@@ -274,10 +321,16 @@ def _cross_validate(
         failures=[dict(zip(_FAILURE, own, strict=True)) for own in sorted(failed.values())],
         warnings=_count_warnings(raised),
         cautions=cautions,
+        leaks=_leaks(tasks),
         fits_computed=_fits(missing) - _fits(failed),
         fits_reused=_fits(planned) - _fits(missing),
         seconds=round(time.monotonic() - start, 1),
     )
+
+
+def _leaks(tasks: Sequence[Task]) -> dict[str, list[str]]:
+    own = (task for task in tasks if not task.origin.startswith("bundled"))
+    return {task.name: found for task in own if (found := list(telltale_inputs(task)))}
 
 
 def _plan(
@@ -286,6 +339,7 @@ def _plan(
     """All the jobs, and their fingerprints by task and algorithm."""
     pickles = {n: _pickled(n, model, bool(given.scheduler)) for n, model in algorithms.items()}
     versions = {name: fingerprint(model) for name, model in algorithms.items()}
+    libraries = {name: libraries_of(nested_parts(model)) for name, model in algorithms.items()}
     fitting, configuration = fitting_code_digest(), {key: get_config()[key] for key in _CONFIGURED}
     jobs, fingerprints = [], dict[str, dict[str, str]]()
     for task, repeats in splits.items():
@@ -314,6 +368,7 @@ def _plan(
                     key=result_key(task.name, name, repeat, own),
                     scores_training=repeat == 0 and task.name in scored,
                     configuration=configuration,
+                    libraries=libraries[name],
                     compiles=type(estimator).__module__ if is_ours(estimator) else None,
                 )
                 for repeat, split in enumerate(repeats)

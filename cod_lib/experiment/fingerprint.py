@@ -3,12 +3,13 @@
 import ast
 import hashlib
 import json
+import os
 import sys
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from importlib import metadata
+from importlib import import_module, metadata
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
@@ -45,6 +46,17 @@ def fingerprint(estimator: BaseEstimator) -> str:
     return digest(_describe(estimator, (), {}, cache(module_version)))
 
 
+def libraries_of(parts: Iterable[object]) -> dict[str, str]:
+    """The version of each released package that these models come from."""
+    tops = {type(part).__module__.partition(".")[0] for part in parts if hasattr(part, "fit")}
+    return {t: installed_version(t) for t in tops if _is_library(t) and not is_unreleased(t)}
+
+
+def installed_version(package: str) -> str:
+    import_module(package)
+    return _release(package)
+
+
 def fitting_code_digest() -> str:
     """A digest of our code between a task and a stored result, wherever its files may move."""
     package = Path(__file__).parents[1]
@@ -53,6 +65,9 @@ def fitting_code_digest() -> str:
 
 def _describe(value: Any, within: tuple[int, ...], seen: dict[int, Any], version: Callable) -> Any:
     """`seen` has the classes and functions so far, so that each is described only once."""
+    if isinstance(value, str | Path) and os.path.isfile(value):  # noqa: PTH113 (any text is safe)
+        status = Path(value).stat()  # the model may read that file
+        return [str(value), status.st_size, status.st_mtime_ns]
     if value is None or isinstance(value, bool | int | float | str | bytes):
         return repr(value)
     if id(value) in within:

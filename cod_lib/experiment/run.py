@@ -216,7 +216,8 @@ class Run(TrackedFolder):
         entries, task_files = pack(tasks, made.dropped)
         for name, task in result.held_out.items():
             entries[name] |= {"repeats": len(task.fold), "has_truth": task.has_truth}
-        facts = {k: getattr(made, k) for k in ("families", "descriptions", "failures", "cautions")}
+        kept = ("families", "descriptions", "failures", "cautions", "leaks")
+        facts = {name: getattr(made, name) for name in kept}
         self.require_free("distance", task_files, inputs)
         with self.exclusively():
             # The store comes first: it only grows, so a disk that it fills costs no results.

@@ -30,6 +30,11 @@ def is_named_as_id(name: str) -> bool:
     return bool({"id", "uuid", "guid", "unnamed"}.intersection(split_into_words(name)))
 
 
+def is_named_as_entity(name: str) -> bool:
+    """Whether it names someone or something that may have several rows."""
+    return is_named_as_id(name) or name.casefold() in ("patient", "subject", "customer", "user")
+
+
 def is_named_as_counter(name: str) -> bool:
     return is_named_as_id(name) or any(map(_COUNTER.fullmatch, split_into_words(name)[-1:]))
 
@@ -39,15 +44,17 @@ def column_type(table: Table, column: str) -> str:
     if cells.dtype.kind in "mM" or table.declared.get(column) == "date":
         return DATE
     if column in table.declared:
-        return _kind_of_text(table, column)
+        return FREE_TEXT if table.declared[column] == FREE_TEXT else _kind_of_text(table, column)
     if isinstance(cells.dtype, pd.CategoricalDtype):  # declared, so believed
-        return IDENTIFIER if len(cells) >= 20 and cells.is_unique else NOMINAL
+        is_many_ids = is_named_as_entity(column) and cells.nunique() > 20
+        return IDENTIFIER if is_many_ids or (len(cells) >= 20 and cells.is_unique) else NOMINAL
     numbers, is_word = table.numbers(column)
     present = numbers[~np.isnan(numbers)]
     if not is_word.any():
         if "date" in split_into_words(column) and len(present) and present.min() > 10_000:
             return DATE  # a spreadsheet's count of days, or such as 20240131
-        return IDENTIFIER if _counts_rows(column, present) else NUMERIC
+        is_long_id = is_named_as_id(column) and np.abs(present).max(initial=0) > 2**53
+        return IDENTIFIER if is_long_id or _counts_rows(column, present) else NUMERIC
     share = len(present) / (len(present) + is_word.sum())
     mostly_numbers = share >= 0.9 or (share >= 0.5 and len(np.unique(present)) > 10)
     if mostly_numbers and not is_named_as_id(column):
@@ -67,7 +74,7 @@ def _counts_rows(name: str, numbers: np.ndarray) -> bool:
     if len(distinct) < 5 or not np.isfinite(distinct).all() or (distinct % 1).any():
         return False
     if len(distinct) < len(numbers):
-        return is_named_as_id(name) and len(distinct) > min(20, len(numbers) / 10)
+        return is_named_as_entity(name) and len(distinct) > min(20, len(numbers) / 10)
     is_a_run = np.ptp(distinct) == len(distinct) - 1 and len(distinct) >= 20
     return is_a_run or is_named_as_counter(name)
 
@@ -78,7 +85,7 @@ def _kind_of_text(table: Table, name: str) -> str:
     if sum(bool(_DATE.fullmatch(label)) for label in distinct) >= 0.8 * len(distinct) > 0:
         return DATE
     words = sum(len(label.split()) for label in distinct) / max(1, len(distinct))
-    is_personal = len(distinct) > len(labels) / 2 or words >= 5 or is_named_as_id(name)
+    is_personal = len(distinct) > len(labels) / 2 or words >= 5 or is_named_as_entity(name)
     if len(distinct) == len(labels) >= 5 or (len(distinct) > 20 and is_personal):
         return FREE_TEXT if words >= 3 else IDENTIFIER
     return NOMINAL

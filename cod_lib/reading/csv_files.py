@@ -24,6 +24,7 @@ Rows = dict[int, list[str]]  # the cells of each row, by its line number
 _ORANGE_TYPES = {"", "c", "d", "s", "t", "continuous", "discrete", "string", "time"}
 _ORANGE_ROLES = {"", "class", "meta", "ignore", "weight"}
 _SAMPLE_ROWS = 200
+_LONGEST_ROW = 2_000_000  # bytes
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 # In both cases, D stands for the delimiter and Q for the quotation mark.
 _PADDED_FIELD = r"(?m)(^|D) *(Q(?:[^Q]++|QQ)*+Q)?"
@@ -47,10 +48,30 @@ def parse_csv(text: str) -> tuple[pd.DataFrame, str]:
 
     Apostrophes or titles mislead `csv.Sniffer` and clevercsv.
     """
+    usual = csv.field_size_limit(_LONGEST_ROW)
+    try:
+        return _parsed(text)
+    except (InputError, csv.Error) as error:
+        raise InputError(_too_long_a_row(text) or str(error)) from None
+    finally:
+        csv.field_size_limit(usual)
+
+
+def _too_long_a_row(text: str) -> str:
+    starts = np.flatnonzero(np.frombuffer(f"\n{text}\n".encode(), np.uint8) == ord("\n"))
+    for delimiter in ",;\t":
+        lines, unclosed = _first_lines(text, Dialect(delimiter))
+        sizes = np.diff(starts[lines - 1], append=starts[-1])
+        if not unclosed and sizes.max(initial=0) > _LONGEST_ROW:
+            return f"has over 2 MB in the row at line {lines[sizes.argmax()]}, which is the limit."
+    return ""
+
+
+def _parsed(text: str) -> tuple[pd.DataFrame, str]:
     delimiters = "\t;|,"  # the comma is last because it also occurs within numbers
     if announced := re.match(r'"?sep=([\t -~])"?.*', text):  # Excel's convention
         delimiters, text = announced[1], text[announced.end() :]
-    head = "\n".join(text[:2_000_000].split("\n")[: 10 * _SAMPLE_ROWS])
+    head = "\n".join(text[: 2 * _LONGEST_ROW].split("\n")[: 10 * _SAMPLE_ROWS])
     dialects = [Dialect(delimiter, quote) for quote in "\"'" for delimiter in delimiters]
     dialect = max(dialects, key=lambda dialect: _regularity(head, dialect))
     if not _regularity(head, dialect) and _regularity(head, Dialect(" ")):  # as R writes
@@ -174,6 +195,12 @@ def _find_header(sample: Rows) -> tuple[int, list[str]]:
     is_orange = "class" in roles or (len(rest) > 2 and any(types) and not roles)
     if is_orange and set(roles) <= _ORANGE_ROLES and ("" in roles or set(types) <= _ORANGE_TYPES):
         raise InputError(f"has Orange's types in lines {start + 1} and {start + 2}. Remove them.")
+    below = [line for line in sample if line > start]
+    columns = zip(*(sample[line] for line in below[:20]), strict=False) if len(below) > 3 else []
+    over_numbers = [first for first, *own in columns if all(map(readings, own))]
+    is_words = len(over_numbers) > 1 and not any(map(readings, sample[below[0]]))
+    if is_words and len({*over_numbers} - MISSING_NUMBERS) > 1:
+        raise InputError(f"has a second header, or units, in line {below[0]}. Keep only one.")
     return start, header
 
 

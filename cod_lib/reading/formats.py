@@ -68,20 +68,35 @@ def _read(path: Path) -> Table:
 
 
 def _read_binary(source: Any, name: str, kind: str) -> Table:
-    from pyarrow.parquet import ParquetDataset
-
     try:
-        if kind == "xlsx":
-            return Table(name, _read_workbook(source))
-        parts = ParquetDataset(source)
-        require_table_size(sum(p.metadata.num_rows for p in parts.fragments), len(parts.schema))
-        frame = pd.read_parquet(source)
+        return (
+            Table(name, _read_workbook(source)) if kind == "xlsx" else _read_parquet(source, name)
+        )
     except InputError:
         raise
     except Exception as error:  # each library has many kinds of error for a damaged file
         raise InputError(f"cannot be read as {kind}: {error}") from None
+
+
+def _read_parquet(source: Any, name: str) -> Table:
+    from pyarrow.parquet import ParquetDataset
+
+    if isinstance(source, Path) and (source / "_delta_log").exists():
+        raise InputError("is a Delta table, whose files also hold deleted rows. Export it first.")
+    parts = ParquetDataset(source)
+    require_table_size(sum(p.metadata.num_rows for p in parts.fragments), len(parts.schema))
+    columns = [set(part.physical_schema.names) for part in parts.fragments]
+    if uneven := set.union(*columns) - set.intersection(*columns):
+        raise InputError(f"has files with and without the column {min(uneven)!r}. Make them alike.")
+    frame = pd.read_parquet(source)
+    # A gap turns whole numbers into floats, which cannot hold a long id.
+    whole = [own.name for own in parts.schema if "int64" in str(own.type) and own.name in frame]
+    if long := [c for c in whole if frame[c].dtype == float and frame[c].abs().max() >= 2**53]:
+        exact = pd.read_parquet(source, columns=long, dtype_backend="numpy_nullable")
+        frame = frame.assign(**{column: exact[column].array for column in long})
     named = [level for level in frame.index.names if level and level not in frame]
-    return Table(name, frame.reset_index(named).rename(columns=str), typed=True)
+    frame, is_partitioned = frame.reset_index(named), len(parts.schema) > len(columns[0])
+    return Table(name, frame.rename(columns=str), typed=True, is_ordered=not is_partitioned)
 
 
 def _content(path: Path, counts_lines: bool = False) -> bytes:
@@ -116,10 +131,27 @@ def _read_workbook(file: IO[bytes]) -> pd.DataFrame:
 
     _require_bytes(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
     sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-    tables = {sheet.title: rows for sheet in sheets if len(rows := _read_sheet(sheet)) > 1}
+    shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    tables = {sheet.title: rows for sheet in shown if len(rows := _read_sheet(sheet)) > 1}
     if len(tables) != 1:
         raise InputError(f"has {len(tables)} sheets with a table: {list(tables)}. It needs one.")
-    return parse_sheet(tables.popitem()[1].fillna(""))
+    ((title, cells),) = tables.items()
+    parts = zipfile.ZipFile(file)
+    if any(b"</f>" in parts.read(part) for part in parts.namelist() if "worksheets/" in part):
+        _require_results(load_workbook(file, read_only=True)[title], cells)
+    return parse_sheet(cells.fillna(""))
+
+
+def _require_results(sheet: Any, cells: pd.DataFrame) -> None:
+    """A program that writes formulas stores nothing for their results, or 0."""
+    sheet.reset_dimensions()
+    formulas = [cell for row in sheet.rows for cell in row if cell.data_type == "f"]
+    results = (cells.get(own.column - 1, {}).get(own.row) for own in formulas)
+    if formulas and all(pd.isna(own) or own == "0" for own in results):
+        raise InputError(
+            f"has formulas whose results were never stored, as in {formulas[0].coordinate}. "
+            "Open it in a spreadsheet and save it again, or paste the values in their place."
+        )
 
 
 def _read_sheet(sheet: Any) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Make sense of parameters that papermill passes on without looking at them."""
 
 import ast
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -56,3 +57,8 @@ def _is_file(text: str) -> bool:
         return Path(text).is_file()
     except OSError:  # too long for a path
         return False
+
+
+def split_renaming(rule: str) -> tuple[str, str]:
+    """The two sides of OLD=NEW. In <=50K=0 and 0=<=50K, a sign after < or > belongs to a label."""
+    return next(iter(re.findall(r"(?s)\A(.*[^<>])=(.*)", rule)), ("", ""))

@@ -33,6 +33,7 @@ class Table:
     typed: bool = False  # whether the dtypes are the user's own
     declared: dict[str, str] = field(default_factory=dict)  # ARFF's "string" and "date" columns
     by_value: bool = False  # predictions in memory are compared as they are, and a file's as text
+    is_ordered: bool = True  # whether the last column was last for its author
 
     def __post_init__(self) -> None:
         if len(twice := self.frame.columns[self.frame.columns.duplicated()]):

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -67,7 +68,9 @@ def read_versioned_json(path: Path, kinds: Mapping[str, type]) -> dict[str, Any]
 def safe_name(name: str) -> str:
     """`name` as one part of a path. A name that had to change gets a hash, to stay distinct."""
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:60]
-    if plain and plain == name:
+    # Elsewhere these names are fine, and stores have them.
+    is_device = os.name == "nt" and re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", name)
+    if plain and plain == name and not is_device:
         return name
     return f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 

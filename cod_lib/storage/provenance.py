@@ -32,6 +32,7 @@ class Provenance:
     failures: list[dict] = field(default_factory=list)
     warnings: list[dict] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+    leaks: dict[str, list[str]] = field(default_factory=dict)
     fits_computed: int = 0
     fits_reused: int = 0
     seconds: float = 0.0

@@ -1,6 +1,6 @@
 """Make a task of a user's table, and note how each column was read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,18 +9,29 @@ import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.prediction_types import Labels, Numbers
-from cod_lib.reading.column_types import NOMINAL, NOT_LEARNED_FROM, NUMERIC, column_type
+from cod_lib.reading.column_types import (
+    FREE_TEXT,
+    IDENTIFIER,
+    NOMINAL,
+    NOT_LEARNED_FROM,
+    NUMERIC,
+    column_type,
+    is_named_as_entity,
+)
 from cod_lib.reading.limits import MOST_CELLS, MOST_CLASSES, require_at_most, require_table_size
+from cod_lib.reading.parameters import split_renaming
 from cod_lib.reading.table import TEXT, Table
 from cod_lib.settings import Settings
+from cod_lib.tasks.leaks import copies_among, related_rows
 from cod_lib.tasks.task import OriginalTable, Task
 from cod_lib.tasks.user_split import read_folds, read_times
 
 _DAYS = (32_874, 51_136)  # 1990 and 2040, as a spreadsheet stores them
+_NAMES_OF_TARGETS = {"target", "label", "class", "outcome", "y"}
 
 
 def named_columns(settings: Settings) -> list[str]:
-    single = filter(None, [settings.target, settings.groups, settings.date, settings.split])
+    single = filter(None, [settings.target, settings.group_column, settings.date, settings.split])
     return [*single, *settings.drop, *settings.nominal, *settings.numeric]
 
 
@@ -34,6 +45,7 @@ def task_from_table(
     if settings.regression:
         y, kinds[target] = _quantities(table, target), "target"
     else:
+        table = _with_renamed_classes(table, target, settings.map)
         y = _classes(table, target, forced=target in map(table.column, settings.nominal))
     has_class = y.notna().to_numpy()
     table = replace(table, frame=table.frame.set_axis(table.places())[has_class])
@@ -41,7 +53,9 @@ def task_from_table(
     kinds = {column: kinds.get(column) or column_type(table, column) for column in table.frame}
     readers = {NUMERIC: _numeric, NOMINAL: _nominal}
     X = pd.DataFrame({c: readers[kind](table, c) for c, kind in kinds.items() if kind in readers})
-    if X.empty:
+    X = X.reindex(y.index)
+    texts = [column for column, kind in kinds.items() if kind == FREE_TEXT]
+    if X.empty and not texts:
         found = ", ".join(f"{column} ({kind})" for column, kind in kinds.items())
         raise InputError(f"{table.name} has no input to learn from: {found}. See `nominal`.")
     width = sum(len(getattr(dtype, "categories", [0])) for dtype in X.dtypes)
@@ -53,17 +67,32 @@ def task_from_table(
         column = typed and table.column(typed)
         return pd.Series(read(table, column, *more), y.index, name=column) if column else None
 
-    groups = by_row(settings.groups, Table.labels, "is empty. Every row needs a group.")
+    groups = by_row(settings.group_column, Table.labels, "is empty. Every row needs a group.")
     times = by_row(settings.date, read_times, settings.date_format)
     split = by_row(settings.split, read_folds) if times is None else times
     overruled = [table.column(column) for column in [*settings.nominal, *settings.numeric]]
     given = _original_table(table, kinds, overruled, X, y)
+    if not settings.groups and split is None:
+        words = pd.DataFrame({column: table.as_typed(column).codes for column in texts})
+        groups = related_rows(name, _ids(table, kinds, y.index), copies_among(X, words, y))
+        groups = None if groups is None else groups.set_axis(y.index)
     if source is not None:  # whose names need not be text
         names = {str(name): name for name in source.columns}
         given = replace(given, X=given.X.rename(columns=names))
     task = Task(name, X, y, origin, groups, kinds, int((~has_class).sum()), given)
     output = Numbers if settings.regression else Labels
     return replace(task, kind=output, split=split, is_forward=bool(settings.date))
+
+
+def _ids(table: Table, kinds: dict[str, str], index: pd.Index) -> dict[str, np.ndarray]:
+    """Dropping an id keeps a model from reading it, but not from recognising its rows."""
+    dropped = [c for c, kind in kinds.items() if kind == "dropped" and is_named_as_entity(c)]
+    names = [c for c, kind in kinds.items() if kind == IDENTIFIER]
+    names += [c for c in dropped if table.frame[c].astype(str).nunique() > 20]
+    ids = {name: table.as_typed(name).codes for name in names if not name.startswith("Unnamed")}
+    if is_named_as_entity(str(index.name)):
+        ids[str(index.name)] = index.factorize()[0]
+    return ids
 
 
 def _original_table(
@@ -97,11 +126,22 @@ def _from_text(table: Table, column: str, ours: pd.Series | None) -> pd.Series:
     return labels == "True" if labels.isin(["True", "False"]).all() else labels
 
 
+def target_column(table: Table, settings: Settings) -> str:
+    """The one that was named, or else the last, unless that is in doubt."""
+    if settings.target is not None:
+        return table.column(settings.target, "target")
+    last, taken = table.frame.columns[-1], list(map(table.column, named_columns(settings)))
+    likely = [c for c in table.frame if c.casefold() in _NAMES_OF_TARGETS and c not in taken]
+    if last.casefold() not in _NAMES_OF_TARGETS and (likely or not table.is_ordered):
+        doubt = f"{likely[0]!r} or the last, {last!r}" if likely else "as its columns have no order"
+        raise InputError(f"Which column of {table.name} is the target, {doubt}? Say so: `target`.")
+    return last
+
+
 def _given_kinds(table: Table, settings: Settings) -> dict[str, str]:
-    last = table.frame.columns[-1]
-    target = last if settings.target is None else table.column(settings.target, "target")
+    target = target_column(table, settings)
     kinds = {target: "class"}
-    given = {"groups": settings.groups, "time": settings.date, "folds": settings.split}
+    given = {"groups": settings.group_column, "time": settings.date, "folds": settings.split}
     lists = {"dropped": settings.drop, NOMINAL: settings.nominal, NUMERIC: settings.numeric}
     allowed = [("class", NUMERIC if settings.regression else NOMINAL), ("groups", "folds")]
     for kind, names in ({kind: [name] for kind, name in given.items() if name} | lists).items():
@@ -110,6 +150,17 @@ def _given_kinds(table: Table, settings: Settings) -> dict[str, str]:
             if earlier != kind and (earlier, kind) not in allowed:
                 raise InputError(f"Column {column!r} cannot be both {earlier} and {kind}.")
     return kinds
+
+
+def _with_renamed_classes(table: Table, target: str, rules: Sequence[str]) -> Table:
+    if not rules:
+        return table
+    labels = pd.Series(np.asarray(table.as_typed(target)), table.frame.index, dtype=object)
+    changes = dict(split_renaming(rule.removeprefix(f"{target}:")) for rule in rules)
+    if unknown := [old for old in changes if old not in set(labels)]:
+        raise InputError(f"`map` takes OLD=NEW, and {unknown[0]!r} is no class of {target!r}.")
+    renamed = labels.map(lambda label: changes.get(label, label))
+    return replace(table, frame=table.frame.assign(**{target: renamed.mask(renamed == "")}))
 
 
 def _classes(table: Table, target: str, forced: bool) -> pd.Series:
@@ -136,17 +187,27 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
             f"{predict}For classes, name them with `target`, or insist with `nominal`."
         )
     require_at_most(classes, MOST_CLASSES, "classes", table.name)
-    if not forced and "NA" in y.cat.categories:
-        warn(
-            f"{table.place(target, y == 'NA')}: NA is read as a class. If it means missing, as in "
-            f"R, leave those cells empty. If it is a class, add `nominal={[target]!r}`."
-        )
-    sizes = y.value_counts()
-    alike = sizes[sizes.index.map(str).astype(str).str.casefold().duplicated(keep=False)]
-    if len(alike):
-        listed = ", ".join(f"{label} ({rows:,})" for label, rows in alike.head(6).items())
-        warn(f"{table.name}: these differ only by case, yet count as separate classes: {listed}.")
+    if not forced:
+        _refuse_doubtful_classes(table, y)
     return y
+
+
+def _refuse_doubtful_classes(table: Table, y: pd.Series) -> None:
+    insist = f"`nominal={[y.name]!r}`"
+    if "NA" in y.cat.categories:
+        raise InputError(
+            f"{table.place(str(y.name), y == 'NA')}: if NA means missing, as in R, pass "
+            f"`map=['NA=']`. If it is a class, pass {insist}."
+        )
+    usual: dict[str, str] = {}
+    labels = list(map(str, y.value_counts().index))
+    keys = (" ".join(label.casefold().split()).rstrip(".,;:'\" ").lstrip("'\"") for label in labels)
+    pairs = ((label, usual.setdefault(key, label)) for label, key in zip(labels, keys, strict=True))
+    if rules := [f"{label}={same}" for label, same in pairs if label != same]:
+        raise InputError(
+            f"{table.name}: some classes of {y.name!r} differ only in capitals or punctuation. If "
+            f"they are the same, pass `map={rules[:20]!r}`. If they are not, pass {insist}."
+        )
 
 
 def _quantities(table: Table, target: str) -> pd.Series:

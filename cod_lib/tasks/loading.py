@@ -16,7 +16,8 @@ from cod_lib.reading.parameters import as_names
 from cod_lib.settings import ReadingTasks, Settings, takes
 from cod_lib.tasks import openml_source
 from cod_lib.tasks.bundle import BUNDLED, PAPER_TASKS, REGRESSION_TASKS, TASK_GROUPS, load_bundled
-from cod_lib.tasks.from_table import named_columns, task_from_table
+from cod_lib.tasks.from_arrays import with_arrays
+from cod_lib.tasks.from_table import named_columns, target_column, task_from_table
 from cod_lib.tasks.task import Task
 from cod_lib.tasks.user_split import TEST_SET, with_test_set
 
@@ -26,14 +27,14 @@ Tasks: TypeAlias = str | Path | pd.DataFrame | Task | Sequence[str | Path | pd.D
 
 @takes(ReadingTasks)
 def load_task(
-    name_or_path: str | Path | pd.DataFrame, target: str | None = None, **options: Any
+    name_or_path: str | Path | pd.DataFrame | tuple, target: Any = None, **options: Any
 ) -> Task:
     """Load one dataset.
 
     Parameters
     ----------
-    name_or_path : str, Path or DataFrame
-        A file, a table, the name of a bundled dataset, or "openml:ID".
+    name_or_path : str, Path, DataFrame or tuple
+        A file, a table, `(X, y)`, the name of a bundled dataset, or "openml:ID".
     target : str, optional
         The column to predict. By default the last.
     **options
@@ -49,7 +50,8 @@ def load_task(
     >>> load_task("iris")
     Task('iris', 150 cases, 4 inputs)
     """
-    return _load(name_or_path, Settings().updated({"target": target, **options}, ReadingTasks))
+    given, options = with_arrays(name_or_path, {"target": target, **options})
+    return _load(given, Settings().updated(options, ReadingTasks))
 
 
 @takes(ReadingTasks)
@@ -114,7 +116,7 @@ def _load(given: Any, settings: Settings) -> Task:
         return openml_source.load_dataset(given, settings)
     task = given if isinstance(given, Task) else _load_by_name(given, settings)
     other_columns = named_columns(replace(settings, target=None))
-    if other_columns or settings.target not in (None, "class", task.y.name):
+    if other_columns or settings.map or settings.target not in (None, "class", task.y.name):
         raise InputError(
             f"Task {task.name} is loaded already. Give its options to load_task."
             if task is given
@@ -139,7 +141,7 @@ def _from_users_table(given: Any, settings: Settings) -> Task:
     table, source = as_table(given, named), given if is_frame else None
     name, origin = ("data", "a DataFrame") if is_frame else (file_stem(given), f"file {table.name}")
     if (test := settings.test) is not None:
-        target = settings.target or table.frame.columns[-1]
+        target = target_column(table, settings)
         tested = as_table(test, [name for name in named if name not in settings.drop])
         ids = [
             own.index if isinstance(own, pd.DataFrame) else pd.RangeIndex(len(read.frame))

@@ -29,7 +29,7 @@ NOT_ON_OPENML = {
     "stgern": "OpenML's copy may be rescaled",
     "wave21": "OpenML has the version with noise inputs",
 }
-_UNKNOWN_ID = (111, 601)  # the server's codes, for a data set and for a study
+_UNKNOWN_ID = (111, 151, 601)  # the server's codes, for a data set, a task and a study
 _DATABASE_DOWN = 107
 
 
@@ -55,7 +55,7 @@ def load_paper_task(name: str, deadline: float) -> Task:
         return _to_papers_form(table, recipe, dataset.default_target_attribute, name)
 
 
-def load_dataset(typed: str, settings: Settings) -> Task:
+def load_dataset(typed: str, settings: Settings, is_member: bool = False) -> Task:
     """`openml:ID`, with its default target and without the columns that OpenML says to ignore."""
     dataset_id = _id_in(typed)
     with _explained(f"Task {typed}"):
@@ -71,7 +71,8 @@ def load_dataset(typed: str, settings: Settings) -> Task:
     hidden = {dataset.row_id_attribute, *(dataset.ignore_attribute or []), *answers} - wanted
     drop = [*settings.drop, *table.frame.columns.intersection(list(hidden))]
     settings = replace(settings, target=target, drop=drop)
-    return task_from_table(f"{dataset.name}-{dataset_id}", table, settings, f"OpenML {dataset_id}")
+    name = f"{dataset.name}-{dataset_id}" + f"-{target}" * (is_member and target not in others)
+    return task_from_table(name, table, settings, f"OpenML {dataset_id}")
 
 
 def load_suite(typed: str, settings: Settings) -> list[Task]:
@@ -82,14 +83,14 @@ def load_suite(typed: str, settings: Settings) -> list[Task]:
     with _explained(f"Suite {typed}"):
         suite_id = _id_in(typed)
         members = _ask(
-            lambda openml: openml.study.get_suite(suite_id).data, "suite", settings.deadline
+            lambda openml: openml.study.get_suite(suite_id).tasks, "suite", settings.deadline
         )
     if not members:
         raise InputError(f"{typed}: the suite is empty. Check the id.")
     tasks, last_was_late = [], False
     for member in members:
         try:
-            tasks.append(load_dataset(f"openml:{member}", settings))
+            tasks.append(_load_member(member, settings))
             last_was_late = False
         except InputError as error:
             is_late = isinstance(error.__context__, DeadlineError)
@@ -100,6 +101,20 @@ def load_suite(typed: str, settings: Settings) -> list[Task]:
     if not tasks:
         raise InputError(f"Suite {typed} has no data set that can be used. Choose another.")
     return tasks
+
+
+def _load_member(task_id: int, settings: Settings) -> Task:
+    """A suite lists tasks, and a task's target need not be its data set's default."""
+    with _explained(f"OpenML's task {task_id}"):
+        task = _ask(
+            lambda openml: openml.tasks.get_task(task_id, download_data=False),
+            "task or data set",
+            settings.deadline,
+        )
+    target = settings.target or getattr(task, "target_name", None)
+    return load_dataset(
+        f"openml:{task.dataset_id}", replace(settings, target=target), is_member=True
+    )
 
 
 def _id_in(typed: str) -> int:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -24,6 +25,7 @@ class OriginalTable:
     y: pd.Series
     typed: list[str]  # the columns whose dtypes the user chose, and not we
     read: dict[str | None, str]  # digests of the task's inputs as we read them; None is the class
+    as_held: Any = None  # inputs that were no table, such as an array or a list of texts
 
     @classmethod
     def of(
@@ -56,6 +58,7 @@ class OriginalTable:
 
     def checksum(self) -> str:
         parts = [(name, _digest(column)) for name, column in [*self.X.items(), (None, self.y)]]
+        parts += [] if self.as_held is None else [("", joblib.hash(self.as_held))]
         return hashlib.sha256(repr([parts, self.typed]).encode()).hexdigest()
 
 

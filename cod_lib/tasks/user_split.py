@@ -58,9 +58,14 @@ def with_test_set(training: Table, test: Table, spare: list[str]) -> Table:
     return Table(f"{training.name} or {test.name}", both, marks, typed, training.declared)
 
 
-def read_times(table: Table, column: str, date_format: str | None = None) -> np.ndarray:
-    """Each row's place in time, from dates or numbers. Equal times have equal places."""
-    labels = table.as_typed(column, "is empty. Every row needs a time.")
+def read_times(
+    table: Table, column: str, date_format: str | None = None, is_a_glance: bool = False
+) -> np.ndarray:
+    """Each row's place in time, from dates or numbers. Equal times have equal places.
+
+    A glance refuses nothing, and takes the reading that fits the most rows.
+    """
+    labels = table.as_typed(column, "" if is_a_glance else "is empty. Every row needs a time.")
     if table.frame[column].dtype.kind in "mM":
         return table.frame[column].factorize(sort=True)[0]
     texts = labels.categories
@@ -72,6 +77,9 @@ def read_times(table: Table, column: str, date_format: str | None = None) -> np.
             return pd.factorize(numbers, sort=True)[0]
     else:
         readings = {date_format: _parsed(texts, date_format)}
+    if is_a_glance:
+        best = min(readings.values(), key=lambda dates: dates.isna().sum())
+        return best.factorize(sort=True)[0][labels.codes]
     fitting = {form: dates for form, dates in readings.items() if not dates.hasnans}
     if not fitting:
         unread = min((dates.isna() for dates in readings.values()), key=np.sum)[labels.codes]

@@ -267,7 +267,8 @@ class Analyses:
             raise InputError(f"A blend is for one task. Name it: {', '.join(self.held_out)}.")
         task = resolve_name(task or self.detail, self.held_out, "task")
         if task not in self._blends:
-            metric, positive = self.metric, self.positives.get(task) or None
+            metric = self.metric if len(self.held_out) > 1 else self.settings.metric
+            positive = self.positives.get(task) or None
             self._blends[task] = blend(self.held_out[task], metric, positive, self.left_out)
         return self._blends[task]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from cod_lib import paper
 from cod_lib.algorithms import PAPER
+from cod_lib.core.errors import join_names
 from cod_lib.toolkit import blending, ranking, similarity
 from cod_lib.toolkit.analyses import Analyses
 from cod_lib.toolkit.findings import Finding, Findings, answered, caution
@@ -33,6 +34,13 @@ def _ranking(result: Analyses) -> Findings:
     if not result.has_truth:
         return Findings()
     found = ranking.which_is_best(result.leaderboard, result.held_out)
+    if leaks := result.provenance.leaks:
+        of = " of {}" * (len(result.held_out) > 1)
+        names = [f"“{name}”{of.format(task)}" for task, own in leaks.items() for name in own]
+        alone = "it alone gives" if len(names) == 1 else "each alone gives"
+        answer = f"Check the input {join_names(names)} first: {alone} the target away."
+        advice = "If it will not be known when you predict, leave it out with `drop`. If it will:"
+        found[0] = found[0]._replace(answer=answer, evidence=f"{advice} {found[0].text}")
     if result.thresholds is not None:
         said = thresholds_to_use(result.thresholds, result.positive, result.settings.miss_cost)
         found.insert(1, said if len(result.held_out) == 1 else _on_detail(result, said))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from cod_lib.core.errors import resolve_name, warn
+from cod_lib.core.errors import InputError, resolve_name, warn
 from cod_lib.settings import Judging, takes
 from cod_lib.storage.files import write_atomically
 from cod_lib.toolkit import figures
@@ -143,7 +143,7 @@ class Comparison(Analyses):
         return findings(self, [resolve_name(name, SUBJECTS, "subject") for name in subjects])
 
     def report(self, path: str | Path) -> Path:
-        """Write the report: one page, which opens offline.
+        """Write the report: a page that opens offline, and beside it a file with its rows.
 
         It holds rows of your data, unless the setting `no_rows` is true.
 
@@ -166,9 +166,18 @@ class Comparison(Analyses):
         >>> result.report("report.html").name
         'report.html'
         """
-        from cod_lib.toolkit.report.page import comparison_page  # matplotlib is slow to import
+        from cod_lib.toolkit.report.page import ROWS, report_files, rows_file  # a slow import
 
-        write_atomically(path := Path(path).expanduser(), comparison_page(self))
+        if (path := Path(path).expanduser()).is_dir():
+            raise InputError(f"Cannot write the report to {path}, which is a folder. Name a file.")
+        rows, files = path.with_name(rows_file(path.name)), report_files(self, path.name)
+        is_ours = rows.is_file() and rows.read_bytes().startswith(ROWS.encode())
+        if rows.exists() and not is_ours and rows.name in files:
+            raise InputError(f"This would overwrite {rows}, which cod-lib did not write.")
+        for name, content in files.items():
+            write_atomically(path.with_name(name), content)
+        if is_ours and rows.name not in files:
+            rows.unlink()
         return path
 
     def figure(self, name: str) -> Figure | None:

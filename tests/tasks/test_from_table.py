@@ -19,7 +19,7 @@ def patients():
             "lipid": np.where(rows % 10, rows * 1.5, np.nan),
             "ward": rows % 3,
             "smoker": rows % 4 == 0,
-            "outcome": ["hid", "hId", "hid", None] * 15,
+            "outcome": ["hid", "hud", "hid", None] * 15,
         }
     )
 
@@ -42,7 +42,7 @@ def test_what_cannot_be_learned_from_is_named_and_left_out(patients, as_file, tm
     assert list(task.X) == ["lipid", "ward", "smoker"]
     assert (task.rows_without_class, task.y.value_counts().to_dict()) == (
         15,
-        {"hid": 30, "hId": 15},
+        {"hid": 30, "hud": 15},
     )
     assert describe_columns(task).loc["lipid", "missing"] == 6
 
@@ -92,9 +92,9 @@ def test_an_input_with_too_many_values_for_one_hot_is_refused():
         load_task(table, nominal="code")
 
 
-def test_classes_that_differ_only_by_case_get_a_warning():
-    with pytest.warns(UserWarning, match=r"only by case.*ILL \(1\)"):
-        assert load_task(CASES / "class_case.csv").y.nunique() == 3
+def test_classes_that_differ_only_by_case_are_a_question():
+    with pytest.raises(InputError, match=r"`map=\['ILL=ill'\]`"):
+        load_task(CASES / "class_case.csv")
 
 
 def test_classes_that_are_codes_stay_as_typed():

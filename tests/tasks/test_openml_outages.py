@@ -30,7 +30,7 @@ def suite(server):
 )
 def test_an_outage_ends_a_suite(server, path, status, body):
     server.replies[path], server.statuses[path] = body, status
-    with pytest.raises(InputError, match=r"openml:2.*\nTry again later"):
+    with pytest.raises(InputError, match=r"(openml:2|task 99001).*\nTry again later"):
         load_tasks("openml-suite:99")
 
 

@@ -158,6 +158,13 @@ def test_any_data_set_by_id_without_its_hidden_columns(server):
     assert load_task("openml:7", "leak", drop="species").y.name == "leak"
 
 
+def test_a_suites_task_has_its_own_target(server):
+    table = table_of("iris").assign(side=pd.Categorical(["left", "right"] * 75))
+    server.publish(1, table, default_target_attribute="class")
+    server.publish_suite(99, [1, 1], targets=["side", "class"])
+    assert [task.y.name for task in load_tasks("openml-suite:99")] == ["side", "class"]
+
+
 def test_a_whole_suite(server):
     for number, name in enumerate(["iris", "wine"], start=1):
         server.publish(number, table_of(name), default_target_attribute="class")
@@ -216,10 +223,10 @@ def test_a_deactivated_data_set_loads_with_a_warning(server):
 
 
 def test_an_unusable_member_is_named_and_the_suite_goes_on(server):
-    server.publish(1, table_of("iris"))
+    server.publish(1, table_of("iris", "kind"))
     server.publish(3, table_of("wine"), default_target_attribute="class")
     server.publish_suite(99, [1, 2, 3])
-    with pytest.warns(UserWarning, match="Left out of openml-suite:99: Task openml:[12]") as warned:
+    with pytest.warns(UserWarning, match="Left out of openml-suite:99: ") as warned:
         assert [task.name for task in load_tasks("openml-suite:99")] == ["served3-3"]
     assert len(warned) == 2
 
@@ -228,7 +235,7 @@ def test_an_unusable_member_is_named_and_the_suite_goes_on(server):
 def test_a_suite_stops_when_the_server_does(server):
     server.publish_suite(99, [1, 2, 3])
     server.stalled.update(f"/api/v1/xml/data/{number}" for number in (1, 2, 3))
-    with pytest.raises(InputError, match=r"openml:2.*within 1 seconds"):
+    with pytest.raises(InputError, match=r"task 99001.*within 1 seconds"):
         load_tasks("openml-suite:99", deadline=1)
 
 

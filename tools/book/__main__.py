@@ -18,8 +18,11 @@ def add_reports(extra: Path) -> None:
     update = ["--by", "age", "hours_per_week", "--old", "boosted_trees", "--new", "with_a_bug"]
     command = [sys.executable, "-m", "cod_lib", "diff", *answers, *update, "--out", str(own)]
     subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
-    shutil.copy(ROOT / "results/paper/report.html", extra / "report_paper.html")
-    shutil.copy(own / "report.html", extra / "report_income.html")
+    for name, folder in {"paper": ROOT / "results/paper", "income": own}.items():
+        page = (folder / "report.html").read_bytes()
+        renamed = page.replace(b"report.rows.js", f"report_{name}.rows.js".encode())
+        (extra / f"report_{name}.html").write_bytes(renamed)
+        shutil.copy(folder / "report.rows.js", extra / f"report_{name}.rows.js")
 
 
 def build() -> int:

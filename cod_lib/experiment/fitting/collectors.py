@@ -24,7 +24,7 @@ class LabelCollector:
         self._places = dict(zip(model_labels, present.tolist(), strict=True))
 
     def predict(self, model: BaseEstimator, X: pd.DataFrame, rows: np.ndarray) -> None:
-        labels, scores, unseen_score = _predict(model, X)
+        labels, scores, unseen_score = labels_and_scores(model, X)
         self.predicted[rows] = self._positions(labels, len(rows))
         if self.scores is None or scores is None:
             self.scores = None
@@ -65,7 +65,7 @@ class NumberCollector:
 COLLECTORS: dict[Any, Any] = {Labels: LabelCollector, Numbers: NumberCollector}
 
 
-def _predict(model: BaseEstimator, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | None, float]:
+def labels_and_scores(model: BaseEstimator, X: Any) -> tuple[np.ndarray, np.ndarray | None, float]:
     """Labels, scores in the order of `classes_`, and the score of a class that training lacked."""
     unseen_score, known = 0.0, getattr(model, "classes_", None)
     if is_ours(model):

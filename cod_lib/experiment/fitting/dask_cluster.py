@@ -16,7 +16,12 @@ from threadpoolctl import threadpool_limits
 
 from cod_lib import learners
 from cod_lib.core.errors import InputError
-from cod_lib.experiment.fingerprint import digest, fitting_code_digest, module_version
+from cod_lib.experiment.fingerprint import (
+    digest,
+    fitting_code_digest,
+    installed_version,
+    module_version,
+)
 from cod_lib.experiment.fitting.job import Job, Outcome, run_job
 from cod_lib.experiment.fitting.progress import announce
 from cod_lib.experiment.fitting.workers import CRASHED
@@ -102,6 +107,10 @@ def _run_job(job: Job, task: Task, code: str) -> Outcome:
         raise InputError(
             "A worker has another cod-lib or scikit-learn. Install the same everywhere."
         )
+    for package, wanted in job.libraries.items():
+        with suppress(ImportError):  # which the job itself reports
+            if (own := installed_version(package)) != wanted:
+                raise InputError(f"A worker has {package} {own}, not {wanted}. Install the same.")
     threadpool_limits(1)  # for good: the worker's other threads are fitting too
     return run_job(job, task)
 

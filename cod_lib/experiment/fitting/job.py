@@ -3,6 +3,7 @@
 import random
 import time
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,15 +14,16 @@ from sklearn.base import BaseEstimator, clone
 
 from cod_lib.experiment.fingerprint import digest
 from cod_lib.experiment.fitting.collectors import COLLECTORS
-from cod_lib.experiment.fitting.splits import Split
+from cod_lib.experiment.fitting.splits import Split, groups_as_given
 from cod_lib.experiment.models.input_attempts import (
     InputAttempt,
     input_attempts,
     is_ours,
     passes_probe,
 )
-from cod_lib.experiment.models.naming import final_step
-from cod_lib.experiment.models.preprocessing import NumberedClasses, nested_parts
+from cod_lib.experiment.models.naming import final_step, secrets_of
+from cod_lib.experiment.models.preprocessing import NumberedClasses, is_prepared, nested_parts
+from cod_lib.reading.private import public
 from cod_lib.storage.store import Result
 from cod_lib.tasks import Task
 
@@ -42,6 +44,7 @@ class Job:
     key: str  # the result's place in the store
     scores_training: bool  # whether to predict the training folds too
     configuration: dict[str, Any] = field(default_factory=dict)  # from sklearn.set_config
+    libraries: dict[str, str] = field(default_factory=dict)  # the versions that the model needs
     compiles: str | None = None  # the learner's module, if numba may first have to compile it
 
 
@@ -51,18 +54,19 @@ class _FailedSearchError(ValueError):
 
 def run_job(job: Job, task: Task) -> Outcome:
     """The held-out predictions, or one line that says why the learner failed."""
+    secrets: list[str] = []
     try:
         with warnings.catch_warnings(action="ignore"), config_context(**job.configuration):
-            return _first_attempt_that_works(job, task)
+            secrets += secrets_of(estimator := cloudpickle.loads(job.estimator))
+            return _first_attempt_that_works(job, estimator, task)
     except (Exception, SystemExit) as error:
-        return _one_line(
-            ValueError if isinstance(error, _FailedSearchError) else type(error), error
-        )
+        kind = ValueError if isinstance(error, _FailedSearchError) else type(error)
+        return _one_line(kind, error, secrets)
 
 
-def _first_attempt_that_works(job: Job, task: Task) -> Result:
+def _first_attempt_that_works(job: Job, estimator: BaseEstimator, task: Task) -> Result:
     errors: list[Exception] = []
-    for attempt in input_attempts(cloudpickle.loads(job.estimator), task):
+    for attempt in input_attempts(estimator, task):
         if attempt.needs_probe and not passes_probe(attempt.estimator, task):
             continue
         try:
@@ -77,22 +81,21 @@ def _first_attempt_that_works(job: Job, task: Task) -> Result:
 
 def _predict_held_out(job: Job, task: Task, attempt: InputAttempt) -> Result:
     """The cross-validation itself: for each fold, fit on the rest and predict the fold."""
-    X, y, collector = attempt.X, attempt.y, COLLECTORS[task.kind](task.y, attempt.y)
+    y, collector = attempt.y, COLLECTORS[task.kind](task.y, attempt.y)
     training_scores, seconds, raised = [], [], list[str]()
     for number, (train, test) in enumerate(job.split.rows()):
         with warnings.catch_warnings(record=True, action="always") as caught:
             model = _seeded(attempt.estimator, int(digest(job.seed, number)[:7], 16))
             start = time.perf_counter()
-            model.fit(X.take(train), y.take(train), **_groups(model, task, train))
+            model.fit(attempt.rows(train, train), y.take(train), **_groups(model, task, train))
             fitted = time.perf_counter()
             _refuse_failed_search(model)
-            collector.predict(model, X.take(test), test)
+            collector.predict(model, attempt.rows(test, train), test)
             seconds.append([fitted - start, time.perf_counter() - fitted])
         if job.scores_training:
-            training_scores.append(collector.score(model, X.take(train), train))
-        raised += dict.fromkeys(
-            _one_line(w.category, w.message) for w in caught if _is_for_users(w)
-        )
+            training_scores.append(collector.score(model, attempt.rows(train, train), train))
+        said = [w for w in caught if _is_for_users(w)]
+        raised += dict.fromkeys(_one_line(w.category, w.message, secrets_of(model)) for w in said)
     return Result(
         classes=collector.classes,
         truth=collector.truth,
@@ -106,8 +109,8 @@ def _predict_held_out(job: Job, task: Task, attempt: InputAttempt) -> Result:
     )
 
 
-def _one_line(kind: type, message: object) -> str:
-    return f"{kind.__name__}: {' '.join(str(message).split())[:300]}"
+def _one_line(kind: type, message: object, secrets: Iterable[str]) -> str:
+    return f"{kind.__name__}: {' '.join(public(str(message), secrets).split())[:300]}"
 
 
 def _is_for_users(warning: warnings.WarningMessage) -> bool:
@@ -117,15 +120,21 @@ def _is_for_users(warning: warnings.WarningMessage) -> bool:
 
 
 def _groups(model: BaseEstimator, task: Task, train: np.ndarray) -> dict[str, Any]:
-    """What `fit` needs for a search whose own splitter keeps groups together."""
-    splitters = (type(part).__name__ for part in nested_parts(model) if hasattr(part, "split"))
-    if task.groups is None or not any("Group" in name for name in splitters):
+    """What `fit` needs for each step whose own splitter keeps groups together."""
+
+    def paths(step: Any) -> list[str]:
+        if isinstance(step, NumberedClasses):
+            return paths(step.estimator)
+        if hasattr(step, "steps") and not get_config()["enable_metadata_routing"]:
+            return [f"{name}__{path}" for name, own in step.steps for path in paths(own)]
+        splitters = (type(part).__name__ for part in nested_parts(step) if hasattr(part, "split"))
+        return [""] * any("Group" in name for name in splitters)
+
+    if task.groups is None:
         return {}
-    path, step = "", model.estimator if isinstance(model, NumberedClasses) else model
-    while hasattr(step, "steps") and not get_config()["enable_metadata_routing"]:
-        name, step = step.steps[-1]
-        path += f"{name}__"
-    return {f"{path}groups": np.asarray(task.groups)[train]}
+    return {
+        f"{path}groups": np.asarray(groups_as_given(task.groups))[train] for path in paths(model)
+    }
 
 
 def _refuse_failed_search(model: BaseEstimator) -> None:
@@ -146,7 +155,10 @@ def _seeded(estimator: BaseEstimator, seed: int) -> Any:
         if isinstance(part, type) or homes & _SEEDED_BY_DEFAULT:
             continue
         if hasattr(part, "get_params"):
-            if part.get_params(deep=False).get("random_state", 0) is None:
+            # CatBoost lists only what has been set, and would otherwise always use one seed.
+            given = part.get_params(deep=False)
+            is_unlisted = "catboost" in homes and is_prepared(copy) and "random_seed" not in given
+            if given.get("random_state", None if is_unlisted else 0) is None:
                 part.set_params(random_state=seed)
         elif hasattr(part, "split") and getattr(part, "random_state", 0) is None:
             part.random_state = seed

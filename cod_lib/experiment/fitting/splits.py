@@ -13,7 +13,6 @@ from cod_lib.core.folds import stratified_folds
 from cod_lib.core.held_out import UNTESTED
 from cod_lib.core.prediction_types import Labels
 from cod_lib.experiment.fitting.group_folds import group_folds
-from cod_lib.reading.column_types import DATE
 from cod_lib.tasks import Task
 
 # Whatever `cross_val_score` takes as its `cv`.
@@ -96,14 +95,7 @@ def split_cautions(task: Task, splits: list[Split], cv: Splitter | None = None) 
     """The ways in which these splits may flatter the models."""
     if task.split is not None and not task.is_forward:
         yield from _mismatches(task, *next(splits[0].rows()))
-    if task.split is None and cv is None:
-        if dates := [column for column, kind in task.read_as.items() if kind == DATE]:
-            yield (
-                f"{task.name} has dates, in {dates[0]!r}, yet its rows are shuffled into folds, so "
-                "models learn from the future. If they will predict later cases, these scores may "
-                f"be far too good: use `date={dates[0]!r}`."
-            )
-    elif task.groups is not None:
+    if task.groups is not None and (task.split is not None or cv is not None):
         groups = task.groups.factorize()[0]
         if any(np.isin(groups[test], groups[train]).any() for train, test in splits[0].rows()):
             yield f"In {task.name}, your split trains and tests on the same {task.groups.name}."
@@ -155,7 +147,9 @@ def _from_splitter(task: Task, cv: Splitter) -> list[Split]:
     try:
         with warnings.catch_warnings(action="ignore"):
             splitter = check_cv(cv, y, classifier=task.kind is Labels)
-            pairs = [(rows[a], rows[b]) for a, b in splitter.split(X, y, task.groups)]
+            pairs = [
+                (rows[a], rows[b]) for a, b in splitter.split(X, y, groups_as_given(task.groups))
+            ]
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"cv cannot split {task.name}: {error}") from None
     if not pairs or any(not (len(a) and len(b)) or np.isin(b, a).any() for a, b in pairs):
@@ -169,6 +163,14 @@ def _from_splitter(task: Task, cv: Splitter) -> list[Split]:
             fold[test] = number
         splits.append(Split(fold, [train for train, _ in pairs[start : start + size]]))
     return splits
+
+
+def groups_as_given(groups: pd.Series | None) -> np.ndarray | None:
+    """A splitter goes by the groups' order, and as text 10 would come before 2."""
+    if groups is None:
+        return None
+    numbers = pd.to_numeric(np.asarray(groups), errors="coerce")
+    return numbers if pd.Series(numbers).nunique() == groups.nunique() else np.asarray(groups)
 
 
 def _are_repeats(tests: list[np.ndarray], size: int) -> bool:

@@ -13,6 +13,7 @@ import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from cod_lib.experiment.fitting.job import Job, Outcome, run_job
+from cod_lib.processes import safe_path
 from cod_lib.tasks import Task
 
 CRASHED = "the worker process died, by a crash or for lack of memory"
@@ -31,8 +32,9 @@ class _Worker(ProcessPoolExecutor):
     """
 
     def __init__(self) -> None:
-        super().__init__(1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
-        self.started = self.submit(os.getpid)
+        with safe_path():
+            super().__init__(1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
+            self.started = self.submit(os.getpid)
 
 
 def work_locally(

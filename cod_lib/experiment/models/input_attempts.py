@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.utils import _safe_indexing, get_tags
 
 from cod_lib.core.prediction_types import Labels
 from cod_lib.experiment.models.preprocessing import (
@@ -24,6 +25,7 @@ from cod_lib.experiment.models.preprocessing import (
 )
 from cod_lib.learners._base import TabularClassifier
 from cod_lib.learners._inputs import Encoded, encode
+from cod_lib.reading.column_types import FREE_TEXT
 from cod_lib.tasks.task import Task
 
 _PROBE_ROWS_PER_CLASS = 30
@@ -31,11 +33,18 @@ _PROBE_ROWS_PER_CLASS = 30
 
 class InputAttempt(NamedTuple):
     estimator: BaseEstimator
-    X: pd.DataFrame | Encoded
+    X: Any  # a table, `Encoded` inputs, or whatever the user holds them in
     y: Any  # anything with `take`
     description: str = NO_PREPROCESSING  # stored with the result, and shown in notebook 02
     needs_probe: bool = False  # if so, it is skipped unless it `passes_probe`
     is_fallback: bool = False  # if so, its error says little about what is wrong
+
+    def rows(self, wanted: np.ndarray, train: np.ndarray) -> Any:
+        """As `cross_val_score` takes them. Of a kernel matrix, only the training rows' columns."""
+        if isinstance(self.X, pd.DataFrame | Encoded):
+            return self.X.take(wanted)
+        some, has_tags = _safe_indexing(self.X, wanted), hasattr(self.estimator, "__sklearn_tags__")
+        return some[:, train] if has_tags and get_tags(self.estimator).input_tags.pairwise else some
 
 
 def input_attempts(estimator: BaseEstimator, task: Task) -> list[InputAttempt]:
@@ -54,7 +63,12 @@ def input_attempts(estimator: BaseEstimator, task: Task) -> list[InputAttempt]:
     all_columns = InputAttempt(estimator, table, target, f"also offered {extra}")
 
     picks = picks_columns(estimator)
-    if picks:
+    if original and original.as_held is not None:
+        unprocessed, extra = [InputAttempt(estimator, original.as_held, np.asarray(target))], ""
+    elif not task.X.shape[1]:  # only texts, which a vectoriser takes as one column
+        alone = [all_columns._replace(X=own) for _, own in table.filter(_texts(task)).items()]
+        unprocessed = alone if len(alone) == 1 and not picks else [all_columns]
+    elif picks:
         unprocessed = [all_columns, inputs._replace(is_fallback=True)] if extra else [inputs]
     elif original and (has_encoder(estimator) or not _has_nominal_numbers(table, typed)):
         unprocessed = [inputs]
@@ -65,7 +79,8 @@ def input_attempts(estimator: BaseEstimator, task: Task) -> list[InputAttempt]:
     attempts = []
     for attempt in unprocessed:
         attempts += [attempt, _with_numbered_classes(attempt)] if may_number else [attempt]
-    if picks and _selectors(estimator):  # under other dtypes, it would silently lose columns
+    # Under other dtypes, a selector would silently lose columns.
+    if not task.X.shape[1] or (picks and _selectors(estimator)):
         return attempts
 
     preprocessed = [
@@ -119,6 +134,10 @@ def is_ours(estimator: BaseEstimator) -> bool:
 def picks_columns(estimator: BaseEstimator) -> bool:
     pickers = [part for part in nested_parts(estimator) if isinstance(part, ColumnTransformer)]
     return not all(map(is_our_encoder, pickers))
+
+
+def _texts(task: Task) -> list[str]:
+    return [name for name, kind in task.read_as.items() if kind == FREE_TEXT]
 
 
 def _categorical(X: pd.DataFrame) -> list[Any]:

@@ -25,9 +25,15 @@ from cod_lib import algorithms as catalogue
 from cod_lib.algorithms import CATALOGUE as CATALOGUE
 from cod_lib.algorithms import GROUPS, KNOWN, PAPER, REGRESSORS, resolve_marker
 from cod_lib.core.errors import InputError, resolve_name
-from cod_lib.experiment.models.preprocessing import with_prepared_inputs, with_scaled_target
+from cod_lib.experiment.models.preprocessing import (
+    NumberedClasses,
+    nested_parts,
+    with_prepared_inputs,
+    with_scaled_target,
+)
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 from cod_lib.reading.parameters import Names, as_names
+from cod_lib.reading.private import SECRET_NAME, masked, public
 
 _EXAMPLE = "'sklearn.svm.SVC(C=10)' or 'w5NN(n_neighbors=3)'"
 
@@ -169,9 +175,20 @@ def _named(algorithms: Algorithms, regression: bool) -> Iterator[tuple[str, Base
 
 
 def final_step(model: BaseEstimator) -> BaseEstimator:
+    if isinstance(model, NumberedClasses):
+        return final_step(model.estimator)
     if isinstance(model, TransformedTargetRegressor) and model.regressor is not None:
         return final_step(model.regressor)
     return final_step(model.steps[-1][1]) if hasattr(model, "steps") else model
+
+
+def secrets_of(model: BaseEstimator) -> Iterator[str]:
+    """The values of the parameters, at any depth, that are named as a secret is."""
+    for part in nested_parts(model):
+        given = part.get_params(deep=False) if isinstance(part, BaseEstimator) else part
+        for name, value in given.items() if isinstance(given, dict) else []:
+            if isinstance(value, str) and re.fullmatch(SECRET_NAME, str(name).replace("-", "_")):
+                yield value
 
 
 def _alike(one: Any, other: Any) -> bool:
@@ -214,14 +231,16 @@ def _configure(marker: str, seed: int | None, /, **settings: object) -> BaseEsti
         )
     kind = pkgutil.resolve_name(f"{module or 'cod_lib.learners'}:{name}")
     estimator = kind(**algorithm.settings)
-    if "random_state" in estimator.get_params():
-        estimator.set_params(random_state=seed)
     known = estimator.get_params() | dict(signature(kind).parameters)  # CatBoost lists only some
+    if "random_state" in estimator.get_params() or ("random_state" in known and seed is not None):
+        estimator.set_params(random_state=seed)
     estimator.set_params(
         **{resolve_name(k, known, f"setting of {marker}:"): v for k, v in settings.items()}
     )
     if not module:  # our own learners take nominal and missing inputs as they are
         return estimator
+    if package == "xgboost":
+        estimator = NumberedClasses(estimator)
     if marker in REGRESSORS:
         estimator = with_scaled_target(estimator)
     return with_prepared_inputs(estimator, scale=algorithm.needs_scaling)
@@ -256,7 +275,8 @@ def _parse(text: str) -> tuple[str, str, list[Any], dict[str, Any]]:
         raise
     except (SyntaxError, ValueError, TypeError):
         raise InputError(
-            f"Cannot read the model {text!r}. Write it like {_EXAMPLE}, with text values in quotes."
+            f"Cannot read the model {masked(text)!r}. Write it like {_EXAMPLE}, "
+            "with text values in quotes."
         ) from None
 
 
@@ -313,4 +333,4 @@ def _name(path: str, settings: dict[str, Any]) -> str:
     base = path.rpartition(".")[2]
     base = next((marker for marker in KNOWN if marker.casefold() == path.casefold()), base)
     shown = ", ".join(f"{key}={' '.join(str(value).split())}" for key, value in settings.items())
-    return f"{base}({shown})" if settings else base
+    return public(f"{base}({shown})") if settings else base

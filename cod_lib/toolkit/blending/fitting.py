@@ -147,7 +147,7 @@ def _gain(three: Estimate, higher_is_better: bool) -> Gain:
     """
     gains = three.minus(0).table().to_numpy()[1:]
     gains = gains if higher_is_better else -gains[:, [0, 2, 1]]
-    gain = pd.Series([*gains[0, :2], gains[:, 2].max()]).fillna({1: -np.inf, 2: np.inf})
+    gain = pd.Series([*gains[0, :2], np.fmax(*gains[:, 2])]).fillna({1: -np.inf, 2: np.inf})
     gain[gain.abs() <= _ROUNDING * abs(three.value[0])] = 0
     return Gain(*three.value[:2].tolist(), *gain)
 

@@ -172,7 +172,7 @@ def _details(found: Blend) -> Iterator[tuple[str, str]]:
 def _outcome(gain: Gain, text: Callable[[float], str], unit: str = "") -> str:
     if gain.low == gain.high == 0:
         return "no difference"
-    if np.isinf(gain.low):
+    if np.isinf(gain.low) or np.isinf(gain.high):
         return "no clear gain, since too few cases decide it"
     if gain.high < 0 or gain.low > 0:
         return gain_text(gain.gain, gain.low, gain.high, text, unit)

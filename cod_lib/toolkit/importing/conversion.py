@@ -40,6 +40,12 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
         truth = None if truth is None else truth.astype("category").cat.rename_categories(str)
         probabilities = read_probabilities(table, truth, settings.positive)
         table = probabilities.labels().set_axis(table.index)
+        if (
+            truth is not None
+            and truth.nunique() == 1
+            and probabilities.positive not in (None, truth.iloc[0])
+        ):
+            raise InputError(f"The truth has only one class, {truth.iloc[0]!r}. Check that column.")
         settings = replace(settings, positive=probabilities.positive)
     if (models := table.shape[1]) < 2:
         raise InputError(f"COD needs two models' columns, and found only {list(table)}.")
@@ -48,7 +54,8 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
     rows_of, dropped = _rows_by_task(table.index, about), dict[str, pd.DataFrame]()
     groups = about.get("groups")
     ids_repeat = (table.index[rows[0]].has_duplicates for rows in rows_of.values())
-    if groups is None and ("id" in about or table.index.name is not None) and any(ids_repeat):
+    are_ids = groups is None and not settings.groups and ("id" in about or table.index.name)
+    if are_ids and any(ids_repeat):
         warn("Some ids repeat, so rows that share one count as a group. See `groups` and `repeat`.")
         groups = table.index.to_series()
     if settings.missing == "drop":

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
 from cod_lib.reading.numbers import respelt, with_common_spelling
+from cod_lib.reading.parameters import split_renaming
 from cod_lib.settings import Settings
 from cod_lib.toolkit.importing.joining import Predictions
 
@@ -67,10 +68,8 @@ def _recode(
     """With each [COLUMN:]OLD=NEW applied, and the NEW labels. An empty one means missing."""
     names, arrays = [own.name for own in labels], [pd.Categorical(own) for own in labels]
     scopes = [max((f"{n}:" for n in names if r.startswith(f"{n}:")), default="") for r in rules]
-    # In <=50K=0 and 0=<=50K, the signs after < and > belong to the labels.
-    bare = map(str.removeprefix, rules, scopes)
-    sides = (re.findall(r"(?s)\A(.*[^<>])=(.*)", rule) or [("", "")] for rule in bare)
-    typed = [pd.Categorical([text]) for (pair,) in sides for text in pair]
+    sides = map(split_renaming, map(str.removeprefix, rules, scopes))
+    typed = [pd.Categorical([text]) for pair in sides for text in pair]
     recoded = with_common_spelling([*typed, *arrays], marks, arrays[: int(first_is_truth)])
     columns, changes = recoded[len(typed) :], [dict[str, str | None]() for _ in labels]
     for rule, scope, (old,), (new,) in zip(
@@ -87,8 +86,10 @@ def _recode(
     table = pd.DataFrame(dict(enumerate(map(respelt, columns, changes))), labels[0].index)
     vouched_for = {new for own in changes for new in own.values() if new}
     if "NA" not in vouched_for and any("NA" in own.cat.categories for _, own in table.items()):
-        remedy = "If it means missing, as in R: `map=['NA=']` (else `map=['NA=NA']`)."
-        warn(f"NA is read as a class. {remedy}")
+        raise InputError(
+            "NA may be a class, or mean missing as it does in R. Say which, with `map=['NA=NA']` "
+            "or `map=['NA=']`."
+        )
     return table.set_axis(names, axis=1), vouched_for
 
 

@@ -185,6 +185,5 @@ def _with_carets_repeats(about: pd.DataFrame) -> pd.DataFrame:
     if parts["repeat"].hasnans or parts["repeat"].nunique() < 2:
         return about
     if "id" not in about:
-        warn(f"The folds are of several repeats, so a case counts several times. {NEEDS_ID}")
-        return about
+        raise InputError(f"The folds are of several repeats, so a case comes again. {NEEDS_ID}")
     return about.assign(**{role: own.to_numpy()[codes] for role, own in parts.items()})

@@ -50,15 +50,20 @@ def read_probabilities(
     classes = list(dict.fromkeys([*true, *named]))
     if len(classes) < 2:
         classes = _both_classes(classes, positive)
-    if positive is not None:
+    if is_named := positive is not None:
         positive = find_class(positive, classes) or resolve_class(positive, classes)
     elif len(classes) == 2 and (find_class(0, classes) or find_class(-1, classes)):
         positive = find_class(1, classes)
     values = {m: _values(table, m, own, classes, positive) for m, own in models.items()}
     if len(classes) == 2 and not known:
         alone = [name for own in models.values() if len(own) == 1 for name in own.values()]
-        _warn_of_confidences(table[alone])
-        _warn_of_reversed(values, None if truth is None else (truth == classes[0]).to_numpy())
+        is_first = None if truth is None else (truth == classes[0]).to_numpy()
+        for doubted, doubt in [_confidences(table[alone]), _reversed(values, is_first)]:
+            # In one model, that may be just the fault which a comparison should show.
+            if len(doubted) == len(alone) > 1 and len(table) >= 20 and not is_named:
+                raise InputError(f"{doubt} Name the class that they are for, to go on: `positive`.")
+            if doubted:
+                warn(doubt)
     return Probabilities(classes, positive, values)
 
 
@@ -151,15 +156,15 @@ def _values(
     return values / np.where(np.abs(total - 1) < 1e-9, 1, total)[:, None]
 
 
-def _warn_of_confidences(columns: pd.DataFrame) -> None:
-    if doubted := [repr(name) for name, own in columns.items() if own.min() >= 0.5]:
-        warn(
-            f"No value of {join_names(doubted)} is under 0.5, so it may be the confidence in the "
-            "predicted class, and not the probability of one class. If so, compare the labels."
-        )
+def _confidences(columns: pd.DataFrame) -> tuple[list[str], str]:
+    doubted = [repr(name) for name, own in columns.items() if own.min() >= 0.5]
+    return doubted, (
+        f"No value of {join_names(doubted)} is under 0.5, so it may be the confidence in the "
+        "predicted class, and not the probability of one class. If so, compare the labels."
+    )
 
 
-def _warn_of_reversed(values: dict[str, np.ndarray], is_first: np.ndarray | None) -> None:
+def _reversed(values: dict[str, np.ndarray], is_first: np.ndarray | None) -> tuple[list[str], str]:
     """Those that go against the truth, or the other models, by more than chance would."""
     probabilities = pd.DataFrame({model: own[:, 0] for model, own in values.items()})
     usual = probabilities.median(axis=1) if is_first is None else pd.Series(is_first, dtype=float)
@@ -167,9 +172,8 @@ def _warn_of_reversed(values: dict[str, np.ndarray], is_first: np.ndarray | None
     probabilities = probabilities.loc[:, is_judged]
     with np.errstate(invalid="ignore", divide="ignore"):
         evidence = probabilities.corrwith(usual) * np.sqrt(probabilities.count())
-    if reversed_ := list(evidence.index[evidence < -2.5]):
-        warn(
-            f"The probabilities of {', '.join(reversed_)} look like those of the other class, as "
-            f"they go against {'the other models' if is_first is None else 'the truth'}. "
-            "Check `positive`, and which column was saved."
-        )
+    doubted = list(evidence.index[evidence < -2.5])
+    return doubted, (
+        f"The probabilities of {', '.join(doubted)} look like those of the other class, as they go "
+        f"against {'the other models' if is_first is None else 'the truth'}. Check which was saved."
+    )

@@ -1,6 +1,7 @@
 """Predictions that were made elsewhere: in files, in folders of logs, or in a table in memory."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def import_files(paths: list[Path], settings: Settings) -> Imported:
     else:
         read = read_files(paths, settings)
     for role in read.about.filter(regex="^by "):
-        read.about[role] = _as_numbers_if_all_are(read.about[role])
+        read.about[role] = _as_numbers_or_dates(read.about[role])
     return import_predictions(read, replace(settings, truth=settings.truth or read.target))
 
 
@@ -94,6 +95,7 @@ def read_files(paths: Sequence[Path], settings: Settings) -> Predictions:
 
 def _roles(settings: Settings) -> Roles:
     named = {role: name for role in _ROLES if (name := getattr(settings, role))}
+    named = named if settings.group_column else {k: v for k, v in named.items() if k != "groups"}
     return named | {f"by {name}": name for name in settings.by}
 
 
@@ -169,8 +171,12 @@ def _with_wekas_folds(table: Table) -> Table:
     return replace(table, frame=table.frame.assign(**added))
 
 
-def _as_numbers_if_all_are(column: pd.Series) -> pd.Series:
+def _as_numbers_or_dates(column: pd.Series) -> pd.Series:
     texts = (labels := column.astype("category")).cat.categories.astype(str)
+    if len(texts) and texts.str.match(r"\d{4}-\d\d-\d\d").all():  # so that a rule can be a period
+        with suppress(ValueError):
+            dates = pd.to_datetime(texts, format="ISO8601")
+            return pd.Series(dates.take(labels.cat.codes, fill_value=pd.NaT), column.index)
     if not texts.str.fullmatch(PLAIN_NUMBER).all():
         return labels
     numbers = pd.to_numeric(texts).to_numpy()

@@ -9,12 +9,18 @@ from scipy.special import stdtrit
 
 from cod_lib.core.classes import Label, is_no_answer, positive_classes
 from cod_lib.core.held_out import HeldOut, require_truth
+from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.measures import scores as scoring
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_label
 from cod_lib.measures.significance import p_against, p_of_being_best
-from cod_lib.measures.uncertainty import ALPHA, SECOND_ALPHA, Estimate
+from cod_lib.measures.uncertainty import ALPHA, FEWEST, SECOND_ALPHA, Estimate
 
 BEST, EQUAL, BEHIND, WORSE = "recommended", "may be as good", "behind, perhaps by chance", "worse"
+# A clear loss in any of these is harm. Precision and recall are not among them, as they trade off.
+WATCHED: dict = {
+    Labels: ["accuracy", "balanced_accuracy", "auc", "brier"],
+    Numbers: ["rmse", "mae"],
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +40,8 @@ class Leaderboard:
         For each ranked model, words for how it compares with that one.
     most_lost : float
         With 95% confidence, no model is better than that one by more than this.
-    second : Series
-        Each model's mean in the other measure that matters for this data, which is its name.
+    others : DataFrame
+        Each model's mean in the other measures that matter for this data.
     baseline : str
         The name in the table of the model that always gives one answer.
     weak : list of str
@@ -58,7 +64,7 @@ class Leaderboard:
     recommended: str
     standing: pd.Series
     most_lost: float
-    second: pd.Series
+    others: pd.DataFrame
     baseline: str
     weak: list[str]
     unit: str
@@ -85,11 +91,13 @@ def leaderboard(
         Its `table` has a row per model, best first.
     """
     require_truth(tasks, "Ranking the models")
-    metric, reason = scoring.choose_metric(tasks, metric)
-    models, other = next(iter(tasks.values())).algorithms, _second_measure(tasks, metric)
+    is_named, (metric, reason) = metric is not None, scoring.choose_metric(tasks, metric)
+    models, others = next(iter(tasks.values())).algorithms, [_second_measure(tasks, metric)]
+    if not is_named and len(tasks) == 1 and metric in WATCHED[Labels]:
+        others = [name for name in dict.fromkeys([*others, *WATCHED[Labels]]) if name != metric]
     baseline = "baseline (constant)" if "baseline" in models else "baseline"
     whole = {name: with_baseline(task, baseline) for name, task in tasks.items()}
-    found = scoring.estimate_scores(whole, [metric, other], positive_classes(tasks, positive))
+    found = scoring.estimate_scores(whole, [metric, *others], positive_classes(tasks, positive))
     names, sign = pd.Index([*models, baseline], name="algorithm"), _sign(metric)
     table = found[metric].table(names)
     scoring.require_values(table["mean"].drop(baseline), metric)
@@ -101,7 +109,8 @@ def leaderboard(
     merit[baseline] = merit[baseline] if is_rival else np.nan
     order = merit.sort_values(ascending=False, kind="stable").index
     ranked = merit[order].drop(baseline).dropna().index
-    scores, second = (found[name][names.get_indexer(ranked)] for name in (metric, other))
+    scores = found[metric][names.get_indexer(ranked)]
+    beside = {name: found[name][names.get_indexer(ranked)] for name in others}
     p = pd.Series(p_of_being_best(scores, sign > 0), ranked)
     weak = ranked[:0]
     if is_rival:
@@ -109,7 +118,7 @@ def leaderboard(
         is_ahead = merit[ranked] > merit[baseline]
         p[baseline], weak = min(versus[is_ahead], default=1), ranked[~is_ahead | (versus >= ALPHA)]
 
-    best, standing = _standing(scores, second, metric, other, p[ranked].to_numpy() >= ALPHA)
+    best, standing = _standing(scores, metric, beside, p[ranked].to_numpy() >= ALPHA)
     table.insert(0, "metric", metric)
     return Leaderboard(
         table.assign(p_vs_best=p).loc[order].rename_axis("algorithm"),
@@ -118,7 +127,7 @@ def leaderboard(
         ranked[best],
         pd.Series(standing, ranked),
         _most_lost(scores, best, sign, standing != WORSE),
-        pd.Series(second.value, ranked, name=other),
+        pd.DataFrame({name: own.value for name, own in beside.items()}, ranked),
         baseline,
         list(weak),
         target_unit(tasks) * KNOWN_METRICS[metric].in_target_units,
@@ -137,25 +146,31 @@ def _second_measure(tasks: Mapping[str, HeldOut], metric: str) -> str:
 
 
 def _standing(
-    scores: Estimate, second: Estimate, metric: str, other: str, is_tied: np.ndarray
+    scores: Estimate, metric: str, others: Mapping[str, Estimate], is_tied: np.ndarray
 ) -> tuple[int, np.ndarray]:
     """The position of the model to use, and words for each. The models come best first.
 
-    It is the first that is not worse in the second measure, nor behind the leader in the metric. A
-    model is offered as its equal only if `diff` of the two would find no loss in either.
+    Of those that are not behind the leader in the metric, it is the first that is worse in the
+    fewest `others`. A model is offered as its equal only if `diff` of the two would find no loss.
     """
-    is_poor = np.zeros_like(is_tied)
-    is_poor[is_tied] = p_of_being_best(second[is_tied], _sign(other) > 0) < SECOND_ALPHA
-    best = int(np.argmax(is_tied & ~is_poor & ~_is_behind(scores, 0, metric)))
-    is_behind = _is_behind(scores, best, metric) | _is_behind(second, best, other)
-    words = [BEST, WORSE, f"{WORSE} in {metric_label(other)}", BEHIND]
+    is_poor = np.zeros((len(others), len(is_tied)), dtype=bool)
+    for row, (name, own) in zip(is_poor, others.items(), strict=True):
+        row[is_tied] = p_of_being_best(own[is_tied], _sign(name) > 0) < SECOND_ALPHA / len(others)
+    best = int(np.argmin(np.where(is_tied & ~_is_behind(scores, 0, metric), is_poor.sum(0), 99)))
+    levels = zip(others.items(), [ALPHA, *[SECOND_ALPHA] * len(others)], strict=False)
+    is_behind = [_is_behind(own, best, name, alpha) for (name, own), alpha in levels]
+    is_poor &= is_behind
+    is_behind.append(_is_behind(scores, best, metric))
     is_best = np.arange(len(is_tied)) == best
-    return best, np.select([is_best, ~is_tied, is_poor, is_behind], words, EQUAL)
+    words = [BEST, WORSE, *(f"{WORSE} in {metric_label(name)}" for name in others), BEHIND]
+    return best, np.select([is_best, ~is_tied, *is_poor, np.any(is_behind, axis=0)], words, EQUAL)
 
 
-def _is_behind(scores: Estimate, rival: int, metric: str) -> np.ndarray:
+def _is_behind(scores: Estimate, rival: int, metric: str, alpha: float = ALPHA) -> np.ndarray:
+    """Clearly, or by a few extreme cases, which no test can confirm."""
     gaps = scores.minus(rival)
-    return (_sign(metric) * gaps.value < 0) & ((gaps.p < ALPHA) | gaps.hangs_on_one)
+    is_extreme = (gaps.degrees < FEWEST) & (np.asarray(gaps.step) == 0)
+    return (_sign(metric) * gaps.value < 0) & ((gaps.p < alpha) | is_extreme)
 
 
 def _most_lost(scores: Estimate, best: int, sign: int, may_be_best: np.ndarray) -> float:

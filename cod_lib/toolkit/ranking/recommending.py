@@ -67,7 +67,7 @@ def _recommendation(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterat
 
 
 def _the_others(ranked: Leaderboard) -> Iterator[str]:
-    standing, second, other = ranked.standing, ranked.second, str(ranked.second.name)
+    standing = ranked.standing
 
     def these(words: str, one: str = "is", several: str = "are") -> str:
         names = standing.index[standing == words]
@@ -77,10 +77,11 @@ def _the_others(ranked: Leaderboard) -> Iterator[str]:
         yield f"{equals} be as good."
     if behind := these(BEHIND):
         yield f"{behind} behind it, though that could be chance."
-    if poor := these(words := f"{WORSE} in {metric_label(other)}"):
-        values = join_names((format_score(v, other) for v in second[standing == words]), 4)
-        own = format_score(second[ranked.recommended], other)
-        yield f"{poor} {words} ({values}, against {own})."
+    for other in ranked.others:
+        if poor := these(words := f"{WORSE} in {metric_label(str(other))}"):
+            shown = ranked.others[other].apply(format_score, metric=other)
+            values = join_names(shown[standing == words], 4)
+            yield f"{poor} {words} ({values}, against {shown[ranked.recommended]})."
     if worse := these(WORSE):
         yield f"{worse} worse."
     if np.isfinite(most := ranked.most_lost) and most > 0:

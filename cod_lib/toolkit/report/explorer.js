@@ -1,6 +1,6 @@
 // Users' text reaches the page only through textContent.
 const data = JSON.parse(document.getElementById("data").textContent);
-const { models, rows } = data;
+const { models } = data, rows = window.rowsOfReport?.[data.beside?.stamp];
 const PAGE = 20, MOST_CHOICES = 20;
 const byId = (id) => document.getElementById(id);
 const whole = (number) => number.toLocaleString("en");
@@ -187,6 +187,7 @@ function start() {
   makeMap();
   byId("a").onchange = byId("b").onchange = showPair;
   if (rows) {
+    for (const part of document.querySelectorAll(".with-rows")) part.hidden = false;
     byId("words").oninput = filterRows;
     if (byId("who")) byId("who").onchange = filterRows;
     byId("clear").onclick = () => restore({ pair: pair() });

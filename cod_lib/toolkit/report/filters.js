@@ -21,10 +21,12 @@ function cellTest(typed, name, column) {
   const text = typed.replaceAll(RegExp(`(?<=^| and )\`?${name.replace(/\W/g, "\\$&")}\`?\\s*(?=${SIGN}|(not )?in \\[)`, "gi"), "").trim();
   const [, sign, limit] = text.match(`^(${SIGN})\\s*(.*)$`) ?? [];
   const [, low, high] = text.match(`^(${NUMBER})\\s*(?:-|–|to|\\.\\.)\\s*(${NUMBER})$`) ?? [];
+  const [, from, until] = text.match(/^(\d{4}-[\d-]+)\s+(?:-|–|to)\s+(\d{4}-[\d-]+)$/) ?? [];
   const [, not, list] = text.match(/^(not )?in \[(.*)\]$/) ?? [];
   if (column.includes(text)) return isNaN(text) ? (cell) => contains(cell, text) : (cell) => cell !== "" && +cell === +text;
   if (sign && RegExp(` and (${SIGN})`).test(text)) return everyOf(text.split(" and ").map((part) => cellTest(part, name, column)));
   if (sign) return compared(sign, unquoted(limit), column);
+  if (from) return everyOf([compared(">=", from, column), compared("<=", until, column)]);
   if (list) return (cell) => list.match(/"[^"]*"|[^,\s][^,]*/g).some((own) => compared("=", unquoted(own))(cell)) === !not;
   if (/\d/.test(low) && /\d/.test(high) && column.every((cell) => !isNaN(cell))) return everyOf([compared(">=", low, column), compared("<=", high, column)]);
   return (cell) => contains(cell, text) || (cell !== "" && +cell === asNumber(text));
@@ -42,6 +44,7 @@ function rowTest(typed, names, columns) {
     if (!name || / or /.test(part.replace(/"[^"]*"/g, ""))) throw `“${part}” is not understood. Join rules such as “age > 45” with “and”.`;
     const place = names.findLastIndex((own) => own.toLowerCase() === unquoted(name).toLowerCase());
     if (place < 0) throw `There is no column “${unquoted(name)}”.`;
+    if (names.includes(condition.replace(RegExp(SIGN), "").trim())) throw "A rule cannot compare two columns. Put a value in quotes.";
     const test = cellTest(condition, names[place], columns[place]);
     return (cells) => test(cells[place]);
   }));

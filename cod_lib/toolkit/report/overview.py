@@ -96,7 +96,9 @@ def _way_of_testing(result: Analyses) -> str:
             f"tested by the split in the column “{column}”" if column else f"tested by {given.cv}"
         )
     repeats = f", repeated {given.repeats} times" * (given.repeats > 1)
-    groups = f", with each “{entry['groups']}” kept in one fold" * bool(entry["groups"])
+    name = str(entry["groups"])  # in brackets, if we found the groups
+    related = f"related rows {name}" if name.startswith("(") else f"each “{name}”"
+    groups = f", with {related} kept in one fold" * bool(entry["groups"])
     return f"tested by {given.folds}-fold cross-validation{repeats}{groups}"
 
 

@@ -1,6 +1,8 @@
 """Fill the page's template, from a comparison or from the scores that other tools saved."""
 
 import base64
+import hashlib
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -20,9 +22,32 @@ from cod_lib.toolkit.findings import Finding, Findings
 from cod_lib.toolkit.report.explorer import explorer_data
 from cod_lib.toolkit.report.overview import data_name, describe_data, model_table, update_table
 
+ROWS = "window.rowsOfReport = "  # what the file of rows begins with
 
-def comparison_page(result: Analyses, saved: Callable = lambda path: None) -> bytes:
-    """`saved` gives, by its path in a folder, any figure that need not be drawn again."""
+
+def rows_file(page: str) -> str:
+    return f"{page.rpartition('.')[0] or page}.rows.js"
+
+
+def report_files(
+    result: Analyses, name: str = "report.html", saved: Callable = lambda path: None
+) -> dict[str, bytes]:
+    """The page, and unless they are left out its rows, which it loads if they lie beside it.
+
+    `saved` gives, by its path in a folder, any figure that need not be drawn again.
+    """
+    explorer, files = explorer_data(result) if len(result.models) > 1 else None, {}
+    if explorer and (rows := explorer.pop("rows")):
+        text = json.dumps(rows, separators=(",", ":"))
+        stamp = hashlib.sha256(text.encode()).hexdigest()[:16]  # so that no other rows will do
+        files[rows_file(name)] = f'{ROWS}{{"{stamp}":{text}}};\n'.encode()
+        explorer["beside"] = {"file": rows_file(name), "stamp": stamp}
+    else:
+        rows = None
+    return files | {name: _comparison_page(result, saved, explorer, rows)}
+
+
+def _comparison_page(result: Analyses, saved: Callable, explorer: Any, rows: Any) -> bytes:
     made, task, metric = result.provenance, result.task, result.metric
     usual = Settings().plain() | {"command": "run"}
     given = made.parameters | result.settings.plain()
@@ -42,7 +67,8 @@ def comparison_page(result: Analyses, saved: Callable = lambda path: None) -> by
         is_regression=not task.classes,
         models=model_table(result),
         claims=result.claims if made.has_papers_tasks else None,
-        explorer=explorer_data(result) if len(result.models) > 1 else None,
+        explorer=explorer,
+        rows=rows,
         metrics=metrics_for(task) if metric else [],
     )
 

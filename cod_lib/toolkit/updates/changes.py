@@ -63,7 +63,7 @@ class Changes:
     def deciding_metric(self) -> str:
         """The name of the row of `quality` on which the verdict rests."""
         require_truth(self.tasks, "Judging an update")
-        return choose_metric(self._pairs, self.metric)[0]
+        return choose_metric(self.pairs, self.metric)[0]
 
     @cached_property
     def quality(self) -> pd.DataFrame:
@@ -121,14 +121,14 @@ class Changes:
     @cached_property
     def missing(self) -> dict[str, int]:
         """How many cases the `old` and the `new` model left unanswered, dropped ones too."""
-        counts = sum(unanswered(task).sum(axis=1) for task in self._pairs.values())
+        counts = sum(unanswered(task).sum(axis=1) for task in self.pairs.values())
         counts += self.dropped.reindex(columns=[self.old, self.new]).sum().to_numpy(int)
         return dict(zip(["old", "new"], np.ravel(counts).tolist(), strict=True))
 
     @cached_property
     def both_answered(self) -> Self | None:
         """The same on the cases that both models answered, if those are some but not all."""
-        is_kept = {name: ~unanswered(task).any(axis=0) for name, task in self._pairs.items()}
+        is_kept = {name: ~unanswered(task).any(axis=0) for name, task in self.pairs.items()}
         tasks = {n: self.tasks[n].take(np.flatnonzero(k)) for n, k in is_kept.items() if k.any()}
         if not tasks or all(map(np.all, is_kept.values())):
             return None
@@ -166,7 +166,7 @@ class Changes:
     @cached_property
     def rare_class(self) -> dict[str, str | int] | None:
         """If one of two classes is rare, its cases, and how many each finds in the first repeat."""
-        if (counts := rare_class_counts(self._pairs)).empty:
+        if (counts := rare_class_counts(self.pairs)).empty:
             return None
         (label, cases, old), (*_, new) = counts[["label", "cases", "found"]].to_numpy().tolist()
         return {"label": label, "cases": cases, "old": old, "new": new}
@@ -275,7 +275,8 @@ class Changes:
         return errors * self.first.scale if len(self.tasks) == 1 else errors
 
     @cached_property
-    def _pairs(self) -> dict[str, HeldOut]:
+    def pairs(self) -> dict[str, HeldOut]:
+        """The predictions of the old model and the new one alone."""
         return {name: task.only([self.old, self.new]) for name, task in self.tasks.items()}
 
     @cached_property

@@ -90,8 +90,9 @@ def _verdict(diff: Changes) -> Iterator[str]:
         return
     outcome, rules = _outcome(diff), ", and where ".join(diff.harmed["rule"])
     others = [name for name in diff.harmed_in if name != diff.deciding_metric]
-    falls = join_names(_old_and_new(diff.quality.loc[others]), 9) if others else ""
+    falls = join_names(old_and_new(diff.quality.loc[others]), 9) if others else ""
     there = "".join(f" {_there(diff, row)}." for row in diff.harmed.iloc[:1].itertuples())
+    there = there.replace(" there ", " in the first ", 1) if len(diff.harmed) > 1 else there
     if outcome == "Worse":
         where = f", {'above all' if diff.harmed_in else 'and'} where {rules}" * bool(rules)
         how = "overall" if diff.quality["high"][diff.deciding_metric] < 0 else f"in {falls}"
@@ -112,17 +113,17 @@ def _verdict(diff: Changes) -> Iterator[str]:
         return
     if diff.first.classes and all(not np.ptp(task.truth) for task in diff.tasks.values()):
         yield "But the truth has only one class, so nothing is known of the others."
-    if outcome == "Worse":
-        yield "Another seed alone can lose as much, so that does not count as harm."
+    if outcome == "Worse" and not rules:
+        yield "With the luck of the seed allowed for too, that does not count as harm."
     rest, it_is = (
         diff.quality.drop(diff.deciding_metric),
         chain(["But it is"], repeat("It is also")),
     )
     if diff.worse_in:
-        worse = _old_and_new(rest.loc[diff.worse_in])
+        worse = old_and_new(rest.loc[diff.worse_in])
         yield f"{next(it_is)} clearly worse in {join_names(worse, 9)}."
     if len(auc := rest[(rest.index == "auc") & (rest["gain"] < 0) & rest["high"].isna()]):
-        yield f"It scores lower in {_old_and_new(auc)[0]}, on too few cases to rule out chance."
+        yield f"It scores lower in {old_and_new(auc)[0]}, on too few cases to rule out chance."
     if (part := diff.both_answered) and _outcome(part) == "Worse":
         yield f"{next(it_is)} worse on the cases that both models answered."
 
@@ -175,14 +176,14 @@ def _from_to(old: float, new: float, metric: str) -> str:
     return f"{format_score(old, metric)} to {format_score(new, metric)}"
 
 
-def _old_and_new(quality: pd.DataFrame) -> list[str]:
+def old_and_new(quality: pd.DataFrame) -> list[str]:
     rows = quality[["old", "new"]].itertuples()
     return [f"{metric_label(metric)} ({_from_to(old, new, metric)})" for metric, old, new in rows]
 
 
 def _scores(diff: Changes) -> Iterator[str]:
     if len(diff.quality) > 1:
-        others = _old_and_new(diff.quality.drop(diff.deciding_metric))
+        others = old_and_new(diff.quality.drop(diff.deciding_metric))
         yield f"The other metrics, from old to new: {join_names(others, len(others))}."
 
 

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core.errors import InputError, join_names, resolve_name
-from cod_lib.measures.metrics import KNOWN_METRICS, metric_label
+from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_label
 from cod_lib.measures.scores import FEWEST_RARER, rarer_cases
-from cod_lib.toolkit.updates.diff import Diff, losses_text
+from cod_lib.toolkit.ranking.comparing import leaderboard
+from cod_lib.toolkit.updates.diff import Diff, losses_text, old_and_new
 
 ANY_HARM = "fail_if_worse"  # its name among the limits
 _MEASURES = ["worse", "slice_worse", "changed", "broken"]
 _ROUNDING = 1e-12
+_LARGE_LOSS = 0.4  # of the old model's error
+_UNSTEADY = ["auc", "balanced_accuracy"]  # with few rare cases, chance alone moves these as far
 
 
 def parse_limit(typed: str) -> tuple[str, float]:
@@ -43,9 +46,8 @@ def check_limits(diff: Diff, limits: Mapping[str, float]) -> None:
 
 def exceeded_limits(diff: Diff, limits: Mapping[str, float]) -> Iterator[tuple[str, str]]:
     """Each limit that is not met, and why. Dropping cases must not be a way to pass."""
-    kept, dropped = sum(len(task.truth) for task in diff.tasks.values()), diff.dropped
-    total = kept + len(dropped)
-    lost = (dropped[diff.new] & ~dropped[diff.old]).sum() if len(dropped) else 0
+    kept, lost = len(diff.about), _lost(diff)
+    total = kept + len(diff.dropped)
     for name, limit in limits.items():
         if name == ANY_HARM:
             yield from ((name, reason) for reason in confirmed_harm(diff))
@@ -125,9 +127,26 @@ def _why_blind(diff: Diff, checks: set[str], by: Collection[str]) -> Iterator[st
         yield f"it takes {FEWEST_RARER} {units} outside the commonest class, and there are {count}"
     if (count := diff.finder.groups.max() + 1) < FEWEST_RARER:
         yield f"it takes {FEWEST_RARER} {units}, and there are {count}"
-    # A gain is no harm, however imprecise it is.
-    if ANY_HARM in checks and len(vague := rows.index[rows["low"].isna() & (rows["gain"] < 0)]):
-        yield f"{metric_label(vague[0])} is worse, but too few cases decide that to rule out chance"
+    if ANY_HARM in checks:
+        yield from _doubts(diff, rows)
+
+
+def _doubts(diff: Diff, rows: pd.DataFrame) -> Iterator[str]:
+    """Signs of harm that no test can confirm, and of a truth that tests nothing."""
+    errors = rows["old"].where(~rows.index.map(higher_is_better), 1 - rows["old"])
+    is_large = (-rows["gain"] > _LARGE_LOSS * errors) & ~rows.index.isin(_UNSTEADY)
+    is_vague = (rows["low"].isna() | is_large) & (-rows["gain"] > rows["allowed"].fillna(0))
+    for change in old_and_new(rows[is_vague]):
+        yield f"it is worse in {change}, but too few cases or groups decide that to rule out chance"
+    if lost := _lost(diff):
+        yield f"{diff.new} has no answer for {lost:,} cases that {diff.old} answers. See --missing"
+    if len(leaderboard(diff.pairs).weak) == 2:
+        yield "neither model clearly beats a constant answer. Check that the truth fits the rows"
+
+
+def _lost(diff: Diff) -> int:
+    """The dropped cases that only the old model answered."""
+    return (diff.dropped[diff.new] & ~diff.dropped[diff.old]).sum() if len(diff.dropped) else 0
 
 
 def what_could_be_missed(diff: Diff) -> str:

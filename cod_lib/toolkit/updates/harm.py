@@ -11,19 +11,19 @@ from cod_lib.core.held_out import HeldOut
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
 from cod_lib.measures.scores import estimate_scores, standardised
 from cod_lib.measures.uncertainty import ALPHA
+from cod_lib.toolkit.ranking.comparing import WATCHED
 from cod_lib.toolkit.updates.slices import SliceFinder
 
 SEGMENT_COLUMNS = ["rule", "size", "rate", "low", "high", "old", "new", "metric"]
-_EVERY_WAY = ["accuracy", "balanced_accuracy", "auc", "brier", "rmse", "mae"]
 # Another seed gives a model that is truly a little better or worse, and enough cases would confirm
 # that. On real fits it seldom lost more than these parts of the error, and of all that changed.
-_SEED_OF_ERROR, _SEED_OF_CHANGE = 0.03, 0.3
+_SEED_OF_ERROR, _SEED_OF_CHANGE = 0.03, 0.15
 _RARE = 0.5  # a class with under this part of an equal share
 
 
 def watched_metrics(contest: pd.DataFrame, deciding: str, is_named: bool) -> list[str]:
-    """Those in which a loss is harm. Precision and recall are not, since they trade off."""
-    others = [] if is_named or deciding == "cost" else _EVERY_WAY
+    """Those in which a loss is harm, the deciding one first."""
+    others = [] if is_named or deciding == "cost" else WATCHED[KNOWN_METRICS[deciding].kind]
     both_have = contest.index[contest["gain"].notna()]
     return [deciding, *(name for name in others if name != deciding and name in both_have)]
 

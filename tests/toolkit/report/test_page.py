@@ -1,5 +1,6 @@
 """The report in a real browser, with the network off."""
 
+import re
 import shutil
 
 import pandas as pd
@@ -176,8 +177,18 @@ def test_rows_can_be_left_out_and_a_sample_is_called_one(folder, tmp_path, monke
     monkeypatch.setattr("cod_lib.toolkit.report.explorer._MOST_ROWS", 50)
     assert "random sample: 50 of the 280 rows" in report()  # all agree on the other 120
     without, later = report("--no-rows"), report()
-    for words in ['"r390"', "carries rows of your data"]:
-        assert (words in whole, words in without, words in later) == (True, False, False)
+    assert ["report.rows.js" in own for own in (whole, without, later)] == [True, False, False]
+    assert not (copy / "report.rows.js").exists()
+
+
+def test_the_page_alone_holds_no_row_and_still_works(folder, open_page, tmp_path):
+    assert '"r390"' in (folder / "out" / "report.rows.js").read_text()
+    sent = shutil.copy(folder / "out" / "report.html", tmp_path / "report.html")
+    assert not re.search(r'"r\d+"', sent.read_text())
+    (tmp_path / "report.rows.js").write_text('window.rowsOfReport = {"of another run": {}};')
+    alone = open_page(sent)
+    assert (alone.is_visible("#distance"), alone.is_visible("#count")) == (True, False)
+    assert (alone.is_visible("#findings a >> nth=0"), alone.troubles) == (False, [])
 
 
 def test_names_stay_text(page, folder):

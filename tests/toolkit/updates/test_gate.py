@@ -192,3 +192,44 @@ def test_a_sentence_has_the_tables_sign_and_counts_one_as_one():
     gain, low, high = 100 * found.quality.loc["accuracy", "gain":]
     assert f"a gain of {gain:.1f} points (95% CI {low:.1f} to {high:.1f})" in found.verdict
     assert "1 wrong one is fixed" in str(found.findings)
+
+
+@pytest.mark.parametrize("wild", [1, 2, 3, 10])
+def test_a_few_wild_predictions_never_pass_nor_count_as_equal(judge, wild):
+    y, old, new = np.random.default_rng(0).normal(size=(3, 2000)) * [[30], [10], [10]]
+    table = pd.DataFrame({"y": y, "old": y + old, "new": y + new})
+    table.loc[: wild - 1, "new"] = 9999
+    assert judge(table, "--regression --fail-if-worse")[0] in (2, 3)
+    standing = compare_predictions(table, "y", regression=True).leaderboard.standing
+    assert standing["new"] not in ("may be as good", "recommended")
+
+
+def test_nor_does_a_disaster_for_a_few_large_customers(judge):
+    table = labels().assign(shop=np.r_[np.arange(300) % 3, 3 + np.arange(1700) % 90])
+    table["new"] = table["new"].where(table["shop"] > 2, 1 - table["new"])
+    status, _, why = judge(table, "--groups shop --fail-if-worse")
+    assert (status, "too few cases or groups" in why) == (2, True)
+
+
+def test_a_truth_that_does_not_fit_the_rows_tests_nothing(judge):
+    shuffled = labels().assign(y=labels(seed=1)["y"]).drop(columns="shop")
+    status, _, why = judge(shuffled, "--fail-if-worse")
+    assert (status, "neither model clearly beats" in why) == (2, True)
+
+
+def test_a_harmed_period_is_found_in_a_files_timestamps(judge):
+    table = labels().assign(shop=pd.date_range("2024-01-01", periods=2000, freq="h"))
+    table["new"] = table["new"].mask(table["shop"] >= "2024-03-15", 1 - table["new"])
+    status, _, why = judge(table, "--by shop --fail-if-worse")
+    assert (status, 'where shop >= "2024-03-1' in why) == (3, True)
+
+
+def test_the_ranking_offers_no_model_that_the_gate_would_block():
+    random = np.random.default_rng(0)
+    p = random.beta(1, 8, 3000)
+    table = pd.DataFrame({"y": 1 * (random.random(3000) < p), "calm": p, "loud": p**0.2})
+    for models in (["calm", "loud"], ["loud", "calm"]):  # they are equal in AUC
+        result = compare_predictions(table[["y", *models]], "y", probabilities=True)
+        assert result.diff("calm", "loud").harmed_in
+        assert (result.leaderboard.recommended, result.blend().best) == ("calm", "calm")
+        assert result.leaderboard.standing["loud"].startswith("worse in")

@@ -1,0 +1,140 @@
+"""What would make a score on a user's table too good: related rows, time, and telltale inputs."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from cod_lib.core.errors import InputError, join_names, warn
+from cod_lib.core.prediction_types import Labels
+from cod_lib.reading.column_types import DATE
+from cod_lib.reading.table import Table
+from cod_lib.tasks.task import Task
+from cod_lib.tasks.user_split import read_times
+
+COPIES = "copies"
+_FEWEST_COPIES = 5
+_COMMON = 0.1  # a row that makes up more of the table than a fold does is a pattern to learn
+_MOST_FLAGS = 30
+_ENOUGH_ROWS, _FEWEST_ROWS, _BLOCKS = 10_000, 20, 8
+_LEAK_OF_CLASSES = 0.975  # of the rows, whose neighbour has their class
+_LEAK_OF_NUMBERS, _DRIFT = 0.99, 0.05  # of the target's variance
+
+
+def related_rows(name: str, ids: Mapping[str, np.ndarray], copies: np.ndarray) -> pd.Series | None:
+    """A group for each row, which joins those that share an id and those that are copies.
+
+    The `ids` and the `copies` are codes, with −1 for a row that has none.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    rows = np.arange(len(copies))
+    firsts = {by: _first_alike(codes) for by, codes in {**ids, COPIES: copies}.items()}
+    if not (links := {by: own for by, own in firsts.items() if (own != rows).any()}):
+        return None
+    ends = np.tile(rows, len(links)), np.concatenate(list(links.values()))
+    graph = coo_array((np.ones(len(ends[0])), ends), shape=(len(rows), len(rows)))
+    count, groups = connected_components(graph, directed=False)
+    ways = ["copies of a row" if by == COPIES else f"rows that share a {by!r}" for by in links]
+    if len(links) > 1 and np.bincount(groups).max() > 2 * _COMMON * len(rows):
+        raise InputError(
+            f"In {name}, {join_names(ways)} are related, and too many are linked to keep them all "
+            "in one fold. Name what will be new when you predict with `groups`, or `groups='none'`."
+        )
+    warn(
+        f"In {name}, {join_names(ways)} stay in one fold, which makes {count:,} groups of "
+        f"{len(rows):,} rows. If they are independent, pass `groups='none'`."
+    )
+    return pd.Series(groups, name=f"({' and '.join(links)})")
+
+
+def _first_alike(codes: np.ndarray) -> np.ndarray:
+    rows, first = np.arange(len(codes)), np.zeros(codes.max() + 2, dtype=int)
+    first[codes[::-1]] = rows[::-1]
+    return np.where(codes < 0, rows, first[codes])
+
+
+def copies_among(inputs: pd.DataFrame, texts: pd.DataFrame, y: pd.Series) -> np.ndarray:
+    """A code that the copies of a row share, or −1. Rows that are equal by chance are no copies.
+
+    Where rows are equal by chance, others differ from them in just one column. Copies stand alone.
+    """
+    columns = [*(own for _, own in inputs.items()), y, *(own for _, own in texts.items())]
+    salts = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64) * 2 + 1
+
+    def part(number: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        values = pd.util.hash_pandas_object(columns[number].iloc[rows], index=False)
+        return values.to_numpy() * salts[number]
+
+    whole = np.zeros(len(y), np.uint64)
+    for number in range(len(columns)):
+        whole += part(number)
+    codes = pd.factorize(whole)[0]
+    sizes, first = np.bincount(codes), np.flatnonzero(~pd.Index(codes).duplicated())
+    is_twin = (sizes > 1) & (sizes <= max(10, _COMMON * len(y)))
+    if np.sum(sizes[is_twin] - 1) < _FEWEST_COPIES:
+        return np.full(len(y), -1)
+    # One-hot columns change two at a time, so a few such flags also count as one column.
+    flags = [n for n in range(inputs.shape[1]) if columns[n].iloc[first].nunique() == 2]
+    spared = [[n] for n in range(inputs.shape[1] + 1)] + [flags] * (len(flags) <= _MOST_FLAGS)
+    has_neighbour = np.zeros(len(first), dtype=bool)
+    for numbers in spared:
+        rest = whole[first] - sum((part(number, first) for number in numbers), np.uint64(0))
+        has_neighbour |= pd.Index(rest).duplicated(keep=False)
+    return np.where(is_twin[codes] & (has_neighbour[is_twin].mean() < 0.5), codes, -1)
+
+
+def telltale_inputs(task: Task) -> Iterator[str]:
+    """Those that alone give the target away: in their order, neighbours have one target."""
+    rows = np.random.default_rng(0).permutation(len(task.y))[:_ENOUGH_ROWS]
+    y, groups = _as_numbers(task)[rows], _group_numbers(task)[rows]
+    for name, column in task.X.iloc[rows].items():
+        codes = column.factorize(sort=True)[0]
+        order = np.argsort(codes, kind="stable")
+        order = order[~pd.Index(codes[order] * len(task.y) + groups[order]).duplicated()]
+        if len(own := y[order]) < _FEWEST_ROWS or not np.ptp(own):
+            continue
+        if task.kind is Labels:  # each class weighs the same, and one row may sit at its border
+            sizes, same = np.bincount(own), np.bincount(own[1:], own[1:] == own[:-1], own.max() + 1)
+            is_leak = (same / (sizes - 1).clip(1))[sizes > 1].mean() > _LEAK_OF_CLASSES
+            is_leak &= np.count_nonzero(sizes >= _FEWEST_COPIES) > 1
+        else:
+            is_leak = np.mean(np.diff(own) ** 2) / 2 < (1 - _LEAK_OF_NUMBERS) * own.var()
+        if is_leak:
+            yield str(name)
+
+
+def refuse_telling_dates(task: Task) -> None:
+    """If the target drifts with a date, shuffled folds let the models learn from the future."""
+    names = [name for name, kind in task.read_as.items() if kind == DATE]
+    given = task.original_table() if names else None
+    for name, cells in given.X.rename(columns=str).filter(names).items() if given else []:
+        if (is_known := cells.notna().to_numpy()).sum() < _FEWEST_ROWS:
+            continue
+        table = Table(task.name, cells[is_known].to_frame(name), typed=True)
+        times = pd.Series(read_times(table, str(name), is_a_glance=True))
+        block = (times.rank(method="min").to_numpy(int) - 1) * _BLOCKS // len(times)
+        y, units = _as_numbers(task)[is_known], len(pd.unique(_group_numbers(task)[is_known]))
+        targets = [y == k for k in np.unique(y)] if task.kind is Labels else [y]
+        for own in (own for own in targets if np.ptp(own * 1.0)):
+            explained = pd.Series(own).groupby(block).transform("mean").var(ddof=0) / own.var()
+            # A rare class has little variance to explain.
+            least = _DRIFT * (4 * own.var() if task.kind is Labels else 1)
+            p = chdtrc(len(np.unique(block)) - 1, units * explained) * len(targets)
+            if explained > least and p < 1e-4:
+                raise InputError(
+                    f"In {task.name}, the target changes with the date {name!r}, so in shuffled "
+                    f"folds the models would learn from the future. To test on later cases, pass "
+                    f"`date={name!r}`. To shuffle all the same, pass `drop={[name]!r}`."
+                )
+
+
+def _as_numbers(task: Task) -> np.ndarray:
+    """Classes as their codes, and quantities as their ranks."""
+    return task.y.factorize()[0] if task.kind is Labels else task.y.rank().to_numpy()
+
+
+def _group_numbers(task: Task) -> np.ndarray:
+    return np.arange(len(task.y)) if task.groups is None else task.groups.factorize()[0]

@@ -195,10 +195,11 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
 def _refuse_doubtful_classes(table: Table, y: pd.Series) -> None:
     insist = f"`nominal={[y.name]!r}`"
     if "NA" in y.cat.categories:
-        raise InputError(
-            f"{table.place(str(y.name), y == 'NA')}: if NA means missing, as in R, pass "
-            f"`map=['NA=']`. If it is a class, pass {insist}."
-        )
+        place, is_like_a_gap = table.place(str(y.name), y == "NA"), (y == "NA").mean() < 0.2
+        ask = f"{place}: if NA means missing, as in R, pass `map=['NA=']`. If not, pass {insist}."
+        if is_like_a_gap:
+            raise InputError(ask)
+        warn(f"NA is so common that it is read as a class. {ask}")
     usual: dict[str, str] = {}
     labels = list(map(str, y.value_counts().index))
     keys = (" ".join(label.casefold().split()).rstrip(".,;:'\" ").lstrip("'\"") for label in labels)

@@ -130,11 +130,8 @@ def _groups(model: BaseEstimator, task: Task, train: np.ndarray) -> dict[str, An
         splitters = (type(part).__name__ for part in nested_parts(step) if hasattr(part, "split"))
         return [""] * any("Group" in name for name in splitters)
 
-    if task.groups is None:
-        return {}
-    return {
-        f"{path}groups": np.asarray(groups_as_given(task.groups))[train] for path in paths(model)
-    }
+    wanted = [] if task.groups is None else paths(model)
+    return {f"{path}groups": groups_as_given(task)[train] for path in wanted}
 
 
 def _refuse_failed_search(model: BaseEstimator) -> None:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -147,9 +147,7 @@ def _from_splitter(task: Task, cv: Splitter) -> list[Split]:
     try:
         with warnings.catch_warnings(action="ignore"):
             splitter = check_cv(cv, y, classifier=task.kind is Labels)
-            pairs = [
-                (rows[a], rows[b]) for a, b in splitter.split(X, y, groups_as_given(task.groups))
-            ]
+            pairs = [(rows[a], rows[b]) for a, b in splitter.split(X, y, groups_as_given(task))]
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"cv cannot split {task.name}: {error}") from None
     if not pairs or any(not (len(a) and len(b)) or np.isin(b, a).any() for a, b in pairs):
@@ -165,9 +163,9 @@ def _from_splitter(task: Task, cv: Splitter) -> list[Split]:
     return splits
 
 
-def groups_as_given(groups: pd.Series | None) -> np.ndarray | None:
+def groups_as_given(task: Task) -> Any:
     """A splitter goes by the groups' order, and as text 10 would come before 2."""
-    if groups is None:
+    if (groups := task.groups) is None:
         return None
     numbers = pd.to_numeric(np.asarray(groups), errors="coerce")
     return numbers if pd.Series(numbers).nunique() == groups.nunique() else np.asarray(groups)

@@ -40,12 +40,9 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
         truth = None if truth is None else truth.astype("category").cat.rename_categories(str)
         probabilities = read_probabilities(table, truth, settings.positive)
         table = probabilities.labels().set_axis(table.index)
-        if (
-            truth is not None
-            and truth.nunique() == 1
-            and probabilities.positive not in (None, truth.iloc[0])
-        ):
-            raise InputError(f"The truth has only one class, {truth.iloc[0]!r}. Check that column.")
+        classes = [] if truth is None else list(truth.unique())
+        if len(classes) == 1 and probabilities.positive not in (None, *classes):
+            raise InputError(f"The truth has only one class, {classes[0]!r}. Check that column.")
         settings = replace(settings, positive=probabilities.positive)
     if (models := table.shape[1]) < 2:
         raise InputError(f"COD needs two models' columns, and found only {list(table)}.")

@@ -16,7 +16,7 @@ from cod_lib.measures.significance import p_against, p_of_being_best
 from cod_lib.measures.uncertainty import ALPHA, FEWEST, SECOND_ALPHA, Estimate
 
 BEST, EQUAL, BEHIND, WORSE = "recommended", "may be as good", "behind, perhaps by chance", "worse"
-# A clear loss in any of these is harm. Precision and recall are not among them, as they trade off.
+# A clear loss in any of these is harm. Precision and recall are not here, as they trade off.
 WATCHED: dict = {
     Labels: ["accuracy", "balanced_accuracy", "auc", "brier"],
     Numbers: ["rmse", "mae"],

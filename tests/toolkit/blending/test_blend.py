@@ -113,8 +113,8 @@ def test_the_summary_is_that_of_a_naive_cross_validation():
     gain, found = 1 - mixed.mean() / single.mean(), blend(task)
     assert list(found.summary.index) == ["single", "blend", "gain", "low", "high", "worth_it"]
     assert list(found.summary[:3]) == pytest.approx([single.mean(), mixed.mean(), gain], abs=1e-5)
-    assert list(found.summary[3:5]) == pytest.approx([gain - margin, gain + margin], abs=0.005)
     seeming = 1 - np.mean((found.weights @ errors) ** 2) / single.mean()
+    assert list(found.summary[3:5]) == pytest.approx([gain - margin, seeming + margin], abs=0.005)
     assert found.overstatement == pytest.approx(seeming - gain, abs=1e-5)
     assert found.sentences[0].startswith("A blend is worth it.")
 

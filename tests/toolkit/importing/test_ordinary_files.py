@@ -10,7 +10,6 @@ import pytest
 
 from cod_lib import InputError, compare_predictions, load_predictions, load_task
 from cod_lib.cli import main
-from cod_lib.core.errors import InputWarning
 from cod_lib.experiment.run import Run
 from tests.builders import CASES
 
@@ -59,11 +58,11 @@ def test_the_distance(distance, line, expected):
     [
         ("run_?.csv --id id --truth truth --missing wrong", True, "run_a shares no id"),
         ("total_numbers.csv --truth actual --regression --id shop", True, "line 17"),
-        ("confidence.csv --truth label --columns old new --probabilities", False, "confidence"),
-        ("r_na.csv --truth truth --missing drop", False, "--map NA="),
+        ("confidence.csv --truth label --columns old new --probabilities", True, "confidence"),
+        ("r_na.csv --truth truth --missing drop", True, "--map NA="),
         ("r_na.csv --drop truth --map NA=", True, "Missing answers: 4"),
         ("id_repeated.csv --truth obs --id rowIndex --drop Resample", False, "ids repeat"),
-        ("id_repeated.csv --columns old new --fold Resample", False, "counts several times"),
+        ("id_repeated.csv --columns old new --fold Resample", True, "several repeats"),
     ],
 )
 def test_the_message(distance, line, is_refused, words):
@@ -74,7 +73,7 @@ def test_the_message(distance, line, is_refused, words):
 def test_a_task_gets_the_same_messages():
     with pytest.raises(InputError, match="line 17, column 'actual' is the total"):
         load_task(CASES / "total_numbers.csv", "actual", regression=True)
-    with pytest.warns(InputWarning, match="line 6, column 'truth': NA is read as a class"):
+    with pytest.raises(InputError, match="line 6, column 'truth': if NA means missing"):
         load_task(CASES / "r_na.csv", "truth")
 
 

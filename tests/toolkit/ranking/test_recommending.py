@@ -234,6 +234,6 @@ def test_costs_lose_none_of_the_labels_that_were_given(risks, tmp_path):
 
 
 def test_costs_do_not_move_a_new_algorithm_among_the_papers():
-    plain = compare("pima", ["LR"], repeats=1)
+    plain = compare("pima", ["LR", "NB"], repeats=1)
     (said,) = plain.findings_about("newcomers")
     assert list(plain.with_settings(miss_cost=9).findings_about("newcomers")) == [said]

@@ -102,6 +102,7 @@ class _AnyData:
         "Rows that share a value of this column stay in one fold, and count together. By default "
         "those that share an id, and copies. The word none treats every row as independent.",
     )
+    where: str | None = option(_text("QUERY"), "Only the rows that this pandas query selects.")
     map: Sequence[str] = option(
         _several("[COLUMN:]OLD=NEW", _renamings), "Labels to rename, as in 0=no 1=yes.", ()
     )
@@ -138,13 +139,16 @@ class ReadingPredictions(_AnyData):
     id: str | None = option(_COLUMN, "The column that names the cases, and joins several files.")
     columns: Sequence[str] = option(_COLUMNS, "Only these columns are models.", ())
     by: Sequence[str] = option(_COLUMNS, "Columns that describe the cases, to find segments.", ())
-    model: str | None = option(_COLUMN, "With a row per model and case, the column of models.")
+    model: str | None = option(_COLUMN, "If each model has rows of its own, the column of models.")
     prediction: str | None = option(_COLUMN, "In such a table, the column of their answers.")
     filter: str | None = option(
         _text("NAME"), "Which of lm-evaluation-harness's filters to read. By default the first."
     )
     missing: str | None = option(
         _one_of("wrong", "drop"), "Whether a missing answer counts as wrong, or drops its case."
+    )
+    graded: bool = option(
+        _SWITCH, "The columns say right or wrong, as 1/0, C/I or pass/fail, with no truth.", False
     )
     probabilities: bool = option(
         _SWITCH, "The columns are probabilities: of the positive class, or as MODEL:CLASS.", False
@@ -295,6 +299,10 @@ _OUTDATES = {
 }
 _FOR_CLASSES = {"positive", "threshold", "flag_share", "miss_cost", "probabilities", "map"}
 _RIVALS = [
+    *(
+        ({"graded", name}, f"Graded results are only right or wrong, so leave `{name}` out.")
+        for name in ["truth", "regression", *sorted(_FOR_CLASSES - {"map"})]
+    ),
     ({"threshold", "flag_share"}, "Give `threshold` or `flag_share`, not both."),
     ({"prediction", "columns"}, "Give `prediction` or `columns`, not both."),
     ({"date", "test", "split"}, "Choose one way to split: `date`, `test` or `split`."),
@@ -347,7 +355,8 @@ def with_flags(message: str) -> str:
         return shlex.join([flag_of(mention[1]), *map(str, values)])
 
     names = "|".join([*OPTIONS, "algorithms", "tasks", "out", "top"])
-    return re.sub(f"`({names})(?:=([^`]+))?`", as_flag, message)
+    quoted = r"""'[^']*'(?=`)|"[^"]*"(?=`)"""  # a query may itself have backticks
+    return re.sub(f"`({names})(?:=({quoted}|[^`]+))?`", as_flag, message)
 
 
 def flag_of(name: str) -> str:

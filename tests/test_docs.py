@@ -41,7 +41,7 @@ def documented(examples, command):
 
 
 def test_a_messy_file_with_models_of_ones_own(documented, examples):
-    assert "Left out: visit (date), rows with no class (2)." in documented("--out mine").stderr
+    assert "visit (date), rows with no class (2)." in documented("--out mine").stderr
     models = pd.read_csv(examples / "mine/tables/cod_matrix.csv", index_col=0).index
     sweep = ["w5NN(n_neighbors=1)", "w5NN(n_neighbors=9)"]
     assert list(models) == ["wJ48", "NB", "wLgstc", "SVC(C=10)", "NearestMedian", *sweep]
@@ -57,7 +57,7 @@ def test_a_new_algorithm_is_placed_without_fitting_the_17(documented, examples):
 
 
 def test_the_blog_posts_job(documented, examples):
-    documented("--out four", notebooks=[1, 2, 8])
+    documented("1 --out four", notebooks=[1, 2, 8])
     picture = (examples / "four/figures/boxplots.svg").read_text()
     for words in ["tested_positive", "Accuracy", "Precision", "Recall", "F-score", "AUC", ">RF<"]:
         assert words in picture

@@ -136,7 +136,7 @@ def test_a_commands_flags_are_its_functions_keywords(arguments, function):
     flags = vars(make_parser().parse_args(arguments.split())).keys() & OPTIONS.keys()
     keywords = inspect.signature(function).parameters.keys() & OPTIONS.keys()
     assert len(flags) > 20
-    assert keywords - {"cv"} == flags  # a splitter is an object, which no flag can give
+    assert keywords - {"cv", "refit"} == flags  # these are about objects, which no flag can give
 
 
 def test_a_new_option_for_judging_takes_one_declaration(update, tmp_path):

@@ -25,10 +25,11 @@ def main(
     detail: str | None,
     whiskers: Any,
     columns_are_models: bool,
+    **given: str | None,
 ) -> None:
     output = TrackedFolder(out)
     output.require_free("scores", ["report.html", "tables/fold_scores.csv"], files)
-    scores, metrics = read_scores(files, names, columns_are_models)
+    scores, metrics = read_scores(files, names, columns_are_models, given)
     if measures:
         known = scores["metric"].unique()
         metrics = [resolve_name(canonical_metric(typed)[0], known, "measure") for typed in measures]

@@ -10,6 +10,7 @@ from cod_lib.core.held_out import HeldOut
 
 Label = str | int | float | bool  # a class, as a user names it
 
+RIGHT, WRONG = "(right)", "(wrong)"  # the labels of graded results
 _NO_ANSWER = "(no answer from "
 _FEWEST_FOR_CURVES = 20
 

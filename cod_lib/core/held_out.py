@@ -51,6 +51,10 @@ class HeldOut:
         The mean number of cases that a fit learned from, if that is not all the untested ones.
     costs : ndarray of shape (n_classes, n_classes), optional
         By true class, what each answer costs, if the user has said so.
+    graded : float, optional
+        If it is only known which answers are right, the chance that two wrong ones are alike.
+    weight : float
+        How much it counts in a score over several tasks.
 
     Examples
     --------
@@ -75,6 +79,8 @@ class HeldOut:
     target: str = "the target"
     training_size: float | None = None
     costs: np.ndarray | None = None
+    graded: float | None = None
+    weight: float = 1
 
     def __repr__(self) -> str:
         return "HeldOut({} repeats, {} algorithms, {} cases)".format(*self.predicted.shape)

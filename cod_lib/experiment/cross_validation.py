@@ -14,6 +14,7 @@ from statistics import fmean
 from typing import Any
 
 import cloudpickle
+import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn import get_config
@@ -62,7 +63,7 @@ _Raised = tuple[str, str]  # an algorithm, and a warning that it raised
 
 @takes(ReadingTasks, Fitting, Judging)
 def compare(
-    tasks: Tasks | Any,
+    tasks: Tasks | tuple | np.ndarray,
     algorithms: Algorithms = "paper",
     *,
     out: str | Path | None = None,

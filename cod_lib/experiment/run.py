@@ -210,12 +210,14 @@ class Run(TrackedFolder):
         parameters = {"command": "distance", **settings.plain(ReadingPredictions, Judging)}
         parameters["files"] = [Path(f).name for f in inputs] or made.parameters.get("files", [])
         parameters["algorithms"] = result.models
-        if result.task.target != HeldOut.target:
+        if result.task.target != HeldOut.target and not settings.graded:
             parameters["truth"] = result.task.target
         tasks = [as_task(name, task) for name, task in result.held_out.items()]
         entries, task_files = pack(tasks, made.dropped)
         for name, task in result.held_out.items():
             entries[name] |= {"repeats": len(task.fold), "has_truth": task.has_truth}
+            entries[name] |= {} if task.graded is None else {"graded": task.graded}
+            entries[name] |= {} if task.weight == 1 else {"weight": task.weight}
         kept = ("families", "descriptions", "failures", "cautions", "leaks")
         facts = {name: getattr(made, name) for name in kept}
         self.require_free("distance", task_files, inputs)
@@ -372,6 +374,8 @@ class Run(TrackedFolder):
             target=str(truth if made.is_import else task.y.name),
             groups=None if task.groups is None else task.groups.factorize()[0],
             training_size=made.training_sizes.get(name),
+            graded=made.tasks[name].get("graded"),
+            weight=made.tasks[name].get("weight", 1),
         )
         is_tested = (whole.fold >= 0).any(axis=0)
         return whole if is_tested.all() else whole.take(np.flatnonzero(is_tested))

@@ -244,6 +244,7 @@ def metrics_for(task: HeldOut) -> list[str]:
         for name, metric in KNOWN_METRICS.items()
         if metric.kind is task.kind and _suits(name, task.truth)
         if name != "cost" or task.costs is not None
+        if name == "accuracy" or task.graded is None
     ]
 
 

@@ -75,7 +75,10 @@ def _label_measures(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, np
     # Expected COD and mimicry are fitted to the cases, and a single fold has too few for that.
     if task.has_truth:
         measures.update(zip(PARTITIONS, mean_over_folds(task, partitions), strict=True))
-        measures["ecod"] = mean_over_folds(task.pooled(), expected_cod)
+        if task.graded is None:
+            measures["ecod"] = mean_over_folds(task.pooled(), expected_cod)
+        else:
+            measures["ecod"] = 1 - _by_chance(task, measures["CC"] + measures["CI"])
     if not quick:
         mimicry = mean_over_folds(task.pooled(), lambda labels, truth: mimicry_error(labels))
         measures["mimicry_ab"], measures["mimicry_ba"] = mimicry, mimicry.T
@@ -112,10 +115,16 @@ def _probability_measures(
     repeats = [probability_agreement(one, not quick) for one in task.repeats()]
     total = sum(from_labels if repeat is None else repeat for repeat in repeats)
     soft_cod, agreement, right = np.divide(total, len(repeats))
-    wrong_classes = max(1, len(np.unique(task.truth)) - 1) if task.has_truth else np.nan
-    chance = right * right.T + (1 - right) * (1 - right.T) / wrong_classes
+    chance = _by_chance(task, right)
     soft_cod = soft_cod * np.nan if quick else soft_cod
     return {"soft_cod": soft_cod, "agreement": agreement, "chance_agreement": chance}
+
+
+def _by_chance(task: HeldOut, right: np.ndarray) -> np.ndarray:
+    """How often independent models agree, if each spreads its mistakes evenly."""
+    wrong_classes = max(1, len(np.unique(task.truth)) - 1) if task.has_truth else np.nan
+    same = 1 / wrong_classes if task.graded is None else task.graded
+    return right * right.T + (1 - right) * (1 - right.T) * same
 
 
 def _number_measures(task: HeldOut) -> dict[str, Any]:

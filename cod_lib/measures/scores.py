@@ -48,8 +48,8 @@ def describe_averaging(task: HeldOut, positive: str) -> str:
     str
         Such as "positive class: yes" or "macro averages of 3 classes".
     """
-    if not (classes := len(true_classes(task))):
-        return "regression"
+    if not (classes := len(true_classes(task))) or task.graded is not None:
+        return "graded answers" if classes else "regression"
     return f"positive class: {positive}" if classes <= 2 else f"macro averages of {classes} classes"
 
 
@@ -149,12 +149,12 @@ def estimate_scores(
 ) -> dict[str, Estimate]:
     """By metric, the models' means over the folds and the tasks, which all verdicts rest on.
 
-    Folds and tasks weigh the same, or `by_size` as their cases do. Targets have different units, so
-    over several tasks an error is in SDs of the target.
+    Each task has its `weight`. Folds weigh the same, or `by_size` as their cases do. Targets have
+    different units, so over several tasks an error is in SDs of the target.
     """
     alike = [standardised(task) if len(tasks) > 1 else task for task in tasks.values()]
     sides = zip(alike, map(positives.get, tasks), strict=True)
-    weights = [len(task.truth) if by_size else 1 for task in alike]
+    weights = [task.weight for task in alike]
     every = combined([_estimated(task, metrics, label, by_size) for task, label in sides], weights)
     too_few, found = _has_too_few([task.repeat(0) for task in alike]), {}
     for number, name in enumerate(metrics):
@@ -198,7 +198,7 @@ def rarer_cases(ones: Sequence[HeldOut]) -> int:
     return int(np.sum(list(map(count_units, ones, is_rarer))))
 
 
-def _most_cost(tasks: Sequence[HeldOut], weights: Sequence[int]) -> float:
+def _most_cost(tasks: Sequence[HeldOut], weights: Sequence[float]) -> float:
     """That of getting every case wrong."""
     worst = [np.asarray(task.costs).max(axis=1)[task.truth].mean() for task in tasks]
     return float(np.average(worst, weights=weights))
@@ -208,7 +208,9 @@ def lacks_usable_folds(task: HeldOut) -> bool:
     """With one test set, or folds too small to hold two classes, there are no folds to compare."""
     if not task.fold.any():
         return True
-    is_varied = [np.ptp(truth) > 0 for _, truth in task.repeat(0).folds()]
+    is_varied = [
+        np.ptp(truth) > 0 or task.graded is not None for _, truth in task.repeat(0).folds()
+    ]
     return bool(np.mean(is_varied) < 0.5) and task.fold.min() >= 0
 
 
@@ -252,6 +254,8 @@ def choose_metric(tasks: Mapping[str, HeldOut], metric: str | None = None) -> tu
     first = next(iter(tasks.values()))
     if metric is not None or not first.classes or first.costs is not None:
         metric = resolve_metric(metric or ("cost" if first.classes else None), first.kind)
+        if first.graded is not None and metric != "accuracy":
+            raise InputError(f"Graded results have no classes, so no {metric}. See `metric`.")
         for name, task in tasks.items():
             require_suited_metric(metric, task.truth, name)
         return metric, ""

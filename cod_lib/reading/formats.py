@@ -33,7 +33,7 @@ def as_table(source: str | Path | pd.DataFrame, fields: Sequence[str] = ()) -> T
         return with_fields(Table("the table", frame, typed=True), fields)
     path = Path(source).expanduser()
     try:
-        return with_fields(_read(path), fields)
+        return with_fields(_read(path, fields), fields)
     except FileNotFoundError:
         problem = f"does not exist in the folder {path.absolute().parent}."
     except (OSError, EOFError, zlib.error) as error:
@@ -49,11 +49,13 @@ def is_parquet_folder(path: Path) -> bool:
     return any(parts) and not (path / "run.json").exists()
 
 
-def _read(path: Path) -> Table:
+def _read(path: Path, named: Sequence[str]) -> Table:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if (is_folder := is_parquet_folder(path)) or suffix in (*_WORKBOOKS, *_PARQUET):
         source = path if is_folder else io.BytesIO(_content(path))
         return _read_binary(source, path.name, "xlsx" if suffix in _WORKBOOKS else "Parquet")
+    if suffix in (".npy", ".npz"):
+        raise InputError("is in NumPy's format. Save it as CSV, or pass the arrays in Python.")
     is_json = suffix in (".json", ".jsonl", ".ndjson")
     text = _decode(_content(path, counts_lines=not is_json))
     if "\0" in text:
@@ -61,7 +63,7 @@ def _read(path: Path) -> Table:
     if suffix == ".arff":
         return parse_arff(text, path.name)
     if is_json or looks_like_json(text):
-        return Table(path.name, parse_json(text))
+        return Table(path.name, parse_json(text, named))
     frame, delimiter = parse_csv(text)
     # Semicolons come from countries that write decimal commas, though not only from those.
     return Table(path.name, frame, ".," if delimiter == ";" else ".")

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import chain, islice
@@ -13,11 +14,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from cod_lib.core.errors import InputError
+from cod_lib.core.errors import InputError, join_names, warn
 from cod_lib.reading.limits import require_table_size
 from cod_lib.reading.table import Table
 
 _EXPECTED = 'It needs an object per row, as in {"id": 1, "tree": "yes"}, one to a line or in [ ].'
+_MANY_KEYS = 200
 # The readers of pandas and Arrow guess a type per column, which changes long ids and dates.
 _CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=_CONSTANTS.get)
@@ -27,25 +29,46 @@ def looks_like_json(text: str) -> bool:
     return bool(re.match(r'\s*(\[\s*)?\{\s*"', text))
 
 
-def parse_json(text: str) -> pd.DataFrame:
+def parse_json(text: str, named: Sequence[str] = ()) -> pd.DataFrame:
     """A column that holds lists or objects keeps them, and is refused only if it is used."""
-    rows: Iterable[tuple[int, Any]]
-    if is_array := bool(re.match(r"\s*\[", text)):
-        rows = enumerate(_decoded(text, 1), 1)
-    else:
-        lines = enumerate((found[0] for found in re.finditer(r".*\n?", text)), 1)
-        rows = ((n, _decoded(line.rstrip(), n)) for n, line in lines if line.strip())
-    unit, blocks, names, count = "row" if is_array else "line", [], dict[str, None](), 0
+    unit, rows = _rows(text)
+    blocks, names, count = [], dict[str, None](), 0
+    rare: dict[str, dict[int, Any]] = defaultdict(dict)  # or many such keys would fill the memory
     while block := dict(islice(rows, 10_000)):  # as Python objects, rows take ten times the room
         if stray := next((n for n, row in block.items() if not isinstance(row, dict)), None):
             raise InputError(f"has no object in {unit} {stray}. {_EXPECTED}")
-        names |= dict.fromkeys(chain.from_iterable(block.values()))
+        uses = Counter(chain.from_iterable(block.values()))
+        least = len(block) / 100 if len(uses) + len(rare) > _MANY_KEYS else 0
+        names |= dict.fromkeys(name for name in uses if uses[name] > least)
         require_table_size(count := count + len(block), len(names))
+        for number, row in block.items() if not uses.keys() <= names.keys() else []:
+            for name in (name for name in row if name not in names):
+                rare[name][number] = row[name]
         columns = {name: _column([row.get(name) for row in block.values()]) for name in names}
         blocks.append(pd.DataFrame(columns, pd.Index(list(block), name=unit)))
     if not names or (count == 1 and all(blocks[0].dtypes == "object")):
         raise InputError(f"has no rows of plain values. {_EXPECTED}")
-    return pd.concat(blocks).fillna("")
+    table = pd.concat(blocks)
+    wanted = rare.keys() & {*names, *named, *(path.partition(".")[0] for path in named)}
+    for name in wanted:
+        early = pd.Series(_column(list(rare[name].values())), list(rare[name]))
+        table[name] = early.combine_first(table[name]) if name in table else early
+    if unread := sorted(rare.keys() - wanted):
+        warn(f"Keys in under 1% of the rows are read only if named: {join_names(unread, 3)}.")
+    return table.fillna("")
+
+
+def _rows(text: str) -> tuple[str, Iterator[tuple[int, Any]]]:
+    """From an array, a line for each, or one object whose keys are the rows' ids."""
+    if re.match(r"\s*\[", text):
+        return "row", enumerate(_decoded(text, 1), 1)
+    if re.match(r'\s*\{[ \t]*\n|\s*\{\s*"[^"]*"\s*:\s*\{.*\s*\Z', text):
+        whole = _decoded(text, 1)
+        is_keyed = all(isinstance(own, dict) for own in whole.values())
+        rows = ({"id": key, **own} for key, own in whole.items()) if is_keyed else [whole]
+        return "row", enumerate(rows, 1)
+    lines = enumerate((found[0] for found in re.finditer(r".*\n?", text)), 1)
+    return "line", ((n, _decoded(line.rstrip(), n)) for n, line in lines if line.strip())
 
 
 def with_fields(table: Table, paths: Sequence[str]) -> Table:

@@ -62,3 +62,8 @@ def _is_file(text: str) -> bool:
 def split_renaming(rule: str) -> tuple[str, str]:
     """The two sides of OLD=NEW. In <=50K=0 and 0=<=50K, a sign after < or > belongs to a label."""
     return next(iter(re.findall(r"(?s)\A(.*[^<>])=(.*)", rule)), ("", ""))
+
+
+def in_query(column: str) -> str:
+    """A column's name as a pandas query has it."""
+    return column if column.isidentifier() else f"`{column}`"

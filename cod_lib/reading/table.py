@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.core.errors import InputError, join_names, resolve_name
 from cod_lib.reading.numbers import (
     MISSING,
     MISSING_NUMBERS,
@@ -101,6 +101,41 @@ class Table:
         if not distinct.astype(str).str.fullmatch(f"{PLAIN_NUMBER}|").all():
             return None
         return pd.Categorical([text or None for text in _as_text(distinct)])[codes]
+
+    def where(self, query: str) -> np.ndarray:
+        """Which rows a pandas query selects. A file's columns are numbers if they can be."""
+        columns: dict[str, Any] = {}
+        for name in self.mentioned(query):
+            if self.typed:
+                columns[name] = self.frame[name].array
+            elif (found := self.numbers(name))[1].any():
+                texts = pd.Series(np.asarray(self.labels(name), object))
+                is_boolean = texts.isin(["True", "False"]).all()
+                columns[name] = texts == "True" if is_boolean else texts
+            else:
+                columns[name] = found[0]
+        try:
+            rows = pd.DataFrame(columns).eval(query, engine="python", local_dict={}, global_dict={})
+            if not (isinstance(rows, pd.Series) and rows.dtype.kind == "b"):
+                raise ValueError("it must be true or false for each row")
+        except Exception as error:  # a query can raise almost anything
+            raise InputError(
+                f"`where` cannot select rows of {self.name}: {error}. Put text in quotes, and a "
+                f"name with dots or spaces in backticks. It has {join_names(self.frame, 12)}."
+            ) from None
+        if not rows.any():
+            raise InputError(f"`where` selects no row of {self.name}.")
+        return rows.to_numpy(bool, na_value=False)
+
+    def mentioned(self, query: str | None) -> list[str]:
+        """The columns that a query names."""
+        found = re.findall(r"""`([^`]+)`|"[^"]*"|'[^']*'|(\w+)""", query or "")
+        return [name for name in self.frame if any(name in own for own in found)]
+
+    def only(self, rows: np.ndarray) -> "Table":
+        """These rows, which keep their places for messages."""
+        frame = self.frame if self.by_value else self.frame.set_axis(self.places())
+        return replace(self, frame=frame[rows])
 
     def is_unique(self, column: str) -> bool:
         cells = self.frame[column]

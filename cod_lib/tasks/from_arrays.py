@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import _safe_indexing  # public, despite its name
 
 from cod_lib.core.errors import InputError
 from cod_lib.core.labels import require_same_order
@@ -18,7 +17,7 @@ from cod_lib.reading.limits import MOST_INPUTS
 from cod_lib.reading.parameters import as_list
 from cod_lib.settings import ReadingTasks, Settings
 from cod_lib.tasks.from_table import task_from_table
-from cod_lib.tasks.task import Task
+from cod_lib.tasks.task import Task, take_rows
 
 _MOST_DENSE_CELLS = 5_000_000
 
@@ -56,7 +55,7 @@ def with_arrays(data: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]
     task = task_from_table("data", read, settings, "a DataFrame", table)
     if task.given and not isinstance(X, pd.DataFrame):
         X = X.tocsr() if sparse.issparse(X) else X
-        X = _safe_indexing(X, task.y.index.to_numpy()) if task.rows_without_class else X
+        X = take_rows(X, task.y.index.to_numpy()) if len(task.y) < len(table) else X
         task = replace(task, given=replace(task.given, as_held=X))
     return task, {name: value for name, value in options.items() if name not in reading}
 

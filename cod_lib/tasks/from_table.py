@@ -19,6 +19,7 @@ from cod_lib.reading.column_types import (
     is_named_as_entity,
 )
 from cod_lib.reading.limits import MOST_CELLS, MOST_CLASSES, require_at_most, require_table_size
+from cod_lib.reading.numbers import COMMON_NA
 from cod_lib.reading.parameters import split_renaming
 from cod_lib.reading.table import TEXT, Table
 from cod_lib.settings import Settings
@@ -40,6 +41,9 @@ def task_from_table(
 ) -> Task:
     """The task's rows keep their index in `source`, or else their positions in the table."""
     require_table_size(len(table.frame), table.frame.shape[1], f"{table.name} has")
+    if settings.where:
+        source = pd.DataFrame(index=range(len(table.frame))) if source is None else source
+        table, source = table.only(rows := table.where(settings.where)), source[rows]
     kinds = _given_kinds(table, settings)
     target = next(column for column, kind in kinds.items() if kind == "class")
     if settings.regression:
@@ -48,7 +52,7 @@ def task_from_table(
         table = _with_renamed_classes(table, target, settings.map)
         y = _classes(table, target, forced=target in map(table.column, settings.nominal))
     has_class = y.notna().to_numpy()
-    table = replace(table, frame=table.frame.set_axis(table.places())[has_class])
+    table = table.only(has_class)
     y = y[has_class].reset_index(drop=True)
     kinds = {column: kinds.get(column) or column_type(table, column) for column in table.frame}
     readers = {NUMERIC: _numeric, NOMINAL: _nominal}
@@ -195,7 +199,7 @@ def _classes(table: Table, target: str, forced: bool) -> pd.Series:
 def _refuse_doubtful_classes(table: Table, y: pd.Series) -> None:
     insist = f"`nominal={[y.name]!r}`"
     if "NA" in y.cat.categories:
-        place, is_like_a_gap = table.place(str(y.name), y == "NA"), (y == "NA").mean() < 0.2
+        place, is_like_a_gap = table.place(str(y.name), y == "NA"), (y == "NA").mean() < COMMON_NA
         ask = f"{place}: if NA means missing, as in R, pass `map=['NA=']`. If not, pass {insist}."
         if is_like_a_gap:
             raise InputError(ask)

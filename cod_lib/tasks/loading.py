@@ -27,7 +27,7 @@ Tasks: TypeAlias = str | Path | pd.DataFrame | Task | Sequence[str | Path | pd.D
 
 @takes(ReadingTasks)
 def load_task(
-    name_or_path: str | Path | pd.DataFrame | tuple, target: Any = None, **options: Any
+    name_or_path: str | Path | pd.DataFrame | tuple, target: str | None = None, **options: Any
 ) -> Task:
     """Load one dataset.
 
@@ -116,7 +116,8 @@ def _load(given: Any, settings: Settings) -> Task:
         return openml_source.load_dataset(given, settings)
     task = given if isinstance(given, Task) else _load_by_name(given, settings)
     other_columns = named_columns(replace(settings, target=None))
-    if other_columns or settings.map or settings.target not in (None, "class", task.y.name):
+    is_altered = other_columns or settings.map or settings.where
+    if is_altered or settings.target not in (None, "class", task.y.name):
         raise InputError(
             f"Task {task.name} is loaded already. Give its options to load_task."
             if task is given

@@ -62,6 +62,11 @@ class OriginalTable:
         return hashlib.sha256(repr([parts, self.typed]).encode()).hexdigest()
 
 
+def take_rows(held: Any, rows: np.ndarray) -> Any:
+    """Of a Series, an array, a sparse matrix or a list."""
+    return getattr(held, "iloc", held)[rows] if hasattr(held, "shape") else [held[n] for n in rows]
+
+
 def _digest(column: pd.Series) -> str:
     values = pd.util.hash_pandas_object(column, index=False).to_numpy()
     kind: Any = column.dtype

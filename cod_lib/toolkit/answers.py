@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from cod_lib import paper
 from cod_lib.algorithms import PAPER
+from cod_lib.core.classes import WRONG
 from cod_lib.core.errors import join_names
 from cod_lib.toolkit import blending, ranking, similarity
 from cod_lib.toolkit.analyses import Analyses
@@ -54,7 +55,11 @@ def _on_detail(result: Analyses, finding: Finding) -> Finding:
 def _likeness(result: Analyses) -> Findings:
     if len(result.models) < 2:
         return Findings()
-    return similarity.which_are_alike(result.similarity, result.unit)
+    first, *rest = similarity.which_are_alike(result.similarity, result.unit)
+    if any(WRONG in task.classes for task in result.held_out.values()):
+        bound = "That counts where one is right and the other wrong, which is a lower bound on COD."
+        first = first._replace(evidence=f"{first.evidence} {bound}".strip())
+    return Findings([first, *rest])
 
 
 def _newcomers(result: Analyses) -> Findings:
@@ -68,7 +73,7 @@ def _newcomers(result: Analyses) -> Findings:
 
 
 def _blend(result: Analyses) -> Findings:
-    if len(result.models) < 2 or not result.has_truth:
+    if len(result.models) < 2 or not result.has_truth or result.task.graded is not None:
         return Findings()
     blends = {name: result.blend(name) for name in result.held_out}
     first, *rest = blends[result.detail].findings

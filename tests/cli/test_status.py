@@ -58,8 +58,8 @@ def unread_pipe():
     [
         ("x,x,", 990, 3, "990 of 1,000 cases have an answer from a and none from b"),
         ("x,x,", 40, 3, "broken may be 0.04"),
-        ("x,,x", 990, 3, "--missing drop kept 10 of 1,000 cases"),
-        ("x,,", 990, 3, "--missing drop kept 10 of 1,000 cases"),
+        ("x,,x", 990, 2, "--missing drop kept only 10 of 1,000 cases"),
+        ("x,,", 990, 2, "--missing drop kept only 10 of 1,000 cases"),
         ("x,x,", 20, 0, "Left out"),
         ("x,,x", 300, 0, "Left out"),
     ],
@@ -139,9 +139,10 @@ def test_a_cell_that_exits_is_a_failure(folder, capsys):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only there are kernels forked.")
-def test_the_process_that_starts_kernels_is_killed(folder):
+def test_the_process_that_starts_kernels_is_killed(folder, monkeypatch):
     """While it imports, with the command waiting for it. It is the first child to do that."""
     (folder / "networkx.py").write_text("import os, time; time.sleep(2); os.kill(os.getpid(), 9)")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     done = subprocess.run([*COD, *write_notebook(folder)], capture_output=True, text=True)
     assert done.returncode == 1
     assert "The kernel of 01_own could not be started" in done.stderr

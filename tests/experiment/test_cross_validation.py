@@ -130,7 +130,7 @@ def test_scores_stay_under_their_class_when_a_fold_never_saw_one(tmp_path, model
 )
 def test_a_damaged_result_is_noticed_and_made_again(tmp_path, iris, in_process, damage):
     run, _ = run_in(tmp_path, [iris], ["NB", "NBi"])
-    file = next(run.store.folder.glob("iris/NB/*"))
+    file = next(run.store.folder.glob("iris/NB/*.npz"))
     whole = file.read_bytes()
     file.write_bytes(damage(whole))
     with pytest.raises(InputError, match="damaged"):

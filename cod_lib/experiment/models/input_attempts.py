@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer, make_column_selector
-from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils import get_tags
 
 from cod_lib.core.prediction_types import Labels
 from cod_lib.experiment.models.preprocessing import (
@@ -26,7 +26,7 @@ from cod_lib.experiment.models.preprocessing import (
 from cod_lib.learners._base import TabularClassifier
 from cod_lib.learners._inputs import Encoded, encode
 from cod_lib.reading.column_types import FREE_TEXT
-from cod_lib.tasks.task import Task
+from cod_lib.tasks.task import Task, take_rows
 
 _PROBE_ROWS_PER_CLASS = 30
 
@@ -43,7 +43,7 @@ class InputAttempt(NamedTuple):
         """As `cross_val_score` takes them. Of a kernel matrix, only the training rows' columns."""
         if isinstance(self.X, pd.DataFrame | Encoded):
             return self.X.take(wanted)
-        some, has_tags = _safe_indexing(self.X, wanted), hasattr(self.estimator, "__sklearn_tags__")
+        some, has_tags = take_rows(self.X, wanted), hasattr(self.estimator, "__sklearn_tags__")
         return some[:, train] if has_tags and get_tags(self.estimator).input_tags.pairwise else some
 
 

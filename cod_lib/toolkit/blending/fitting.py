@@ -60,6 +60,8 @@ def blend(
         With the `weights` and the `verdict`, and a method to `predict`.
     """
     require_truth({"task": task}, "Judging a blend")
+    if task.graded is not None:
+        raise InputError("Graded results cannot be blended, since they lack the answers.")
     if len(task.algorithms) < 2:
         raise InputError("A blend needs at least two models.")
     task = replace(task, scores=lru_cache(len(task.algorithms))(task.scores))  # slow to read

@@ -1,4 +1,7 @@
-"""What other tools call the columns of a table of scores or predictions, in lower case."""
+"""What other tools call the columns of a table of scores or predictions, in lower case.
+
+These are only for the layouts that docs/scores.md lists. Any other column is asked about.
+"""
 
 import re
 from collections.abc import Iterable
@@ -8,14 +11,12 @@ from cod_lib.reading.column_types import split_into_words
 # The first name that a table has gets the role. "a+b" is a, in a table that also has b. Beside
 # predictions, a column may be a model, so only the names before a bar are taken without asking.
 _ROLES = {
-    "task": "task | dataset data_set key_dataset task_id",
-    "algorithm": "| algorithm wflow_id model model_name classifier learner method key_scheme "
-    "config estimator learner_id framework",
+    "task": "task | dataset key_dataset task_id",
+    "algorithm": "| algorithm wflow_id model key_scheme learner_id",
     "setting": "| key_scheme_options params .config config resampling_id",
-    "repeat": "repeat | run key_run repetition seed id+id2",
-    "fold": "fold kfold cv_fold fold_id outer_fold | fold_number key_fold test_fold split resample "
-    "inner_fold fold_no fold_idx fold_index cv_split iteration+learner_id id2 id+.metric "
-    "id+.config",
+    "repeat": "repeat | run key_run seed id+id2",
+    "fold": "fold kfold cv_fold fold_id outer_fold | split resample iteration+learner_id id2 "
+    "id+.metric id+.config",
     "metric": "| metric measure .metric variable+value unnamed_0+cv_1_valid",
     "row": "id | unnamed_0",  # may count folds, or anything else
     "value": "| value+metric score+metric estimate+metric value+measure score+measure .estimate "
@@ -56,7 +57,9 @@ def find_roles(columns: Iterable[str], only_sure: bool = False) -> dict[str, str
         for name, *others in (choice.split("+") for choice in choices.split()):
             if {name, *others} <= keys.keys() and keys[name] not in roles.values():
                 roles.setdefault(role, keys[name])
-    return roles
+    likely = [column for key, column in keys.items() if "fold" in key.split("_")]
+    likely = [c for c in likely if c not in roles.values() and not HEADERS[-1].fullmatch(c)]
+    return ({"fold": likely[0]} if len(likely) == 1 and not only_sure else {}) | roles
 
 
 def canonical_metric(name: str) -> tuple[str, float]:
@@ -65,7 +68,7 @@ def canonical_metric(name: str) -> tuple[str, float]:
     key = key.replace("regr_rsq", "r2")  # mlr3's is R², unlike yardstick's and caret's
     key, percent = re.subn(r"^percent_|_(percent|pct)$", "", key)
     # scikit-learn negates errors, so that more is better.
-    prefix = r"^(?:(train)(?:ing)?_|test_)?(?:classif_|regr_)?(neg_(?!pred))?"
+    prefix = r"^(?:(train)(?:ing)?_|test_)?(?:classif_|regr_|metrics_)?(neg_(?!pred))?"
     _, training, negated, key = re.split(prefix, key, maxsplit=1)
     factor = 0.01 if percent or "%" in name else 1.0
     key = "training_" * bool(training) + MEASURES.get(key, key or name)

@@ -14,6 +14,7 @@ from cod_lib.core.held_out import HeldOut
 from cod_lib.core.labels import encode_labels
 from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
+from cod_lib.reading.parameters import in_query
 from cod_lib.settings import Settings
 from cod_lib.toolkit.importing.joining import Predictions, missing_flags
 from cod_lib.toolkit.importing.probabilities import Probabilities, read_probabilities
@@ -31,10 +32,11 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
     about, truth, probabilities = read.about, read.about.get("truth"), None
     table = read.answers.set_axis(pd.Index(about["id"])) if "id" in about else read.answers
     if truth is not None and truth.hasnans:
+        labelled = f"{in_query(read.target or 'truth')}.notna()"
         raise InputError(
             f"The truth is missing for {truth.isna().sum():,} of {len(truth):,} cases, first "
             f"for {table.index[truth.isna().argmax()]}. `missing` is only for models' answers: "
-            "fill it in, remove those rows, or leave the truth's column out (`drop`)."
+            f"fill it in, or leave those rows out with `where={labelled!r}`."
         )
     if settings.probabilities:
         truth = None if truth is None else truth.astype("category").cat.rename_categories(str)
@@ -58,17 +60,18 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
     if settings.missing == "drop":
         rows_of, dropped = _complete(rows_of, gaps)
     columns = [*table.items(), *([] if truth is None else [("truth", truth)])]
+    scored = probabilities.classes if probabilities else []
     if settings.regression:
         values, classes = np.array([own for _, own in columns], dtype=float), list[str]()
     else:
-        values, classes = _numbered(columns, gaps, probabilities.classes if probabilities else [])
+        values, classes = _numbered(columns, gaps, scored)
     kind = Numbers if settings.regression else Labels
     fold, tasks = _in_order("fold", about.get("fold"), len(table)), {}
     described = about.filter(regex="^by ").rename(columns=lambda role: role.removeprefix("by "))
     for name, rows in rows_of.items():
         own, labels = values.take(rows, axis=1), classes
         if classes:
-            own, labels = _renumbered(own, classes, probabilities.classes if probabilities else [])
+            own, labels = _renumbered(own, classes, scored)
         true = np.full(rows.shape, kind.unknown) if truth is None else own[models]
         folds = np.array(
             [np.unique(line, return_inverse=True)[1] for line in fold[rows]], fold.dtype
@@ -89,7 +92,8 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
                 task, groups=pd.factorize(groups.iloc[rows[0]], use_na_sentinel=False)[0]
             )
         cases = None if described.empty else described.iloc[rows[0]].set_axis(ids)
-        tasks[name] = replace(task, about=cases, target=read.target or task.target)
+        facts = read.facts.get(name, {"graded": 1.0} if settings.graded else {})
+        tasks[name] = replace(task, about=cases, target=read.target or task.target, **facts)
     return Imported(tasks, settings, dropped)
 
 

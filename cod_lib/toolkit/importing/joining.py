@@ -1,6 +1,6 @@
 """From a file per model, or a row per model and case, to one row per case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ class Predictions(NamedTuple):
     gap: str = ""  # words that lead to a missing answer
     name: str = ""  # of the file
     target: str | None = None  # what the user calls the truth
+    facts: Mapping[str, dict] = {}  # by task, its `graded` and its `weight`, as `HeldOut` has them
 
 
 def missing_flags(settings: Settings) -> str:
@@ -29,6 +30,7 @@ def join(parts: Sequence[Predictions], settings: Settings) -> Predictions:
     """Match rows by id, and by task and repeat where all the parts have those."""
     if len(parts) == 1 and "model" not in parts[0].about:
         return parts[0]
+    parts = [_with_samples_as_repeats(part) for part in parts] if settings.graded else parts
     parts = [
         part._replace(answers=part.answers.set_axis(cases), about=part.about.set_axis(cases))
         for part, cases in zip(parts, _case_numbers([part.about for part in parts]), strict=True)
@@ -46,6 +48,14 @@ def join(parts: Sequence[Predictions], settings: Settings) -> Predictions:
     about = pd.DataFrame({role: _agreed(parts, role, ids) for role in roles})
     answers, about = (own.reset_index(drop=True) for own in (answers, about))
     return Predictions(answers, about, next((part.gap for part in parts if part.gap), ""))
+
+
+def _with_samples_as_repeats(part: Predictions) -> Predictions:
+    """A model may be asked one question several times."""
+    if "repeat" in part.about or "id" not in part.about or part.answers.empty:
+        return part
+    key = [role for role in ("task", "model", "id") if role in part.about]
+    return part._replace(about=part.about.assign(repeat=part.about.groupby(key).cumcount()))
 
 
 def _case_numbers(abouts: list[pd.DataFrame]) -> list[np.ndarray]:

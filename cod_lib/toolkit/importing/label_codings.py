@@ -7,11 +7,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from cod_lib.core.classes import RIGHT
 from cod_lib.core.errors import InputError, warn
-from cod_lib.reading.numbers import respelt, with_common_spelling
-from cod_lib.reading.parameters import split_renaming
+from cod_lib.reading.numbers import COMMON_NA, respelt, with_common_spelling
+from cod_lib.reading.parameters import in_query, split_renaming
 from cod_lib.settings import Settings
+from cod_lib.toolkit.importing.grades import GRADES, as_grades
 from cod_lib.toolkit.importing.joining import Predictions
+
+_OPTIONS = re.compile(r"[A-J](,? ?[A-J])*")
+_UNLABELLED = re.compile(r"(?i)-\d*|unknown|unlabell?ed|no[ _]?label|todo")
 
 
 def in_one_coding(
@@ -38,8 +43,14 @@ def in_one_coding(
         table, vouched_for = _recode(texts, settings.map, marks, has_classes)
         # A gap that is about to be refused may hide a label, and so pass for another coding.
         judged = table.iloc[:, : int(has_classes) if settings.missing else None]
-        if has_labels and judged.notna().all(axis=None):
+        if has_labels and has_classes:
+            table = _as_sets_if_they_are(table)
+            _check_against_truth(table, vouched_for)
+        if has_labels and not settings.graded and judged.notna().all(axis=None):
             _check_codings(table, has_classes, vouched_for)
+    if settings.graded:
+        grades = pd.DataFrame({name: as_grades(own) for name, own in table.items()})
+        return read._replace(answers=grades, about=read.about.assign(truth=RIGHT))
     answers = table.iloc[:, int(has_classes) :] if has_labels else read.answers
     about = read.about.assign(truth=table.iloc[:, 0]) if has_classes else read.about
     return read._replace(answers=answers, about=about)
@@ -86,11 +97,71 @@ def _recode(
     table = pd.DataFrame(dict(enumerate(map(respelt, columns, changes))), labels[0].index)
     vouched_for = {new for own in changes for new in own.values() if new}
     if "NA" not in vouched_for and any("NA" in own.cat.categories for _, own in table.items()):
-        raise InputError(
-            "NA may be a class, or mean missing as it does in R. Say which, with `map=['NA=NA']` "
-            "or `map=['NA=']`."
-        )
+        ask = "If NA means missing, as in R, pass `map=['NA=']`. If not, pass `map=['NA=NA']`."
+        if np.mean([own.eq("NA").mean() for _, own in table.items()]) < COMMON_NA:
+            raise InputError(ask)
+        warn(f"NA is so common that it is read as a class. {ask}")
     return table.set_axis(names, axis=1), vouched_for
+
+
+def _as_sets_if_they_are(labels: pd.DataFrame) -> pd.DataFrame:
+    """Where a question may have several right options, BA is AB."""
+    true = labels.iloc[:, 0].cat.categories
+    is_sets = all(_OPTIONS.fullmatch(k) and _in_order(k) == k for k in true[:2000])
+    if not (is_sets and any(len(k) > 1 for k in true)):
+        return labels
+    changes = [{k: _in_order(k) for k in own.cat.categories} for _, own in labels.items()]
+    if odd := [old for own in changes for old, new in own.items() if old != new]:
+        warn(f"The answers are compared as sets of options, so {odd[0]} is {_in_order(odd[0])}.")
+    sides = zip(labels.items(), changes, strict=True)
+    columns = [respelt(own.array, change) for (_, own), change in sides]
+    return pd.DataFrame(dict(enumerate(columns)), labels.index).set_axis(labels.columns, axis=1)
+
+
+def _in_order(label: str) -> str:
+    letters = iter(sorted(re.findall("[A-Z]", label)))
+    return re.sub("[A-Z]", lambda _: next(letters), label) if _OPTIONS.fullmatch(label) else label
+
+
+def _check_against_truth(labels: pd.DataFrame, vouched_for: set[str]) -> None:
+    """Refuse a truth that means "not labelled", grades taken for answers, and permuted codes."""
+    truth, models = labels.iloc[:, 0], labels.iloc[:, 1:]
+    classes = set(truth.cat.categories)
+    said = {label for _, own in models.items() for label in own.cat.categories}
+    for label in sorted(classes - said - vouched_for) if len(classes) > 2 else []:
+        is_code = label.startswith("-") and sum(k.startswith("-") for k in classes) == 1
+        if _UNLABELLED.fullmatch(label) and (is_code or not label.startswith("-")):
+            is_number = all(re.fullmatch(r"-?\d+", k) for k in classes)
+            query = f"{in_query(str(truth.name))} != {label if is_number else repr(label)}"
+            raise InputError(
+                f"No model ever says {label}, so as a truth it may mean not labelled. If so, pass "
+                f"`where={query!r}`. If it is a class, pass `map={[f'{label}={label}']!r}`."
+            )
+    are_grades = {label.lower() for label in said} <= GRADES.keys() and len(classes) > 2
+    if are_grades and said - classes - vouched_for:
+        raise InputError(
+            f"The models say only {_some(said)}, which look like grades, and not like the answers "
+            f"{_some(classes)}. If they are, pass `graded` in place of `truth`."
+        )
+    for name, own in models.items() if 2 < len(classes) <= 100 and len(truth) >= 30 else []:
+        if set(own.cat.categories) == classes and not classes & vouched_for:
+            _refuse_permuted(str(name), own, truth)
+
+
+def _refuse_permuted(name: str, said: pd.Series, truth: pd.Series) -> None:
+    some = slice(None, None, len(truth) // 5000 + 1)
+    said, truth = said.iloc[some].to_numpy(object), truth.iloc[some].to_numpy(object)
+    if (right := np.mean(said == truth)) > 0.5:
+        return
+    counts = pd.crosstab(said, truth)
+    meant, then = counts.idxmax(axis=1), counts.max(axis=1).sum() / len(truth)
+    if meant.is_unique and then > max(0.6, right + 0.3):
+        rules = [f"{name}:{old}={new}" for old, new in meant.items() if old != new]
+        raise InputError(
+            f"The codes of {name!r} look permuted: it is right in {right:.0%} of the cases, and "
+            f"with `map={rules!r}` in {then:.0%}. If they are as meant, pass "
+            f"`map={[f'{name}:{meant.index[0]}={meant.index[0]}']!r}`."
+        )
 
 
 def _check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[str]) -> None:

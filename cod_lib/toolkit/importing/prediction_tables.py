@@ -8,10 +8,12 @@ import pandas as pd
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.labels import look_like_scores
 from cod_lib.reading import column_types
+from cod_lib.reading.limits import MOST_CLASSES, MOST_MODELS, require_at_most
 from cod_lib.reading.numbers import readings
+from cod_lib.reading.parameters import in_query
 from cod_lib.reading.table import Table
 from cod_lib.settings import Settings
-from cod_lib.toolkit.importing.column_names import find_roles
+from cod_lib.toolkit.importing.column_names import SUBSET, find_roles, key_of
 from cod_lib.toolkit.importing.joining import NEEDS_ID, Predictions
 from cod_lib.toolkit.importing.label_codings import advice_for_scores, advice_if_not_a_model
 
@@ -53,18 +55,53 @@ def _roles_and_models(table: Table, given: Roles, settings: Settings) -> tuple[R
         elif role == "row" and "model" in given and "id" not in given:
             roles["id"] = name
     models = [name for name in table.frame if name not in [*roles.values(), *dropped]]
+    if not (columns or "model" in roles):  # with some room for ids
+        count = len({name.rpartition(":")[0] or name for name in models})
+        if count > MOST_MODELS + 10 and not (settings.probabilities and count <= MOST_CLASSES):
+            require_at_most(count, MOST_MODELS, "models", table.name)
+    asked = table.mentioned(settings.where)
+    for name in (name for name in models if name not in [*chosen, *asked]):
+        _refuse_training_rows(table, name)
+    # A column that has only served to select the rows is no model.
+    models = [n for n in models if n not in asked or table.frame[n].nunique() > 1 or n in chosen]
     if columns:
         models = [name for name in models if name in chosen]
+    elif "model" in roles and settings.probabilities:
+        models = _named_after_classes(table, models, roles.get("truth"))
     elif "model" not in roles:
         _refuse_long_form(table, models)
     if not (columns or table.by_value):
-        models, ids = _without_identifiers(table, models, settings)
+        models, ids = _without_identifiers(table, models, settings, roles.get("truth"))
         roles |= {"id": ids[0]} if len(ids) == 1 and "id" not in {*given, *roles} else {}
     if "model" in given and "model" not in roles and models:
         table.column(given["model"])  # raises: only a file of truths may lack it
     if "model" in roles and "id" not in roles:
         raise InputError(f"The table has a row per model. {NEEDS_ID}")
     return roles, models
+
+
+def _refuse_training_rows(table: Table, name: str) -> None:
+    """A model's predictions for the rows that it learned from say little about it."""
+    cells = table.frame[name]
+    if not isinstance(first := cells.iloc[0], str) or not SUBSET.fullmatch(key_of(first)):
+        return
+    words = [str(word) for word in cells.dropna().unique()]
+    training = [word for word in words if "train" in word.lower()]
+    if 0 < len(training) < len(words) and all(SUBSET.fullmatch(key_of(word)) for word in words):
+        query = " and ".join(f"{in_query(name)} != {word!r}" for word in training)
+        raise InputError(
+            f"{table.name} has training rows too, by its column {name!r}. Leave them out with "
+            f"`where={query!r}`. If they do belong, pass `by={[name]!r}` or `drop={[name]!r}`."
+        )
+
+
+def _named_after_classes(table: Table, names: list[str], truth: str | None) -> list[str]:
+    """The others are spare. Without the truth, it goes by their values."""
+    classes = [label.casefold() for label in table.as_typed(truth).categories] if truth else []
+    names = [name for name in names if not column_types.is_named_as_id(name)]
+    read = {name: table.numbers(name) for name in names if table.frame[name].dtype != object}
+    shares = [n for n, (own, words) in read.items() if not (words | (own < 0) | (own > 1)).any()]
+    return [n for n in shares if any(label in n.casefold() for label in classes)] or shares or names
 
 
 def _refuse_long_form(table: Table, names: list[str]) -> None:
@@ -83,12 +120,12 @@ def _refuse_long_form(table: Table, names: list[str]) -> None:
 
 
 def _without_identifiers(
-    table: Table, names: list[str], settings: Settings
+    table: Table, names: list[str], settings: Settings, truth: str | None
 ) -> tuple[list[str], list[str]]:
     """The models among the columns, and those of the others that could name the cases."""
     models, ids = [], []
     for name in names:
-        if _is_identifier(table, name, settings):
+        if _is_identifier(table, name, settings) and not _answers_like(table, name, truth):
             warn(f"Column {name!r} is taken for an identifier, not a model.")
             # A row number says nothing of which case a row is.
             if not name.startswith("Unnamed") and table.as_typed(name).notna().all():
@@ -104,25 +141,29 @@ def _without_identifiers(
 
 
 def _is_identifier(table: Table, name: str, settings: Settings) -> bool:
-    if name.casefold() == "id":
-        return True
-    if not table.is_unique(name):
-        return column_types.is_named_as_id(name) and _names_groups(table, name)
-    if column_types.is_named_as_id(name) or len(table.frame) <= 20:
-        return column_types.is_named_as_id(name)
+    is_named = column_types.is_named_as_id(name)
+    if name.casefold() == "id" or not (is_named or table.is_unique(name)):
+        return name.casefold() == "id"
+    if np.nansum(np.modf((found := table.numbers(name))[0])[0]):  # no id has fractions
+        return False
+    if not table.is_unique(name):  # but it may name groups
+        return len(table.as_typed(name).categories) > 20
+    if is_named or len(table.frame) <= 20:
+        return is_named
     has_numbers = settings.probabilities or settings.regression
-    if has_numbers and not (table.numbers(name)[1].all() or column_types.is_named_as_counter(name)):
+    if has_numbers and not (found[1].all() or column_types.is_named_as_counter(name)):
         return False  # a regressor's whole numbers may well all differ
     return column_types.column_type(table, name) == column_types.IDENTIFIER
 
 
-def _names_groups(table: Table, name: str) -> bool:
-    """A model has few distinct answers, or fractions, or answers that others often give too."""
-    if len(table.as_typed(name).categories) <= 20 or np.nansum(np.modf(table.numbers(name)[0])[0]):
-        return False
+def _answers_like(table: Table, name: str, truth: str | None) -> bool:
+    """Whether it often agrees with the truth, or with a column that cannot be another id."""
     cells = table.frame.head(1000).astype(str)
-    others = [other for other in cells if not column_types.is_named_as_id(other)]
-    return not (cells[others].eq(cells[name], axis=0).mean() > 0.1).any()
+    ids = [c for c in cells if cells[c].is_unique or column_types.is_named_as_id(c)]
+    agreeing = (
+        cells[[c for c in cells if c not in ids or c == truth]].eq(cells[name], axis=0).mean()
+    )
+    return name.casefold() != "id" and len(cells) > 20 and bool((agreeing > 0.1).any())
 
 
 def _answers(table: Table, name: str, truth: np.ndarray | None, settings: Settings) -> Any:
@@ -134,7 +175,7 @@ def _answers(table: Table, name: str, truth: np.ndarray | None, settings: Settin
         values = cells.dropna().to_numpy(float)
     elif not table.by_value and np.nansum(np.abs(np.modf(numbers := label_values(labels))[0])):
         values = numbers[labels.dropna().codes]
-    if look_like_scores(values, truth):
+    if look_like_scores(values, truth) and not settings.graded:
         raise InputError(
             f"{table.name}: column {name!r} holds scores, not labels. {advice_for_scores(values)} "
             + advice_if_not_a_model(name)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,11 +103,13 @@ def _by_model(table: pd.DataFrame, true: list[str]) -> dict[str, dict[str | None
     for model, labels in groups.items():
         found = {name: find_class(label, true) for name, label in labels.items()}
         is_whole = len(labels) > 1 and (not true or _sums_to_one(table[list(labels)]).all())
-        for start, letters in enumerate(zip(*labels.values(), strict=False), 1):
-            if not is_whole or any(found.values()) or len(set(letters)) > 1:
-                break
-            # Without a beginning that they share, as in prob.yes and prob.no.
-            found = {name: find_class(label[start:], true) for name, label in labels.items()}
+        # Without a beginning and an end that they share, as in prob.yes or P("yes").
+        ends = list(labels.values()), [own[::-1] for own in labels.values()]
+        shared = (len(commonprefix(own)) + 1 for own in ends)  # noqa: RUF071 (no paths)
+        for start, end in product(*map(range, shared)) if is_whole else []:
+            if not any(found.values()):
+                cut = {name: own[start : len(own) - end] for name, own in labels.items()}
+                found = {name: find_class(own, true) for name, own in cut.items()}
         if not (is_whole or any(found.values())):
             models |= {name: {None: name} for name in labels}
             continue

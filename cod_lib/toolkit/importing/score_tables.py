@@ -1,14 +1,16 @@
 """Per-fold scores that other tools wrote, brought to our long form."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
 from cod_lib.measures.scores import METRICS, SCORE_COLUMNS
+from cod_lib.reading.column_types import is_named_as_id
 from cod_lib.reading.file_names import file_stem, folder_names
 from cod_lib.reading.formats import as_table
 from cod_lib.reading.table import NUMBERED, Table
@@ -21,15 +23,22 @@ _BOX = ["task", "algorithm", "setting", "metric", "repeat"]
 
 
 def read_scores(
-    files: Sequence[str | Path], names: Sequence[str] | None = None, wide: bool = False
+    files: Sequence[str | Path],
+    names: Sequence[str] | None = None,
+    wide: bool = False,
+    given: Mapping[str, str | None] = {},
 ) -> tuple[pd.DataFrame, list[str]]:
-    """All the files' scores, and the measures worth drawing. `wide` has a column per model."""
+    """All the files' scores, and the measures worth drawing. `wide` has a column per model.
+
+    `given` has the user's columns for the `model`, `fold`, `repeat` and `task`, and a `where`.
+    """
     if names and len(names) != len(files):
         raise InputError(f"There are {len(files)} files but {len(names)} names. Give one per file.")
     tables, drawn = [], []
     for number, folder in enumerate(folder_names(Path(file).parent for file in files)):
         table = as_table(file := files[number])
-        scores = _in_common_units(_long_form(table, file_stem(file), wide), table.name)
+        table = table.only(table.where(query)) if (query := given.get("where")) else table
+        scores = _in_common_units(_long_form(table, file_stem(file), wide, given), table.name)
         if {"Resample", ".metric"} & {*table.frame} and scores["metric"].isin(_OF_A_CLASS).any():
             warn(
                 "Of two classes, caret and tidymodels give recall and the like for "
@@ -53,11 +62,15 @@ def read_scores(
     return scores[SCORE_COLUMNS], list(dict.fromkeys([*(m for m in METRICS if m in drawn), *drawn]))
 
 
-def _long_form(table: Table, stem: str, wide: bool) -> pd.DataFrame:
+def _long_form(table: Table, stem: str, wide: bool, given: Mapping) -> pd.DataFrame:
     """Each cell of scores becomes a row, named by its header and by the columns with a role."""
     said = {column: map(key_of, set(cells)) for column, cells in table.frame.items()}
     subset = next((c for c in said if all(map(known.SUBSET.fullmatch, said[c]))), None)
-    roles = known.find_roles(column for column in table.frame if column != subset)
+    chosen = {role: table.column(own) for role, own in given.items() if own and role != "where"}
+    chosen |= {"algorithm": chosen.pop("model")} if "model" in chosen else {}
+    subset = None if subset in chosen.values() else subset
+    found = known.find_roles(c for c in table.frame if c not in [subset, *chosen.values()])
+    roles = found | chosen
     table = _without_summaries(table, roles, subset)
     others = [c for c in table.frame if c not in [subset, *roles.values()]]
     others = [c for c in others if not known.NO_MEASURE.match(key_of(c))]
@@ -80,7 +93,7 @@ def _long_form(table: Table, stem: str, wide: bool) -> pd.DataFrame:
     if unknown == list(headers) and "algorithm" not in roles:
         warn(f"{', '.join(unknown)}: read as measures. If they are models: --columns-are-models")
     unsure = [c for c in others if c not in headers or (c in unknown and unknown != list(headers))]
-    return _with_folds(scores, table, [*unsure, *filter(None, [subset])])
+    return _with_folds(scores, table, [*unsure, *filter(None, [subset])], subset)
 
 
 def _headers(table: Table, others: list[str], roles: dict[str, str], role: str) -> dict[str, dict]:
@@ -89,6 +102,7 @@ def _headers(table: Table, others: list[str], roles: dict[str, str], role: str) 
     if said or "value" in roles:
         return said or {roles["value"]: {}}
     scored = {column: {role: column} for column in others if _has_numbers(table, column)}
+    scored = {column: own for column, own in scored.items() if not is_named_as_id(column)}
     if not scored or role in roles:
         raise InputError(f"{table.name} has no column of scores by fold. It needs a row per fold.")
     return scored
@@ -102,31 +116,38 @@ def _search_settings(table: Table, named: pd.DataFrame) -> np.ndarray:
     return (named["setting"] + tries.map(" (try {})".format).where(tries > 1, "")).to_numpy()
 
 
-def _with_folds(scores: pd.DataFrame, table: Table, unsure: list[str]) -> pd.DataFrame:
+def _with_folds(scores: pd.DataFrame, table: Table, unsure: list[str], subset: Any) -> pd.DataFrame:
     """Refuse unless the rows of a box differ in their fold, or in nothing but their scores."""
     box = scores.groupby([*_BOX, "fold"] if "fold" in scores else _BOX).ngroup().to_numpy()
-    # A seed for each fold makes no repeats, and must not hide a column that names the models.
-    is_seeded = "fold" in scores and scores.groupby("repeat")["fold"].nunique().max() == 1
-    is_seeded = is_seeded and scores["fold"].nunique() > 1
-    alike = scores.groupby([*_BOX[:-1], "fold"]).ngroup().to_numpy() if is_seeded else box
+    model = scores.groupby(_BOX[:-1]).ngroup().to_numpy()
+    splitting = []
     for column in unsure:
         cells = table.frame[column].astype(object).iloc[scores.index]
-        if cells.groupby(box if _has_numbers(table, column) else alike).nunique().max() > 1:
-            raise InputError(
-                f"{table.name}: column {column!r} splits the rows of a model. Call it config, "
-                "task or fold if that is what it holds. If it is a measure, add a column of folds."
-            )
+        if _has_numbers(table, column) or column == subset:
+            varies = cells.groupby(box).nunique().max() > 1
+        else:  # words may name the models, unless they name each row, or only rename the fold
+            varies = cells.groupby(model).nunique().max() > 1
+            if "fold" in scores:
+                by_fold = cells.groupby(scores["fold"].to_numpy()).nunique().max()
+                varies &= by_fold > 1 and not table.is_unique(column)
+        splitting += [column] * bool(varies)
+    if splitting := sorted(splitting, key=lambda column: table.frame[column].nunique()):
+        raise InputError(
+            f"{table.name}: column {splitting[0]!r} splits the rows of a model. Say what it is, "
+            f"with `model={splitting[0]!r}`, `task`, `repeat` or `fold`, or choose rows with "
+            "`where`. If it is a measure, name the column of folds."
+        )
     if "fold" not in scores:
         has_means = any(known.SUMMARISED.search(key_of(column)) for column in table.frame)
         has_one_each = not scores.duplicated(["task", "algorithm", "setting", "metric"]).any()
         is_named = not all(map(NUMBERED.fullmatch, [*scores["repeat"], *scores.get("row", [])]))
         if has_means or is_named or (has_one_each and len(table.frame) > 1):
-            raise InputError(f"{table.name} shows no folds. If its rows are, add a column: fold.")
+            raise InputError(f"{table.name} shows no folds. If its rows are, name them: `fold`.")
         if "fit_time" not in table.frame:  # which cross_validate writes
             warn(f"{table.name} has no column of folds, so each of its rows is taken for one.")
         scores["fold"] = scores.get("row", scores.groupby(box).cumcount().astype(str))
     if len(twice := scores["fold"][scores.duplicated([*_BOX, "fold"])]):
-        raise InputError(f"{table.name} has fold {twice.iloc[0]} twice. Name models or repeats.")
+        raise InputError(f"{table.name} has fold {twice.iloc[0]} twice. See `model` and `repeat`.")
     return scores.reset_index(drop=True)
 
 

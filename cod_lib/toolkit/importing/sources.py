@@ -24,15 +24,17 @@ from cod_lib.toolkit.importing.lm_eval_logs import find_logs, read_logs
 from cod_lib.toolkit.importing.prediction_tables import Roles, find_column, label_values, read_table
 
 _ROLES = ["truth", "fold", "repeat", "task", "id", "groups", "model"]
+_FOR_LOGS = {"by", "missing", "filter", "where", "graded"}
 
 
 def import_files(paths: list[Path], settings: Settings) -> Imported:
     """From files, folders of Parquet files, or the logs of lm-evaluation-harness."""
     if not paths:
         raise InputError("Name the files of predictions, as in: files = ['predictions.csv']")
-    has_layout = settings.changed(ReadingPredictions).keys() - {"by", "missing", "filter"}
+    has_layout = settings.changed(ReadingPredictions).keys() - _FOR_LOGS
     if (logs := find_logs(paths)) and not has_layout:
         read = read_logs(logs, settings)
+        settings = replace(settings, metric=None)  # which has chosen among the harness's scores
     elif settings.filter:
         raise InputError("`filter` is for lm-evaluation-harness's logs, with no columns named.")
     elif folders := [path for path in paths if path.is_dir() and not is_parquet_folder(path)]:
@@ -112,6 +114,16 @@ def _read(
         if not any(find_column(table, typed) for table in tables):
             tables[0].column(typed)  # raises, with the nearest names
     typed = roles.get("truth", "" if "truth" in map(str.lower, named) else "truth")
+    if settings.graded and any(find_column(table, typed) for table in tables):
+        settings, typed = replace(settings, drop=[*settings.drop, typed]), ""
+    # A file that lacks those columns follows the others by its ids.
+    asked = [bool(table.mentioned(settings.where)) for table in tables]
+    if settings.where and not any(asked):
+        tables[0].where(settings.where)  # raises
+    kept = [
+        t.where(str(settings.where)) if own else None for t, own in zip(tables, asked, strict=True)
+    ]
+    tables = [t if rows is None else t.only(rows) for t, rows in zip(tables, kept, strict=True)]
     truths = [(table, name) for table in tables if (name := find_column(table, typed))]
     target, values = truths[0][1] if truths else None, None
     if truths and not (settings.probabilities or settings.regression):
@@ -125,6 +137,8 @@ def _read(
         elif source or (may_be_submissions and _is_submission(table, target)):
             its_roles = {role: column for role, column in roles.items() if role != "truth"}
         parts.append(read_table(table, its_roles, own, values)._replace(name=name))
+    if settings.where:
+        parts = _selected(parts, kept)
     *others, widest = sorted(parts, key=lambda part: part.answers.shape[1])
     if target and len(others) > 1 and all(part.answers.empty for part in others):
         raise InputError(
@@ -139,6 +153,20 @@ def _read(
             for about, spelt in zip(abouts, with_common_spelling(texts, marks, texts), strict=True):
                 about[role] = spelt
     return join(parts, settings)._replace(target=target)
+
+
+def _selected(parts: list[Predictions], kept: list[np.ndarray | None]) -> list[Predictions]:
+    """After `where`: the rows keep their numbers, and all the parts have the same cases."""
+    sides, found = list(zip(parts, kept, strict=True)), []
+    ids = [part.about["id"] for part, rows in sides if rows is not None and "id" in part.about]
+    for part, rows in sides:
+        answers, about = part.answers, part.about
+        if rows is None and ids and "id" in about:
+            answers, about = (own[about["id"].isin(pd.concat(ids))] for own in (answers, about))
+        elif rows is not None and answers.index.equals(pd.RangeIndex(rows.sum())):
+            answers, about = (own.set_axis(np.flatnonzero(rows)) for own in (answers, about))
+        found.append(part._replace(answers=answers, about=about))
+    return found
 
 
 def _with_prediction_as_columns(tables: Sequence[Table], settings: Settings) -> Settings:

@@ -93,7 +93,9 @@ def leaderboard(
     require_truth(tasks, "Ranking the models")
     is_named, (metric, reason) = metric is not None, scoring.choose_metric(tasks, metric)
     models, others = next(iter(tasks.values())).algorithms, [_second_measure(tasks, metric)]
-    if not is_named and len(tasks) == 1 and metric in WATCHED[Labels]:
+    is_graded = next(iter(tasks.values())).graded is not None
+    others = [metric] if is_graded else others
+    if not (is_named or is_graded) and len(tasks) == 1 and metric in WATCHED[Labels]:
         others = [name for name in dict.fromkeys([*others, *WATCHED[Labels]]) if name != metric]
     baseline = "baseline (constant)" if "baseline" in models else "baseline"
     whole = {name: with_baseline(task, baseline) for name, task in tasks.items()}
@@ -121,7 +123,7 @@ def leaderboard(
     best, standing = _standing(scores, metric, beside, p[ranked].to_numpy() >= ALPHA)
     table.insert(0, "metric", metric)
     return Leaderboard(
-        table.assign(p_vs_best=p).loc[order].rename_axis("algorithm"),
+        table.assign(p_vs_best=p).loc[order.drop([baseline] * is_graded)].rename_axis("algorithm"),
         metric,
         reason,
         ranked[best],

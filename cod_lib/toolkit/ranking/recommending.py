@@ -48,9 +48,12 @@ def _recommendation(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterat
     mean, low, high = ranked.table.loc[best, ["mean", "low", "high"]]
     ends = interval_text(low, high, lambda value: format_score(value, metric), RARE_EVENTS)
     score = f"{label} {format_score(mean, metric)}{' a case' * (metric == 'cost')} ({ends})"
-    score += f", in {ranked.unit}" * bool(ranked.unit) + ", as a mean over them" * (len(tasks) > 1)
+    mean_kind = "weighted mean" if len({task.weight for task in tasks.values()}) > 1 else "mean"
+    score += f", in {ranked.unit}" * bool(ranked.unit) + f", as a {mean_kind} over them" * (
+        len(tasks) > 1
+    )
     on = f" on these {len(tasks)} datasets" * (len(tasks) > 1)
-    constant = format_score(means[ranked.baseline], metric)
+    constant = format_score(means.get(ranked.baseline, np.nan), metric)
     if len(ranked.weak) == len(ranked.standing):
         yield f"No model clearly beats {baseline}{on}."
         yield f"That has {label} {constant}. {best} has {score}."
@@ -58,7 +61,7 @@ def _recommendation(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterat
     yield f"Use {best}{on}." if len(ranked.standing) > 1 else f"{best} beats {baseline}{on}."
     yield f"It has {score}."
     yield from _the_others(ranked)
-    if not np.isnan(ranked.table.at[ranked.baseline, "p_vs_best"]) and len(ranked.standing) > 1:
+    if ranked.baseline in ranked.table["p_vs_best"].dropna() and len(ranked.standing) > 1:
         weak = [name for name in ranked.weak if name != best]
         strong = ranked.standing.index.drop(weak)
         who = f"All but {join_names(weak, 4)}" if weak else "All"
@@ -127,7 +130,7 @@ def _cautions(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterator[str
     yield from _constant_predictions(tasks)
     yield from _missing_answers(tasks)
     yield from _dominating_rows(tasks, ranked.metric)
-    if len(unranked := ranked.table.index.drop([ranked.baseline, *ranked.standing.index])):
+    if len(unranked := ranked.table.index.difference([ranked.baseline, *ranked.standing.index])):
         metric = metric_label(ranked.metric)
         yield f"These have no value of {metric}, and are not ranked: {join_names(unranked, 12)}."
     if ranked.reason and len(tasks) == 1:

@@ -35,7 +35,8 @@ def describe_data(result: Analyses) -> Iterator[str]:
         name = f", “{task.target}”," * (task.target != HeldOut.target)
         kind = f"has {len(true_classes(task)):,} classes" if task.classes else "is a number"
         yield f"The data has {cases:,} cases{columns}."
-        yield f"The target{name} {kind}." if task.has_truth else "No true answers were given."
+        target = f"The target{name} {kind}." if task.graded is None else "Each is right or wrong."
+        yield target if task.has_truth else "No true answers were given."
     yield f"{models} {'model was' if models == 1 else 'models were'} {_way_of_testing(result)}."
 
 

@@ -140,8 +140,7 @@ class Changes:
         """The shares of answers that `changed`, were `broken` and were `fixed`, and the `gain`.
 
         Each is a row, with its `value` and its 95% confidence interval from `low` to `high`.
-        Without the truth there is only the first. Every case counts the same, whatever its fold or
-        dataset.
+        Without the truth there is only the first. Datasets weigh as they do in the ranking.
         """
         rows = {"changed": self._changed.table().iloc[0].tolist()}
         if self.first.has_truth:
@@ -161,7 +160,7 @@ class Changes:
             return sum(np.abs(a - b).mean() for a, b in zip(old.T, new.T, strict=True)) / 2
 
         means = [np.mean(list(map(movement, task.repeats()))) for task in self.tasks.values()]
-        return np.average(means, weights=[len(task.truth) for task in self.tasks.values()])
+        return np.average(means, weights=[task.weight for task in self.tasks.values()])
 
     @cached_property
     def rare_class(self) -> dict[str, str | int] | None:
@@ -308,10 +307,10 @@ class Changes:
         return self._over_cases(shares, is_share=True)
 
     def _over_cases(self, measure: Callable, is_share: bool) -> Estimate:
-        """Every case counts the same, and numbers are in SDs of their target."""
+        """Within a task every case counts the same, and numbers are in SDs of their target."""
         tasks = list(map(standardised, self.tasks.values()))
         each = [over_cases(task, map(measure, task.repeats())) for task in tasks]
-        found = combined(each, [len(task.truth) for task in tasks])
+        found = combined(each, [task.weight for task in tasks])
         if is_share:
             return replace(found, limits=(0, 1), is_share=True)
         return replace(found, limits=(0, np.inf), step=0.0)

@@ -22,6 +22,7 @@ from cod_lib.toolkit.findings import (
     gain_text,
     interval_text,
 )
+from cod_lib.toolkit.importing.grades import GRADES
 from cod_lib.toolkit.ranking.comparing import target_unit
 from cod_lib.toolkit.updates.changes import Changes
 
@@ -87,6 +88,8 @@ def _verdict(diff: Changes) -> Iterator[str]:
     """Better or worse and for whom, and then whatever would make that mislead if read alone."""
     if not diff.first.has_truth:
         yield "Quality is unknown without the true answers (`truth`), so only changes are counted."
+        if {label.lower() for label in diff.first.classes} <= GRADES.keys() and diff.first.classes:
+            yield "If the columns say whether each answer was right, pass `graded`."
         return
     outcome, rules = _outcome(diff), ", and where ".join(diff.harmed["rule"])
     others = [name for name in diff.harmed_in if name != diff.deciding_metric]
@@ -111,7 +114,8 @@ def _verdict(diff: Changes) -> Iterator[str]:
         yield "That metric cannot compare these two, so choose another (`metric`)."
     if diff.harmed_in:
         return
-    if diff.first.classes and all(not np.ptp(task.truth) for task in diff.tasks.values()):
+    has_classes = diff.first.classes and diff.first.graded is None
+    if has_classes and all(not np.ptp(task.truth) for task in diff.tasks.values()):
         yield "But the truth has only one class, so nothing is known of the others."
     if outcome == "Worse" and not rules:
         yield "With the luck of the seed allowed for too, that does not count as harm."

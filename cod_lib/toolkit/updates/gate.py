@@ -112,7 +112,8 @@ def _why_blind(diff: Diff, checks: set[str], by: Collection[str]) -> Iterator[st
     if not checks & {"worse", "slice_worse", ANY_HARM}:
         return
     ones, rows = [task.repeat(0) for task in diff.tasks.values()], diff.contest.loc[diff.watched]
-    if diff.first.classes and not rarer_cases(ones):
+    has_classes = diff.first.classes and diff.first.graded is None
+    if has_classes and not rarer_cases(ones):
         yield "the truth has only one class, so a model that always gave that answer would pass"
     if np.isnan(rows["gain"].iloc[0]):
         label = metric_label(diff.deciding_metric)
@@ -123,7 +124,7 @@ def _why_blind(diff: Diff, checks: set[str], by: Collection[str]) -> Iterator[st
     if blind and (by or ("slice_worse" in checks and not diff.finder.searched)):
         yield f"no segment by {join_names(blind, 8)} is large enough to test. Check --by"
     units = "cases" if diff.first.groups is None else "groups"
-    if diff.first.classes and (count := rarer_cases(ones)) < FEWEST_RARER:
+    if has_classes and (count := rarer_cases(ones)) < FEWEST_RARER:
         yield f"it takes {FEWEST_RARER} {units} outside the commonest class, and there are {count}"
     if (count := diff.finder.groups.max() + 1) < FEWEST_RARER:
         yield f"it takes {FEWEST_RARER} {units}, and there are {count}"

@@ -41,7 +41,7 @@ NOMINAL_ONLY = (OneHotEncoder(), make_column_selector(dtype_include="category"))
     ],
 )
 def test_the_least_preprocessing_that_works(estimator, task, expected, tmp_path, in_process):
-    task = replace(load_task(task), given=None)  # so that nothing is offered before it
+    task = replace(load_task(task), given=None, groups=None)  # so that nothing comes before it
     result = compare(task, {"it": estimator, "NB": "NB"}, repeats=1, folds=2, out=tmp_path)
     assert result.failures == []
     assert Run(tmp_path).stored(task.name, "preparation")["it"] == expected

@@ -153,7 +153,7 @@ def test_a_command_that_is_killed_at_each_of_its_own_writes(tmp_path, capsys):
     V1(out := tmp_path / "out")
     reported(out)
     Run(out).save("notebooks/12_blending.ipynb", b"{}")
-    (tmp_path / "v2.csv").write_text("truth,a,b\nx,x,z\nx,x,z\nz,z,x\nz,z,z\n")
+    (tmp_path / "v2.csv").write_text("truth,a,b\nx,x,z\nx,x,z\nz,z,x\nx,z,z\n")
     old, copies = state(out)[0], []
     steps = [n for n in numbered_notebooks(packaged_notebooks()) if n.stem == "03_compute_cod"]
     run, result = Run(out), load_predictions(tmp_path / "v2.csv")

@@ -10,6 +10,7 @@ import pytest
 
 from cod_lib import InputError, compare_predictions, load_predictions, load_task
 from cod_lib.cli import main
+from cod_lib.core import InputWarning
 from cod_lib.experiment.run import Run
 from tests.builders import CASES
 
@@ -73,7 +74,7 @@ def test_the_message(distance, line, is_refused, words):
 def test_a_task_gets_the_same_messages():
     with pytest.raises(InputError, match="line 17, column 'actual' is the total"):
         load_task(CASES / "total_numbers.csv", "actual", regression=True)
-    with pytest.raises(InputError, match="line 6, column 'truth': if NA means missing"):
+    with pytest.warns(InputWarning, match="line 6, column 'truth': if NA means missing"):
         load_task(CASES / "r_na.csv", "truth")
 
 

@@ -75,10 +75,10 @@ def _label_measures(task: HeldOut, cod: np.ndarray, quick: bool) -> dict[str, np
     # Expected COD and mimicry are fitted to the cases, and a single fold has too few for that.
     if task.has_truth:
         measures.update(zip(PARTITIONS, mean_over_folds(task, partitions), strict=True))
-        if task.graded is None:
-            measures["ecod"] = mean_over_folds(task.pooled(), expected_cod)
-        else:
-            measures["ecod"] = 1 - _by_chance(task, measures["CC"] + measures["CI"])
+        measures["ecod"] = mean_over_folds(task.pooled(), expected_cod)
+    if task.graded:  # the right option is at no fixed place, so the places alone show too little
+        by_chance = _by_chance(task, measures["CC"] + measures["CI"])
+        measures["ecod"] = np.minimum(measures["ecod"], 1 - by_chance)
     if not quick:
         mimicry = mean_over_folds(task.pooled(), lambda labels, truth: mimicry_error(labels))
         measures["mimicry_ab"], measures["mimicry_ba"] = mimicry, mimicry.T

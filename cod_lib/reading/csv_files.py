@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from cod_lib.core.errors import InputError
-from cod_lib.reading.limits import require_table_size
+from cod_lib.reading.limits import MOST_MODELS, require_table_size
 from cod_lib.reading.numbers import MISSING_NUMBERS, readings
 
 Rows = dict[int, list[str]]  # the cells of each row, by its line number
@@ -43,14 +43,14 @@ class Dialect(NamedTuple):
         return re.compile(template.translate(marks))
 
 
-def parse_csv(text: str) -> tuple[pd.DataFrame, str]:
+def parse_csv(text: str, widest: int | None = None) -> tuple[pd.DataFrame, str]:
     """Dictionary-encoded text, indexed by the line on which each row starts, and the delimiter.
 
     Apostrophes or titles mislead `csv.Sniffer` and clevercsv.
     """
     usual = csv.field_size_limit(_LONGEST_ROW)
     try:
-        return _parsed(text)
+        return _parsed(text, widest)
     except (InputError, csv.Error) as error:
         raise InputError(_too_long_a_row(text) or str(error)) from None
     finally:
@@ -67,7 +67,7 @@ def _too_long_a_row(text: str) -> str:
     return ""
 
 
-def _parsed(text: str) -> tuple[pd.DataFrame, str]:
+def _parsed(text: str, widest: int | None) -> tuple[pd.DataFrame, str]:
     delimiters = "\t;|,"  # the comma is last because it also occurs within numbers
     if announced := re.match(r'"?sep=([\t -~])"?.*', text):  # Excel's convention
         delimiters, text = announced[1], text[announced.end() :]
@@ -82,6 +82,8 @@ def _parsed(text: str) -> tuple[pd.DataFrame, str]:
         raise InputError(f"cannot be read from line {unclosed}: a quotation mark is not closed.")
     start, header = _find_header(_sample(text, lines, dialect))
     require_table_size(len(lines) // 2, len(header))
+    if widest and len(header) > widest:
+        raise InputError(f"has {len(header):,} columns, and the limit is {MOST_MODELS} models.")
     cells = _cells(text, lines, start, header, dialect)
     return _under_header(cells.columns, lines, start, header), dialect.delimiter
 

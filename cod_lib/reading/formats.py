@@ -23,17 +23,20 @@ LARGEST_FILE = 2**30  # bytes, after unzipping
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".parq", ".pq")
 
 
-def as_table(source: str | Path | pd.DataFrame, fields: Sequence[str] = ()) -> Table:
+def as_table(
+    source: str | Path | pd.DataFrame, fields: Sequence[str] = (), widest: int | None = None
+) -> Table:
     """A DataFrame, a folder of Parquet files, or a file in any of our formats, gzipped or not.
 
     Those of the `fields` that are dotted paths into a column of objects become columns.
+    A CSV file of more than `widest` columns of models is refused by its header.
     """
     if isinstance(source, pd.DataFrame):
         frame = source.rename(columns=str).reset_index(drop=True)
         return with_fields(Table("the table", frame, typed=True), fields)
     path = Path(source).expanduser()
     try:
-        return with_fields(_read(path, fields), fields)
+        return with_fields(_read(path, fields, widest), fields)
     except FileNotFoundError:
         problem = f"does not exist in the folder {path.absolute().parent}."
     except (OSError, EOFError, zlib.error) as error:
@@ -49,7 +52,7 @@ def is_parquet_folder(path: Path) -> bool:
     return any(parts) and not (path / "run.json").exists()
 
 
-def _read(path: Path, named: Sequence[str]) -> Table:
+def _read(path: Path, named: Sequence[str], widest: int | None) -> Table:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if (is_folder := is_parquet_folder(path)) or suffix in (*_WORKBOOKS, *_PARQUET):
         source = path if is_folder else io.BytesIO(_content(path))
@@ -64,7 +67,7 @@ def _read(path: Path, named: Sequence[str]) -> Table:
         return parse_arff(text, path.name)
     if is_json or looks_like_json(text):
         return Table(path.name, parse_json(text, named))
-    frame, delimiter = parse_csv(text)
+    frame, delimiter = parse_csv(text, widest)
     # Semicolons come from countries that write decimal commas, though not only from those.
     return Table(path.name, frame, ".," if delimiter == ";" else ".")
 

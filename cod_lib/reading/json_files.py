@@ -65,6 +65,9 @@ def _rows(text: str) -> tuple[str, Iterator[tuple[int, Any]]]:
     if re.match(r'\s*\{[ \t]*\n|\s*\{\s*"[^"]*"\s*:\s*\{.*\s*\Z', text):
         whole = _decoded(text, 1)
         is_keyed = all(isinstance(own, dict) for own in whole.values())
+        # pandas writes an object for each column, whose keys are then the rows' ids.
+        inner = set(chain.from_iterable(whole.values())) if is_keyed else set()
+        is_keyed &= len(inner) <= len(whole) and not all(map(str.isdecimal, inner))
         rows = ({"id": key, **own} for key, own in whole.items()) if is_keyed else [whole]
         return "row", enumerate(rows, 1)
     lines = enumerate((found[0] for found in re.finditer(r".*\n?", text)), 1)

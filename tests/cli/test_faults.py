@@ -20,6 +20,7 @@ from tests.builders import copy_notebooks
 pytestmark = pytest.mark.xdist_group("faults")
 
 # In its second repeat, it stalls while "hold" exists: a signal finds it mid-run.
+# The names are computed, or those files would count as the model's inputs.
 MODEL = """
 import pathlib, time
 from sklearn.naive_bayes import GaussianNB
@@ -27,8 +28,8 @@ class Slow(GaussianNB):
     fits = []
     def fit(self, X, y):
         self.fits.append(1)
-        while len(self.fits) > 4 and pathlib.Path("hold").exists():
-            pathlib.Path("stalled").touch()
+        while len(self.fits) > 4 and pathlib.Path("HOLD".lower()).exists():
+            pathlib.Path("STALLED".lower()).touch()
             time.sleep(0.05)
         return super().fit(X, y)
 """

@@ -57,7 +57,7 @@ def find_roles(columns: Iterable[str], only_sure: bool = False) -> dict[str, str
         for name, *others in (choice.split("+") for choice in choices.split()):
             if {name, *others} <= keys.keys() and keys[name] not in roles.values():
                 roles.setdefault(role, keys[name])
-    likely = [column for key, column in keys.items() if "fold" in key.split("_")]
+    likely = [column for key, column in keys.items() if "fold" in key.split("_")[:2]]
     likely = [c for c in likely if c not in roles.values() and not HEADERS[-1].fullmatch(c)]
     return ({"fold": likely[0]} if len(likely) == 1 and not only_sure else {}) | roles
 

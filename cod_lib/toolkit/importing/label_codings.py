@@ -132,10 +132,10 @@ def _check_against_truth(labels: pd.DataFrame, vouched_for: set[str]) -> None:
         is_code = label.startswith("-") and sum(k.startswith("-") for k in classes) == 1
         if _UNLABELLED.fullmatch(label) and (is_code or not label.startswith("-")):
             is_number = all(re.fullmatch(r"-?\d+", k) for k in classes)
-            query = f"{in_query(str(truth.name))} != {label if is_number else repr(label)}"
+            query = f"{in_query(str(truth.name))} != " + (label if is_number else f'"{label}"')
             raise InputError(
                 f"No model ever says {label}, so as a truth it may mean not labelled. If so, pass "
-                f"`where={query!r}`. If it is a class, pass `map={[f'{label}={label}']!r}`."
+                f"`where={query!r}`. If not, pass `map={[f'{truth.name}:{label}={label}']!r}`."
             )
     are_grades = {label.lower() for label in said} <= GRADES.keys() and len(classes) > 2
     if are_grades and said - classes - vouched_for:

@@ -8,7 +8,6 @@ import pandas as pd
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.labels import look_like_scores
 from cod_lib.reading import column_types
-from cod_lib.reading.limits import MOST_CLASSES, MOST_MODELS, require_at_most
 from cod_lib.reading.numbers import readings
 from cod_lib.reading.parameters import in_query
 from cod_lib.reading.table import Table
@@ -55,10 +54,6 @@ def _roles_and_models(table: Table, given: Roles, settings: Settings) -> tuple[R
         elif role == "row" and "model" in given and "id" not in given:
             roles["id"] = name
     models = [name for name in table.frame if name not in [*roles.values(), *dropped]]
-    if not (columns or "model" in roles):  # with some room for ids
-        count = len({name.rpartition(":")[0] or name for name in models})
-        if count > MOST_MODELS + 10 and not (settings.probabilities and count <= MOST_CLASSES):
-            require_at_most(count, MOST_MODELS, "models", table.name)
     asked = table.mentioned(settings.where)
     for name in (name for name in models if name not in [*chosen, *asked]):
         _refuse_training_rows(table, name)
@@ -88,7 +83,7 @@ def _refuse_training_rows(table: Table, name: str) -> None:
     words = [str(word) for word in cells.dropna().unique()]
     training = [word for word in words if "train" in word.lower()]
     if 0 < len(training) < len(words) and all(SUBSET.fullmatch(key_of(word)) for word in words):
-        query = " and ".join(f"{in_query(name)} != {word!r}" for word in training)
+        query = " and ".join(f'{in_query(name)} != "{word}"' for word in training)
         raise InputError(
             f"{table.name} has training rows too, by its column {name!r}. Leave them out with "
             f"`where={query!r}`. If they do belong, pass `by={[name]!r}` or `drop={[name]!r}`."
@@ -101,7 +96,9 @@ def _named_after_classes(table: Table, names: list[str], truth: str | None) -> l
     names = [name for name in names if not column_types.is_named_as_id(name)]
     read = {name: table.numbers(name) for name in names if table.frame[name].dtype != object}
     shares = [n for n, (own, words) in read.items() if not (words | (own < 0) | (own > 1)).any()]
-    return [n for n in shares if any(label in n.casefold() for label in classes)] or shares or names
+    is_whole = np.nansum([read[name][0] for name in shares], axis=0).max(initial=0) < 1.03
+    named = [name for name in shares if is_whole or any(k in name.casefold() for k in classes)]
+    return named or shares or names
 
 
 def _refuse_long_form(table: Table, names: list[str]) -> None:
@@ -144,26 +141,26 @@ def _is_identifier(table: Table, name: str, settings: Settings) -> bool:
     is_named = column_types.is_named_as_id(name)
     if name.casefold() == "id" or not (is_named or table.is_unique(name)):
         return name.casefold() == "id"
-    if np.nansum(np.modf((found := table.numbers(name))[0])[0]):  # no id has fractions
+    has_numbers = settings.probabilities or settings.regression
+    if has_numbers and np.nansum(np.modf(table.numbers(name)[0])[0]):  # no id has fractions
         return False
     if not table.is_unique(name):  # but it may name groups
         return len(table.as_typed(name).categories) > 20
     if is_named or len(table.frame) <= 20:
         return is_named
-    has_numbers = settings.probabilities or settings.regression
-    if has_numbers and not (found[1].all() or column_types.is_named_as_counter(name)):
+    if has_numbers and not (table.numbers(name)[1].all() or column_types.is_named_as_counter(name)):
         return False  # a regressor's whole numbers may well all differ
     return column_types.column_type(table, name) == column_types.IDENTIFIER
 
 
 def _answers_like(table: Table, name: str, truth: str | None) -> bool:
     """Whether it often agrees with the truth, or with a column that cannot be another id."""
-    cells = table.frame.head(1000).astype(str)
+    cells = table.frame.head(1000)
+    cells = cells.loc[:, [np.isscalar(first) for first in cells.iloc[0]]].astype(str)
     ids = [c for c in cells if cells[c].is_unique or column_types.is_named_as_id(c)]
-    agreeing = (
-        cells[[c for c in cells if c not in ids or c == truth]].eq(cells[name], axis=0).mean()
-    )
-    return name.casefold() != "id" and len(cells) > 20 and bool((agreeing > 0.1).any())
+    others = cells[[c for c in cells if c not in ids or c == truth]]
+    is_judged = name.casefold() != "id" and len(cells) > 20 and name in cells
+    return is_judged and bool((others.eq(cells[name], axis=0).mean() > 0.1).any())
 
 
 def _answers(table: Table, name: str, truth: np.ndarray | None, settings: Settings) -> Any:

@@ -13,6 +13,7 @@ from cod_lib.core.errors import InputError, warn
 from cod_lib.core.labels import look_like_scores, require_same_order
 from cod_lib.reading.file_names import file_stem, folder_names
 from cod_lib.reading.formats import as_table, is_parquet_folder
+from cod_lib.reading.limits import MOST_MODELS
 from cod_lib.reading.numbers import with_common_spelling
 from cod_lib.reading.parameters import as_list
 from cod_lib.reading.table import PLAIN_NUMBER, Table
@@ -90,7 +91,11 @@ def read_files(paths: Sequence[Path], settings: Settings) -> Predictions:
     # `truth` FILE:COLUMN is for when the models' files call their answers by the truth's name.
     source, _, column = roles.get("truth", "").partition(":")
     roles |= {"truth": column} if (has_source := source in names and bool(column)) else {}
-    tables = [_with_wekas_folds(as_table(path, _named(roles, settings))) for path in paths]
+    named = _named(roles, settings)
+    # With some room for ids and folds. The other layouts have columns that are no models.
+    has_spare = settings.columns or settings.prediction or settings.model or settings.probabilities
+    most = None if has_spare else MOST_MODELS + len(named) + 10
+    tables = [_with_wekas_folds(as_table(path, named, most)) for path in paths]
     read = _read(tables, names, roles, settings, source * has_source)
     return in_one_coding(read, settings, max((table.usual_marks for table in tables), key=len))
 

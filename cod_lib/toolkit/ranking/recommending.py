@@ -48,10 +48,9 @@ def _recommendation(ranked: Leaderboard, tasks: Mapping[str, HeldOut]) -> Iterat
     mean, low, high = ranked.table.loc[best, ["mean", "low", "high"]]
     ends = interval_text(low, high, lambda value: format_score(value, metric), RARE_EVENTS)
     score = f"{label} {format_score(mean, metric)}{' a case' * (metric == 'cost')} ({ends})"
+    score += f", in {ranked.unit}" * bool(ranked.unit)
     mean_kind = "weighted mean" if len({task.weight for task in tasks.values()}) > 1 else "mean"
-    score += f", in {ranked.unit}" * bool(ranked.unit) + f", as a {mean_kind} over them" * (
-        len(tasks) > 1
-    )
+    score += f", as a {mean_kind} over them" * (len(tasks) > 1)
     on = f" on these {len(tasks)} datasets" * (len(tasks) > 1)
     constant = format_score(means.get(ranked.baseline, np.nan), metric)
     if len(ranked.weak) == len(ranked.standing):

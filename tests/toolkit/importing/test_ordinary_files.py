@@ -60,7 +60,7 @@ def test_the_distance(distance, line, expected):
         ("run_?.csv --id id --truth truth --missing wrong", True, "run_a shares no id"),
         ("total_numbers.csv --truth actual --regression --id shop", True, "line 17"),
         ("confidence.csv --truth label --columns old new --probabilities", True, "confidence"),
-        ("r_na.csv --truth truth --missing drop", True, "--map NA="),
+        ("r_na.csv --truth truth --missing drop", False, "--map NA="),
         ("r_na.csv --drop truth --map NA=", True, "Missing answers: 4"),
         ("id_repeated.csv --truth obs --id rowIndex --drop Resample", False, "ids repeat"),
         ("id_repeated.csv --columns old new --fold Resample", True, "several repeats"),

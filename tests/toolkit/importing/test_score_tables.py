@@ -36,7 +36,6 @@ TOOLS = DATA / "scores" / "tools"
         ("sk_same_knn", "r2", 1, 5, -1.1091),
         ("h2o_summary", "accuracy", 1, 3, 0.78),
         ("h2o_summary", "auc", 1, 3, 0.89),
-        ("framework_seed", "auc", 2, 3, 0.9),
     ],
 )
 def test_each_tool(file, metric, models, folds, first):
@@ -56,6 +55,20 @@ def test_a_seed_for_each_fold_does_not_hide_the_models(tmp_path):
     table.to_csv(tmp_path / "s.csv", index=False)
     with pytest.raises(InputError, match="'system' splits"):
         read_scores([tmp_path / "s.csv"])
+    scores, _ = read_scores([tmp_path / "s.csv"], given={"model": "system"})
+    assert scores.groupby("algorithm").size().tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("file", "column", "means"),
+    [("tracker", "params.model", [0.8550, 0.7806]), ("recipe_run", "recipe", [0.62, 0.88])],
+)
+def test_a_column_of_words_that_splits_the_rows_is_asked_about(file, column, means):
+    with pytest.raises(InputError, match=f"`model={column!r}`"):
+        read_scores([DATA / "cases" / f"{file}.csv"])
+    scores, metrics = read_scores([DATA / "cases" / f"{file}.csv"], given={"model": column})
+    found = scores.groupby("algorithm", sort=False)["value"].mean().tolist()
+    assert (metrics, found) == (["accuracy"], pytest.approx(means, abs=0.006))
 
 
 def test_mlr3s_rsq_is_the_coefficient_of_determination(tmp_path):

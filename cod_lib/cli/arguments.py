@@ -110,7 +110,7 @@ def _scores(add: _Add) -> None:
     add("--names", **_SEVERAL, metavar="NAME", help="A model's name for each file.")
     add("--columns-are-models", action="store_true", help="A column is a model, and not a metric.")
     add("--measures", **_SEVERAL, metavar="MEASURE", help="Draw only these metrics.")
-    _options(add, ["model", "fold", "repeat", "task", "where", "detail", "whiskers"])
+    _options(add, ["model", "fold", "repeat", "task", "where", "drop", "detail", "whiskers"])
 
 
 def _next(add: _Add) -> None:

@@ -25,11 +25,12 @@ def main(
     detail: str | None,
     whiskers: Any,
     columns_are_models: bool,
+    drop: list[str] | None,
     **given: str | None,
 ) -> None:
     output = TrackedFolder(out)
     output.require_free("scores", ["report.html", "tables/fold_scores.csv"], files)
-    scores, metrics = read_scores(files, names, columns_are_models, given)
+    scores, metrics = read_scores(files, names, columns_are_models, given, drop or [])
     if measures:
         known = scores["metric"].unique()
         metrics = [resolve_name(canonical_metric(typed)[0], known, "measure") for typed in measures]

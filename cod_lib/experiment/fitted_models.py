@@ -53,7 +53,7 @@ def as_scored(task: Task, models: Mapping[str, BaseEstimator]) -> HeldOut:
     classes = pd.Index([], dtype=object).append(list(every)).unique()
     scores = {}
     for (name, (_, own)), its_classes in zip(said.items(), known, strict=True):
-        if set(its_classes).isdisjoint(truth):
+        if not (set(its_classes) <= set(truth) or set(truth) <= set(its_classes)):
             raise InputError(
                 f"{name!r} knows the classes {join_names(map(str, pd.unique(its_classes)))}, and "
                 f"the target has {join_names(map(str, pd.unique(truth)))}. Code them alike."

@@ -19,6 +19,10 @@ _DATE = re.compile(
 )
 # A name that ends so is that of an identifier only if no two rows share a value.
 _COUNTER = re.compile("index|key|no|nr|number|row|patient|subject|customer|case")
+_ENTITY = re.compile(
+    "(patient|subject|participant|person|customer|client|user|member|account)"
+    "(id|no|nr|nbr|num|number|key|code)?|uid|mrn"
+)
 
 
 def split_into_words(name: str) -> list[str]:
@@ -32,7 +36,7 @@ def is_named_as_id(name: str) -> bool:
 
 def is_named_as_entity(name: str) -> bool:
     """Whether it names someone or something that may have several rows."""
-    return is_named_as_id(name) or name.casefold() in ("patient", "subject", "customer", "user")
+    return is_named_as_id(name) or bool(_ENTITY.fullmatch("".join(split_into_words(name))))
 
 
 def is_named_as_counter(name: str) -> bool:

@@ -120,8 +120,9 @@ class Table:
                 raise ValueError("it must be true or false for each row")
         except Exception as error:  # a query can raise almost anything
             raise InputError(
-                f"`where` cannot select rows of {self.name}: {error}. Put text in quotes, and a "
-                f"name with dots or spaces in backticks. It has {join_names(self.frame, 12)}."
+                f"`where` cannot select rows of {self.name}: {error}. Compare with ==. Put text in "
+                f"quotes, and a name with dots or spaces in backticks. "
+                f"It has {join_names(self.frame, 12)}."
             ) from None
         if not rows.any():
             raise InputError(f"`where` selects no row of {self.name}.")

@@ -17,6 +17,7 @@ COPIES = "copies"
 _FEWEST_COPIES = 5
 _COMMON = 0.1  # a row that makes up more of the table than a fold does is a pattern to learn
 _MOST_FLAGS = 30
+_FAR_MORE = 5  # times the equal pairs that chance would give, since columns are not independent
 _ENOUGH_ROWS, _FEWEST_ROWS, _BLOCKS = 10_000, 20, 8
 _LEAK_OF_CLASSES = 0.975  # of the rows, whose neighbour has their class
 _LEAK_OF_NUMBERS, _DRIFT = 0.99, 0.05  # of the target's variance
@@ -59,7 +60,7 @@ def _first_alike(codes: np.ndarray) -> np.ndarray:
 def copies_among(inputs: pd.DataFrame, texts: pd.DataFrame, y: pd.Series) -> np.ndarray:
     """A code that the copies of a row share, or −1. Rows that are equal by chance are no copies.
 
-    Where rows are equal by chance, others differ from them in just one column. Copies stand alone.
+    Where pairs are equal by chance, many more differ in just one column, which tells how many.
     """
     columns = [*(own for _, own in inputs.items()), y, *(own for _, own in texts.items())]
     salts = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64) * 2 + 1
@@ -73,17 +74,26 @@ def copies_among(inputs: pd.DataFrame, texts: pd.DataFrame, y: pd.Series) -> np.
         whole += part(number)
     codes = pd.factorize(whole)[0]
     sizes, first = np.bincount(codes), np.flatnonzero(~pd.Index(codes).duplicated())
-    is_twin = (sizes > 1) & (sizes <= max(10, _COMMON * len(y)))
-    if np.sum(sizes[is_twin] - 1) < _FEWEST_COPIES:
+    is_pattern = sizes > max(10, _COMMON * len(y))
+    sizes = np.where(is_pattern & (is_pattern.sum() < 3), 0, sizes)  # more are oversampled rows
+    if np.sum((sizes - 1).clip(0)) < _FEWEST_COPIES:
         return np.full(len(y), -1)
-    # One-hot columns change two at a time, so a few such flags also count as one column.
+
+    def equal_pairs(hashes: np.ndarray) -> float:
+        counts = np.bincount(pd.factorize(hashes)[0], sizes)
+        return float(counts @ (counts - 1) / 2)
+
+    # One-hot columns change two at a time, so a few such flags and the target also count as one.
     flags = [n for n in range(inputs.shape[1]) if columns[n].iloc[first].nunique() == 2]
-    spared = [[n] for n in range(inputs.shape[1] + 1)] + [flags] * (len(flags) <= _MOST_FLAGS)
-    has_neighbour = np.zeros(len(first), dtype=bool)
+    spared = [[n] for n in range(inputs.shape[1] + 1)]
+    spared += [flags + spared[-1]] * (len(flags) <= _MOST_FLAGS)
+    same, every = equal_pairs(whole[first]), sizes.sum() * (sizes.sum() - 1) / 2
     for numbers in spared:
-        rest = whole[first] - sum((part(number, first) for number in numbers), np.uint64(0))
-        has_neighbour |= pd.Index(rest).duplicated(keep=False)
-    return np.where(is_twin[codes] & (has_neighbour[is_twin].mean() < 0.5), codes, -1)
+        own = np.sum([part(number, first) for number in numbers], axis=0)
+        near, alike = equal_pairs(whole[first] - own) - same, equal_pairs(own)
+        if same * (every - alike) < _FAR_MORE * near * alike:
+            return np.full(len(y), -1)
+    return np.where(sizes[codes] > 1, codes, -1)
 
 
 def telltale_inputs(task: Task) -> Iterator[str]:

@@ -65,9 +65,9 @@ def read_times(
 
     A glance refuses nothing, and takes the reading that fits the most rows.
     """
-    labels = table.as_typed(column, "" if is_a_glance else "is empty. Every row needs a time.")
-    if table.frame[column].dtype.kind in "mM":
+    if table.frame[column].dtype.kind in "mM" and not table.frame[column].hasnans:
         return table.frame[column].factorize(sort=True)[0]
+    labels = table.as_typed(column, "" if is_a_glance else "is empty. Every row needs a time.")
     texts = labels.categories
     if date_format is None:
         texts = texts.str.replace(r"(\d)(?:st|nd|rd|th)\b", r"\1", regex=True)

@@ -134,6 +134,8 @@ def test_a_fitted_model_may_know_a_class_that_the_rows_lack():
     inputs, y = datasets.load_iris(return_X_y=True)
     models = {name: model.fit(inputs, y) for name, model in both().items()}
     result = compare((inputs[50:], y[50:]), models, refit=False)
+    with pytest.raises(InputError, match="Code them alike"):
+        compare((inputs, y + 1), models, refit=False)
     assert result.ranking["mean"]["linear"] == models["linear"].score(inputs[50:], y[50:])
 
 

@@ -42,6 +42,7 @@ def test_related_rows_stay_in_one_fold_and_it_says_so(in_process, file, words, m
         lambda table: table.astype({"patient_id": "category"}),
         lambda table: table.set_index("patient_id"),
         lambda table: table.rename(columns={"patient_id": "Subject"}),
+        lambda table: table.rename(columns={"patient_id": "patient_nbr"}),
         lambda table: table.assign(patient_id=2**60 + table["patient_id"].factorize()[0]),
     ],
 )
@@ -81,6 +82,16 @@ def test_a_row_that_is_a_third_of_the_table_is_spread_and_hides_no_copies():
     fold = assign_folds(task)
     assert (fold[:300] == fold[300:600]).all()
     assert len(set(fold[600:])) == 10
+
+
+def test_oversampling_is_seen_in_a_table_of_few_values_too():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.integers([12, 30, 8, 3], size=(2000, 4)), columns=list("abcd"))
+    table["ill"] = random.random(2000) < 0.2
+    assert table.duplicated().sum() > 50
+    assert load_task(table).groups is None
+    for rare, times in [(table.query("ill"), 3), (table.query("ill").head(4), 400)]:
+        assert load_task(pd.concat([table, *[rare] * times])).groups is not None
 
 
 def test_the_bundled_tasks_keep_the_papers_protocol():

@@ -77,7 +77,10 @@ def make_algorithms(
         require_suited(name, model, regression)
         earlier = models.setdefault(name, model)
         if earlier is not model and not _alike(earlier, model):
-            raise InputError(f"Two different models are called {name!r}. Name them: NAME=MODEL.")
+            raise InputError(
+                f"Two different models are called {name!r}. Name them in a dictionary, or in a "
+                "command as NAME=MODEL."
+            )
     if not models:
         raise InputError("Name the algorithms to compare, such as: wJ48 NB")
     require_at_most(len(models), MOST_MODELS, "models", "The run")

@@ -14,7 +14,7 @@ _ROLES = {
     "task": "task | dataset key_dataset task_id",
     "algorithm": "| algorithm wflow_id model key_scheme learner_id",
     "setting": "| key_scheme_options params .config config resampling_id",
-    "repeat": "repeat | run key_run seed id+id2",
+    "repeat": "repeat | run key_run seed sample epoch id+id2",
     "fold": "fold kfold cv_fold fold_id outer_fold | split resample iteration+learner_id id2 "
     "id+.metric id+.config",
     "metric": "| metric measure .metric variable+value unnamed_0+cv_1_valid",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import is_no_answer, no_answer
+from cod_lib.core.classes import WRONG, is_no_answer, no_answer
 from cod_lib.core.errors import InputError, join_names, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.labels import encode_labels
@@ -50,6 +50,9 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
         raise InputError(f"COD needs two models' columns, and found only {list(table)}.")
     require_at_most(models, MOST_MODELS, "models", "The table")
     _check_missing(gaps := table.isna(), settings, read.gap)
+    if settings.graded and settings.missing == "wrong" and gaps.any(axis=None):
+        warn(f"{gaps.sum().sum():,} missing grades count as wrong.")
+        table, gaps = table.fillna(WRONG), gaps & False
     rows_of, dropped = _rows_by_task(table.index, about), dict[str, pd.DataFrame]()
     groups = about.get("groups")
     ids_repeat = (table.index[rows[0]].has_duplicates for rows in rows_of.values())

@@ -20,7 +20,7 @@ def as_grades(column: pd.Series) -> pd.Series:
     if strange := [str(k) for k in labels.categories if str(k).strip().lower() not in GRADES]:
         raise InputError(
             f"{column.name!r} holds {strange[0]!r}, which is neither right nor wrong. Say which it "
-            f"is, as in `map={[strange[0] + '=0']!r}`. If that is no model, see `by` and `drop`."
+            f"is, as in `map={[strange[0] + '=0']!r}`. If that is no model, see `by` and `repeat`."
         )
     codes = np.array([*(GRADES[word] == WRONG for word in said), -1], np.int8)[labels.codes]
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index([RIGHT, WRONG])), column.index)

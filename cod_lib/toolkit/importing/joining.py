@@ -1,5 +1,6 @@
 """From a file per model, or a row per model and case, to one row per case."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from cod_lib.reading.limits import MOST_CELLS, MOST_MODELS, require_at_most
 from cod_lib.settings import Settings
 
 NEEDS_ID = "Name the column that says which case a row is about: `id`."
+_SAMPLED, _MOST_REPEATS = ["task", "model", "id"], 120
 
 
 class Predictions(NamedTuple):
@@ -30,7 +32,7 @@ def join(parts: Sequence[Predictions], settings: Settings) -> Predictions:
     """Match rows by id, and by task and repeat where all the parts have those."""
     if len(parts) == 1 and "model" not in parts[0].about:
         return parts[0]
-    parts = [_with_samples_as_repeats(part) for part in parts] if settings.graded else parts
+    parts = list(_with_samples_as_repeats(parts)) if settings.graded else parts
     parts = [
         part._replace(answers=part.answers.set_axis(cases), about=part.about.set_axis(cases))
         for part, cases in zip(parts, _case_numbers([part.about for part in parts]), strict=True)
@@ -50,12 +52,25 @@ def join(parts: Sequence[Predictions], settings: Settings) -> Predictions:
     return Predictions(answers, about, next((part.gap for part in parts if part.gap), ""))
 
 
-def _with_samples_as_repeats(part: Predictions) -> Predictions:
-    """A model may be asked one question several times."""
-    if "repeat" in part.about or "id" not in part.about or part.answers.empty:
-        return part
-    key = [role for role in ("task", "model", "id") if role in part.about]
-    return part._replace(about=part.about.assign(repeat=part.about.groupby(key).cumcount()))
+def _with_samples_as_repeats(parts: Sequence[Predictions]) -> Iterator[Predictions]:
+    """A model may answer one question several times. Fewer samples come round again."""
+    asked = {
+        number: part.about.reset_index(drop=True).groupby([*part.about.filter(_SAMPLED)])["id"]
+        for number, part in enumerate(parts)
+        if "id" in part.about and not part.answers.empty
+    }
+    counts = {int(count) for samples in asked.values() for count in samples.size()}
+    if (repeats := math.lcm(*counts)) > max(_MOST_REPEATS, *counts, 0):
+        warn("The numbers of samples differ, so some count once more than others.")
+        repeats = max(counts)
+    for number, part in enumerate(parts):
+        if number not in asked or (len(counts) == 1 and "repeat" in part.about):
+            yield part
+            continue
+        place, count = map(np.asarray, (asked[number].cumcount(), asked[number].transform("size")))
+        repeat, rows = np.nonzero(np.arange(repeats)[:, None] % count == place)
+        about = part.about.iloc[rows].assign(repeat=repeat)
+        yield part._replace(answers=part.answers.iloc[rows], about=about)
 
 
 def _case_numbers(abouts: list[pd.DataFrame]) -> list[np.ndarray]:

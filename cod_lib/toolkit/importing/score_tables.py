@@ -10,7 +10,7 @@ import pandas as pd
 
 from cod_lib.core.errors import InputError, warn
 from cod_lib.measures.scores import METRICS, SCORE_COLUMNS
-from cod_lib.reading.column_types import is_named_as_id
+from cod_lib.reading.column_types import DATE, column_type, is_named_as_id
 from cod_lib.reading.file_names import file_stem, folder_names
 from cod_lib.reading.formats import as_table
 from cod_lib.reading.table import NUMBERED, Table
@@ -27,6 +27,7 @@ def read_scores(
     names: Sequence[str] | None = None,
     wide: bool = False,
     given: Mapping[str, str | None] = {},
+    drop: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, list[str]]:
     """All the files' scores, and the measures worth drawing. `wide` has a column per model.
 
@@ -38,6 +39,7 @@ def read_scores(
     for number, folder in enumerate(folder_names(Path(file).parent for file in files)):
         table = as_table(file := files[number])
         table = table.only(table.where(query)) if (query := given.get("where")) else table
+        table = replace(table, frame=table.frame.drop(columns=[*map(table.column, drop)]))
         scores = _in_common_units(_long_form(table, file_stem(file), wide, given), table.name)
         if {"Resample", ".metric"} & {*table.frame} and scores["metric"].isin(_OF_A_CLASS).any():
             warn(
@@ -93,7 +95,9 @@ def _long_form(table: Table, stem: str, wide: bool, given: Mapping) -> pd.DataFr
     if unknown == list(headers) and "algorithm" not in roles:
         warn(f"{', '.join(unknown)}: read as measures. If they are models: --columns-are-models")
     unsure = [c for c in others if c not in headers or (c in unknown and unknown != list(headers))]
-    return _with_folds(scores, table, [*unsure, *filter(None, [subset])], subset)
+    return _with_folds(
+        scores, table, [*unsure, *filter(None, [subset])], subset, "algorithm" in chosen
+    )
 
 
 def _headers(table: Table, others: list[str], roles: dict[str, str], role: str) -> dict[str, dict]:
@@ -102,7 +106,7 @@ def _headers(table: Table, others: list[str], roles: dict[str, str], role: str) 
     if said or "value" in roles:
         return said or {roles["value"]: {}}
     scored = {column: {role: column} for column in others if _has_numbers(table, column)}
-    scored = {column: own for column, own in scored.items() if not is_named_as_id(column)}
+    scored = {c: own for c, own in scored.items() if not (is_named_as_id(c) or c[:7] == "params.")}
     if not scored or role in roles:
         raise InputError(f"{table.name} has no column of scores by fold. It needs a row per fold.")
     return scored
@@ -116,7 +120,9 @@ def _search_settings(table: Table, named: pd.DataFrame) -> np.ndarray:
     return (named["setting"] + tries.map(" (try {})".format).where(tries > 1, "")).to_numpy()
 
 
-def _with_folds(scores: pd.DataFrame, table: Table, unsure: list[str], subset: Any) -> pd.DataFrame:
+def _with_folds(
+    scores: pd.DataFrame, table: Table, unsure: list[str], subset: Any, has_model: bool
+) -> pd.DataFrame:
     """Refuse unless the rows of a box differ in their fold, or in nothing but their scores."""
     box = scores.groupby([*_BOX, "fold"] if "fold" in scores else _BOX).ngroup().to_numpy()
     model = scores.groupby(_BOX[:-1]).ngroup().to_numpy()
@@ -130,12 +136,14 @@ def _with_folds(scores: pd.DataFrame, table: Table, unsure: list[str], subset: A
             if "fold" in scores:
                 by_fold = cells.groupby(scores["fold"].to_numpy()).nunique().max()
                 varies &= by_fold > 1 and not table.is_unique(column)
+                varies = varies and column_type(table, column) != DATE
         splitting += [column] * bool(varies)
     if splitting := sorted(splitting, key=lambda column: table.frame[column].nunique()):
+        role = "repeat" if has_model else "model"
         raise InputError(
             f"{table.name}: column {splitting[0]!r} splits the rows of a model. Say what it is, "
-            f"with `model={splitting[0]!r}`, `task`, `repeat` or `fold`, or choose rows with "
-            "`where`. If it is a measure, name the column of folds."
+            f"with `{role}={splitting[0]!r}`, `task` or `fold`. Or choose rows with `where`, or "
+            "`drop` it. If it is a measure, name the column of folds."
         )
     if "fold" not in scores:
         has_means = any(known.SUMMARISED.search(key_of(column)) for column in table.frame)

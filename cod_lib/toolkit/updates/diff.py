@@ -222,6 +222,8 @@ def _summary(diff: Changes) -> Iterator[str]:
     else:
         size = f"{unit.text(changed)} in root mean square ({ends})"
         yield f"Predictions move by {size}{_in_target_units(diff, changed)}."
+    if diff.first.graded is not None and len(diff.first.fold) > 1:
+        yield "That includes what any two samples of one model would differ by."
     if not np.isnan(diff.soft_cod):
         yield f"The probabilities move by {100 * diff.soft_cod:.1f} points on average."
     if not diff.first.has_truth:

@@ -17,7 +17,7 @@ from cod_lib.toolkit.updates.slices import SliceFinder
 SEGMENT_COLUMNS = ["rule", "size", "rate", "low", "high", "old", "new", "metric"]
 # Another seed gives a model that is truly a little better or worse, and enough cases would confirm
 # that. On real fits it seldom lost more than these parts of the error, and of all that changed.
-_SEED_OF_ERROR, _SEED_OF_CHANGE = 0.03, 0.15
+_SEED_OF_ERROR, _SEED_OF_CHANGE = 0.03, 0.3
 _RARE = 0.5  # a class with under this part of an equal share
 
 

@@ -59,6 +59,18 @@ def test_several_samples_of_a_question_are_its_repeats(passed):
     pd.testing.assert_frame_equal(thrice.ranking, once.ranking)
 
 
+def test_each_question_is_scored_by_the_samples_that_it_has():
+    rows = {"model": list("aaaaabbbb"), "id": list("ppqqqpppq"), "ok": [1, 0, 1, 0, 0, 1, 1, 0, 1]}
+    result = compare_predictions(pd.DataFrame(rows), graded=True, model="model", prediction="ok")
+    expected = {"a": (1 / 2 + 1 / 3) / 2, "b": (2 / 3 + 1) / 2}
+    assert result.ranking["mean"].to_dict() == pytest.approx(expected)
+
+
+def test_a_missing_grade_that_counts_as_wrong_is_like_any_other():
+    table = pd.DataFrame({"a": [1, 0, None, 1], "b": [1, None, 0, 1]})
+    assert compare_predictions(table, graded=True, missing="wrong").matrix.at["a", "b"] == 0
+
+
 def test_a_partial_score_is_no_grade():
     with pytest.raises(InputError, match=r"'b' holds '0\.5', which is neither"):
         compare_predictions(pd.DataFrame({"a": [1, 0], "b": [1, 0.5]}), graded=True)

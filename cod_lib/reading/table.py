@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -110,6 +111,7 @@ class Table:
                 columns[name] = self.frame[name].array
             elif (found := self.numbers(name))[1].any():
                 texts = pd.Series(np.asarray(self.labels(name), object))
+                self._refuse_near_misses(name, texts, re.findall(r"""["']([^"']*)["']""", query))
                 is_boolean = texts.isin(["True", "False"]).all()
                 columns[name] = texts == "True" if is_boolean else texts
             else:
@@ -127,6 +129,13 @@ class Table:
         if not rows.any():
             raise InputError(f"`where` selects no row of {self.name}.")
         return rows.to_numpy(bool, na_value=False)
+
+    def _refuse_near_misses(self, column: str, texts: pd.Series, asked: list[str]) -> None:
+        """A query for "test" would pass over "Test" in silence."""
+        keys = {loosely(own) for own in asked}
+        if near := [k for k in texts.dropna().unique() if k not in asked and loosely(k) in keys]:
+            place = self.place(column, texts == near[0])
+            raise InputError(f"{place} has {near[0]!r}. Correct it, or name it in `where` too.")
 
     def mentioned(self, query: str | None) -> list[str]:
         """The columns that a query names."""
@@ -202,6 +211,11 @@ class Table:
     @cached_property
     def _detected_decimal_mark(self) -> str | None:
         return detect_decimal_mark(set(map(str, self.frame.head(1000).to_numpy().ravel())))
+
+
+def loosely(label: str) -> str:
+    """What labels share if they differ only in capitals, spaces or punctuation around them."""
+    return " ".join(normalize("NFKC", label).casefold().split()).rstrip(".,;:'\" ").lstrip("'\"")
 
 
 def _as_text(distinct: pd.Index) -> list[str]:

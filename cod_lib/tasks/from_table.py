@@ -21,7 +21,7 @@ from cod_lib.reading.column_types import (
 from cod_lib.reading.limits import MOST_CELLS, MOST_CLASSES, require_at_most, require_table_size
 from cod_lib.reading.numbers import COMMON_NA
 from cod_lib.reading.parameters import split_renaming
-from cod_lib.reading.table import TEXT, Table
+from cod_lib.reading.table import TEXT, Table, loosely
 from cod_lib.settings import Settings
 from cod_lib.tasks.leaks import copies_among, related_rows
 from cod_lib.tasks.task import OriginalTable, Task
@@ -205,9 +205,7 @@ def _refuse_doubtful_classes(table: Table, y: pd.Series) -> None:
             raise InputError(ask)
         warn(f"NA is so common that it is read as a class. {ask}")
     usual: dict[str, str] = {}
-    labels = list(map(str, y.value_counts().index))
-    keys = (" ".join(label.casefold().split()).rstrip(".,;:'\" ").lstrip("'\"") for label in labels)
-    pairs = ((label, usual.setdefault(key, label)) for label, key in zip(labels, keys, strict=True))
+    pairs = ((k, usual.setdefault(loosely(k), k)) for k in map(str, y.value_counts().index))
     if rules := [f"{label}={same}" for label, same in pairs if label != same]:
         raise InputError(
             f"{table.name}: some classes of {y.name!r} differ only in capitals or punctuation. If "

@@ -173,7 +173,8 @@ def _outcome(gain: Gain, text: Callable[[float], str], unit: str = "") -> str:
     if gain.low == gain.high == 0:
         return "no difference"
     if np.isinf(gain.low) or np.isinf(gain.high):
-        return "no clear gain, since too few cases decide it"
+        most = f", and at most {text(gain.high)}{unit}" if np.isfinite(gain.high) else ""
+        return f"no clear gain, since too few cases decide it{most}"
     if gain.high < 0 or gain.low > 0:
         return gain_text(gain.gain, gain.low, gain.high, text, unit)
     return f"no clear gain ({interval_text(gain.low, gain.high, text)}{unit})"

@@ -58,7 +58,8 @@ def _roles_and_models(table: Table, given: Roles, settings: Settings) -> tuple[R
     for name in (name for name in models if name not in [*chosen, *asked]):
         _refuse_training_rows(table, name)
     # A column that has only served to select the rows is no model.
-    models = [n for n in models if n not in asked or table.frame[n].nunique() > 1 or n in chosen]
+    spent = [name for name in asked if name not in chosen and name in models]
+    models = [n for n in models if n not in spent or len(table.as_typed(n).categories) > 1]
     if columns:
         models = [name for name in models if name in chosen]
     elif "model" in roles and settings.probabilities:

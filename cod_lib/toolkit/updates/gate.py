@@ -165,6 +165,4 @@ def what_could_be_missed(diff: Diff) -> str:
     own = k / 2 * bool(diff.first.classes)  # broken answers add to the variance
     size = own + np.sqrt(own**2 + k * noise)
     loss = {"accuracy": min(1, size)} if diff.first.classes else {"mae": size}
-    return (
-        f"{text} In a segment of a tenth of the cases, about {losses_text(pd.Series(loss))} could."
-    )
+    return f"{text} A tenth of the cases could lose about {losses_text(pd.Series(loss))} unseen."

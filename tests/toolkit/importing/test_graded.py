@@ -147,6 +147,12 @@ def test_where_selects_a_datasets_rows():
             load_task(table, where=query)
 
 
+def test_where_does_not_pass_over_another_spelling(tmp_path):
+    (tmp_path / "p.csv").write_text("a,b,part\n1,0,test\n1,1,Train\n0,1,train\n")
+    with pytest.raises(InputError, match="line 3, column 'part' has 'Train'"):
+        load_predictions(tmp_path / "p.csv", where="part != 'train'")
+
+
 def test_rare_keys_are_read_only_if_named_and_numpy_is_named(tmp_path):
     rows = [{"a": n % 2, "b": n % 3 % 2, f"log {n}": 1} for n in range(3000)]
     rows[7]["note"] = "odd"

@@ -113,7 +113,7 @@ def test_nor_does_one_whose_metric_only_one_model_has(tmp_path, capsys):
 def test_a_pass_says_what_it_could_have_missed(judge):
     status, said, message = judge(labels(), "--by shop --fail-if-worse --json")
     unseen = re.search(r"up to ([\d.]+) points in accuracy", message)[1]
-    assert (status, "a tenth of the cases" in message) == (0, True)
+    assert (status, "A tenth of the cases" in message) == (0, True)
     low = json.loads(said)["quality"]["accuracy"]["low"]
     assert float(unseen) == pytest.approx(-100 * low, abs=0.06)
     assert "No segments were searched" in judge(labels(), "--drop shop --fail-if-worse")[2]

@@ -108,7 +108,7 @@ def is_blocked(found: Diff) -> bool:
         return True
 
 
-def main(trials: int = 100, seed: int = 1) -> None:
+def main(trials: int = 100, seed: int = 2) -> None:
     random, blocked = np.random.default_rng(seed), {}
     table = flights().dropna(subset=["arr_delay", *WEATHER]).sample(POOL, random_state=seed)
     about = table[BY][TRAINED:].astype(dict.fromkeys(BY[:3], "category"))

@@ -169,8 +169,8 @@ class Estimate:
 
     @property
     def hangs_on_one(self) -> np.ndarray:
-        """Whether one unit has over nine tenths of the variance, and so decides it alone."""
-        return (self.degrees < 2.5) & (np.asarray(self.step) == 0)
+        """Whether one unit has over nine tenths of the variance, with no limit to its effect."""
+        return (self.degrees < 2.5) & (np.asarray(self.step) == 0) & np.isinf(self.limits).any()
 
     @np.errstate(all="ignore")
     def _ends(self, least: float, most: float) -> np.ndarray:

@@ -233,3 +233,15 @@ def test_the_ranking_offers_no_model_that_the_gate_would_block():
         assert result.diff("calm", "loud").harmed_in
         assert (result.leaderboard.recommended, result.blend().best) == ("calm", "calm")
         assert result.leaderboard.standing["loud"].startswith("worse in")
+
+
+def test_one_odd_case_does_not_blind_the_gate_to_a_high_auc(judge):
+    random = np.random.default_rng(0)
+    y = 1 * (np.arange(5000) < 150)
+    old, new = (0.05 + 0.9 * y + random.normal(0, 0.01, (2, len(y)))).clip(0, 1)
+    old[0], new[0] = 0.04, 0.03  # the only case that either model ranks wrongly
+    table = pd.DataFrame({"y": y, "old": old, "new": new})
+    table.loc[200:210, ["old", "new"]] = 0.6
+    status, said, errors = judge(table, "--probabilities --fail-if-worse")
+    assert status == 0, errors
+    assert "clearly beats" not in said

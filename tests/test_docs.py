@@ -104,10 +104,13 @@ def test_links_lead_somewhere(page):
     ] == []
 
 
-def test_wekas_cross_validated_predictions(documented, examples):
+def test_wekas_cross_validated_predictions(command, examples):
     for name in ("j48", "nb"):
         shutil.copy(CASES / f"weka_cv_{name}.csv", examples / f"{name}.csv")
-    matrix = documented("--columns predicted").stdout
+    (flags,) = re.findall(r"Weka's `prediction.CSV`.*The files and `(.*)`", TEXT)
+    matrix = command(
+        "cod", "distance", "j48.csv", "nb.csv", *shlex.split(flags), cwd=examples
+    ).stdout
     assert float(matrix.splitlines()[1].split(",")[2]) == pytest.approx(0.10)
 
 

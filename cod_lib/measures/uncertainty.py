@@ -51,6 +51,8 @@ class Estimate:
         Whether the values are shares of the cases, such as accuracies.
     too_few : bool or ndarray
         Which values rest on too few errors or rare cases to have an interval.
+    units : int, optional
+        How many units there are, if the rows of `influence` are blocks of them.
 
     Examples
     --------
@@ -67,6 +69,7 @@ class Estimate:
     step: float | np.ndarray = 0.0
     is_share: bool = False
     too_few: bool | np.ndarray = False
+    units: int | None = None
 
     def __getitem__(self, some: Any) -> Estimate:
         step, few = (np.broadcast_to(x, self.value.shape)[some] for x in (self.step, self.too_few))
@@ -180,7 +183,7 @@ class Estimate:
             p, error = (value - least) / span, self.error / span
             cases = np.where((p > 0) & (p < 1), p * (1 - p) / (error + 1e-15) ** 2, np.nan)
             if self.is_share:  # if no case differs from the others, their number still says much
-                count = units if units < _MOST_UNITS else np.inf
+                count = self.units or (units if units < _MOST_UNITS else np.inf)
                 cases = np.where(error > 1e-12, cases, np.minimum(1 / self.step, count))
             t = stdtrit(max(units - 1, 1) if self.is_share else self.degrees, 1 - ALPHA / 2)
             return least + span * wilson_interval(p, cases, t)

@@ -20,7 +20,7 @@ _MOST_FLAGS = 30
 _FAR_MORE = 5  # times the equal pairs that chance would give, since columns are not independent
 _ENOUGH_ROWS, _FEWEST_ROWS, _BLOCKS = 10_000, 20, 8
 _LEAK_OF_CLASSES = 0.975  # of the rows, whose neighbour has their class
-_LEAK_OF_NUMBERS, _DRIFT = 0.99, 0.05  # of the target's variance
+_LEAK_OF_NUMBERS, _DRIFT, _SPELLS = 0.99, 0.05, 0.2  # of the target's variance
 
 
 def related_rows(name: str, ids: Mapping[str, np.ndarray], copies: np.ndarray) -> pd.Series | None:
@@ -117,7 +117,7 @@ def telltale_inputs(task: Task) -> Iterator[str]:
 
 
 def refuse_telling_dates(task: Task) -> None:
-    """If the target drifts with a date, shuffled folds let the models learn from the future."""
+    """If the target drifts with a date or comes in spells, shuffled folds would give it away."""
     names = [name for name, kind in task.read_as.items() if kind == DATE]
     given = task.original_table() if names else None
     for name, cells in given.X.rename(columns=str).filter(names).items() if given else []:
@@ -126,19 +126,29 @@ def refuse_telling_dates(task: Task) -> None:
         table = Table(task.name, cells[is_known].to_frame(name), typed=True)
         times = pd.Series(read_times(table, str(name), is_a_glance=True))
         block = (times.rank(method="min").to_numpy(int) - 1) * _BLOCKS // len(times)
-        y, units = _as_numbers(task)[is_known], len(pd.unique(_group_numbers(task)[is_known]))
+        y, groups = _as_numbers(task)[is_known], _group_numbers(task)[is_known]
+        # Rows of one date are shuffled, since the table may be sorted by its target.
+        order = times.sample(frac=1, random_state=0).sort_values(kind="stable").index.to_numpy()
+        order, units = order[np.diff(groups[order], prepend=-1) != 0], len(pd.unique(groups))
         targets = [y == k for k in np.unique(y)] if task.kind is Labels else [y]
         for own in (own for own in targets if np.ptp(own * 1.0)):
             explained = pd.Series(own).groupby(block).transform("mean").var(ddof=0) / own.var()
             # A rare class has little variance to explain.
             least = _DRIFT * (4 * own.var() if task.kind is Labels else 1)
             p = chdtrc(len(np.unique(block)) - 1, units * explained) * len(targets)
-            if explained > least and p < 1e-4:
+            if (explained > least and p < 1e-4) or _comes_in_spells(own[order] * 1.0, units):
                 raise InputError(
                     f"In {task.name}, the target changes with the date {name!r}, so in shuffled "
                     f"folds the models would learn from the future. To test on later cases, pass "
                     f"`date={name!r}`. To shuffle all the same, pass `drop={[name]!r}`."
                 )
+
+
+def _comes_in_spells(values: np.ndarray, units: int) -> bool:
+    """Whether each value foretells the next, beyond chance and a few rare cases that adjoin."""
+    centred = values - values.mean()
+    likeness = centred[1:] @ centred[:-1] / max(centred @ centred, 1e-12)
+    return likeness > max(_SPELLS, 4 / np.sqrt(units)) and likeness * values.sum() > _FEWEST_COPIES
 
 
 def _as_numbers(task: Task) -> np.ndarray:

@@ -219,11 +219,11 @@ def test_what_needs_the_truth_is_refused_without_it(analysis):
         analysis(tasks)
 
 
-@pytest.mark.parametrize("column", ["fold", "task"])
-def test_an_update_counts_every_case_alike_while_the_matrix_keeps_the_papers_mean(column):
+@pytest.mark.parametrize(("column", "share"), [("fold", 0.1), ("task", 100 / 960 / 5)])
+def test_an_update_weighs_folds_by_size_and_datasets_alike(column, share):
     truth, part = np.arange(1000) % 2, np.repeat(list("abcde"), [960, 10, 10, 10, 10])
     table = pd.DataFrame({"old": truth, "new": truth ^ (np.arange(1000) < 100), column: part})
     result = compare_predictions(table, truth)
     summary = result.diff("old", "new").summary["value"]
-    assert summary[["changed", "broken", "gain"]].tolist() == pytest.approx([0.1, 0.1, -0.1])
+    assert summary[["changed", "broken", "gain"]].tolist() == pytest.approx([share, share, -share])
     assert result.matrix.at["old", "new"] == pytest.approx(100 / 960 / 5)

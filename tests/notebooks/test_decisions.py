@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier
 from cod_lib import compare, compare_predictions
 from cod_lib.cli import main
 from cod_lib.cli.notebook_files import packaged_notebooks
-from cod_lib.core.errors import InputWarning
+from cod_lib.core.errors import InputError
 from cod_lib.experiment import Run
 from tests.builders import copy_notebooks
 
@@ -44,17 +44,18 @@ def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels, capsys)
     answers = read_answers(tmp_path)
     tables = tmp_path / "out" / "tables"
     assert pd.read_csv(tables / "error_rates.csv", index_col=0).iloc[0].idxmax() == "useful"
-    assert "useful is best. It has AUC" in answers["Which model is best?"]
+    assert "Use useful. It has AUC" in answers["Which model is best?"]
     assert "because always saying “repaid” is right in 9" in answers["all"]
     assert "only one class, whatever the case: wJ48 and DummyClassifier" in answers["Beware"]
     assert pd.read_csv(tables / "ranking.csv")["algorithm"][0] == "useful"
     assert set(pd.read_csv(tables / "t_tests.csv")["metric"]) == {"auc"}
     assert "2,000 cases and 1 input column. The target, “outcome”, has 2" in answers["header"]
-    finds = answers["models"][f"Finds, of {defaults.sum()} “default”"]
-    assert (int(finds["useful"]) > defaults.sum() / 2, finds["wJ48"]) == (True, "0")
+    finds = answers["models"]["Recall of “default”"]
+    assert (int(finds["useful"][:-1]) > 50, finds["wJ48"]) == (True, "0%")
+    assert "on 0.0% of the cases (95% CI 0.0% to 0.2%)" in answers["Which are most alike?"]
     assert answers["models"].at["useful", "What it is"] == "LogisticRegression"
     assert answers["models"].at["wJ48", "Time to fit"].endswith("s")
-    assert "Which model is best? useful is best. It has AUC" in capsys.readouterr().out
+    assert "Which model is best? Use useful. It has AUC" in capsys.readouterr().out
     times = pd.read_csv(tables / "times.csv")
     assert list(times) == ["task", "algorithm", "fit_seconds", "predict_seconds"]
     assert (times.iloc[:, 2:] > 0).sum().tolist() == [3, 3]
@@ -72,11 +73,10 @@ def weather():
     return table.assign(sky=np.repeat(np.where(np.arange(80) % 10 < 3, "rain", "dry"), 24))
 
 
-def test_on_weather_shuffled_folds_get_a_warning(weather, in_process, tmp_path):
-    with pytest.warns(InputWarning, match="`date='time'`"):
-        result = compare(weather, ["w1NN", DummyClassifier()], repeats=1, out=tmp_path)
-    assert result.error_rates["w1NN"].item() < 0.1
-    assert "`date='time'`" in (tmp_path / "run.json").read_text()
+def test_on_weather_shuffled_folds_are_refused(weather, in_process):
+    """The spells of rain are too short to show as a drift."""
+    with pytest.raises(InputError, match="`date='time'`"):
+        compare(weather, ["w1NN", DummyClassifier()], repeats=1)
 
 
 def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, command, tmp_path):
@@ -86,7 +86,7 @@ def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, command, t
     answers = read_answers(tmp_path)
     assert "blocks of time by “time”" in answers["header"]
     assert "No model clearly beats always saying “dry”" in answers["Which model is best?"]
-    assert "--date" not in answers["Beware"]
+    assert "Beware" not in answers
     assert pd.read_csv(tmp_path / "out" / "tables" / "ranking.csv")["algorithm"][0] == "baseline"
     assert "Block of time" in (tmp_path / "out/figures/score_over_time.svg").read_text()
 
@@ -103,7 +103,8 @@ def test_the_price_of_a_miss_decides_between_models_with_the_same_auc(command, t
     assert command("papermill", notebook, tmp_path / "done.ipynb", *options).returncode == 0
     costs = run.read_table("costs")
     assert costs["cost"].to_dict() == {"clears": 0.25, "finds": 0.5, "baseline": 0.5}
-    assert (costs["tied"].tolist(), costs["threshold"].iloc[0]) == ([True, False, False], 0.7)
+    assert costs["tied"].tolist() == [True, False, False]
+    assert costs["threshold"].iloc[0] == pytest.approx(0.4)  # halfway between its two scores
     assert run.read_table("times") is None
 
 
@@ -116,9 +117,9 @@ def test_on_houses_the_report_speaks_of_prices_and_never_of_percent_distances(co
     assert done.returncode == 0, done.stderr
     answers = read_answers(tmp_path)
     assert re.search(
-        r"OLS is best. It has RMSE 2\d,\d00 .*units of price", answers["Which model is best?"]
+        r"Use OLS. It has RMSE 2\d,\d00 .*units of price", answers["Which model is best?"]
     )
-    assert "SD of the target" in answers["Which are most alike?"]
+    assert "units of price" in answers["Which are most alike?"]
     figures = {path.stem: path.read_text() for path in tmp_path.glob("out/figures/*.svg")}
     assert {"boxplots", "residuals", "figure7_map", "bounds", "blend"} < set(figures)
     assert [name for name, text in figures.items() if re.search(r"COD|[( ]%\)", text)] == []

@@ -139,7 +139,7 @@ def test_the_least_run_one_task_and_two_algorithms_that_never_differ(command, tm
 
 
 def test_columns_that_papermill_takes_for_numbers_and_a_warning_in_plain_words(command, tmp_path):
-    rows = "".join(f"{n // 2},{n % 5},{n % 3},{['ill', 'ILL'][n % 2]}\n" for n in range(12))
+    rows = "".join(f"{n // 2},4500{n % 5},{n % 3},{['ill', 'ok'][n % 2]}\n" for n in range(12))
     (tmp_path / "t.csv").write_text("0,1,2,3\n" + rows)
     settings = ["-p", "tasks", "t.csv", "-p", "groups", "0", "-p", "nominal", "2"]
     done = command("papermill", notebook("01"), "x.ipynb", *settings, cwd=tmp_path)
@@ -149,7 +149,7 @@ def test_columns_that_papermill_takes_for_numbers_and_a_warning_in_plain_words(c
         "0",
         {"1": "float64", "2": "category"},
     )
-    assert "Note: t.csv: these differ only by case" in str(outputs(tmp_path / "x.ipynb"))
+    assert "Note: t.csv: if " in str(outputs(tmp_path / "x.ipynb"))
 
 
 def test_a_notebook_opened_without_its_needs_says_so_in_one_line(command, tmp_path):

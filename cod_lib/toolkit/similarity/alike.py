@@ -94,9 +94,10 @@ def likeness(
     table = with_ratios(mean).filter(list(_RANGES))
     measure = "relative_cod" if table["relative_cod"].notna().any() else "cod"
     influence = iter(uncertainty.over_tasks(shares, same_as).influence)
+    units = None
     if not (is_over_tasks := len(set(tasks) - set(same_as or {})) >= FEWEST):
-        blocks = min(_BLOCKS, *(independent_units(t.repeat(0)).max() + 1 for t in tasks.values()))
-        each = (_influence_of_blocks(task, blocks) for task in tasks.values())
+        units = min(independent_units(task.repeat(0)).max() + 1 for task in tasks.values())
+        each = (_influence_of_blocks(task, min(_BLOCKS, units)) for task in tasks.values())
         influence = (np.mean(own, axis=0) for own in zip(*each, strict=True))
     moved = []  # as `Estimate.apply` does it, but for many units at once
     while batch := list(islice(influence, max(1, _PAIRS_AT_ONCE // len(table)))):
@@ -110,7 +111,7 @@ def likeness(
     }
     cases = sum(len(task.truth) for task in tasks.values())
     counted = {"limits": (0, 1), "step": 1 / cases, "is_share": True} if first.classes else {}
-    found["cod"] = replace(found["cod"], too_few=False, **counted)  # type: ignore[arg-type]
+    found["cod"] = replace(found["cod"], too_few=False, units=units, **counted)  # type: ignore[arg-type]
     ends = [own.table(table.index).add_prefix(f"{name}_") for name, own in found.items()]
     pairs = pd.concat(ends, axis=1).rename(columns=lambda name: name.removesuffix("_mean"))
     pairs = pairs.sort_values(measure, kind="stable")

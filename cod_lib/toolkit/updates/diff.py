@@ -105,7 +105,8 @@ def _verdict(diff: Changes) -> Iterator[str]:
         yield f"Better: {diff.new} beats {diff.old} overall.{where}{there}"
     elif rules:
         yield f"Worse where {rules}.{there}"
-        yield f"Over all the cases, there is no clear difference between {diff.old} and {diff.new}."
+        scope = "Over all the cases" if len(diff.tasks) == 1 else "As a mean over the datasets"
+        yield f"{scope}, there is no clear difference between {diff.old} and {diff.new}."
     else:
         yield f"No clear difference between {diff.old} and {diff.new}."
     change, deciding = _change(diff), diff.contest.loc[diff.deciding_metric]

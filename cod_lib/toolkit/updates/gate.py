@@ -67,7 +67,12 @@ def exceeded_limits(diff: Diff, limits: Mapping[str, float]) -> Iterator[tuple[s
 def _measure(diff: Diff, name: str) -> tuple[float, str]:
     """Its value, and words that say what it is of."""
     if name in ("changed", "broken"):
-        return diff.summary["value"][name], ""
+        value = diff.summary["value"][name]
+        # Datasets weigh the same, which must not hide what happens in a large one.
+        pooled = (
+            diff.by_pattern[name].mean() if len(diff.tasks) > 1 and _is_share(diff, name) else 0
+        )
+        return max((value, ""), (pooled - _ROUNDING, ", if every case counts the same"))
     # All the cases are a segment too.
     overall = -diff.contest["gain"][[diff.deciding_metric] * (name == "worse") + diff.harmed_in]
     if name == "slice_worse" and {"rmse", "mae"} == set(diff.watched):

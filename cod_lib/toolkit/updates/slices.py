@@ -115,10 +115,13 @@ class SliceFinder:
         """
         rises = rises if are_counted else list(map(_winsorize, rises))
         candidates, held_out = list[tuple](), self.halves[1]
-        for rise, rule, among, needed in self._candidates(rises, are_counted):
-            rows = self.select(rule) & among
+
+        def z_of(rise: np.ndarray, rows: np.ndarray) -> float:
             sums = np.bincount(self.groups[rows], rise[rows]) if self.has_groups else rise[rows]
-            if _z_over_zero(sums, 0, are_counted)[0] >= needed:
+            return _z_over_zero(sums, 0, are_counted)[0]
+
+        for rise, rule, among, needed in self._candidates(rises, are_counted):
+            if z_of(rise, rows := self.select(rule) & among) >= needed:
                 # The scan statistic prefers the tighter rule, but another condition must earn it.
                 inside = rise[held_out[rows[held_out]]]
                 scan = inside.sum() / np.sqrt(max(len(inside), 1) * (rise @ rise))
@@ -129,6 +132,8 @@ class SliceFinder:
             rows = self.select(rule)
             if len(found) == _MOST_RULES or any(_nested(rows, own) for own in taken):
                 continue
+            if taken and z_of(rise, rows & among & ~np.any(taken, axis=0)) < needed:
+                continue  # it owes its loss to a worse segment
             if must_stand_out and _z_score(rise[among], rows[among], self.groups[among]) < needed:
                 continue
             if described := check(rule, rows & among):

@@ -18,7 +18,7 @@ regression: $(READY)
 llms: $(READY)
 	$(BIN)/cod diff docs/examples/mmlu_pro_answers.csv.gz --truth truth --id question_id \
 		--by category options --missing wrong --old Meta-Llama-3-70B --new Meta-Llama-3_1-70B \
-		--out results/llms
+		--everything --out results/llms
 
 # About an hour and a half on two cores. If it is stopped, it goes on from there.
 atlas: $(READY)

@@ -18,6 +18,7 @@ from cod_lib.toolkit.comparison import Comparison
 from cod_lib.toolkit.importing import Imported, as_columns, import_files, import_table, to_pandas
 from cod_lib.toolkit.importing.other_runs import join_runs
 from cod_lib.toolkit.updates import Diff
+from cod_lib.toolkit.updates.few_labels import PartialDiff
 
 
 @takes(ReadingPredictions, Judging)
@@ -104,6 +105,8 @@ def diff(
     truth: ArrayLike | None = None,
     by: pd.DataFrame | pd.Series | None = None,
     noise: Sequence[ArrayLike] | pd.DataFrame | None = None,
+    *,
+    partial_truth: bool = False,
     **options: Any,
 ) -> Diff:
     """Say whether a new model's predictions beat an old one's, what changes, and where.
@@ -118,6 +121,9 @@ def diff(
         Columns that describe the cases, in which to look for segments.
     noise : list of array-like, or DataFrame, optional
         The predictions of retrainings of the old model, to compare the change with.
+    partial_truth : bool
+        Whether a blank in `truth` is a row that nobody has labelled yet. It may then also be what
+        `Diff.to_label` gave, filled in. The result has only the gain in accuracy.
     **options
 
     Returns
@@ -140,8 +146,22 @@ def diff(
     retrained = {f"retraining {number}": values for number, values in enumerate(retrainings, 1)}
     about = None if by is None else pd.DataFrame(to_pandas(by))
     table = as_columns({"old": old, "new": new, **retrained}, about)
-    result = compare_predictions(table, truth, by=about, **options)
-    return result.diff("old", "new", list(retrained))
+    if not partial_truth:
+        result = compare_predictions(table, truth, by=about, **options)
+        return result.diff("old", "new", [*retrained])
+    result = compare_predictions(table, by=about, **options | {"map": None})  # it is for the labels
+    found = result.diff("old", "new", [*retrained])
+    return PartialDiff(
+        found, _as_sheet(truth, table), result.settings.updated({"map": options.get("map")})
+    )
+
+
+def _as_sheet(truth: Any, table: pd.DataFrame) -> pd.DataFrame:
+    if isinstance(truth, pd.Series) or (isinstance(truth, pd.DataFrame) and "truth" in truth):
+        return truth.to_frame("truth") if truth.ndim == 1 else truth
+    if np.shape(truth) != (len(table),):
+        raise InputError("`truth` needs a label or a blank for each row, or a column called truth.")
+    return pd.DataFrame({"truth": list(to_pandas(truth))}, table.index)
 
 
 def _compared(imported: Imported, files: list[str]) -> Comparison:

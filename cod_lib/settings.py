@@ -217,6 +217,9 @@ class Judging:
         "Whether a box's whiskers reach the extreme folds, or 1.5 times its length.",
         "extremes",
     )
+    everything: bool = option(
+        _SWITCH, "Let a command make the paper's own figures and checks for your data too.", False
+    )
     no_rows: bool = option(_SWITCH, "Keep the rows of your data out of the report.", False)
 
 
@@ -354,7 +357,7 @@ def with_flags(message: str) -> str:
         values = [] if value is True else value if isinstance(value, list) else [value]
         return shlex.join([flag_of(mention[1]), *map(str, values)])
 
-    names = "|".join([*OPTIONS, "algorithms", "tasks", "out", "top"])
+    names = "|".join([*OPTIONS, "algorithms", "tasks", "out", "top", "to_label", "partial_truth"])
     quoted = r"""'[^']*'(?=`)|"[^"]*"(?=`)"""  # a query may itself have backticks
     return re.sub(f"`({names})(?:=({quoted}|[^`]+))?`", as_flag, message)
 

@@ -84,6 +84,8 @@ def _distance(add: _Add) -> None:
     add("files", nargs="+", metavar="FILE", help=layouts)
     add("--out", metavar="DIR", help="Also save them here, and execute the notebooks on them.")
     add("--disagree", nargs=2, metavar="MODEL", help="Print the rows on which these two differ.")
+    spread = "For several runs, print each pair's mean distance and its spread over them."
+    add("--over-runs", action="store_true", help=spread)
     _options(add, options_of(ReadingPredictions, Judging))
 
 
@@ -99,6 +101,10 @@ def _diff(add: _Add) -> None:
         "loss in the metric), slice_worse (the loss in a segment), changed (the share of answers "
         "that differ) and broken (the share that were right and are now wrong).",
     )
+    sample = "Print N random rows on which the two disagree, as CSV, for you to label."
+    add("--to-label", type=int, metavar="N", help=sample)
+    partial = "A blank truth is a row without a label yet. It may be in the FILE from --to-label."
+    add("--partial-truth", nargs="?", const="", metavar="FILE", help=partial)
     add("--json", action="store_true", help="Print the numbers for a script.")
     add("--out", metavar="DIR", help="Also save the tables and a report, as cod distance does.")
     _options(add, options_of(Judging, ReadingPredictions), required=["old", "new"])

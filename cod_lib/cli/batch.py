@@ -1,8 +1,10 @@
 """Fill a run folder, execute the notebooks that have something to say about it, and report."""
 
 import glob
+import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from joblib import effective_n_jobs
@@ -10,7 +12,7 @@ from joblib import effective_n_jobs
 from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import Notebook
 from cod_lib.core.errors import InputError, warn
-from cod_lib.experiment.needs import unmet_needs
+from cod_lib.experiment.needs import BRIEF, unmet_needs
 from cod_lib.experiment.run import Run
 from cod_lib.settings import with_flags
 from cod_lib.storage.folder import KEPT_WITH_ANY_RESULTS, DeletionWarning
@@ -37,14 +39,19 @@ def fill_and_analyse(
     steps: list[Notebook],
     parameters: Mapping[str, Any],
     are_ours: bool = True,
-) -> str:
-    """Let `fill` make the predictions, execute the analyses, and return the report's answers."""
+    show: Callable[[str], object] = print,
+) -> bool:
+    """Let `fill` make the predictions, `show` the answers, and execute the analyses.
+
+    Returns whether there were predictions to report on.
+    """
+    answer = cache(lambda: _answer(run, show))
     with run.exclusively():
         earlier, basis, was_finished = run.written_files(), run.basis(), run.record.get("finished")
         try:
             with warnings.catch_warnings(action="ignore", category=DeletionWarning):
                 fill()
-            _analyse(run, steps, parameters, are_ours)
+            _analyse(run, steps, parameters, are_ours, answer)
         finally:
             if run.basis() != basis:
                 _delete_unless_rewritten(run, earlier, KEPT_WITH_ANY_RESULTS)
@@ -54,20 +61,25 @@ def fill_and_analyse(
         drawn = {
             n for n, stamp in run.written_files().items() if are_ours and earlier.get(n) != stamp
         }
-        findings = Findings()
-        if "fingerprints" in run.record:  # a user's own notebooks need not make predictions
-            result = run.comparison()
+        if result := answer():
             save_report(run, result, lambda name: name in drawn and run.read(name))
-            findings = result.findings
         run.mark_finished()
     now = run.written_files()
     if gone := [n for n in earlier if earlier[n] and n not in now and not n.startswith("tasks/")]:
         warn(
             f"These files were made from the earlier results, and were deleted: {', '.join(gone)}."
         )
+    return bool(result)
+
+
+def _answer(run: Run, show: Callable[[str], object]) -> Comparison | None:
+    if not ((made := Provenance.of(run.record)).models and made.fingerprints and made.datasets):
+        return None
+    findings = (result := run.comparison()).findings
+    show(with_flags(str(Findings(findings.answers() + findings.about("rare")))))
     for caution in findings.cautions():
         warn(caution.text)
-    return with_flags(str(Findings(findings.answers() + findings.about("rare"))))
+    return result
 
 
 def save_report(run: Run, result: Comparison, saved: Callable = lambda path: None) -> None:
@@ -77,10 +89,14 @@ def save_report(run: Run, result: Comparison, saved: Callable = lambda path: Non
     run.delete_retired(also={"report.rows.js"}.intersection(run.written_files()) - set(files))
 
 
-def _analyse(run: Run, steps: list[Notebook], given: Mapping[str, Any], are_ours: bool) -> None:
+def _analyse(
+    run: Run, steps: list[Notebook], given: Mapping[str, Any], are_ours: bool, answer: Callable
+) -> None:
     """Ours only read the store, and run side by side. A user's copies may build on each other."""
     from cod_lib.cli.executing import execute  # papermill is slow to import
 
+    if are_ours and not run.record.get("parameters", {}).get("everything"):
+        os.environ[BRIEF] = "1"
     try:
         steps, at_once = [s for s in steps if not (s.needs and unmet_needs(run, s.needs))], 1
         if are_ours and (cores := effective_n_jobs(given.get("jobs", -1))) > 1:
@@ -88,11 +104,14 @@ def _analyse(run: Run, steps: list[Notebook], given: Mapping[str, Any], are_ours
             steps.sort(key=lambda step: "the truth" not in step.needs)
             at_once = min(4, cores + 1)  # a kernel idles as it starts and ends
         run.mark_started(step.stem for step in steps)
-        execute(steps, given, run, at_once)
+        # A user's own notebooks may yet make the predictions, or judge them in another way.
+        execute(steps, given, run, at_once, meanwhile=lambda: are_ours and answer())
     except (IncompleteError, InputError) as error:
         if failures := Provenance.of(run.record).failure_summary():  # the likely cause
             raise IncompleteError("\ncod: ".join([*failures, str(error)])) from None
         raise
+    finally:
+        os.environ.pop(BRIEF, None)
 
 
 def _delete_unless_rewritten(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from json import dumps, loads
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -11,13 +11,17 @@ from cod_lib.cli.cod_distance import analyse
 from cod_lib.cli.messages import LimitExceededError, print_message
 from cod_lib.comparing import load_predictions
 from cod_lib.core.classes import is_no_answer
+from cod_lib.core.errors import InputError
 from cod_lib.measures.scores import require_values
-from cod_lib.reading.formats import is_parquet_folder
+from cod_lib.reading.formats import as_table, is_parquet_folder
 from cod_lib.settings import with_flags
+from cod_lib.storage.files import to_csv, unescaped
 from cod_lib.toolkit.comparison import Comparison
 from cod_lib.toolkit.importing.lm_eval_logs import find_logs
+from cod_lib.toolkit.importing.prediction_tables import find_column
 from cod_lib.toolkit.updates import gate
-from cod_lib.toolkit.updates.diff import Diff
+from cod_lib.toolkit.updates.diff import Diff, labels_needed
+from cod_lib.toolkit.updates.few_labels import PartialDiff
 
 _MOST_TRANSITIONS = 8
 
@@ -28,22 +32,36 @@ def main(
     fail_above: list[str] | None,
     json: bool,
     out: str | None,
+    to_label: int | None,
+    partial_truth: str | None,
     **options: Any,
 ) -> None:
     limits, paths = dict(map(gate.parse_limit, fail_above or [])), list(map(Path, files))
     limits |= {gate.ANY_HARM: 0} if fail_if_worse else {}
     if find_logs(paths) or any(path.is_dir() and not is_parquet_folder(path) for path in paths):
         options["detail"] = options.pop("task") or options["detail"]  # in a table it is a column
-    result = load_predictions(files, **options)
+    if (to_label is not None and (limits or json or out)) or (partial_truth is not None and out):
+        raise InputError("Few labels give no report (--out), and --to-label no gate or --json.")
+    if partial_truth is None:
+        result = load_predictions(files, **options)
+    else:
+        result, sheet = _with_labels([*files, *filter(None, [partial_truth])], options)
     given = replace(result.settings, detail=options["detail"])  # or else all of a run's datasets
     diff = result.diff(options["old"], options["new"], given.noise, given.detail)
-    if given.metric:
+    if to_label is not None:
+        sample = diff.to_label(to_label).rename(columns={"truth": options["truth"] or "truth"})
+        print(to_csv(sample.rename_axis(given.id or sample.index.name)).decode(), end="")
+        steps = "Fill in the last column from the top, and give the file to --partial-truth."
+        return print_message(" ".join([*labels_needed(diff), steps]))
+    if partial_truth is not None:
+        diff = PartialDiff(diff, sheet, replace(given, map=options["map"]))
+    elif given.metric:
         require_values(diff.quality[["old", "new"]].T[diff.deciding_metric], diff.deciding_metric)
     gate.check_limits(diff, limits)
     exceeded = list(gate.exceeded_limits(diff, limits))
     shown = _as_json(diff, list(dict(exceeded))) if json else _as_text(diff)
     if out:
-        analyse(Comparison(result.as_given, given, result.provenance), files, out)
+        analyse(Comparison(result.as_given, given, result.provenance), files, out, lambda _: None)
     print(shown)
     if exceeded:
         raise LimitExceededError(" ".join(["The gate fails.", *(why for _, why in exceeded)]))
@@ -51,6 +69,25 @@ def main(
         gate.require_judgement(diff, limits, options["by"] or [])
     if fail_if_worse:
         print_message(gate.what_could_be_missed(diff))
+
+
+def _with_labels(files: list[str], options: dict[str, Any]) -> tuple[Comparison, pd.DataFrame]:
+    """The predictions without a truth, and the labels, which may have a file of their own.
+
+    Of such a file only the ids and labels are read, since a spreadsheet rewrites what it likes.
+    """
+    name, options = options["truth"] or "truth", options | {"truth": None, "map": None}
+    labelled = [file for file in files if find_column(as_table(file, [name]), name)]
+    if len(files) == 1 or len(labelled) != 1:
+        options["by"] = [*(options["by"] or []), name]
+        result = load_predictions(files, **options)
+        return result, cast(pd.DataFrame, result.task.about).pop(name).to_frame("truth")
+    table = as_table(labelled[0])
+    key = find_column(table, options["id"] or "id") or table.frame.columns[0]
+    ids = pd.Index(table.labels(key).astype(str)).map(unescaped)
+    sheet = pd.DataFrame({"truth": table.as_typed(table.column(name))}, ids)
+    sheet = sheet.assign(row=table.numbers("row")[0]) if "row" in table.frame else sheet
+    return load_predictions([file for file in files if file not in labelled], **options), sheet
 
 
 def _as_text(diff: Diff) -> str:
@@ -90,8 +127,8 @@ def _as_json(diff: Diff, exceeded: list[str]) -> str:
         "old": diff.old,
         "new": diff.new,
         "verdict": with_flags(diff.verdict),
-        "metric": diff.deciding_metric if diff.first.has_truth else None,
-        "harmed_in": diff.harmed_in if diff.first.has_truth else [],
+        "metric": diff.deciding_metric if len(diff.quality) else None,
+        "harmed_in": diff.harmed_in if len(diff.quality) else [],
         "quality": diff.quality.to_dict("index"),
         "missing": diff.missing,
         "both_answered": diff.both_answered and diff.both_answered.quality.to_dict("index"),

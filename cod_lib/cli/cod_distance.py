@@ -1,37 +1,43 @@
 """`cod distance`: the COD matrix of predictions made anywhere, and with `--out` the notebooks."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from cod_lib.cli.batch import fill_and_analyse, require_free_outputs
 from cod_lib.cli.notebook_files import numbered_notebooks, packaged_notebooks
 from cod_lib.comparing import load_predictions
+from cod_lib.core.errors import InputError
 from cod_lib.experiment.run import Run
 from cod_lib.storage.files import safe_name, to_csv
 from cod_lib.toolkit.comparison import Comparison
-from cod_lib.toolkit.importing.other_runs import over_runs
 
 
-def main(files: list[str], out: str | None, disagree: list[str] | None, **options: Any) -> None:
+def main(
+    files: list[str], out: str | None, disagree: list[str] | None, over_runs: bool, **options: Any
+) -> None:
     result = load_predictions(files, **options)
-    shown = result.disagreements(*disagree) if disagree else result.matrix
-    answers = out and analyse(result, files, out)
-    print(to_csv(shown).decode(), end="", flush=True)
-    if not disagree and len(spread := _over_runs(result, files)):
-        title = "Each pair's distance within a run: its mean and its spread over the runs"
-        print(f"\n{title}\n{spread.to_string(float_format='{:.4f}'.format)}", file=sys.stderr)
+    if over_runs and (disagree or result.over_runs.empty):
+        raise InputError("--over-runs needs several runs of the same models, and no --disagree.")
+    shown = result.over_runs if over_runs else result.matrix
+    shown = result.disagreements(*disagree) if disagree else shown
     if out:
-        print(f"\nThe report is {Path(out) / 'report.html'}\n{answers}", file=sys.stderr)
+        analyse(result, files, out, lambda answers: print(f"{answers}\n", file=sys.stderr))
+    print(to_csv(shown).decode(), end="", flush=True)
+    if not (disagree or over_runs or result.over_runs.empty):
+        title = "Each pair's mean distance and its spread over the runs. For CSV, add --over-runs."
+        spread = result.over_runs.to_string(float_format="{:.4f}".format)
+        print(f"\n{title}\n{spread}", file=sys.stderr)
+    if out:
+        print(f"\nThe report is {Path(out) / 'report.html'}", file=sys.stderr)
     elif result.settings.miss_cost:
         print(f"\n{result.findings_about('ranking').answers()}", file=sys.stderr)
 
 
-def analyse(result: Comparison, files: list[str], out: str) -> str:
-    """Save the result, execute the notebooks on it, and return the report's answers."""
-    run, spread = Run(out), _over_runs(result, files)
+def analyse(result: Comparison, files: list[str], out: str, show: Callable) -> None:
+    """Save the result, `show` its answers, and execute the notebooks on it."""
+    run, spread = Run(out), result.over_runs
     steps = [n for n in numbered_notebooks(packaged_notebooks()) if n.needs]
     require_free_outputs(run, "distance", steps, files)
     boxplots = [f"figures/{safe_name(f'boxplots_{task}')}.*" for task in result.held_out]
@@ -42,10 +48,4 @@ def analyse(result: Comparison, files: list[str], out: str) -> str:
         if len(spread):
             run.save_table("cod_over_runs", spread)
 
-    return fill_and_analyse(run, save, steps, {"out": out, "every_task": True})
-
-
-def _over_runs(result: Comparison, files: list[str]) -> pd.DataFrame:
-    folders = [Path(file).expanduser() for file in files]
-    are_runs = len(folders) > 1 and all((folder / "run.json").is_file() for folder in folders)
-    return over_runs(result.matrix, folders) if are_runs else pd.DataFrame()
+    fill_and_analyse(run, save, steps, {"out": out, "every_task": True}, show=show)

@@ -62,12 +62,13 @@ def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> None:
             run.mark_started(later.stem for later in steps[position:])
             run.update_record(judging)
 
-    answers = fill_and_analyse(run, fit, steps[len(making) :], given, are_ours=not notebooks)
-    made = Provenance.of(run.record)
-    if answers:
-        fits = f"{made.fits_computed:,} fits computed and {made.fits_reused:,} reused."
-        print(f"{fits} The report is {run.folder / 'report.html'}\n\n{answers}")
-    if failures := made.failure_summary():
+    def show(answers: str) -> None:
+        fits = f"{(made := run.provenance).fits_computed:,} fits computed"
+        print(f"{fits} and {made.fits_reused:,} reused.\n\n{answers}\n")
+
+    if fill_and_analyse(run, fit, steps[len(making) :], given, not notebooks, show):
+        print(f"The report is {run.folder / 'report.html'}")
+    if failures := Provenance.of(run.record).failure_summary():
         raise IncompleteError("\ncod: ".join(failures))
 
 

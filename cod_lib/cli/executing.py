@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
@@ -31,7 +31,11 @@ _MOST_PRINTED = 20_000  # characters in one cell
 
 
 def execute(
-    notebooks: Sequence[Notebook], parameters: Mapping[str, Any], run: Run, at_once: int = 1
+    notebooks: Sequence[Notebook],
+    parameters: Mapping[str, Any],
+    run: Run,
+    at_once: int = 1,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> None:
     """Execute notebooks, each with those of the parameters that it declares, and save them.
 
@@ -46,6 +50,7 @@ def execute(
             threads.submit(_timed, notebook, parameters, run, stopped) for notebook in notebooks
         ]
         try:
+            meanwhile()
             for future in futures:
                 while not future.done():
                     wait([future], timeout=0.5)  # an endless wait is deaf to Ctrl-C on Windows

@@ -22,8 +22,8 @@ from cod_lib.processes import SAFE_PATH, safe_path
 
 PROVISIONER = "cod-lib-fork"  # pyproject.toml registers `ForkingProvisioner` under this name
 _PRELOADED = [
-    *("ipykernel.kernelapp", "ipykernel.debugger", "bs4", "networkx", "numba", "pyarrow.feather"),
-    *("matplotlib.backends.backend_svg", "plotly.basedatatypes", "scipy.cluster.hierarchy"),
+    *("ipykernel.kernelapp", "ipykernel.debugger", "pyarrow.feather"),
+    *("matplotlib.backends.backend_svg", "scipy.cluster.hierarchy"),
     *("cod_lib.notebook", "cod_lib.experiment.cross_validation", "cod_lib.measures.uncertainty"),
     *("cod_lib.plots.maps", "cod_lib.plots.matrices"),
 ]

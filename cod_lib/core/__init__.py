@@ -1,6 +1,6 @@
 """COD itself, as the paper defines it. This package needs only NumPy, pandas and SciPy.
 
-The paper's *case* is a case (a row of data), its *hypothesis* is a fitted model, and its
+The paper's *pattern* is a case (a row of data), its *hypothesis* is a fitted model, and its
 *task* is a dataset. The paper's words survive in some names, such as `HeldOut.patterns`.
 
 Read the modules in this order:
@@ -14,8 +14,8 @@ Read the modules in this order:
     mds.py          Figure 7: from distances to a map
 
 The others can wait. `prediction_types.py` extends COD from classes to numbers, `labels.py` and
-`errors.py` check the user's input, `units.py` formats distances, and `_fast.py` computes the
-same results as the plain formulas, for large inputs.
+`errors.py` check the user's input, `units.py` formats distances, `_stress.py` searches for a
+map, and `_fast.py` computes the same results as the plain formulas, for large inputs.
 """
 
 import lazy_loader

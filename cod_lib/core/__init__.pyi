@@ -19,4 +19,5 @@ from .held_out import HeldOut as HeldOut
 from .held_out import example_predictions as example_predictions
 from .mds import Map as Map
 from .mds import classical_mds as classical_mds
+from .mds import stress_map as stress_map
 from .units import Unit as Unit

@@ -1,4 +1,4 @@
-"""From a matrix of distances to a map, by classical multidimensional scaling: Figure 7."""
+"""From a matrix of distances to a map: by classical scaling as in Figure 7, or by least stress."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.averages import nearest_neighbours
+from cod_lib.core.averages import by_pair, nearest_neighbours
 from cod_lib.core.errors import InputError
 
 
@@ -62,6 +62,52 @@ def classical_mds(matrix: pd.DataFrame, dimensions: int = 2) -> Map:
     return Map(pd.DataFrame(points, matrix.index, names), matrix, eigenvalues)
 
 
+def stress_map(matrix: pd.DataFrame, dimensions: int = 2, start: Map | None = None) -> Map:
+    """Place a point for each model, so that the squared errors in their distances are least.
+
+    Classical scaling casts a shadow of the space, which can only shorten distances, and spends its
+    axes on outliers. This map lets every pair count the same. It does not depend on the models'
+    order, and is the same each time. The search is thorough, but cannot prove that it is the best.
+
+    Parameters
+    ----------
+    matrix : DataFrame of shape (n_models, n_models)
+        A COD matrix.
+    dimensions : int
+        How many axes the map has.
+    start : Map, optional
+        A map of the same models to adjust, in place of the search. That is far quicker, and keeps
+        its arrangement.
+
+    Returns
+    -------
+    Map
+        With its longest direction along `axis_1`, unless it had a `start`.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import printed_cod
+    >>> round(classical_mds(printed_cod()).error, 2), round(stress_map(printed_cod()).error, 2)
+    (0.11, 0.05)
+    """
+    from cod_lib.core import _stress  # SciPy's optimisers are slow to import
+
+    rows = np.sort(matrix.to_numpy(float)).round(12)
+    order = np.lexsort([matrix.index.map(str), *rows.T])  # by their distances, and only then names
+    ordered = matrix.iloc[order, order]
+    solid = classical_mds(ordered, dimensions + 2).points  # which also checks the matrix
+    distances = ordered.to_numpy(float)
+    if start:
+        points = _stress.descend(start.points.loc[ordered.index].to_numpy(), distances)
+    else:
+        points = _stress.search(solid.to_numpy(), distances, dimensions)
+        points = points - points.mean(axis=0)
+        turned = points @ np.linalg.eigh(points.T @ points)[1][:, ::-1]
+        points = np.column_stack([_with_fixed_sign(axis) for axis in turned.T])
+    placed = pd.DataFrame(points[np.argsort(order)], matrix.index, solid.columns[:dimensions])
+    return Map(placed, matrix)
+
+
 @dataclass(frozen=True, eq=False)
 class Map:
     """A point for each algorithm, and the distances that the points stand for.
@@ -85,6 +131,31 @@ class Map:
     points: pd.DataFrame
     matrix: pd.DataFrame
     eigenvalues: np.ndarray | None = None
+
+    @property
+    def error(self) -> float:
+        """How far a distance on the map is from the true one, on average.
+
+        Examples
+        --------
+        >>> pair = pd.DataFrame([[0, 3], [3, 0]])
+        >>> Map(pd.DataFrame({"axis_1": [0, 2]}), pair).error
+        1.0
+        """
+        return float(by_pair(self.distances() - self.matrix).abs().mean())
+
+    @property
+    def stress(self) -> float:
+        """The root of the summed squared errors in distance, relative to the distances.
+
+        Examples
+        --------
+        >>> pair = pd.DataFrame([[0, 4], [4, 0]])
+        >>> Map(pd.DataFrame({"axis_1": [0, 3]}), pair).stress
+        0.25
+        """
+        size = np.linalg.norm(self.matrix) or 1
+        return float(np.linalg.norm(self.distances() - self.matrix) / size)
 
     @property
     def retained(self) -> float:
@@ -156,9 +227,9 @@ class Map:
         return [a for a in drawn.index if self.matrix.at[a, drawn[a]] > self.matrix.at[a, true[a]]]
 
     def with_newcomers(self, matrix: pd.DataFrame) -> Map:
-        """Add algorithms to a map from `classical_mds`, without moving those that are on it.
+        """Add algorithms to a map, without moving those that are on it.
 
-        This is Gower's formula for adding a point.
+        They go where the stress is least, or on a classical map where Gower's formula puts them.
 
         Parameters
         ----------
@@ -180,11 +251,18 @@ class Map:
         >>> larger.points["axis_1"].round(6).to_dict()
         {'a': 1.0, 'b': -1.0, 'copy': 1.0}
         """
+        from cod_lib.core import _stress
+
         old, new = self.points.index, matrix.index.difference(self.points.index, sort=False)
-        nearer_than_usual = (self.matrix**2).mean() - matrix.loc[new, old] ** 2
-        added = nearer_than_usual.to_numpy() @ np.linalg.pinv(self.points.to_numpy()).T / 2
-        points = pd.concat([self.points, pd.DataFrame(added, new, self.points.columns)])
-        return replace(self, points=points, matrix=matrix.loc[points.index, points.index])
+        whole, fixed = matrix.loc[old.append(new), old.append(new)], self.points.to_numpy()
+        if self.eigenvalues is None:
+            added = _stress.add(fixed, whole.to_numpy(float))
+        else:
+            nearer_than_usual = ((self.matrix**2).mean() - matrix.loc[new, old] ** 2).to_numpy()
+            centre = fixed.mean(axis=0)
+            added = centre + nearer_than_usual @ np.linalg.pinv(fixed - centre).T / 2
+        points = pd.DataFrame(np.vstack([fixed, added]), whole.index, self.points.columns)
+        return replace(self, points=points, matrix=whole)
 
     def aligned_with(self, reference: Map) -> Map:
         """Rotate, mirror and shift the map to match another, so that the two can be compared.

@@ -4,7 +4,6 @@ from .pairs import measure_pairs as measure_pairs
 from .pairs import pair_shares as pair_shares
 from .pairs import pair_table as pair_table
 from .pairs import with_ratios as with_ratios
-from .per_case import hard_patterns as hard_patterns
 from .per_case import self_distance as self_distance
 from .scores import METRICS as METRICS
 from .scores import colour_by_quality as colour_by_quality
@@ -20,7 +19,6 @@ from .space import centrality as centrality
 from .space import cohesion as cohesion
 from .space import correlation as correlation
 from .space import faithfulness as faithfulness
-from .space import graph_layout as graph_layout
 from .space import linkage as linkage
 from .space import representatives as representatives
 from .space import task_distances as task_distances

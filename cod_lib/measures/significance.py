@@ -25,8 +25,10 @@ def p_of_being_best(scores: Estimate, higher_is_better: bool = True) -> np.ndarr
     equally good, the chance that any gets a p under 0.05 is 0.05.
     """
     sign, left = 1 if higher_is_better else -1, list(range(len(scores.value)))
-    gaps = map(scores.minus, left)
-    behind = np.array([np.where(sign * gap.value > 0, gap.p, 1) for gap in gaps])
+    behind = np.ones((len(left), len(left)))
+    for model in left:
+        ahead = np.flatnonzero(sign * scores.value > sign * scores.value[model])
+        behind[model, ahead] = scores[[*ahead, model]].minus(-1).p[:-1]
     steps = []
     while len(left) > 1:
         least = behind[np.ix_(left, left)].min(axis=1)

@@ -1,4 +1,4 @@
-"""Other views of the space: a graph layout, clusters, the tasks, and a place for h0."""
+"""Other views of the space: how faithful a map is, clusters, the tasks, and a place for h0."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -14,46 +14,6 @@ from cod_lib.measures.pairs import ratio
 from cod_lib.measures.uncertainty import Estimate
 
 
-def graph_layout(matrix: pd.DataFrame, starts: int = 10, seed: int = 0) -> Map:
-    """Make a map by Kamada and Kawai's springs, each at rest at the length of a pair's COD.
-
-    Parameters
-    ----------
-    matrix : DataFrame of shape (n_models, n_models)
-        The distances, as from `overall_cod`.
-    starts : int
-        The number of random starts, of which the best is kept. So the map owes nothing to MDS.
-    seed : int
-        Decides every random choice.
-
-    Returns
-    -------
-    Map
-        With two axes, on the scale of COD.
-    """
-    import networkx as nx
-
-    lengths = matrix.clip(lower=1e-4).to_dict()  # a spring's stiffness is 1 / length²
-    graph, random = nx.complete_graph(matrix.index), np.random.default_rng(seed)
-    layouts = []
-    for _ in range(starts):
-        start = dict(zip(matrix.index, random.normal(0, 0.1, (len(matrix), 2)), strict=True))
-        positions = nx.kamada_kawai_layout(graph, dist=lengths, pos=start)
-        points = pd.DataFrame(positions, index=["axis_1", "axis_2"]).T
-        # networkx returns its own scale, so find the one at which lengths best match COD.
-        drawn = by_pair(Map(points, matrix).distances())
-        scale = drawn @ by_pair(matrix) / (drawn @ drawn) if drawn.any() else 0
-        layouts.append(Map(points * scale, matrix))
-    return min(layouts, key=stress)
-
-
-def stress(drawn: Map) -> float:
-    """The root of the summed squared errors in distance, relative to the distances."""
-    true = by_pair(drawn.matrix)
-    errors = by_pair(drawn.distances()) - true
-    return float(np.linalg.norm(errors) / np.linalg.norm(true)) if true.any() else 0.0
-
-
 def faithfulness(maps: Mapping[str, Map]) -> pd.DataFrame:
     """Measure how well each map's distances stand for COD.
 
@@ -66,12 +26,14 @@ def faithfulness(maps: Mapping[str, Map]) -> pd.DataFrame:
     -------
     DataFrame
         A row per map: the share of the variation `retained`, the `stress` (the relative error of
-        the drawn distances), their `correlation` with COD, and the number of `false_neighbours`.
+        the drawn distances), their mean `error`, their `correlation` with COD, and the number of
+        `false_neighbours`.
     """
     rows = {
         name: {
             "retained": drawn.retained,
-            "stress": stress(drawn),
+            "stress": drawn.stress,
+            "error": drawn.error,
             "correlation": correlation(by_pair(drawn.distances()), by_pair(drawn.matrix)),
             "false_neighbours": len(drawn.false_neighbours()),
         }

@@ -19,7 +19,6 @@ from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import HeldOut
 from cod_lib.display import is_live, say
 from cod_lib.measures.pairs import pair_table
-from cod_lib.measures.space import stress
 from cod_lib.storage.folder import TrackedFolder
 
 _HARMED = "device == 'phone' and age >= 60"
@@ -440,6 +439,31 @@ def harmed(rule: str) -> str:
 
 
 @_exercise
+def few_labels(gain: float) -> str:
+    """Mark the exercise on the gain that labelled disagreements show.
+
+    Parameters
+    ----------
+    gain : float
+        The answer, as a fraction.
+
+    Returns
+    -------
+    None
+        It shows whether the answer is right, or else a hint.
+
+    Examples
+    --------
+    >>> from cod_lib.paper import exercises
+    >>> exercises.few_labels(0.4)
+    ✗ **Not yet.** `gain` is not 0.4. That is its lead where they disagree.
+    """
+    slips = {0.4: "That is its lead where they disagree.", 0.004: "The 100 stand for all 500."}
+    _share("gain", gain, 0.02, "On what share can one be right and the other wrong?", slips)
+    return "A label says which is better only where the two disagree."
+
+
+@_exercise
 def own_map(
     predictions: pd.DataFrame, matrix: pd.DataFrame, points: ArrayLike, *, truth: np.ndarray
 ) -> str:
@@ -485,7 +509,7 @@ def own_map(
     _require(np.allclose(given, right, atol=1e-3), "Each cell of `matrix` is `np.mean(a != b)`.")
     drawn = Map(pd.DataFrame(_table("points", points, size, 2), right.index), right)
     _require(
-        stress(drawn) <= 1.2 * stress(classical_mds(right)) + 0.02,
+        drawn.stress <= 1.2 * classical_mds(right).stress + 0.02,
         "The distances between the `points` are not those of `matrix`. `eigh` puts the largest "
         "eigenvalues last, and each eigenvector is scaled by the root of its eigenvalue.",
     )

@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cod_lib.core.errors import InputError
 from cod_lib.plots.style import FONT_SIZE, add_fallback_fonts
-from cod_lib.storage.figures import preview, render
+from cod_lib.storage.figures import preview, render, unless_changed
 
 SMALLEST = 5.0  # the smallest type worth printing, in points
 LETTER = 0.62  # about the width of a letter or digit, as a share of the type size
@@ -64,6 +64,11 @@ class StyledFigure(Figure):
                 if legend in legend.parent.get_children():
                     legend.remove()
                     add_fallback_fonts(legend_below(legend.parent, handles).get_texts())
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        """With TrueType fonts, since publishers reject matplotlib's usual Type 3."""
+        with unless_changed({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
         return preview(render(self, "png"))

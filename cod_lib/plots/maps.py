@@ -1,9 +1,9 @@
-"""Models as named points: the maps of Figure 7, flat or to turn in a browser, and their centre."""
+"""Models as named points: their maps, flat or to turn in a browser, and their centre."""
 
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,20 +15,20 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Ellipse, Rectangle
+from matplotlib.patches import Ellipse
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from cod_lib.algorithms import FAMILIES
 from cod_lib.core import Map, nearest_neighbours
-from cod_lib.core.units import PERCENT, Unit
+from cod_lib.core.units import PERCENT, Unit, format_number
 from cod_lib.measures.metrics import metric_name
 from cod_lib.plots.labels import PointNames
 from cod_lib.plots.layout import Drawn, legend_below, panels, size_in_points
 from cod_lib.plots.rows import inches_for
-from cod_lib.plots.style import GREY, colour, draw_points, light_to_dark, styled
+from cod_lib.plots.style import GREY, colour, draw_points, ink, light_to_dark, styled
 
-Window = np.ndarray  # its lower left and upper right corners
 _LINK: dict[str, Any] = {"color": "#bbbbbb", "alpha": 0.7}
-_WIDE = 6  # the inches that two panels need
+_MARKERS = "^soDvPX><p*"
 _MOST_NAMED_IN_3D = 30
 
 
@@ -46,17 +46,17 @@ def map_figure(
     width: float | None = None,
     ax: Axes | None = None,
 ) -> Drawn:
-    """Draw models as points, so that those that predict alike lie close together: Figure 7.
+    """Draw models as points, so that those that predict alike lie close together.
 
-    A flat map distorts, so a line leads from each model to its true nearest neighbour. Where
-    outliers crowd the rest together, a second panel enlarges the centre, if there is room.
+    A flat map distorts, so it says how far off its distances are, and a line leads from each model
+    to its true nearest neighbour.
 
     Parameters
     ----------
     maps : mapping of str to Map
-        One map or several, from `classical_mds`, each under its title. They share one scale.
+        One map or several, as from `stress_map`, each under its title. They share one scale.
     families : mapping of str to str, optional
-        Each model's family, such as `run.families`. It decides the marker and its colour.
+        Each model's family, under any names. It decides the marker and its colour.
     samples : iterable of Map
         Maps of resampled tasks. An ellipse then shows where each point falls 95% of the time.
     quality : Series, optional
@@ -82,58 +82,44 @@ def map_figure(
     Examples
     --------
     >>> from cod_lib import core, paper, plots
-    >>> drawn = core.classical_mds(paper.printed_cod())
+    >>> drawn = core.stress_map(paper.printed_cod())
     >>> figure = plots.map_figure({"Table III": drawn}, marker_size=5, width=3.5)
     >>> print(figure.axes[0].get_title())
     Table III
-    These two axes show 43% of the variation
+    Distances are off by 4.4 points on average
     """
     families, is_single = families or {}, len(maps) == 1
     placed = [unit.factor * drawn.points.iloc[:, :2] for drawn in maps.values()]
-    points = pd.concat(placed)
-    resampled = [unit.factor * sample.points for sample in samples]
-    centre = [] if ax or (width or np.inf) < _WIDE else _crowded_centre(points)
-    margin = 0.1 if resampled else min(0.15 + inches_for(points.index) / 10, 0.45)
-    windows = [_window(np.vstack([points, *resampled, *centre]), margin), *centre]
-    graded, shades, scores = _grades(points.index.unique(), families, quality, higher_is_better)
+    names, resampled = pd.concat(placed).index.unique(), [unit.factor * s.points for s in samples]
+    window = _window(np.vstack([*placed, *resampled]), min(inches_for(names) / 10, 0.3))
+    graded, shades, scores = _grades(names, families, quality, higher_is_better)
     best = next(iter(graded.sort_values(ascending=not higher_is_better).index), None)
 
-    count, rows = len(windows) * len(maps), 1 if is_single else len(windows)
-    letters = max(sum(len(str(name)) for name in own.index) for own in placed)
-    side = float(np.clip(0.55 * np.sqrt(letters), 7, 9 if count > 1 else 11))
-    tall = np.clip(max(up / across for across, up in np.ptp(windows, axis=1)), 0.7, 1)
-    height = tall * side * rows + (2.6 if width else 1.8)
-    size = side * count / rows + 0.5 + bool(len(graded)), height
-    sheet, *views = panels(ax, size, "" if is_single else title or "", count, rows, width)
-    usual = min(10 if len(placed[0]) <= 40 else 7.5, size_in_points(views[0])[0] / 36)
-    diameter, scale = marker_size or max(usual, 4), "COD, %" if unit == PERCENT else unit.name
+    side = np.clip(0.55 * np.sqrt(len("".join(map(str, names)))), 7, 11 if is_single else 9)
+    across, up = np.ptp(window, axis=0)
+    height = side * np.clip(up / across, 0.7, 1) + (2.6 if width else 1.8)
+    size = side * len(maps) + 0.5 + bool(len(graded)), height
+    sheet, *views = panels(ax, size, "" if is_single else title or "", len(maps), width=width)
+    usual = min(10 if len(names) <= 40 else 7.5, size_in_points(views[0])[0] / 36)
+    diameter = marker_size or max(usual, 4)
     look = {"s": diameter**2, "lw": 0.5, "edgecolor": "#333333", "zorder": 3}
     shading = {"marker": "h", "palette": shades.cmap, "hue_norm": shades.norm, "legend": False}
-    for number, ((name, drawn), own) in enumerate(zip(maps.items(), placed, strict=True)):
-        column, has_grade = views[number :: len(maps)], own.index.isin(graded.index)
-        nearest = nearest_neighbours(drawn.matrix)
+    for view, (name, drawn), own in zip(views, maps.items(), placed, strict=True):
+        nearest, has_grade = nearest_neighbours(drawn.matrix), own.index.isin(graded.index)
         links: Any = np.stack([own.loc[nearest.index], own.loc[nearest]], axis=1)
-        inside = _inside(own, *centre) if centre else np.zeros(len(own), dtype=bool)
-        for view, window, named in zip(column, windows, (~inside, inside), strict=False):
-            view.add_collection(LineCollection(links, zorder=1, linewidth=diameter / 5, **_LINK))
-            _draw_families(view, own[~has_grade], families, **look)
-            if has_grade.any():
-                hue = graded[own.index[has_grade]].to_numpy()
-                draw_points(view, *own[has_grade].to_numpy().T, hue=hue, **shading, **look)
-            _draw_ellipses(view, resampled, families)
-            view.dataLim.set_points(window.copy())  # the panel keeps its shape, and may show more
-            view.margins(0)
-            view.set_aspect(1, adjustable="datalim")
-            view.set(xlabel=f"Axis 1 ({scale})", ylabel=f"Axis 2 ({scale})")
-            view.add_artist(PointNames(view, own[named], own, first=best))
+        view.add_collection(LineCollection(links, zorder=1, linewidth=diameter / 5, **_LINK))
+        _draw_families(view, own[~has_grade], families, **look)
+        if has_grade.any():
+            hue = graded[own.index[has_grade]].to_numpy()
+            draw_points(view, *own[has_grade].to_numpy().T, hue=hue, **shading, **look)
+        _draw_ellipses(view, resampled, families)
+        _draw_frame(view, window, unit)
+        view.add_artist(PointNames(view, own, own, first=best))
         heading = title if is_single and title is not None else name
-        column[0].set_title("\n".join(filter(None, [heading, _share_shown(drawn)])))
-        for low, high in centre:
-            column[1].set_title("The boxed centre, enlarged")
-            column[0].add_artist(Rectangle(low, *(high - low), fill=False, ls="--", ec=GREY))
+        view.set_title("\n".join(filter(None, [heading, *_distortion(drawn, unit)])))
     if len(graded):
         sheet.figure.colorbar(shades, ax=views, label=scores, shrink=0.6, aspect=30)
-    legend_below(sheet, _key(points.index.unique(), families))
+    legend_below(sheet, _key(names, families))
     return sheet
 
 
@@ -153,7 +139,7 @@ def map_3d(
     Parameters
     ----------
     drawn : Map
-        From `classical_mds(matrix, dimensions=3)`.
+        As from `stress_map(matrix, dimensions=3)`.
     families, quality, higher_is_better, unit : optional
         As for `map_figure`.
 
@@ -179,7 +165,7 @@ def map_3d(
 
     graded, shades, scores = _grades(points.index, families, quality, higher_is_better)
     for family, own in points.drop(graded.index).groupby(lambda n: families.get(n) or "Other"):
-        add(own, {"color": to_hex(_family_look(family)["color"])}, name=_as_text(family))
+        add(own, {"color": to_hex(_family_look(family, families)["color"])}, name=_as_text(family))
     if len(graded):
         bar = {"thickness": 10, "len": 0.6, "title": {"text": _as_text(scores), "side": "right"}}
         scale = list(map(to_hex, shades.cmap(np.linspace(0.15, 1, 9))))
@@ -187,7 +173,7 @@ def map_3d(
         add(points.loc[graded.index], marker, showlegend=False)
     axes = {f"{axis}axis_title": f"Axis {number}" for number, axis in enumerate("xyz", start=1)}
     return figure.update_layout(
-        title={"text": f"{_share_shown(drawn)}<br>{unit.axis()}", "font_size": 14},
+        title={"text": "<br>".join([unit.axis(), *_distortion(drawn, unit)]), "font_size": 14},
         scene={"aspectmode": "data", "camera_eye": {"x": 0.2, "y": -1, "z": 1.6}, **axes},
         template="none",
         height=600,
@@ -242,7 +228,7 @@ def _grades(
 
     With it come its colours, of which the best is darkest, and its title.
     """
-    own = pd.Series(quality, dtype=float).reindex(_without_family(names, families))
+    own = pd.Series(quality, dtype=float).reindex([n for n in names if not families.get(n)])
     own = own[np.isfinite(own) & (len(own) > len(names) / 2)]
     colours = light_to_dark() if higher_is_better else light_to_dark().reversed()
     name = str(own.name or "quality")
@@ -251,26 +237,27 @@ def _grades(
     return own, ScalarMappable(Normalize(own.min(), own.max()), colours), title
 
 
-def _share_shown(drawn: Map) -> str:
-    axes = {2: "two", 3: "three"}.get(drawn.points.shape[1], "")
-    is_known = axes and not np.isnan(drawn.retained)
-    return f"These {axes} axes show {drawn.retained:.0%} of the variation" if is_known else ""
+def _distortion(drawn: Map, unit: Unit) -> Iterator[str]:
+    off = unit.text(round(drawn.error / (size := drawn.matrix.max(axis=None) or 1), 6) * size)
+    yield f"Distances are off by {off.replace('%', ' points')} on average"
+    if not np.isnan(drawn.retained):
+        yield f"These axes show {drawn.retained:.0%} of the variation"
 
 
-def _without_family(names: pd.Index, families: Mapping[str, str]) -> list[str]:
-    return [name for name in names if families.get(name) not in FAMILIES]
-
-
-def _family_look(family: str | None) -> dict[str, Any]:
-    """A shape as well as a colour, so that families can be told apart in grey."""
-    if family not in FAMILIES:
+def _family_look(family: str | None, families: Mapping[str, str]) -> dict[str, Any]:
+    """A shape as well as a colour. Our families keep theirs, and others take what is left."""
+    if not family or family not in families.values():
         return {"color": GREY, "marker": "h"}
-    return {"color": colour(FAMILIES.index(family)), "marker": "^soDvPX>"[FAMILIES.index(family)]}
+    present = dict.fromkeys(filter(None, families.values()))
+    others = (name for name in present if name not in FAMILIES)
+    order = [name if name in present else next(others, None) for name in FAMILIES]
+    number = [*order, *others].index(family)
+    return {"color": colour(number), "marker": _MARKERS[number % len(_MARKERS)]}
 
 
 def _draw_families(ax: Axes, points: pd.DataFrame, families: Mapping, **look: Any) -> None:
     for family, own in points.groupby(lambda name: families.get(name) or ""):
-        draw_points(ax, *own.to_numpy().T, **_family_look(family), **look)
+        draw_points(ax, *own.to_numpy().T, **_family_look(family, families), **look)
 
 
 def _draw_ellipses(ax: Axes, samples: Sequence[pd.DataFrame], families: Mapping[str, str]) -> None:
@@ -283,38 +270,41 @@ def _draw_ellipses(ax: Axes, samples: Sequence[pd.DataFrame], families: Mapping[
         standardised = (cloud - cloud.mean(axis=0)) @ directions / deviations
         width, height = 2 * deviations * np.quantile(np.linalg.norm(standardised, axis=1), 0.95)
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
-        shade = _family_look(families.get(name))["color"]
+        shade = _family_look(families.get(name), families)["color"]
         look: Any = {"fc": (shade, 0.03), "ec": (shade, 0.7), "lw": 1}
         ax.add_patch(Ellipse(cloud.mean(axis=0), width, height, angle=angle, **look))
 
 
-def _window(points: Any, margin: float = 0.2) -> Window:
-    low, high = np.min(points, axis=0), np.max(points, axis=0)
-    pad = (margin * (high - low).max() or 1) / 2
+def _window(points: np.ndarray, for_names: float) -> np.ndarray:
+    """Its lower left and upper right corners."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    pad = ((high - low).max() or 1) * np.array([0.15 + for_names, 0.15]) / 2
     return np.array([low - pad, high + pad])
 
 
-def _crowded_centre(points: pd.DataFrame) -> list[Window]:
-    """The window around all but the outliers, or none if that enlarges them too little."""
-    from_middle = np.linalg.norm(points - points.median(), axis=1)
-    core = points[from_middle <= 2 * np.quantile(from_middle, 0.7)]
-    gain = np.ptp(_window(points), axis=0).max() / np.ptp(_window(core), axis=0).max()
-    is_crowd = len(core.drop_duplicates()) > 1 and core.index.nunique() >= 6
-    # A second panel is harder to take in, so a few names must gain more from it than many.
-    return [_window(core)] if is_crowd and gain > (1.4 if core.index.nunique() > 20 else 3) else []
-
-
-def _inside(points: pd.DataFrame, window: Window) -> np.ndarray:
-    return ((window[0] < points.to_numpy()) & (points.to_numpy() < window[1])).all(axis=1)
+def _draw_frame(ax: Axes, window: np.ndarray, unit: Unit) -> None:
+    """A map's axes mean nothing, so a scale bar takes their place."""
+    ax.dataLim.set_points(window.copy())  # the panel keeps its shape, and may show more
+    ax.set(xmargin=0, ymargin=0, xticks=[], yticks=[], aspect=1, adjustable="datalim")
+    ax.spines[:].set(visible=True, color="#cccccc")
+    room = np.ptp(window, axis=0).max() / 3
+    lengths = np.array([1, 2, 5]) * 10 ** np.floor(np.log10(room))
+    length = lengths[lengths <= room].max()
+    size = format_number(length, 1) + ("%" if unit == PERCENT else f" {unit.name}")
+    place: Any = {"bbox_to_anchor": (0.5, 0), "bbox_transform": ax.transAxes, "frameon": False}
+    label, look = f"{unit.distance}: {size}", {"sep": 3, "borderpad": 0.5, "color": ink()}
+    ax.add_artist(AnchoredSizeBar(ax.transData, length, label, "upper center", **look, **place))
 
 
 def _key(names: pd.Index, families: Mapping[str, str]) -> list[Line2D]:
-    present, others = set(map(families.get, names)), _without_family(names, families)
-    labels = {family: family for family in FAMILIES if family in present}
-    if labels and others:
+    present = dict.fromkeys(filter(None, map(families.get, names)))
+    labels = {family: family for family in [*FAMILIES, *present] if family in present}
+    if labels and (others := [name for name in names if not families.get(name)]):
         labels[""] = str(others[0]) if len(others) == 1 else "Other models"
     look: Any = {"ls": "", "ms": 9, "mec": "#333333", "mew": 0.5}
-    marks = [Line2D([], [], label=label, **_family_look(f), **look) for f, label in labels.items()]
+    marks = [
+        Line2D([], [], label=k, **_family_look(f, families), **look) for f, k in labels.items()
+    ]
     return [*marks, Line2D([], [], label="Most similar model", lw=2, **_LINK)]
 
 

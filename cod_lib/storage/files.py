@@ -105,11 +105,11 @@ def from_csv(content: bytes, keys: int = 1) -> pd.DataFrame:
     """What `to_csv` wrote, with its first `keys` columns as an index of text."""
     options: Any = {"keep_default_na": False, "na_values": [""]}
     table = pd.read_csv(io.BytesIO(content), converters=dict.fromkeys(range(keys), str), **options)
-    names = [table.iloc[:, key].astype(object).fillna("").map(_as_typed) for key in range(keys)]
-    return table.iloc[:, keys:].rename(columns=_as_typed).set_index(names)
+    names = [table.iloc[:, key].astype(object).fillna("").map(unescaped) for key in range(keys)]
+    return table.iloc[:, keys:].rename(columns=unescaped).set_index(names)
 
 
-def _as_typed(text: str) -> str:
+def unescaped(text: str) -> str:
     return text[1:] if text == _escape_formula(text[1:]) else text
 
 

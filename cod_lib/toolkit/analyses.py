@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, cast
 
+import numpy as np
 import pandas as pd
 
 from cod_lib import core, measures, paper
@@ -21,6 +22,7 @@ from cod_lib.settings import Settings
 from cod_lib.storage.provenance import Provenance
 from cod_lib.toolkit.blending import Blend, blend
 from cod_lib.toolkit.findings import Findings, caution
+from cod_lib.toolkit.label_errors import doubts, has_labels_to_doubt
 from cod_lib.toolkit.ranking.comparing import (
     Leaderboard,
     leaderboard,
@@ -30,6 +32,7 @@ from cod_lib.toolkit.ranking.comparing import (
 from cod_lib.toolkit.ranking.recommending import thresholds_to_use
 from cod_lib.toolkit.similarity.alike import Likeness, likeness
 from cod_lib.toolkit.updates import Diff
+from cod_lib.toolkit.updates.changes import case_descriptions
 
 
 class Analyses:
@@ -71,6 +74,35 @@ class Analyses:
         return core.overall_cod(self.held_out)
 
     @cached_property
+    def stress_map(self) -> core.Map:
+        """The map of least stress. With the paper's 17, it is turned to match the paper's."""
+        return paper.align_with_printed(core.stress_map(self.matrix))
+
+    @cached_property
+    def classical_map(self) -> core.Map:
+        """The paper's kind of map, by classical scaling."""
+        return paper.align_with_printed(core.classical_mds(self.matrix))
+
+    @cached_property
+    def over_runs(self) -> pd.DataFrame:
+        """For runs that were opened side by side, each pair's distance within a run.
+
+        The columns are the number of `runs` with that pair, and its `mean`, `sd`, `min` and `max`.
+        """
+        pairs = core.by_pair(self.matrix)
+        runs, names = zip(*(name.partition(": ")[::2] for name in self.models), strict=True)
+        a, b = np.triu_indices(len(runs), k=1)
+        sides = np.sort(np.array(names, dtype=object)[[a, b]], axis=0)
+        is_within = np.array(runs)[a] == np.array(runs)[b]
+        table = (
+            pairs[is_within]
+            .groupby([*sides[:, is_within]])
+            .agg(["size", "mean", "std", "min", "max"])
+        )
+        table = table.rename(columns={"size": "runs", "std": "sd"}).rename_axis(["a", "b"])
+        return table[table["runs"] > 1]
+
+    @cached_property
     def pairs_by_task(self) -> dict[str, pd.DataFrame]:
         """For each dataset, the shares of its cases from which `pairs` is made."""
         return {name: measures.pair_shares(task) for name, task in self.held_out.items()}
@@ -86,7 +118,8 @@ class Analyses:
     @cached_property
     def similarity(self) -> Likeness:
         """The table `likeness` as `pairs`, and each model's distance from the rest as `models`."""
-        return likeness(self.held_out, self.pairs_by_task, self._duplicates)
+        at_hand = vars(self).get("pairs_by_task")  # or else it takes only those that it needs
+        return likeness(self.held_out, at_hand, self._duplicates)
 
     @property
     def likeness(self) -> pd.DataFrame:
@@ -300,6 +333,42 @@ class Analyses:
         table = pd.concat(tables, names=["task"])
         table = table[table.iloc[:, 0] != table.iloc[:, 1]].droplevel("fold")
         return table if self.has_truth else table.droplevel("truth")
+
+    def suspects(self, task: str | None = None) -> pd.DataFrame:
+        """List the cases on which the models agree with each other, and not with the label.
+
+        Their labels may be wrong. They may also be right, and the cases just hard, so check each.
+
+        Parameters
+        ----------
+        task : str, optional
+            One dataset. By default all of them.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by id, the most suspect first: the `label`, the class `suggested` in its place,
+            the `doubt`, which is the models' probability that it is not the label, and the columns
+            that describe the cases.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from cod_lib import compare_predictions
+        >>> answers = {"truth": "aabbaabb", "old": "aabbabab", "new": "aabbaaab"}
+        >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
+        >>> result.suspects()
+          label suggested  doubt
+        6     b         a    1.0
+        """
+        names = self.held_out if task is None else [resolve_name(task, self.held_out, "task")]
+        tasks = {name: self.as_given[name] for name in names}
+        if not all(map(has_labels_to_doubt, tasks.values())):
+            raise InputError("To doubt a label takes true classes (`truth`), and predicted ones.")
+        table, about = pd.concat(map(doubts, tasks.values())), case_descriptions(tasks)
+        about = about.rename(columns={name: f"{name} (by)" for name in table})
+        table = pd.concat([table.set_axis(about.index), about], axis=1).dropna(subset="doubt")
+        return table.sort_values("doubt", ascending=False, kind="stable")
 
     @property
     def left_out(self) -> Findings:

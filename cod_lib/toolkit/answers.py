@@ -9,6 +9,7 @@ from cod_lib.core.errors import join_names
 from cod_lib.toolkit import blending, ranking, similarity
 from cod_lib.toolkit.analyses import Analyses
 from cod_lib.toolkit.findings import Finding, Findings, answered, caution
+from cod_lib.toolkit.label_errors import has_labels_to_doubt
 from cod_lib.toolkit.ranking.recommending import thresholds_to_use
 
 _MOST_NEWCOMERS = 3
@@ -85,6 +86,16 @@ def _blend(result: Analyses) -> Findings:
     return Findings([first if is_worth_it else first._replace(question=""), *rest])
 
 
+def _labels(result: Analyses) -> Findings:
+    if len(result.models) < 2 or not has_labels_to_doubt(result.task):
+        return Findings()
+    count, cases = len(result.suspects(result.detail)), len(result.task.truth)
+    answer = f"On {count:,} of {cases:,} cases, the models agree on a class that is not the label."
+    where = "To check those labels, start at the top of suspects.csv, or of result.suspects()."
+    said = Finding("suspects", answer, where * bool(count))
+    return Findings([said if len(result.held_out) == 1 else _on_detail(result, said)])
+
+
 SUBJECTS: dict[str, Callable[[Analyses], Findings]] = {
     "paper": _paper,
     "update": _update,
@@ -92,6 +103,7 @@ SUBJECTS: dict[str, Callable[[Analyses], Findings]] = {
     "likeness": _likeness,
     "newcomers": _newcomers,
     "blend": _blend,
+    "labels": _labels,
 }
 
 

@@ -123,7 +123,7 @@ class Comparison(Analyses):
 
         Parameters
         ----------
-        *subjects : {"paper", "update", "ranking", "likeness", "newcomers", "blend"}
+        *subjects : {"paper", "update", "ranking", "likeness", "newcomers", "blend", "labels"}
             Those that do not apply to these predictions add nothing.
 
         Returns
@@ -187,7 +187,7 @@ class Comparison(Analyses):
         ----------
         name : str
             One of ranking, boxplots, score_overview, score_over_time, calibration, residuals,
-            critical_difference, likeness, figure7_map, figure5_continuous, newcomers and blend.
+            critical_difference, likeness, stress_map, figure5_continuous, newcomers and blend.
 
         Returns
         -------
@@ -227,13 +227,15 @@ class Comparison(Analyses):
         """
         return figures.heatmap(self, **options)
 
-    def map(self, **options: object) -> Figure:
+    def map(self, method: str = "stress", **options: object) -> Figure:
         """Draw the models as points, so that those that agree lie close together.
 
         Parameters
         ----------
+        method : {"stress", "classical"}
+            The map of least stress, or the paper's kind, whose distances are further off.
         **options
-            Keywords of `plots.map_figure`, such as `title`, `marker_size`, `width` and `ax`.
+            Keywords of `plots.map_figure`, such as `title`, `families`, `width` and `ax`.
 
         Returns
         -------
@@ -248,7 +250,7 @@ class Comparison(Analyses):
         >>> result = compare_predictions(pd.DataFrame({k: list(v) for k, v in answers.items()}))
         >>> result.map(title="Two models", width=3.5).savefig("map.pdf")
         """
-        return figures.model_map(self, **options)
+        return figures.model_map(self, method, **options)
 
     def boxplots(
         self, task: str | None = None, whiskers: str | None = None, *, width: float | None = None

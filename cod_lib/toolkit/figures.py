@@ -16,13 +16,12 @@ def heatmap(result: Analyses, **options: Any) -> Any:
     return plots.heatmap(result.matrix, **{"unit": result.unit, **options})
 
 
-def map_points(result: Analyses) -> core.Map:
-    return paper.align_with_printed(core.classical_mds(result.matrix))
-
-
-def model_map(result: Analyses, **options: Any) -> Any:
-    maps = {"Models that give the same answers lie close together": map_points(result)}
-    return plots.map_figure(maps, result.families, **result.map_colours | options)
+def model_map(result: Analyses, method: str = "stress", **options: Any) -> Any:
+    is_classical = core.resolve_name(method, ["stress", "classical"], "method") == "classical"
+    drawn = result.classical_map if is_classical else result.stress_map
+    title = "Models that give the same answers lie close together"
+    look: dict[str, Any] = {"families": result.families, **result.map_colours, **options}
+    return plots.map_figure({title: drawn}, **look)
 
 
 def boxplots(
@@ -88,8 +87,8 @@ def _blend(result: Analyses) -> Any:
 
 def _newcomers(result: Analyses) -> Any:
     if both := result.among_published:
-        placed = core.classical_mds(both.matrix.loc[list(PAPER), list(PAPER)])
-        placed = paper.align_with_printed(placed.with_newcomers(both.matrix))
+        placed = core.stress_map(both.matrix.loc[list(PAPER), list(PAPER)])
+        placed = paper.align_with_printed(placed).with_newcomers(both.matrix)
         families = {marker: algorithm.family for marker, algorithm in PAPER.items()}
         return plots.map_figure({"The published 17, and the newcomers": placed}, families)
 
@@ -104,7 +103,7 @@ FIGURES: dict[str, tuple[Callable[[Analyses], Any], bool, int]] = {
     "calibration": (_calibration, True, 1),
     "residuals": (_residuals, True, 1),
     "likeness": (_likeness, True, 2),
-    "figure7_map": (model_map, False, 2),
+    "stress_map": (model_map, False, 3),
     "figure5_continuous": (heatmap, False, 2),
     "newcomers": (_newcomers, True, 1),
     "blend": (_blend, True, 2),

@@ -12,11 +12,6 @@ def on_a_line(*positions):
     return square(squareform(pdist(np.array(positions)[:, None])))
 
 
-def test_the_graph_layout_recovers_a_plane_at_its_scale():
-    matrix = square(squareform(pdist(np.random.default_rng(1).random((6, 2)) / 3)))
-    np.testing.assert_allclose(measures.graph_layout(matrix).distances(), matrix, atol=2e-3)
-
-
 def test_faithfulness_of_a_map_that_is_half_size():
     true = core.classical_mds(on_a_line(0, 0.1, 0.4))
     row = measures.faithfulness({"m": core.Map(true.points / 2, true.matrix)}).loc["m"]
@@ -44,12 +39,6 @@ def test_centrality_and_h0_agree_with_the_plain_tables():
     np.testing.assert_allclose(table["error"], errors)
     with_h0 = measures.with_perfect_classifier(matrix, errors[::-1])
     assert with_h0.iloc[-1].tolist() == with_h0.iloc[:, -1].tolist() == [*errors, 0]
-
-
-def test_hard_patterns_count_all_repeats():
-    task = held_out("000", a=["120", "110"], b=["220", "100"])
-    hard = measures.hard_patterns({"t": task}, share=0.9)
-    assert hard.reset_index().to_numpy().tolist() == [["t", 0, "c0", "c1", 1.0]]
 
 
 def test_self_distance_compares_repeats_not_algorithms():
@@ -87,8 +76,3 @@ def test_every_claim_can_fail():
         noise = np.triu(random.uniform(0, 0.8, printed.shape), k=1)
         failed |= check_claims(square(noise + noise.T, printed.index))["verdict"] == "FAILS"
     assert failed.all()
-
-
-def test_a_hard_case_is_taken_for_the_commonest_wrong_answer():
-    task = held_out("0", a="0", b="0", c="1", d="2", e="2")
-    assert measures.hard_patterns({"t": task}, share=0.6)["taken_for"].tolist() == ["c2"]

@@ -57,8 +57,8 @@ def test_the_answers_follow_from_the_predictions(command, tmp_path, in_process):
     changing = table("tuning").at["Changing", "mean"]
     assert changing == pytest.approx(distance(SECOND[::2], "w5NN", "CART"), abs=0.002)
     cover = table("cover", 2)["mean"]
-    assert cover["second", "loss on own"] == pytest.approx(
-        cover["second", "chosen on the other half"] - cover["second", "chosen on this half"]
+    assert cover["new", "loss on own"] == pytest.approx(
+        cover["new", "chosen on the other half"] - cover["new", "chosen on this half"]
     )
 
 

@@ -11,6 +11,19 @@ from playwright.sync_api import Page, sync_playwright
 
 SITE = Path(__file__).parents[2] / "build" / "book"
 _LOCAL = ("file:", "data:", "blob:")
+_SMALLEST_ON_A_SLIDE = 18  # pixels, leaving aside a formula's subscripts
+_MEASURE_SLIDE = """(slide) => {
+  const texts = [...slide.querySelectorAll(":not(math *, style)")].filter((part) =>
+    [...part.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim()));
+  const zoom = (part) => (part.getScreenCTM ? Math.hypot(part.getScreenCTM().a, part.getScreenCTM().b) : 1);
+  const sizes = texts.map((part) => parseFloat(getComputedStyle(part).fontSize) * zoom(part));
+  const frame = slide.getBoundingClientRect();
+  const isOutside = (part) => {
+    const box = part.getBoundingClientRect();
+    return box.left < 0 || box.right > innerWidth || box.top < frame.top || box.bottom > frame.top + innerHeight;
+  };
+  return [texts.some(isOutside) || slide.scrollWidth > slide.clientWidth, Math.min(...sizes)];
+}"""  # noqa: E501
 
 
 def faults_of_page(page: Page, file: Path) -> Iterator[str]:
@@ -27,6 +40,19 @@ def faults_of_page(page: Page, file: Path) -> Iterator[str]:
             yield f"it scrolls sideways at {width} pixels"
 
 
+def faults_of_slides(page: Page, file: Path) -> Iterator[str]:
+    """A slide must fit a projector's screen, in type that a room can read."""
+    for width, height in [(1280, 720), (1024, 768)]:
+        page.set_viewport_size({"width": width, "height": height})
+        page.goto(file.as_uri())
+        for number, slide in enumerate(page.locator("section").all(), 1):
+            overflows, smallest = slide.evaluate(_MEASURE_SLIDE)
+            if overflows:
+                yield f"slide {number} overflows at {width} × {height}"
+            if smallest < _SMALLEST_ON_A_SLIDE:
+                yield f"slide {number} has text of {smallest:.0f} pixels at {width} × {height}"
+
+
 def faults() -> list[str]:
     found: list[str] = []
     with sync_playwright() as playwright:
@@ -37,6 +63,10 @@ def faults() -> list[str]:
         page.on("request", lambda r: r.url.startswith(_LOCAL) or found.append(f"{r.url} is remote"))
         for file in sorted(SITE.rglob("*.html")):
             found += [f"{file.relative_to(SITE)}: {fault}" for fault in faults_of_page(page, file)]
+        found += faults_of_slides(page, SITE / "slides.html")
+        page.goto((SITE / "teaching.html").as_uri())
+        with page.expect_download():
+            page.get_by_role("link", name="student").click()
         page.goto((SITE / "notebooks" / "00_what_is_cod.html").as_uri())
         page.locator(".formula math").first.wait_for()
         page.goto(f"{(SITE / 'search.html').as_uri()}?q=blend")

@@ -4,6 +4,7 @@ The docs stay plain Markdown. docs/index.md is the table of contents: each of it
 is a part of the book, and the links that begin the items under it are that part's pages.
 """
 
+import base64
 import re
 import shutil
 from functools import partial
@@ -47,6 +48,11 @@ def _place(file: Path) -> str:
 
 def _relink(page: Path, source: Path, waiting: list[Path], link: re.Match) -> str:
     image, words, target, anchor = link.groups("")
+    if target.startswith(_BUILT) and target.endswith(".ipynb"):  # a browser would show its JSON
+        name = target.removeprefix(_BUILT)
+        content = base64.b64encode((source / "_extra" / name).read_bytes()).decode()
+        link_to = f"data:application/octet-stream;base64,{content}"
+        return f'<a download="{name}" href="{link_to}">{words}</a>'
     if target.startswith(_BUILT):
         return f'<a href="{target.removeprefix(_BUILT)}">{words}</a>'
     file = (page.parent / target).resolve()

@@ -12,6 +12,7 @@ from contextlib import suppress
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from cod_lib.experiment.fitting.in_process import work_here
 from cod_lib.experiment.fitting.job import Job, Outcome, run_job
 from cod_lib.processes import safe_path
 from cod_lib.tasks import Task
@@ -41,8 +42,10 @@ def work_locally(
     jobs: Sequence[Job], tasks: Mapping[str, Task], processes: int, timeout: float | None
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Each job with its outcome, as it finishes. New workers each time load the newest code."""
-    workers = [_Worker() for _ in range(min(len(jobs), processes))]
     waiting, compiled = deque(jobs), set[str | None]([None])
+    if not timeout:  # which only a worker can be held to
+        yield from work_here(waiting, tasks, processes > 1)
+    workers = [_Worker() for _ in range(min(len(waiting), processes))]
     running: dict[_Worker, tuple[Job, Future, float]] = {}
 
     def feed() -> None:

@@ -36,7 +36,8 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
         raise InputError(
             f"The truth is missing for {truth.isna().sum():,} of {len(truth):,} cases, first "
             f"for {table.index[truth.isna().argmax()]}. `missing` is only for models' answers: "
-            f"fill it in, or leave those rows out with `where={labelled!r}`."
+            f"fill it in, or leave those rows out with `where={labelled!r}`. If you labelled only "
+            "rows on which two models disagree, give `partial_truth` to diff instead."
         )
     if settings.probabilities:
         truth = None if truth is None else truth.astype("category").cat.rename_categories(str)

@@ -168,8 +168,10 @@ def _check_codings(labels: pd.DataFrame, first_is_truth: bool, vouched_for: set[
     """Raise for a column in another coding. Labels that merely are no class get a warning."""
     used = [(str(name), set(column.cat.categories)) for name, column in labels.items()]
     # Without a truth, the standard is the column that shares labels with the most others.
-    usual = max(used, key=lambda item: (sum(bool(item[1] & own) for _, own in used), len(item[1])))
-    reference, classes = used[0] if first_is_truth else usual
+    reference, classes = max(
+        used[:1] if first_is_truth else used,
+        key=lambda item: (sum(not item[1].isdisjoint(own) for _, own in used), len(item[1])),
+    )
     users = Counter(label for _, own in used for label in own)
     strays: dict[str, set[str]] = {}
     for name, own in used:

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.averages import by_pair
 from cod_lib.core.classes import is_no_answer, no_answer
 from cod_lib.core.errors import InputError, warn
 from cod_lib.core.held_out import UNTESTED, HeldOut
-from cod_lib.reading.file_names import folder_names
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 
 
@@ -149,17 +146,3 @@ def _mismatch(part: HeldOut, first: HeldOut, rows: np.ndarray) -> str:
     if len(differ := np.flatnonzero(np.asarray(ids) != np.asarray(others))) and not is_numbered:
         return f"where one has the id {ids[differ[0]]}, the other has {others[differ[0]]}"
     return ""
-
-
-def over_runs(matrix: pd.DataFrame, folders: list[Path]) -> pd.DataFrame:
-    """For each pair of models that several runs have: its distance within a run, over the runs."""
-    distances = {}
-    for run in folder_names(folders):
-        own = [name for name in matrix.index if name.startswith(f"{run}: ")]
-        names = {name: name.removeprefix(f"{run}: ") for name in sorted(own)}
-        distances[run] = by_pair(
-            matrix.loc[list(names), list(names)].rename(names).rename(columns=names)
-        )
-    table = pd.DataFrame(distances).dropna(thresh=2)
-    summary = {"runs": table.count(axis=1), "mean": table.mean(axis=1), "sd": table.std(axis=1)}
-    return pd.DataFrame(summary | {"min": table.min(axis=1), "max": table.max(axis=1)})

@@ -14,7 +14,6 @@ from cod_lib.core.classes import is_no_answer
 from cod_lib.core.held_out import HeldOut
 from cod_lib.core.partitions import PARTITIONS
 from cod_lib.toolkit.analyses import Analyses
-from cod_lib.toolkit.figures import map_points
 from cod_lib.toolkit.updates import Diff, slices_by_pair
 from cod_lib.toolkit.updates.changes import case_descriptions
 from cod_lib.toolkit.updates.harm import rises_in_loss
@@ -34,7 +33,7 @@ def explorer_data(result: Analyses) -> dict[str, Any]:
         "models": models,
         "opening": [models.index(str(update.old)), models.index(str(update.new))],
         "order": leaves_list(measures.linkage(result.matrix)).tolist(),
-        "points": _plain(map_points(result).points),
+        "points": _plain(result.stress_map.points),
         "distances": _plain(by_pair(result.matrix) * factor),
         "partitions": _plain(result.pairs[PARTITIONS]) if has_partitions else None,
         "unit": "%" if result.task.classes else result.unit.name,

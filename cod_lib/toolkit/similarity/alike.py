@@ -1,8 +1,8 @@
 """Which models are alike and which stands apart, with intervals and in sentences."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from itertools import islice
 
 import numpy as np
@@ -37,16 +37,15 @@ class Likeness:
     Parameters
     ----------
     measure : str
-        What the first two tables are ordered by: `relative_cod`, or without the truth `cod`.
+        What the tables are ordered by: `relative_cod`, or without the truth `cod`.
     pairs : DataFrame
         A row per pair, the most alike first, with the columns of `Comparison.likeness`.
-    models : DataFrame
-        A row per model, the most central first: its `mean` distance from the others, the 95%
-        confidence interval from `low` to `high`, and whether it is `tied_first` or `tied_last`.
-    models_by_cod : DataFrame
-        As `models`, but by plain COD, which is what the figures show.
     is_over_tasks : bool
         Whether the intervals are for other datasets like these, and not for more of their cases.
+    names : list of str
+        The models' names.
+    estimates : dict of str to Estimate
+        Each measure, for every pair.
 
     Examples
     --------
@@ -59,9 +58,22 @@ class Likeness:
 
     measure: str
     pairs: pd.DataFrame
-    models: pd.DataFrame
-    models_by_cod: pd.DataFrame
     is_over_tasks: bool
+    names: list[str]
+    estimates: dict[str, Estimate] = field(repr=False)
+
+    @cached_property
+    def models(self) -> pd.DataFrame:
+        """A row per model, the most central first.
+
+        It has its `mean` distance from the others, the 95% confidence interval from `low` to
+        `high`, and whether it is `tied_first` or `tied_last`.
+        """
+        means = _by_model(self.estimates[self.measure], len(self.names))
+        table = means.table(pd.Index(self.names, name="algorithm"))
+        for column, is_last in {"tied_first": False, "tied_last": True}.items():
+            table[column] = p_of_being_best(replace(means, is_share=False), is_last) >= ALPHA
+        return table.dropna(subset="mean").sort_values("mean", kind="stable")
 
 
 def likeness(
@@ -115,8 +127,7 @@ def likeness(
     ends = [own.table(table.index).add_prefix(f"{name}_") for name, own in found.items()]
     pairs = pd.concat(ends, axis=1).rename(columns=lambda name: name.removesuffix("_mean"))
     pairs = pairs.sort_values(measure, kind="stable")
-    models = (_models(found[name], first.algorithms) for name in (measure, "cod"))
-    return Likeness(measure, pairs, next(models), next(models), is_over_tasks)
+    return Likeness(measure, pairs, is_over_tasks, first.algorithms, found)
 
 
 def _influence_of_blocks(task: HeldOut, blocks: int) -> Iterator[np.ndarray]:
@@ -161,20 +172,16 @@ def _has_too_few(tasks: Mapping[str, HeldOut]) -> np.ndarray:
     return np.minimum(shared, differing)[a, b] < FEWEST
 
 
-def _models(pairs: Estimate, names: list[str]) -> pd.DataFrame:
-    """Each model's mean over its pairs, and whether it may be the least or the greatest."""
-    sides = np.concatenate(np.triu_indices(len(names), k=1))
+def _by_model(pairs: Estimate, models: int) -> Estimate:
+    """Each model's mean over its pairs."""
+    sides = np.concatenate(np.triu_indices(models, k=1))
 
     def by_model(values: np.ndarray) -> np.ndarray:
         return pd.Series(np.tile(values, 2)).groupby(sides).mean().to_numpy()
 
     few = by_model(np.broadcast_to(pairs.too_few, pairs.value.shape)) == 1
     means = replace(pairs.apply(by_model), limits=pairs.limits, too_few=few)
-    means = replace(means, step=pairs.step, is_share=pairs.is_share)
-    table = means.table(pd.Index(names, name="algorithm"))
-    for column, is_last in {"tied_first": False, "tied_last": True}.items():
-        table[column] = p_of_being_best(replace(means, is_share=False), is_last) >= ALPHA
-    return table.dropna(subset="mean").sort_values("mean", kind="stable")
+    return replace(means, step=pairs.step, is_share=pairs.is_share)
 
 
 def which_are_alike(likeness: Likeness, unit: Unit) -> Findings:
@@ -192,7 +199,9 @@ def which_are_alike(likeness: Likeness, unit: Unit) -> Findings:
     Findings
         On the topics `alike` and `apart`, which are by plain COD, and `beyond chance`.
     """
-    pairs, models = likeness.pairs.sort_values("cod", kind="stable"), likeness.models_by_cod
+    pairs = likeness.pairs.sort_values("cod", kind="stable")
+    models = _by_model(likeness.estimates["cod"], len(likeness.names)).table(likeness.names)
+    models = models.sort_values("mean", kind="stable")
     question = "How alike are they?" if len(pairs) == 1 else "Which are most alike?"
     if not pairs["cod"].any():
         return Findings([Finding("alike", "The models always give the same answer.", "", question)])

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from cod_lib.core.averages import by_pair, overall_cod
 from cod_lib.core.classes import Label, positive_classes
-from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.core.errors import InputError, require_whole_number, resolve_name
 from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.scores import choose_metric, standardised
@@ -251,6 +251,50 @@ class Changes:
         about = self.about.rename(columns={name: f"{name} (by)" for name in table})
         # A named index is saved with the table, even if it happens to be 0, 1, 2.
         return pd.concat([table, about], axis=1)[differ].rename_axis(table.index.name or "index")
+
+    @cached_property
+    def disputed(self) -> np.ndarray:
+        """The places of the rows on which the two disagree, in a fixed random order."""
+        if not self.can_be_labelled:
+            raise InputError(
+                "Labelling disagreements takes predicted classes, for one dataset and one repeat. "
+                "Choose the rows with `where`, or `drop` the column of tasks."
+            )
+        rows = np.flatnonzero(self.first.predicted[0, 0] != self.first.predicted[0, 1])
+        return np.random.default_rng(0).permutation(rows)
+
+    @property
+    def can_be_labelled(self) -> bool:
+        """Whether `to_label` applies."""
+        return bool(self.first.classes) and len(self.tasks) == 1 == len(self.first.fold)
+
+    def to_label(self, n: int) -> pd.DataFrame:
+        """Draw a random sample of the rows on which the two disagree, for someone to label.
+
+        It does not show which model said what. Its order is random, so you may stop at any row,
+        and a larger sample begins with the smaller one.
+
+        Parameters
+        ----------
+        n : int
+            How many, at most.
+
+        Returns
+        -------
+        DataFrame
+            The describing columns and a blank `truth`, indexed as the rows were given. If ids
+            repeat, `row` has each one's position too.
+
+        Examples
+        --------
+        >>> from cod_lib import diff
+        >>> diff(old=list("aabb"), new=list("abba")).to_label(5).index.tolist()
+        [1, 3]
+        """
+        rows = self.disputed[: require_whole_number("to_label", n, least=1)]
+        table = self.about.iloc[rows].rename(columns={"truth": "truth (by)", "row": "row (by)"})
+        table = table if self.about.index.is_unique else table.assign(row=rows)
+        return table.assign(truth=None).rename_axis(table.index.name or "row")
 
     @cached_property
     def transitions(self) -> pd.DataFrame:

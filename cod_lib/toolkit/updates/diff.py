@@ -81,15 +81,17 @@ class Diff(Changes):
 
     @property
     def _main_table(self) -> pd.DataFrame:
-        return self.quality if self.first.has_truth else self.summary
+        return self.quality if len(self.quality) else self.summary
 
 
 def _verdict(diff: Changes) -> Iterator[str]:
     """Better or worse and for whom, and then whatever would make that mislead if read alone."""
     if not diff.first.has_truth:
         yield "Quality is unknown without the true answers (`truth`), so only changes are counted."
-        if {label.lower() for label in diff.first.classes} <= GRADES.keys() and diff.first.classes:
+        are_grades = {label.lower() for label in diff.first.classes} <= GRADES.keys()
+        if are_grades and diff.first.classes and np.isnan(diff.soft_cod):
             yield "If the columns say whether each answer was right, pass `graded`."
+        yield from labels_needed(diff) if diff.can_be_labelled else []
         return
     outcome, rules = _outcome(diff), ", and where ".join(diff.harmed["rule"])
     others = [name for name in diff.harmed_in if name != diff.deciding_metric]
@@ -113,6 +115,8 @@ def _verdict(diff: Changes) -> Iterator[str]:
     yield f"Overall, {change}." if rules else f"{change[0].upper()}{change[1:]}."
     if np.isnan(deciding["gain"]):
         yield "That metric cannot compare these two, so choose another (`metric`)."
+    if diff.can_be_labelled and diff.summary["value"]["changed"] == 1 and len(diff.about) >= 10:
+        yield "They disagree on every row. If that is why these were chosen, see `partial_truth`."
     if diff.harmed_in:
         return
     has_classes = diff.first.classes and diff.first.graded is None
@@ -131,6 +135,20 @@ def _verdict(diff: Changes) -> Iterator[str]:
         yield f"It scores lower in {old_and_new(auc)[0]}, on too few cases to rule out chance."
     if (part := diff.both_answered) and _outcome(part) == "Worse":
         yield f"{next(it_is)} worse on the cases that both models answered."
+
+
+def labels_needed(diff: Changes) -> Iterator[str]:
+    """At worst, each labelled disagreement is the toss of a coin."""
+    if not (count := len(diff.disputed)):
+        return
+    most = 100 * count / len(diff.about)
+    sizes = [*[size for size in (25, 100, 400) if 2 * size < count][-2:], count]
+    steps = (f"±{format_number(2 * most / size**0.5, 2)} with {size:,}" for size in sizes)
+    yield (
+        f"Their accuracies differ by at most {format_number(most, 2)} points, as they disagree on "
+        f"{count:,} rows. Only those need labels (`to_label`), which would give the difference, in "
+        f"points, to about {join_names(steps)} labels."
+    )
 
 
 def _outcome(diff: Changes) -> str:
@@ -162,11 +180,11 @@ def _change(diff: Changes) -> str:
     if not np.isfinite(gain):
         return scores
     if known.as_percent:
-        return f"{scores}, {gain_text(gain, low, high, _in_points, ' points')}"
+        return f"{scores}, {gain_text(gain, low, high, in_points, ' points')}"
     return f"{scores}, {gain_text(gain, low, high, lambda value: format_number(value, 2))}"
 
 
-def _in_points(share: float) -> str:
+def in_points(share: float) -> str:
     return f"{100 * share:z.1f}"
 
 
@@ -281,7 +299,7 @@ def _where(diff: Changes) -> Iterator[str]:
         return
     for row in diff.harmed.itertuples():
         points = " points" * KNOWN_METRICS[row.metric].as_percent
-        size = _in_points if points else format_number
+        size = in_points if points else format_number
         yield (
             f"It gets worse where {row.rule} ({row.size:,} cases). {_there(diff, row)}. On the "
             f"cases that did not choose this rule, the loss is {size(row.rate)}{points} "

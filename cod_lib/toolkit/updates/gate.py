@@ -10,6 +10,7 @@ from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_lab
 from cod_lib.measures.scores import FEWEST_RARER, rarer_cases
 from cod_lib.toolkit.ranking.comparing import leaderboard
 from cod_lib.toolkit.updates.diff import Diff, losses_text, old_and_new
+from cod_lib.toolkit.updates.few_labels import PartialDiff
 
 ANY_HARM = "fail_if_worse"  # its name among the limits
 _MEASURES = ["worse", "slice_worse", "changed", "broken"]
@@ -33,9 +34,10 @@ def parse_limit(typed: str) -> tuple[str, float]:
 def check_limits(diff: Diff, limits: Mapping[str, float]) -> None:
     """Refuse a limit that could never be passed, since that gate would let anything through."""
     for name, limit in limits.items():
-        if name != "changed" and not diff.first.has_truth:
+        has_enough = len(diff.quality) if name == ANY_HARM else diff.first.has_truth
+        if name != "changed" and not has_enough:
             flag = "--fail-if-worse" if name == ANY_HARM else f"--fail-above {name}"
-            raise InputError(f"{flag} needs the truth. Name its column with --truth.")
+            raise InputError(f"{flag} needs the truth. Name its whole column with --truth.")
         if name == "slice_worse" and not diff.about.shape[1]:
             raise InputError(
                 "--fail-above slice_worse needs columns that describe the cases: --by."
@@ -95,7 +97,7 @@ def confirmed_harm(diff: Diff) -> Iterator[str]:
         yield f"{diff.new} is worse overall in {join_names(map(metric_label, diff.harmed_in), 9)}."
     for rule, metric in diff.harmed[["rule", "metric"]].to_numpy():
         yield f"{diff.new} is worse in {metric_label(metric)} where {rule}."
-    if diff.both_answered and diff.both_answered.harmed_in:
+    if diff.first.has_truth and diff.both_answered and diff.both_answered.harmed_in:
         yield f"{diff.new} is worse on the cases that both models answered."
     if len(diff.dropped) and diff.missing["new"] > diff.missing["old"]:
         counts = f"{diff.missing['new']:,} cases unanswered, and {diff.old} {diff.missing['old']:,}"
@@ -115,6 +117,10 @@ def _why_blind(diff: Diff, checks: set[str], by: Collection[str]) -> Iterator[st
     if len(diff.dropped) > (kept := len(diff.about)):
         yield f"--missing drop kept only {kept:,} of {kept + len(diff.dropped):,} cases"
     if not checks & {"worse", "slice_worse", ANY_HARM}:
+        return
+    if isinstance(diff, PartialDiff):
+        if len(diff.leads) < min(FEWEST_RARER, len(diff.disputed)):
+            yield f"it takes {FEWEST_RARER} labelled disagreements, and has {len(diff.leads)}"
         return
     ones, rows = [task.repeat(0) for task in diff.tasks.values()], diff.contest.loc[diff.watched]
     has_classes = diff.first.classes and diff.first.graded is None
@@ -157,10 +163,12 @@ def _lost(diff: Diff) -> int:
 
 def what_could_be_missed(diff: Diff) -> str:
     """For a gate that has passed."""
-    losses = -diff.contest["low"][diff.watched]
+    losses = -diff.quality["low"][diff.watched]
     text = "The gate passes, and rules out any loss overall."
     if len(losses := losses[losses > 0]):
         text = f"The gate passes. A loss of up to {losses_text(losses)} could have gone unseen."
+    if isinstance(diff, PartialDiff):
+        return f"{text} Few labels can miss harm to a segment, and show none to probabilities."
     if not diff.finder.searched:
         return f"{text} No segments were searched, so any of them could be harmed: see --by."
     # The loss at which the held-out half of a tenth of the cases would just reach the needed z.

@@ -176,7 +176,7 @@ def test_the_terminal_and_the_first_screen_give_the_thresholds(risks, tmp_path, 
     words = f"sharp {result.thresholds['sharp']:.3g}"
     assert words in capsys.readouterr().err
     first_screen = result.report(tmp_path / "r.html").read_text().partition("<nav")[0]
-    for part in ["Use sharp.", words, "<th>Threshold</th>", 'id="figure7_map"']:
+    for part in ["Use sharp.", words, "<th>Threshold</th>", 'id="stress_map"']:
         assert part in first_screen
     assert "Is a blend worth it?" not in first_screen
 

@@ -206,7 +206,7 @@ def test_a_phone_need_not_scroll_sideways(page):
 
 def test_enlarging_keeps_the_touched_spot_in_view(page):
     page.set_viewport_size({"width": 375, "height": 700})
-    page.locator("#figure7_map").click()  # in the middle
-    box = page.locator("#figure7_map").bounding_box()
+    page.locator("#stress_map").click()  # in the middle
+    box = page.locator("#stress_map").bounding_box()
     assert box["width"] > 700
     assert box["x"] + box["width"] / 2 == pytest.approx(375 / 2, abs=10)

@@ -1,0 +1,118 @@
+"""Judge an update from the labels of some of its disagreements.
+
+Where two models agree, both are right or both are wrong. So the gain in accuracy over all the rows
+is the share on which they disagree, times the new model's lead there.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from cod_lib.core.errors import InputError, join_names
+from cod_lib.measures.uncertainty import Estimate, independent_units
+from cod_lib.reading.parameters import split_renaming
+from cod_lib.settings import Settings
+from cod_lib.toolkit.findings import Findings, answered, details, gain_text
+from cod_lib.toolkit.importing.probabilities import find_class
+from cod_lib.toolkit.updates.diff import Diff, in_points, labels_needed
+from cod_lib.toolkit.updates.slices import SliceFinder
+
+
+class PartialDiff(Diff):
+    """A `Diff` of whose quality only the gain in accuracy is known.
+
+    `sheet` has the `truth` of some rows by their ids, and if those repeat each one's `row`. `leads`
+    has 1 for each labelled disagreement that the new model gets right, and −1 if the old one does.
+    """
+
+    def __init__(self, change: Diff, sheet: pd.DataFrame, given: Settings) -> None:
+        super().__init__(change.pairs, change.old, change.new, dropped=change.dropped)
+        is_other_metric = given.miss_cost or given.metric not in (None, "accuracy")
+        if change.first.has_truth or change.noise or is_other_metric:
+            raise InputError("A partial truth takes no `metric`, costs, `noise` or other truth.")
+        labels = sheet["truth"].astype(object).set_axis(_places(sheet, self.about.index))
+        truth = _as_classes(labels, self.first.classes, given)
+        if (truth := truth[truth.index.isin(self.disputed)]).empty:
+            raise InputError(
+                f"None of the {len(self.disputed):,} rows on which the two disagree has a label, "
+                "and no other can tell them apart. Get some to label with `to_label=100`."
+            )
+        old, new = self.first.label_names(self.first.predicted[0][:, truth.index])
+        self.leads = (truth == new).astype(int) - (truth == old)
+        changed, gain = self._changed.table(["changed"]), self._gain().table(["gain"])
+        table = pd.concat([changed, gain.clip(-changed["high"].item(), changed["high"].item())])
+        self.summary = table.rename(columns={"mean": "value"}).rename_axis("measure")
+        self.quality = table[1:].set_axis(pd.Index(["accuracy"], name="metric"))
+        self.quality.columns, self.deciding_metric = ["gain", "low", "high"], "accuracy"
+        self.harmed_in = list(self.quality.index[self.quality["high"] < 0])
+        self.harmed, self.watched = self._harmed(), ["accuracy"]
+        said = answered("verdict", self._verdict(), "Is the update better?")
+        self.findings = Findings([*said, *change.cautions, *details("update", labels_needed(self))])
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(own.text for own in self.findings.answers() + self.findings.cautions())
+
+    def _gain(self) -> Estimate:
+        """Each row's influence, in a sample of two phases: the rows, and then those to label."""
+        size, weight = len(self.about), len(self.disputed) / len(self.leads)
+        terms = np.isin(np.arange(size), self.disputed) * self.leads.mean()
+        terms[self.leads.index] += weight * (self.leads - self.leads.mean())
+        influence = np.bincount(independent_units(self.first), terms - terms.mean()) / size
+        both = np.outer(influence, [0, 1])
+        return Estimate(np.r_[0, terms.mean()], both, (0, 1), weight / size, True).minus(0)[1:]
+
+    def _harmed(self) -> pd.DataFrame:
+        """The segments in whose labelled disagreements the old model clearly wins."""
+        rows, groups = self.leads.index, self.first.groups
+        finder = SliceFinder(self.about.iloc[rows], None if groups is None else groups[rows])
+        rises, is_worse = [-self.leads.to_numpy(float)], bool(self.harmed_in)
+        found = finder.harmed(rises, True, is_worse, lambda rule, _: (rule, "accuracy"))
+        return pd.DataFrame(found, columns=["rule", "metric"])
+
+    def _verdict(self) -> Iterator[str]:
+        (gain, low, high), rules = self.quality.iloc[0], ", and where ".join(self.harmed["rule"])
+        if low > 0 or high < 0:
+            word, more = ("Better", "more") if low > 0 else ("Worse", "less")
+            where = f" It is worse where {rules}." * bool(rules)
+            yield f"{word}: {self.new} is {more} accurate than {self.old}.{where}"
+        else:
+            yield f"Worse where {rules}." if rules else "No clear difference in accuracy."
+        yield (
+            f"Over all {len(self.about):,} rows, the update brings "
+            f"{gain_text(gain, low, high, in_points, ' points')}. Of the {len(self.disputed):,} on "
+            f"which they disagree, {len(self.leads):,} are labelled: {self.new} is right on "
+            f"{(self.leads > 0).sum():,}, and {self.old} on {(self.leads < 0).sum():,}. Those must "
+            "be a random sample of the disagreements. They cannot show either model's own scores."
+        )
+
+
+def _places(sheet: pd.DataFrame, ids: pd.Index) -> np.ndarray:
+    ids, own = ids.astype(str), sheet.index.astype(str)
+    if own.equals(ids):
+        return np.arange(len(ids))
+    rows = sheet.get("row", [-1] * len(sheet))
+    places = ids.get_indexer(own) if ids.is_unique else pd.RangeIndex(len(ids)).get_indexer(rows)
+    if len(lost := own[(places < 0) | (ids[places] != own) | pd.Index(places).duplicated()]):
+        raise InputError(
+            f"The label for {lost[0]} is there twice, or fits no row of the predictions. Read "
+            "those as when you drew the sample, and keep its ids and any column called row."
+        )
+    return places
+
+
+def _as_classes(labels: pd.Series, classes: list[str], given: Settings) -> pd.Series:
+    """People typed these, so one that no model ever says is more likely a slip than a class."""
+    new = dict(map(split_renaming, given.map))
+    texts = labels.dropna().astype(str).str.strip().replace(new)[lambda own: own != ""]
+    found = {text: find_class(text, classes) for text in texts.unique()}
+    strange = [text for text, label in found.items() if not (label or text in new.values())]
+    if len(strange) == 1 and (other := f"not {given.positive}") in classes:
+        found[strange.pop()] = other  # probabilities name only one of two classes
+    for text in strange:
+        raise InputError(
+            f"No model ever says {text!r}, but only {join_names(classes)}. Correct that label, or "
+            f"keep it with `map={[f'{text}={text}']!r}`. For probabilities, see `positive`."
+        )
+    return texts.map(found)

@@ -97,12 +97,15 @@ def suspects(group):
     for task in load_tasks(group):
         for share in (0.05, 0.15):
             is_flipped, noisy, fits = flipped_fits(task, share, random)
-            for name, listed in lists_of_suspects(noisy, fits).items():
+            lists = lists_of_suspects(noisy, fits)
+            shortest = min(map(len, lists.values()))
+            for name, listed in lists.items():
                 hits, count = is_flipped[listed], max(is_flipped.sum(), 1)
                 found = {"top": hits[:count].sum() / count, "recall": hits.sum() / count}
+                found["precision at one length"] = hits[:shortest].mean()
                 rows.append({"share": share, "by": name, "precision": hits.mean(), **found})
     table = pd.DataFrame(rows).groupby(["share", "by"], sort=False)
-    print((100 * table.mean()).round(1))
+    print((100 * table.mean()).round(1).to_string())
 
 
 if __name__ == "__main__":

@@ -17,6 +17,13 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Whatever runs `cod` or `papermill` through `command` may start kernels."""
+    for item in items:
+        if "command" in getattr(item, "fixturenames", []):
+            item.add_marker("kernel")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def openml_stays_on_loopback(tmp_path_factory):
     """No test, nor any process that it starts, may reach the live server or the user's cache."""

@@ -62,6 +62,7 @@ def fill_and_analyse(
             n for n, stamp in run.written_files().items() if are_ours and earlier.get(n) != stamp
         }
         if result := answer():
+            result.provenance.unfinished = run.provenance.unfinished  # it was opened meanwhile
             save_report(run, result, lambda name: name in drawn and run.read(name))
         run.mark_finished()
     now = run.written_files()

@@ -3,8 +3,12 @@
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
+from cod_lib.cli.executing import execute
+from cod_lib.cli.notebook_files import Notebook
+from cod_lib.experiment import Run
 from tools.book import pages, reference, teaching
 from tools.book.pages import ROOT
 
@@ -25,6 +29,14 @@ def add_reports(extra: Path) -> None:
         shutil.copy(folder / "report.rows.js", extra / f"report_{name}.rows.js")
 
 
+def execute_import() -> Path:
+    """No run executes this notebook, since a command reads its files itself."""
+    run, notebook = Run("build/book_runs/imported"), Path("notebooks/import_predictions.ipynb")
+    given = {"files": ["docs/examples/predictions.csv"], "truth": "label", "out": str(run.folder)}
+    execute([Notebook(notebook)], given, run)
+    return run.folder / notebook
+
+
 def build() -> int:
     for folder in (SOURCE, SITE, SOURCE.parent / "book_runs"):
         shutil.rmtree(folder, ignore_errors=True)
@@ -32,6 +44,8 @@ def build() -> int:
     add_reports(extra)
     teaching.write_kit(extra)
     pages.gather(SOURCE, extra, reference.write_pages(SOURCE))
+    with chdir(ROOT):
+        shutil.copy(execute_import(), SOURCE / "notebooks")
     options = ["--fail-on-warning", "--keep-going", "--quiet"]
     folders = ["--conf-dir", str(Path(__file__).parent), "--doctree-dir", str(SOURCE / "_trees")]
     command = [

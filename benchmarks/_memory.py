@@ -88,7 +88,6 @@ def jobs(folder):
         "import pandas, cod_lib; cod_lib.compare_predictions(pandas.read_csv('wide.csv')).pairs",
         None,
     )
-    yield "`cod distance --out` on the same", cod("distance wide.csv --truth truth --out o"), None
     for name, file, write in [
         ("an xlsx with a stray cell at XFD1048576", "a.xlsx", stray_cell),
         ("20 million rows in a `.csv.gz`", "a.csv.gz", many_lines),

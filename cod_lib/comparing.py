@@ -157,11 +157,19 @@ def diff(
 
 
 def _as_sheet(truth: Any, table: pd.DataFrame) -> pd.DataFrame:
-    if isinstance(truth, pd.Series) or (isinstance(truth, pd.DataFrame) and "truth" in truth):
-        return truth.to_frame("truth") if truth.ndim == 1 else truth
-    if np.shape(truth) != (len(table),):
-        raise InputError("`truth` needs a label or a blank for each row, or a column called truth.")
-    return pd.DataFrame({"truth": list(to_pandas(truth))}, table.index)
+    """A sample that was saved and read again may have its ids in a column."""
+    if not isinstance(truth, pd.Series | pd.DataFrame):
+        truth = pd.Series(to_pandas(truth))
+        truth = truth.set_axis(table.index) if len(truth) == len(table) else truth
+    sheet, key = truth.to_frame("truth") if truth.ndim == 1 else truth, table.index.name or "row"
+    sheet = sheet.set_index(key) if key in sheet and sheet.index.name is None else sheet
+    is_unplaced = sheet.index.equals(pd.RangeIndex(len(sheet))) and sheet.index.name is None
+    if "truth" not in sheet or (is_unplaced and len(sheet) != len(table)):
+        raise InputError(
+            "`truth` needs a label or a blank for each row. Or give a table with a column called "
+            "truth, and the rows' ids as its index."
+        )
+    return sheet
 
 
 def _compared(imported: Imported, files: list[str]) -> Comparison:

@@ -40,18 +40,21 @@ def main(
     limits |= {gate.ANY_HARM: 0} if fail_if_worse else {}
     if find_logs(paths) or any(path.is_dir() and not is_parquet_folder(path) for path in paths):
         options["detail"] = options.pop("task") or options["detail"]  # in a table it is a column
-    if (to_label is not None and (limits or json or out)) or (partial_truth is not None and out):
-        raise InputError("Few labels give no report (--out), and --to-label no gate or --json.")
+    if to_label is not None and (limits or json or out or partial_truth is not None):
+        raise InputError("--to-label goes with no gate, --json, --out or --partial-truth.")
+    if partial_truth is not None and out:
+        raise InputError("A report needs the whole truth, or none. Leave out --out.")
     if partial_truth is None:
         result = load_predictions(files, **options)
     else:
-        result, sheet = _with_labels([*files, *filter(None, [partial_truth])], options)
+        result, sheet = _with_labels(files, partial_truth, options)
     given = replace(result.settings, detail=options["detail"])  # or else all of a run's datasets
     diff = result.diff(options["old"], options["new"], given.noise, given.detail)
     if to_label is not None:
         sample = diff.to_label(to_label).rename(columns={"truth": options["truth"] or "truth"})
         print(to_csv(sample.rename_axis(given.id or sample.index.name)).decode(), end="")
-        steps = "Fill in the last column from the top, and give the file to --partial-truth."
+        steps = "Fill in the last column from the top, unsorted, and give it to --partial-truth."
+        steps = steps if len(sample) else "The two never disagree, so they are equally accurate."
         return print_message(" ".join([*labels_needed(diff), steps]))
     if partial_truth is not None:
         diff = PartialDiff(diff, sheet, replace(given, map=options["map"]))
@@ -71,22 +74,25 @@ def main(
         print_message(gate.what_could_be_missed(diff))
 
 
-def _with_labels(files: list[str], options: dict[str, Any]) -> tuple[Comparison, pd.DataFrame]:
+def _with_labels(
+    files: list[str], sheet_file: str, options: dict[str, Any]
+) -> tuple[Comparison, pd.DataFrame]:
     """The predictions without a truth, and the labels, which may have a file of their own.
 
     Of such a file only the ids and labels are read, since a spreadsheet rewrites what it likes.
     """
     name, options = options["truth"] or "truth", options | {"truth": None, "map": None}
-    labelled = [file for file in files if find_column(as_table(file, [name]), name)]
-    if len(files) == 1 or len(labelled) != 1:
+    labelled = [sheet_file] if sheet_file else [f for f in files if find_column(as_table(f), name)]
+    if len(labelled) != 1 or labelled == files:
         options["by"] = [*(options["by"] or []), name]
         result = load_predictions(files, **options)
         return result, cast(pd.DataFrame, result.task.about).pop(name).to_frame("truth")
     table = as_table(labelled[0])
     key = find_column(table, options["id"] or "id") or table.frame.columns[0]
-    ids = pd.Index(table.labels(key).astype(str)).map(unescaped)
+    ids = pd.Index(table.labels(key).astype(str)).map(unescaped).rename(key)
     sheet = pd.DataFrame({"truth": table.as_typed(table.column(name))}, ids)
-    sheet = sheet.assign(row=table.numbers("row")[0]) if "row" in table.frame else sheet
+    if "position" in table.frame:
+        sheet["position"] = table.numbers("position")[0]
     return load_predictions([file for file in files if file not in labelled], **options), sheet
 
 
@@ -141,6 +147,7 @@ def _as_json(diff: Diff, exceeded: list[str]) -> str:
         "slices": diff.slices.to_dict("records"),
         "rare_class": diff.rare_class,
         "limits_exceeded": exceeded,
+        **({"labelled": len(diff.leads)} if isinstance(diff, PartialDiff) else {}),
     }
     # JSON has no NaN or infinity, so an interval that cannot be given becomes null.
     return dumps(loads(dumps(content), parse_constant=lambda _: None), indent=2)

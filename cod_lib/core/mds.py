@@ -88,11 +88,11 @@ def stress_map(matrix: pd.DataFrame, dimensions: int = 2, start: Map | None = No
     --------
     >>> from cod_lib.paper import printed_cod
     >>> round(classical_mds(printed_cod()).error, 2), round(stress_map(printed_cod()).error, 2)
-    (0.11, 0.05)
+    (0.1, 0.04)
     """
     from cod_lib.core import _stress  # SciPy's optimisers are slow to import
 
-    rows = np.sort(matrix.to_numpy(float)).round(12)
+    rows = np.sort((matrix := pd.DataFrame(matrix)).to_numpy(float)).round(12)
     order = np.lexsort([matrix.index.map(str), *rows.T])  # by their distances, and only then names
     ordered = matrix.iloc[order, order]
     solid = classical_mds(ordered, dimensions + 2).points  # which also checks the matrix

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from cod_lib.algorithms import FAMILIES
 from cod_lib.core import Map, nearest_neighbours
+from cod_lib.core.errors import InputError
 from cod_lib.core.units import PERCENT, Unit, format_number
 from cod_lib.measures.metrics import metric_name
 from cod_lib.plots.labels import PointNames
@@ -34,7 +35,7 @@ _MOST_NAMED_IN_3D = 30
 
 @styled
 def map_figure(
-    maps: Mapping[str, Map],
+    maps: Map | Mapping[str, Map],
     families: Mapping[str, str] | None = None,
     samples: Iterable[Map] = (),
     *,
@@ -53,7 +54,7 @@ def map_figure(
 
     Parameters
     ----------
-    maps : mapping of str to Map
+    maps : Map, or mapping of str to Map
         One map or several, as from `stress_map`, each under its title. They share one scale.
     families : mapping of str to str, optional
         Each model's family, under any names. It decides the marker and its colour.
@@ -88,7 +89,10 @@ def map_figure(
     Table III
     Distances are off by 4.4 points on average
     """
-    families, is_single = families or {}, len(maps) == 1
+    maps = {"": maps} if isinstance(maps, Map) else maps
+    families, is_single = dict({} if families is None else families), len(maps) == 1
+    if not all(isinstance(family, Hashable) for family in families.values()):
+        raise InputError("families gives each model its family, as in {'forest': 'trees'}.")
     placed = [unit.factor * drawn.points.iloc[:, :2] for drawn in maps.values()]
     names, resampled = pd.concat(placed).index.unique(), [unit.factor * s.points for s in samples]
     window = _window(np.vstack([*placed, *resampled]), min(inches_for(names) / 10, 0.3))

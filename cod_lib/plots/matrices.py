@@ -176,7 +176,7 @@ def draw_cells(ax: Axes, values: pd.DataFrame, numbers: Any, bar: dict, **look: 
         look |= {"linewidths": 0.5, "linecolor": ax.get_facecolor()}
     look |= {"cbar_kws": {"aspect": 30, "pad": 0.02, **bar}, "rasterized": size < SMALLEST}
     sns.heatmap(values.astype(float), xticklabels=False, yticklabels=False, ax=ax, **look)
-    name_ticks(ax.xaxis, values.columns, first=0.5)
-    name_ticks(ax.yaxis, values.index, first=0.5)
+    for axis, own, others in zip((ax.yaxis, ax.xaxis), values.axes, values.axes[::-1], strict=True):
+        name_ticks(axis, own, first=0.5, taken=10 * inches_for(others) * LETTER * SMALLEST)
     ax.grid(False)
     return ax.collections[-1].colorbar

@@ -228,6 +228,11 @@ def shepard_figure(
     -------
     Figure or Axes
         The new figure, or `ax` if it was given.
+
+    Examples
+    --------
+    >>> from cod_lib import core, paper, plots
+    >>> figure = plots.shepard_figure({"Table III": core.stress_map(paper.printed_cod())})
     """
     heading = "Shepard plots: a faithful map would follow the line"
     sheet, *views = panels(ax, (4.4 * len(maps), 5.2), heading, len(maps))

@@ -148,15 +148,17 @@ def row_panel(ax: Axes | None, names: Any, title: str) -> tuple[Drawn, Axes]:
     return sheet, view
 
 
-def name_ticks(axis: Axis, names: Iterable[Any], first: float = 0) -> None:
+def name_ticks(axis: Axis, names: Iterable[Any], first: float = 0, taken: float = 0) -> None:
     """Name the rows or columns at `first`, `first` + 1 and so on, with the first row at the top.
 
     Crowded names are made smaller, and if that is not enough, only some of them are shown.
+    `taken` is the room in points that the other axis's names will take.
     """
     names, ax = list(map(str, names)), axis.axes
     is_vertical = axis is ax.yaxis
     lines = [name.splitlines() or [""] for name in names] or [[""]]
-    pitch = size_in_points(ax)[int(is_vertical)] / len(lines) / (1.15 * max(map(len, lines)))
+    room = size_in_points(ax)[int(is_vertical)]
+    pitch = max(room - taken, room / 3) / len(lines) / (1.15 * max(map(len, lines)))
     letters = max(1, *(len(line) for name in lines for line in name))
     widest = 0.4 * size_in_points(ax.figure)[int(not is_vertical)] / (LETTER * letters)
     asked = float(axis.get_major_ticks(1)[0].label1.get_fontsize())

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from cod_lib.core.classes import WRONG, is_no_answer
 from cod_lib.core.held_out import HeldOut
@@ -19,28 +20,31 @@ def doubts(task: HeldOut) -> pd.DataFrame:
     """A row per case: its `label`, the class `suggested` instead, and the `doubt`, if any."""
     cases, consensus = np.arange(len(task.truth)), _consensus(task)
     own, usual = consensus[cases, task.truth], consensus.mean(axis=0)
-    consensus[cases, task.truth] = 0
-    consensus[:, list(map(is_no_answer, task.classes))] = 0
-    other = consensus.argmax(axis=1)
-    rival = consensus[cases, other]
+    others = consensus - csr_array((own, (cases, task.truth)), consensus.shape)
+    others = others.multiply(~np.array(list(map(is_no_answer, task.classes)))).tocsr()
+    other = others.argmax(axis=1).ravel()
+    rival, by_label = others[cases, other], pd.Series(own).groupby(task.truth)
     # Models seldom say a rare class, so its cases must also look less like it than most cases do.
-    is_suspect = (rival - own > _LEAD) & (own * usual[other] < rival * usual[task.truth])
+    is_suspect = (rival - own > _LEAD) & (own * usual[other] <= rival * usual[task.truth])
+    is_suspect &= (by_label.transform("median") > 0) | (by_label.transform("size") < 10)
     columns = {"label": task.label_names(task.truth), "suggested": task.label_names(other)}
     return pd.DataFrame(columns | {"doubt": np.where(is_suspect, 1 - own, np.nan)})
 
 
-def _consensus(task: HeldOut) -> np.ndarray:
-    """The mean probabilities over models and repeats, in which a better model counts for more."""
-    cases = np.arange(len(task.truth))
-    total, weights = np.zeros((len(cases), len(task.classes))), np.zeros((len(cases), 1))
+def _consensus(task: HeldOut) -> csr_array:
+    """The mean probabilities over models and repeats, in which a better model counts for more.
+
+    It is sparse, since written answers can have as many labels as cases.
+    """
+    cases, shape = np.arange(len(task.truth)), (len(task.truth), len(task.classes))
+    total = csr_array(shape)
     for repeat, row in np.ndindex(task.predicted.shape[:2]):
-        tested, said = cases[task.fold[repeat] >= 0], task.predicted[repeat, row]
-        scores, truth = task.probabilities(task.algorithms[row], repeat), task.truth[tested]
-        if scores is None:  # it is certain of its labels
-            weight = (2 * np.mean(said[tested] != truth) + 0.01) ** -_POWER
-            total[tested, said[tested]] += weight
+        tested = cases[task.fold[repeat] >= 0]
+        if (given := task.probabilities(task.algorithms[row], repeat)) is None:  # it is certain
+            said = task.predicted[repeat, row, tested]
+            scores = csr_array((np.ones(len(tested)), (tested, said)), shape)
         else:
-            brier = np.sum(scores[tested] ** 2, axis=1) - 2 * scores[tested, truth] + 1
-            total[tested] += (weight := (brier.mean() + 0.01) ** -_POWER) * scores[tested]
-        weights[tested] += weight
-    return total / weights
+            scores = csr_array(np.where(task.fold[repeat, :, None] >= 0, given, 0).astype(float))
+        brier = (np.sum(scores.data**2) - 2 * scores[cases, task.truth].sum()) / len(tested) + 1
+        total += scores * (brier + 0.01) ** -_POWER
+    return total.multiply(1 / total.sum(axis=1)[:, None]).tocsr()

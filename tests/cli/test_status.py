@@ -141,7 +141,7 @@ def test_a_cell_that_exits_is_a_failure(folder, capsys):
 @pytest.mark.skipif(sys.platform != "linux", reason="Only there are kernels forked.")
 def test_the_process_that_starts_kernels_is_killed(folder, monkeypatch):
     """While it imports, with the command waiting for it. It is the first child to do that."""
-    (folder / "networkx.py").write_text("import os, time; time.sleep(2); os.kill(os.getpid(), 9)")
+    (folder / "seaborn.py").write_text("import os, time; time.sleep(2); os.kill(os.getpid(), 9)")
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     done = subprocess.run([*COD, *write_notebook(folder)], capture_output=True, text=True)
     assert done.returncode == 1

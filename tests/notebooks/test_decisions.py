@@ -113,6 +113,7 @@ def test_on_houses_the_report_speaks_of_prices_and_never_of_percent_distances(co
     houses = pd.DataFrame({"area": random.normal(90, 20, 200), "town": list("abcd") * 50})
     houses["price"] = 3000 * houses["area"] + random.normal(0, 25_000, 200)
     flags = ["--target", "price", "--regression", "--algorithms", "OLS", "r1NN", "rCART"]
+    flags.append("--everything")
     done = command("cod", *run_on(houses, tmp_path), *flags, "--repeats", "1", "--jobs", "1")
     assert done.returncode == 0, done.stderr
     answers = read_answers(tmp_path)

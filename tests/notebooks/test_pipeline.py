@@ -130,12 +130,24 @@ def test_the_least_run_one_task_and_two_algorithms_that_never_differ(command, tm
     out = tmp_path / "results" / "latest"
     assert not pd.read_csv(out / "tables" / "cod_matrix.csv", index_col=0).to_numpy().any()
     numbers = sorted(path.name.partition("_")[0] for path in (out / "notebooks").iterdir())
-    assert numbers == ["01", "02", "03", "04", "05", "06", "07", "08", "08b", "11", "12"]
+    assert numbers == ["01", "02", "03", "04", "05", "08", "08b", "11", "12"]
+    assert not [*out.glob("figures/*map*"), *out.glob("figures/bounds*")]
+    assert done.stdout.index("Which model is best?") < done.stdout.index("The report is")
+    assert "cut short" not in (out / "report.html").read_text()
     assert not [*out.glob("figures/lesson*"), *out.glob("tables/claims*"), *out.glob("*/*paper*")]
     for executed in (out / "notebooks").iterdir():
         for output in outputs(executed):
             assert output.output_type != "stream"
             assert "nan" not in output.data.get("text/markdown", "").replace("ominan", "")
+
+
+def test_what_a_command_left_out_runs_by_hand(command, tmp_path):
+    flags = ["--tasks", "wine", "--algorithms", "NB", "wJ48", "w5NN", "--repeats", "1"]
+    assert command("cod", "run", *flags, cwd=tmp_path).returncode == 0
+    figures = {path.stem for path in tmp_path.glob("results/latest/figures/*")}
+    assert figures & {"stress_map", "bounds", "dendrogram", "partitions"} == {"stress_map"}
+    assert command("papermill", notebook("06"), "x.ipynb", cwd=tmp_path).returncode == 0
+    assert (tmp_path / "results/latest/figures/dendrogram.png").exists()
 
 
 def test_columns_that_papermill_takes_for_numbers_and_a_warning_in_plain_words(command, tmp_path):

@@ -69,7 +69,7 @@ def test_the_working_and_the_solutions_hold_for_any_parameters(said, spread, pat
     variables = take_lesson(spread=spread, training_patterns=patterns, seed=seed)
     assert [text[0] for text in said if "y hand" in text] == ["✓"] * 4
     assert abs(variables["estimates"].iloc[-1].mean() - variables["integral"]) < 0.005
-    assert len(SOLUTIONS) == len(BLANKS) == 10
+    assert len(SOLUTIONS) == len(BLANKS) == 11
     for number, solution in enumerate(SOLUTIONS, 1):
         assert answer(variables, said, number, solution).startswith("✓ **Right.**"), number
 
@@ -102,6 +102,7 @@ def test_the_working_and_the_solutions_hold_for_any_parameters(said, spread, pat
         (9, "rule = \"region == 'north'\"", "✗.*more may be fixed"),
         (9, "rule = \"device == 'phone'\"", "✗.*Add a condition"),
         (9, "rule = 'device == phone'", "✗.*Give a query"),
+        (10, "gain = 0.4", "✗.*where they disagree"),
     ],
 )
 def test_other_right_answers_pass_and_typical_slips_get_their_hint(
@@ -162,10 +163,10 @@ def test_a_batch_run_saves_the_figures_and_marks_nothing(command, tmp_path):
     done = command("papermill", LESSON, "x.ipynb", "-p", "out", "out", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     executed = nbformat.read(tmp_path / "x.ipynb", as_version=4).cells
-    assert [cell.outputs for cell in executed if cell.source in BLANKS] == [[]] * 10
+    assert [cell.outputs for cell in executed if cell.source in BLANKS] == [[]] * 11
     saved = {f"figures/{path.name}" for path in tmp_path.glob("out/figures/lesson_*")}
     assert saved == set(Notebook(LESSON).outputs)
-    assert len(saved) == 16
+    assert len(saved) == 18
 
 
 def test_figures_are_shown_while_a_run_holds_the_folder(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from cod_lib import core, measures, paper, plots
 from cod_lib.algorithms import PAPER
@@ -41,6 +42,38 @@ def test_the_map_names_every_point_once_and_no_labels_touch():
     boxes = [label.get_bbox_patch().get_window_extent() for label in labels]
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
     assert "43%" in figure.axes[0].get_title()
+
+
+def test_the_map_has_a_true_scale_bar_and_says_how_far_off_it_is():
+    drawn = core.stress_map(paper.printed_cod())
+    figure = plots.map_figure({"t": drawn})
+    figure.draw_without_rendering()
+    (ax,) = figure.axes
+    (bar,) = ax.findobj(AnchoredSizeBar)
+    assert (bar.txt_label.get_text(), len(ax.get_xticks()), ax.get_xlabel()) == ("COD: 10%", 0, "")
+    ten_points = np.ptp(ax.transData.transform([[0, 0], [10, 0]])[:, 0])
+    assert bar.size_bar.get_window_extent().width == pytest.approx(ten_points)
+    errors = core.by_pair(drawn.distances() - drawn.matrix).abs()
+    assert f"off by {100 * errors.mean():.1f} points" in ax.get_title()
+
+
+def test_families_of_ones_own_each_get_a_colour_and_a_shape():
+    families = {"a": "trees", "b": "others", "c": "Decision tree"}
+    (legend,) = plots.map_figure({"t": core.stress_map(APART)}, families).legends
+    assert [text.get_text() for text in legend.texts][:4] == [
+        "Decision tree",
+        "trees",
+        "others",
+        "d",
+    ]
+    marks = legend.legend_handles[:4]
+    assert len({mark.get_color() for mark in marks}) == len({m.get_marker() for m in marks}) == 4
+
+
+def test_a_pdf_has_truetype_fonts(tmp_path):
+    plots.heatmap(APART, width=3.5).savefig(tmp_path / "a.pdf")
+    content = (tmp_path / "a.pdf").read_bytes()
+    assert (b"/FontFile2" in content, b"/Type3" in content) == (True, False)
 
 
 def test_the_bound_check_draws_every_case():
@@ -95,7 +128,7 @@ def test_one_model_of_the_users_gets_a_legend_entry_and_no_colour_bar():
         "d",
         "Most similar model",
     ]
-    assert ax.get_title().startswith("Mine\nThese two axes show")
+    assert ax.get_title().startswith("Mine\nDistances are off by")
     assert ax.collections[1].get_sizes().tolist() == [16]
 
 

@@ -231,7 +231,7 @@ class Changes:
             table["metric"] = "accuracy" if self.first.classes else "mae"
         table = table.reindex(columns=["measure", *SEGMENT_COLUMNS])
         parts = [own for own in (self.harmed.assign(measure="worse"), table) if len(own)]
-        return pd.concat(parts or [table], ignore_index=True)[table.columns]
+        return pd.concat(parts or [table], ignore_index=True).reindex(columns=table.columns)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -271,8 +271,8 @@ class Changes:
     def to_label(self, n: int) -> pd.DataFrame:
         """Draw a random sample of the rows on which the two disagree, for someone to label.
 
-        It does not show which model said what. Its order is random, so you may stop at any row,
-        and a larger sample begins with the smaller one.
+        It does not show which model said what. Its order is random, so you may fill it in from
+        the top and stop at any row. A larger sample begins with the smaller one.
 
         Parameters
         ----------
@@ -283,7 +283,7 @@ class Changes:
         -------
         DataFrame
             The describing columns and a blank `truth`, indexed as the rows were given. If ids
-            repeat, `row` has each one's position too.
+            repeat, it has each row's `position` too.
 
         Examples
         --------
@@ -292,8 +292,10 @@ class Changes:
         [1, 3]
         """
         rows = self.disputed[: require_whole_number("to_label", n, least=1)]
-        table = self.about.iloc[rows].rename(columns={"truth": "truth (by)", "row": "row (by)"})
-        table = table if self.about.index.is_unique else table.assign(row=rows)
+        table = self.about.iloc[rows].rename(
+            columns={"truth": "truth (by)", "position": "position (by)"}
+        )
+        table = table if self.about.index.is_unique else table.assign(position=rows)
         return table.assign(truth=None).rename_axis(table.index.name or "row")
 
     @cached_property

@@ -37,7 +37,7 @@ def check_limits(diff: Diff, limits: Mapping[str, float]) -> None:
         has_enough = len(diff.quality) if name == ANY_HARM else diff.first.has_truth
         if name != "changed" and not has_enough:
             flag = "--fail-if-worse" if name == ANY_HARM else f"--fail-above {name}"
-            raise InputError(f"{flag} needs the truth. Name its whole column with --truth.")
+            raise InputError(f"{flag} needs the truth of every row. Name its column: --truth.")
         if name == "slice_worse" and not diff.about.shape[1]:
             raise InputError(
                 "--fail-above slice_worse needs columns that describe the cases: --by."

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from cod_lib import InputError, compare, load_task, measures
+from cod_lib import InputError, compare, load_task
 from cod_lib.core.errors import InputWarning
 from cod_lib.experiment.fitting.splits import split_cautions, split_task
 from cod_lib.experiment.run import Run
@@ -55,7 +55,7 @@ def test_fold_scores_are_those_of_cross_val_score(table, cv, repeats):
     task = result.held_out["data"]  # a diff weighs every case alike, even in unequal folds
     differ = task.predicted[:, 0] != task.predicted[:, 1]
     assert changed == pytest.approx(differ[task.fold >= 0].mean())
-    assert measures.hard_patterns(result.held_out)["wrong"].between(0.9, 1).all()
+    assert result.suspects()["doubt"].between(2 / 3, 1).all()
 
 
 @pytest.mark.filterwarnings("ignore")

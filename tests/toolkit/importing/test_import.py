@@ -36,9 +36,11 @@ def test_free_text_answers_on_five_tasks_get_every_analysis_that_applies(command
         table[f"m{number}"] = np.where(random.random(len(rows)) < number / 9, "A", truth)
     table.to_csv(tmp_path / "p.csv", index=False)
     out = tmp_path / "out"
-    done = command("cod", "distance", tmp_path / "p.csv", "--truth", "y", "--out", out)
+    done = command(
+        "cod", "distance", tmp_path / "p.csv", "--truth", "y", "--out", out, "--everything"
+    )
     assert done.returncode == 0, done.stderr
-    assert executed(out) == ["03", "04", "05", "06", "07", "08", "08b", "08c", "10", "11", "12"]
+    assert " ".join(executed(out)) == "03 04 05 06 07 08 08b 08c 10 11 12 14"
     assert set(f"{ALWAYS} {WITH_TRUTH}".split()) < set(Run(out).record["outputs"])
     assert done.stdout == (out / "tables/cod_matrix.csv").read_text()
     means = Run(out).read_table("score_summary", keys=3)["mean"]["art", "wordy"]
@@ -53,8 +55,9 @@ def test_without_the_truth_it_gives_what_needs_none(tmp_path):
     (tmp_path / "p.csv").write_text("a,b\nx,y\ny,y\ny,y\nx,x\n")
     out = tmp_path / "out"
     assert main(["distance", str(tmp_path / "p.csv"), "--out", str(out)]) == 0
-    assert executed(out) == ["03", "04", "05", "06", "11"]
-    assert set(ALWAYS.split()) < set(Run(out).record["outputs"])
+    assert executed(out) == ["03", "04", "05", "11"]
+    lacking = set(ALWAYS.split()) - set(Run(out).record["outputs"])
+    assert lacking == {"figures/figure7_map.svg", "figures/map_3d.html"}  # two points are no map
     pair = pd.read_csv(out / "tables/pairs.csv").iloc[0]
     assert (pair["cod"], pd.isna(pair["CI"])) == (0.25, True)
     last = nbformat.read(out / "notebooks/03_compute_cod.ipynb", 4).cells[-1]

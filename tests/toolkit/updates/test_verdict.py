@@ -41,7 +41,7 @@ def churn():
 def test_the_docs_gate_passes_good_updates_and_blocks_a_bug(
     churn, tmp_path, capsys, old, new, verdict, status
 ):
-    assert "--fail-if-worse\n```" in (ROOT / "docs/diff.md").read_text()
+    assert "--fail-if-worse\n" in (ROOT / "docs/diff.md").read_text()
     churn.to_csv(file := tmp_path / "churn.csv", index=False)
     reading = ["--truth", "churned", "--probabilities", "--by", "plan", "--old", old, "--new", new]
     assert main(["diff", str(file), *reading, "--fail-if-worse"]) == status

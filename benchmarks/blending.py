@@ -18,6 +18,7 @@ from cod_lib.core.prediction_types import Numbers
 from cod_lib.experiment.fitting.splits import assign_folds
 from cod_lib.experiment.models.naming import make_algorithm
 from cod_lib.toolkit.blending import best_weights, blend
+from cod_lib.toolkit.ranking import leaderboard
 
 QUICK = ["NB", "NBi", "wLgstc", "wSMO", "w1NN", "w5NN", "DTg", "wJ48"]
 SMALL = "bupa dermat ecoli glass iono newthy pima sonar sthear wine".split()  # noqa: SIM905
@@ -153,7 +154,10 @@ def speed(first):
         task = noisy_copies(kind, np.linspace(0.3, 1, 50), 1_000_000, first)
         blend(task.take(np.arange(100)))  # so that imports are not timed
         start = time.process_time()
-        ours = blend(task).summary["blend"]
+        ranked = leaderboard({"": task})
+        print(f"{kind}: {time.process_time() - start:.2f} CPU s to rank the models")
+        start = time.process_time()
+        ours = blend(task, ranked=ranked).summary["blend"]
         seconds = time.process_time() - start
         # Of two classes, greedy selection needs only one column.
         values = task.predicted[0] if kind == "numbers" else None

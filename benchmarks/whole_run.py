@@ -21,6 +21,7 @@ import psutil
 
 from benchmarks._memory import predictions
 from cod_lib import load_task
+from cod_lib.experiment.fitting.workers import ONE_THREAD
 
 ROOT = Path(__file__).parents[1]
 MODELS = """
@@ -64,6 +65,7 @@ def megabytes(process: psutil.Process) -> tuple[float, float]:
 def measure(code: Path, *arguments: str) -> tuple[float, ...]:
     """The seconds, and the two peaks."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(code), *sys.path[1:]])}
+    environment |= ONE_THREAD  # or idle threads would slow the peers, and flatter us
     start, peaks, log = time.monotonic(), [0.0, 0.0], code / "log"
     with log.open("w") as file:
         run = psutil.Popen(

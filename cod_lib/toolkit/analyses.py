@@ -301,8 +301,9 @@ class Analyses:
         task = resolve_name(task or self.detail, self.held_out, "task")
         if task not in self._blends:
             metric = self.metric if len(self.held_out) > 1 else self.settings.metric
+            ranked = vars(self).get("leaderboard") if len(self.held_out) == 1 else None
             positive = self.positives.get(task) or None
-            self._blends[task] = blend(self.held_out[task], metric, positive, self.left_out)
+            self._blends[task] = blend(self.held_out[task], metric, positive, self.left_out, ranked)
         return self._blends[task]
 
     def disagreements(self, a: str, b: str) -> pd.DataFrame:

@@ -23,7 +23,7 @@ from cod_lib.measures.scores import counted_classes, estimate_scores
 from cod_lib.measures.uncertainty import Estimate, over_cases, validation_folds
 from cod_lib.toolkit.blending.result import Blend, Gain
 from cod_lib.toolkit.findings import Finding
-from cod_lib.toolkit.ranking.comparing import leaderboard
+from cod_lib.toolkit.ranking.comparing import Leaderboard, leaderboard
 
 _FEWEST_CASES = 20  # for an interval
 _BLOCK = 2**13  # cases at a time, so that the work stays in the cache
@@ -37,6 +37,7 @@ def blend(
     metric: str | None = None,
     positive: Label | None = None,
     cautions: Sequence[Finding] = (),
+    ranked: Leaderboard | None = None,
 ) -> Blend:
     """Find the best blend of the models on one dataset, and whether it is worth having.
 
@@ -53,6 +54,8 @@ def blend(
         The class that precision, recall and AUC are for. By default the rarest.
     cautions : list of Finding
         What else could make the verdict mislead, such as a model that failed.
+    ranked : Leaderboard, optional
+        The ranking of these models in that metric, if it is at hand.
 
     Returns
     -------
@@ -65,7 +68,7 @@ def blend(
     if len(task.algorithms) < 2:
         raise InputError("A blend needs at least two models.")
     task = replace(task, scores=lru_cache(len(task.algorithms))(task.scores))  # slow to read
-    ranked = leaderboard({"": task}, metric, positive)
+    ranked = ranked or leaderboard({"": task}, metric, positive)
     metric, best, labels = ranked.metric, ranked.recommended, positive_classes({"": task}, positive)
     rival, counted = task.algorithms.index(best), counted_classes(task, labels[""], task.truth)
     # Each repeat is fitted alone, since the others hold the same cases.

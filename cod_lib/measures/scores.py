@@ -53,7 +53,9 @@ def describe_averaging(task: HeldOut, positive: str) -> str:
     return f"positive class: {positive}" if classes <= 2 else f"macro averages of {classes} classes"
 
 
-def fold_scores(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> pd.DataFrame:
+def fold_scores(
+    tasks: Mapping[str, HeldOut], positive: Label | None = None, only: str | None = None
+) -> pd.DataFrame:
     """Score every model by every metric on every fold.
 
     Parameters
@@ -62,6 +64,8 @@ def fold_scores(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> 
         The held-out predictions for each dataset, as from `Run.held_out`.
     positive : str or number, optional
         The class that precision, recall and AUC are for. By default the rarest.
+    only : str, optional
+        One metric to compute, in place of all.
 
     Returns
     -------
@@ -73,7 +77,7 @@ def fold_scores(tasks: Mapping[str, HeldOut], positive: Label | None = None) -> 
     tables = {}
     for name, label in positive_classes(tasks, positive).items():
         task = tasks[name]
-        metrics = metrics_for(task)
+        metrics = [only] if only else metrics_for(task)
         scorers = (_scorers(one, label, metrics, task.truth) for one in task.repeats())
         values = np.swapaxes([[own[0] for own in models] for models in scorers], 0, 1)
         levels = [task.algorithms, *map(range, values.shape[1:3]), metrics]

@@ -180,7 +180,7 @@ class Analyses:
     @cached_property
     def ranks(self) -> MeanRanks | None:
         """The models' `mean_ranks` across datasets, and Friedman's `p`. It needs three of each."""
-        means = measures.mean_scores(self.fold_scores, str(self.metric))
+        means = self.mean_scores(str(self.metric))
         means = means.drop(list(self._duplicates)).dropna(axis=1, how="all").dropna()
         if min(means.shape) < 3:
             return None
@@ -228,6 +228,23 @@ class Analyses:
         """The `Diff` of the settings' `old` and `new`, which by default are the first and last."""
         given, task = self.settings, self.detail if len(self.described_alike) == 1 else None
         return self.diff(cast(str, given.old), cast(str, given.new), given.noise, task)
+
+    def mean_scores(self, metric: str) -> pd.DataFrame:
+        """Average one metric over the folds.
+
+        Parameters
+        ----------
+        metric : str
+            Such as "accuracy".
+
+        Returns
+        -------
+        DataFrame
+            A row per dataset and a column per model.
+        """
+        if (scores := vars(self).get("fold_scores")) is None:
+            scores = measures.fold_scores(self.held_out, self.settings.positive, only=metric)
+        return measures.mean_scores(scores, metric)
 
     def diff(
         self,

@@ -46,7 +46,7 @@ def _ranking(result: Analyses) -> Any:
 def _score_overview(result: Analyses) -> Any:
     if len(result.held_out) > 1:
         metric = "r2" if result.metric in ("rmse", "mae") else str(result.metric)  # without a unit
-        return ranking.score_overview(measures.mean_scores(result.fold_scores, metric), metric)
+        return ranking.score_overview(result.mean_scores(metric), metric)
 
 
 def _score_over_time(result: Analyses) -> Any:

@@ -88,8 +88,9 @@ def _with_labels(
         result = load_predictions(files, **options)
         return result, cast(pd.DataFrame, result.task.about).pop(name).to_frame("truth")
     table = as_table(labelled[0])
-    key = find_column(table, options["id"] or "id") or table.frame.columns[0]
-    ids = pd.Index(table.labels(key).astype(str)).map(unescaped).rename(key)
+    key = table.column(options["id"] or find_column(table, "id") or "row")
+    ids = table.labels(key, if_missing="is blank, but each label needs the id of its row.")
+    ids = pd.Index(ids.astype(str)).map(unescaped).rename(key)
     sheet = pd.DataFrame({"truth": table.as_typed(table.column(name))}, ids)
     if "position" in table.frame:
         sheet["position"] = table.numbers("position")[0]

@@ -114,7 +114,7 @@ def _places(sheet: pd.DataFrame, ids: pd.Index) -> np.ndarray:
     if len(lost := own[(places < 0) | (ids[places] != own) | pd.Index(places).duplicated()]):
         raise InputError(
             f"The label for {lost[0]} is there twice, or fits no row of the predictions. Read "
-            "those as when you drew the sample. Keep its first column, and any called position. A "
+            "those as when you drew the sample. Keep its ids, and any column called position. A "
             "spreadsheet drops an id's leading zeros, unless you import it as text."
         )
     return places

@@ -123,7 +123,7 @@ def test_ids_that_repeat_are_told_apart_by_their_position(users):
     sheet["truth"] = users["truth"].to_numpy()[sheet["position"]]
     whole = diff(users["old"], users["new"], users["truth"]).quality.loc["accuracy", "gain":]
     np.testing.assert_allclose(partly(users, sheet.sort_index()).quality.iloc[0], whole)
-    with pytest.raises(InputError, match="any called position"):
+    with pytest.raises(InputError, match="column called position"):
         partly(users, sheet.drop(columns="position"))
 
 
@@ -156,6 +156,13 @@ def test_from_the_command_through_a_spreadsheet_to_the_gate(users, ids, tmp_path
     assert gate(5, "--drop", "region")[0] == gate(0, "--drop", "region")[0] == 2
     status, _, said = gate(500, "--by", "region")
     assert (status, 'where region == "=west"' in said) == (3, True)
+
+    moved = sheet[:100].reset_index().iloc[:, ::-1].astype(str)
+    moved.to_csv(labels := tmp_path / "l.csv", index=False)
+    assert cod("--drop", "region", "--json", "--partial-truth", labels)[1] == printed
+    moved.iloc[3, -1] = ""
+    moved.to_csv(labels, index=False)
+    assert "needs the id of its row" in cod("--drop", "region", "--partial-truth", labels)[2]
 
     users.assign(truth=sheet["truth"][:100]).to_csv(file, index=ids)
     assert "--partial-truth" in cod("--drop", "region")[2]

@@ -1,15 +1,17 @@
 """The algorithms by their short names: the paper's 17, today's 14, and twelve regressors."""
 
+import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from cod_lib.core.errors import InputError, resolve_name
+from cod_lib.core import InputError, resolve_name
 from cod_lib.reading.parameters import as_names
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    """An entry of the catalogue. Its key there is its marker: a short name, as in the paper."""
+    """An entry of algorithms.toml. Its key there is its marker: a short name, as in the paper."""
 
     description: str
     family: str
@@ -21,122 +23,19 @@ class Algorithm:
 
 TREE, BAYES, NETWORK = "Decision tree", "Bayesian", "Neural network"
 INSTANCE, SVM, REGRESSION, RULE = "Instance based", "Support vector machine", "Regression", "Rules"
-ENSEMBLE = "Ensemble"
-FAMILIES = (TREE, BAYES, NETWORK, INSTANCE, SVM, REGRESSION, RULE, ENSEMBLE)
-
-# In the order of Table III.
-PAPER = {
-    "DTe": Algorithm(
-        "Unpruned tree: gain, ties by gain ratio",
-        TREE,
-        "UnprunedTreeClassifier",
-        {"criterion": "gain_then_ratio"},
-    ),
-    "DTg": Algorithm(
-        "Unpruned tree: information gain", TREE, "UnprunedTreeClassifier", {"criterion": "gain"}
-    ),
-    "DTr": Algorithm(
-        "Unpruned tree: gain ratio", TREE, "UnprunedTreeClassifier", {"criterion": "ratio"}
-    ),
-    "NB": Algorithm("Naive Bayes: normal densities", BAYES, "NormalBayesClassifier"),
-    "NBs": Algorithm("Naive Bayes: cuts where the class changes", BAYES, "ClassCutBayesClassifier"),
-    "NBi": Algorithm("Naive Bayes: cuts of equal width", BAYES, "EqualWidthBayesClassifier"),
-    "MLP": Algorithm("Multilayer perceptron", NETWORK, "MultilayerPerceptronClassifier"),
-    "SLP": Algorithm("Single-layer perceptron", NETWORK, "SingleLayerPerceptronClassifier"),
-    "wLgstc": Algorithm(
-        "Multinomial logistic regression", REGRESSION, "LogisticClassifier", weka_class="Logistic"
-    ),
-    "wRBF": Algorithm(
-        "Radial basis function network", NETWORK, "RBFNetworkClassifier", weka_class="RBFNetwork"
-    ),
-    "wSMO": Algorithm("SVM, linear kernel", SVM, "SMOClassifier", {"kernel": "linear"}, "SMO"),
-    "wSMOr": Algorithm("SVM, RBF kernel", SVM, "SMOClassifier", {"kernel": "rbf"}, "SMO"),
-    "w1NN": Algorithm("Nearest neighbour", INSTANCE, "NearestNeighborClassifier", weka_class="IB1"),
-    "w5NN": Algorithm(
-        "Five nearest neighbours", INSTANCE, "NeighborVoteClassifier", {"n_neighbors": 5}, "IBk"
-    ),
-    "wKStar": Algorithm("K*, an entropic distance", INSTANCE, "KStarClassifier", {}, "KStar"),
-    "wJRip": Algorithm("RIPPER rule list", RULE, "RipperClassifier", weka_class="JRip"),
-    "wJ48": Algorithm("C4.5 pruned tree", TREE, "C45Classifier", weka_class="J48"),
-}
+FAMILIES = (TREE, BAYES, NETWORK, INSTANCE, SVM, REGRESSION, RULE, "Ensemble")
 
 
-def _sklearn(
-    description: str, family: str, path: str, scaled: bool = False, **settings: object
-) -> Algorithm:
-    return Algorithm(description, family, f"sklearn.{path}", settings, needs_scaling=scaled)
+def _group(name: str) -> dict[str, Algorithm]:
+    return {marker: Algorithm(**entry) for marker, entry in _ENTRIES.get(name, {}).items()}
 
 
-# All at scikit-learn's defaults.
-MODERN = {
-    "RF": _sklearn("Random forest", ENSEMBLE, "ensemble.RandomForestClassifier"),
-    "ET": _sklearn("Extra trees", ENSEMBLE, "ensemble.ExtraTreesClassifier"),
-    "HGB": _sklearn(
-        "Histogram gradient boosting", ENSEMBLE, "ensemble.HistGradientBoostingClassifier"
-    ),
-    "Ada": _sklearn("AdaBoost", ENSEMBLE, "ensemble.AdaBoostClassifier"),
-    "CART": _sklearn("CART tree", TREE, "tree.DecisionTreeClassifier"),
-    "SVC": _sklearn("SVM, RBF kernel, scaled inputs", SVM, "svm.SVC", True),
-    "LR": _sklearn(
-        "Logistic regression, scaled inputs", REGRESSION, "linear_model.LogisticRegression", True
-    ),
-    "LDA": _sklearn(
-        "Linear discriminant analysis", BAYES, "discriminant_analysis.LinearDiscriminantAnalysis"
-    ),
-    "skMLP": _sklearn(
-        "Multilayer perceptron, scaled inputs", NETWORK, "neural_network.MLPClassifier", True
-    ),
-}
-CATALOGUE = PAPER | MODERN
-# From the extra cod-lib[atlas]. Each uses one thread and prints nothing. The other settings save
-# time, and docs/learners.md lists the defaults that they replace.
-ATLAS_EXTRA = {
-    "LGBM": Algorithm(
-        "LightGBM", ENSEMBLE, "lightgbm.LGBMClassifier", {"n_jobs": 1, "verbose": -1}
-    ),
-    "XGB": Algorithm("XGBoost", ENSEMBLE, "xgboost.XGBClassifier", {"n_jobs": 1}),
-    "CatB": Algorithm(
-        "CatBoost",
-        ENSEMBLE,
-        "catboost.CatBoostClassifier",
-        {"thread_count": 1, "verbose": 0, "allow_writing_files": False}
-        | {"iterations": 300, "border_count": 64},
-    ),
-    "EBM": Algorithm(
-        "Explainable Boosting Machine",
-        ENSEMBLE,
-        "interpret.glassbox.ExplainableBoostingClassifier",
-        {"n_jobs": 1} | {"outer_bags": 1, "learning_rate": 0.1, "interactions": 10},
-    ),
-    "RealMLP": Algorithm(
-        "RealMLP, a neural network for tables",
-        NETWORK,
-        "pytabkit.RealMLP_TD_Classifier",
-        {"n_threads": 1, "device": "cpu", "verbosity": 0} | {"n_epochs": 64},
-    ),
-}
-REGRESSORS = {
-    "OLS": _sklearn("Least squares", REGRESSION, "linear_model.LinearRegression", True),
-    "Ridge": _sklearn("Ridge regression", REGRESSION, "linear_model.Ridge", True),
-    "rCART": _sklearn("CART tree", TREE, "tree.DecisionTreeRegressor"),
-    "r1NN": _sklearn(
-        "Nearest neighbour", INSTANCE, "neighbors.KNeighborsRegressor", True, n_neighbors=1
-    ),
-    "r5NN": _sklearn("Five nearest neighbours", INSTANCE, "neighbors.KNeighborsRegressor", True),
-    "linSVR": _sklearn("Support vectors, linear", SVM, "svm.LinearSVR", True),
-    "SVR": _sklearn("Support vectors, RBF kernel", SVM, "svm.SVR", True),
-    "rMLP": _sklearn("Multilayer perceptron", NETWORK, "neural_network.MLPRegressor", True),
-    "rRF": _sklearn("Random forest", ENSEMBLE, "ensemble.RandomForestRegressor"),
-    "rET": _sklearn("Extra trees", ENSEMBLE, "ensemble.ExtraTreesRegressor"),
-    "rGB": _sklearn("Gradient boosting", ENSEMBLE, "ensemble.GradientBoostingRegressor"),
-    "rHGB": _sklearn(
-        "Histogram gradient boosting", ENSEMBLE, "ensemble.HistGradientBoostingRegressor"
-    ),
-}
-# Markers that belong to no group, so that "paper", "modern" and "all" keep their meaning. For a
-# class in cod_lib.learners: "Stump": Algorithm("Decision stump", TREE, "StumpClassifier")
-OTHERS: dict[str, Algorithm] = {}
-KNOWN = CATALOGUE | ATLAS_EXTRA | REGRESSORS | OTHERS
+_ENTRIES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+PAPER, MODERN, REGRESSORS = _group("paper"), _group("modern"), _group("regressors")
+CATALOGUE, ATLAS_EXTRA = PAPER | MODERN, _group("atlas_extra")
+
+
+KNOWN = CATALOGUE | ATLAS_EXTRA | REGRESSORS | _group("others")
 GROUPS = {"paper": PAPER, "modern": MODERN, "all": CATALOGUE, "atlas": CATALOGUE | ATLAS_EXTRA}
 
 

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cod_lib.core.errors import InputError, warn
+from cod_lib.core import InputError, warn
 from cod_lib.experiment.run import Run
-from cod_lib.reading.file_names import folder_names
+from cod_lib.reading.formats import folder_names, to_pandas
 from cod_lib.reading.parameters import Names, as_names
 from cod_lib.settings import Judging, ReadingPredictions, Settings, takes
 from cod_lib.storage.provenance import Provenance
 from cod_lib.toolkit.comparison import Comparison
-from cod_lib.toolkit.importing import Imported, as_columns, import_files, import_table, to_pandas
+from cod_lib.toolkit.importing.conversion import Imported
 from cod_lib.toolkit.importing.other_runs import join_runs
+from cod_lib.toolkit.importing.sources import as_columns, import_files, import_table
 from cod_lib.toolkit.updates import Diff
 from cod_lib.toolkit.updates.few_labels import PartialDiff
 
@@ -151,9 +152,8 @@ def diff(
         return result.diff("old", "new", [*retrained])
     result = compare_predictions(table, by=about, **options | {"map": None})  # it is for the labels
     found = result.diff("old", "new", [*retrained])
-    return PartialDiff(
-        found, _as_sheet(truth, table), result.settings.updated({"map": options.get("map")})
-    )
+    given = result.settings.updated({"map": options.get("map")})
+    return PartialDiff(found, _as_sheet(truth, table), given)
 
 
 def _as_sheet(truth: Any, table: pd.DataFrame) -> pd.DataFrame:
@@ -183,10 +183,7 @@ def _compared(imported: Imported, files: list[str]) -> Comparison:
 def _joined(folders: list[Path], judging: dict[str, Any]) -> Comparison:
     """Several runs side by side, with the settings on which they agree."""
     if strangers := [folder for folder in folders if not (folder / "run.json").is_file()]:
-        raise InputError(
-            f"{strangers[0]} is not the folder of a run, of Parquet files or of "
-            "lm-evaluation-harness's --log_samples. Give only folders of one kind, or files."
-        )
+        raise InputError(f"{strangers[0]} is not the folder of a run. Give only runs, or none.")
     if len(runs := dict(zip(folder_names(folders), map(Run, folders), strict=True))) < len(folders):
         raise InputError("A folder is given twice. Name each once.")
     results = {name: run.comparison() for name, run in runs.items()}

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from cod_lib.core.errors import InputWarning
+from cod_lib.core import InputWarning
 
 if TYPE_CHECKING:
     from IPython.display import DisplayHandle

@@ -10,28 +10,15 @@ from IPython import get_ipython
 from IPython.display import display
 from numpy.typing import ArrayLike
 
-from cod_lib.core.errors import InputError, did_you_mean
-from cod_lib.core.units import format_number
-from cod_lib.display import is_live, say
-from cod_lib.experiment.needs import NEEDS, REMEDIES, unmet_needs
+from cod_lib.core import InputError, did_you_mean, format_number
+from cod_lib.display import is_live
+from cod_lib.display import say as say
+from cod_lib.experiment.needs import NEEDS as NEEDS
+from cod_lib.experiment.needs import REMEDIES, unmet_needs
 from cod_lib.experiment.run import Run
 from cod_lib.reading.parameters import assigned_names
 from cod_lib.settings import Judging, options_of
 from cod_lib.toolkit.findings import interval_text
-
-__all__ = [
-    "NEEDS",
-    "check",
-    "count",
-    "is_live",
-    "names",
-    "number",
-    "percent",
-    "rest_needs",
-    "say",
-    "start",
-    "with_interval",
-]
 
 
 def start(run: Run | None = None, needs: Sequence[str] = ()) -> None:
@@ -254,9 +241,7 @@ def _stop_without(run: Run, needs: Sequence[str], what: str) -> None:
         shell.set_custom_exc((_StopError,), lambda *_, **__: [])
         if not is_live():  # a batch run must not fail, so its later cells are emptied instead
             shell.input_transformers_cleanup.append(lambda lines: [])
-            shell.events.register(
-                "post_run_cell", lambda cell: setattr(cell, "error_in_exec", None)
-            )
+            shell.events.register("post_run_cell", lambda ran: setattr(ran, "error_in_exec", None))
     raise _StopError(line)
 
 

@@ -145,7 +145,7 @@ def test_a_new_option_for_judging_takes_one_declaration(update, tmp_path):
     settings = (
         shutil.copytree(ROOT / "cod_lib", tmp_path / "cod_lib", ignore=ignore) / "settings.py"
     )
-    line = '    margin: float = option(_SHARE, "The gap that matters.", 0.01)\n'
+    line = '    margin: float = option(_SHARE, 0.01)\n    """The gap that matters."""\n'
     settings.write_text(settings.read_text().replace("    no_rows: ", f"{line}    no_rows: "))
     update.dropna().drop(columns="customer").to_csv(tmp_path / "p.csv", index=False)
     script = """

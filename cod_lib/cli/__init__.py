@@ -16,10 +16,10 @@ from contextlib import ExitStack, nullcontext, redirect_stderr, redirect_stdout
 from functools import cache
 from importlib import import_module
 
-from cod_lib.cli.arguments import make_parser
+from cod_lib.cli.arguments import parse
 from cod_lib.cli.forking import serving
 from cod_lib.cli.messages import TolerantStream, open_closed_streams, print_message, report_error
-from cod_lib.core.errors import InputWarning
+from cod_lib.core import InputWarning
 from cod_lib.display import show_warnings_with
 
 _TERMINATED = 128 + signal.SIGTERM
@@ -74,11 +74,10 @@ def _run(argv: Sequence[str] | None, forks_kernels: bool) -> int:
 def _status_of(argv: Sequence[str] | None, forks_kernels: bool) -> int:
     name = None
     try:
-        arguments = vars(make_parser().parse_args(argv))
-        name = arguments.pop("command")
-        has_notebooks = name in ("run", "distance", "diff") and arguments["out"]
+        name, given, options = parse(argv)
+        has_notebooks = name in ("run", "distance", "diff") and given.out
         with serving() if has_notebooks and forks_kernels else nullcontext():
-            import_module(f"cod_lib.cli.cod_{name}").main(**arguments)
+            import_module(f"cod_lib.cli.cod_{name}").main(given, options)
     except BaseException as error:
         if isinstance(error, SystemExit) and error.code == _TERMINATED:
             raise

@@ -11,7 +11,7 @@ from joblib import effective_n_jobs
 
 from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import Notebook
-from cod_lib.core.errors import InputError, warn
+from cod_lib.core import InputError, warn
 from cod_lib.experiment.needs import BRIEF, unmet_needs
 from cod_lib.experiment.run import Run
 from cod_lib.settings import with_flags

@@ -7,11 +7,11 @@ from typing import Any, cast
 
 import pandas as pd
 
+from cod_lib.cli import arguments
 from cod_lib.cli.cod_distance import analyse
 from cod_lib.cli.messages import LimitExceededError, print_message
 from cod_lib.comparing import load_predictions
-from cod_lib.core.classes import is_no_answer
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError, is_no_answer
 from cod_lib.measures.scores import require_values
 from cod_lib.reading.formats import as_table, is_parquet_folder
 from cod_lib.settings import with_flags
@@ -26,51 +26,49 @@ from cod_lib.toolkit.updates.few_labels import PartialDiff
 _MOST_TRANSITIONS = 8
 
 
-def main(
-    files: list[str],
-    fail_if_worse: bool,
-    fail_above: list[str] | None,
-    json: bool,
-    out: str | None,
-    to_label: int | None,
-    partial_truth: str | None,
-    **options: Any,
-) -> None:
-    limits, paths = dict(map(gate.parse_limit, fail_above or [])), list(map(Path, files))
-    limits |= {gate.ANY_HARM: 0} if fail_if_worse else {}
+def main(args: arguments.Diff, options: dict[str, Any]) -> None:
+    limits, paths = dict(map(gate.parse_limit, args.fail_above or [])), list(map(Path, args.files))
+    limits |= {gate.ANY_HARM: 0} if args.fail_if_worse else {}
     if find_logs(paths) or any(path.is_dir() and not is_parquet_folder(path) for path in paths):
         options["detail"] = options.pop("task") or options["detail"]  # in a table it is a column
-    if to_label is not None and (limits or json or out or partial_truth is not None):
+    if args.to_label is not None and (
+        limits or args.json or args.out or args.partial_truth is not None
+    ):
         raise InputError("--to-label goes with no gate, --json, --out or --partial-truth.")
-    if partial_truth is not None and out:
+    if args.partial_truth is not None and args.out:
         raise InputError("A report needs the whole truth, or none. Leave out --out.")
-    if partial_truth is None:
-        result = load_predictions(files, **options)
+    if args.partial_truth is None:
+        result = load_predictions(args.files, **options)
     else:
-        result, sheet = _with_labels(files, partial_truth, options)
+        result, sheet = _with_labels(args.files, args.partial_truth, options)
     given = replace(result.settings, detail=options["detail"])  # or else all of a run's datasets
     diff = result.diff(options["old"], options["new"], given.noise, given.detail)
-    if to_label is not None:
-        sample = diff.to_label(to_label).rename(columns={"truth": options["truth"] or "truth"})
+    if args.to_label is not None:
+        sample = diff.to_label(args.to_label).rename(columns={"truth": options["truth"] or "truth"})
         print(to_csv(sample.rename_axis(given.id or sample.index.name)).decode(), end="")
         steps = "Fill in the last column from the top, unsorted, and give it to --partial-truth."
         steps = steps if len(sample) else "The two never disagree, so they are equally accurate."
         return print_message(" ".join([*labels_needed(diff), steps]))
-    if partial_truth is not None:
+    if args.partial_truth is not None:
         diff = PartialDiff(diff, sheet, replace(given, map=options["map"]))
     elif given.metric:
         require_values(diff.quality[["old", "new"]].T[diff.deciding_metric], diff.deciding_metric)
     gate.check_limits(diff, limits)
     exceeded = list(gate.exceeded_limits(diff, limits))
-    shown = _as_json(diff, list(dict(exceeded))) if json else _as_text(diff)
-    if out:
-        analyse(Comparison(result.as_given, given, result.provenance), files, out, lambda _: None)
+    shown = _as_json(diff, list(dict(exceeded))) if args.json else _as_text(diff)
+    if args.out:
+        analyse(
+            Comparison(result.as_given, given, result.provenance),
+            args.files,
+            args.out,
+            lambda _: None,
+        )
     print(shown)
     if exceeded:
         raise LimitExceededError(" ".join(["The gate fails.", *(why for _, why in exceeded)]))
     if limits:
         gate.require_judgement(diff, limits, options["by"] or [])
-    if fail_if_worse:
+    if args.fail_if_worse:
         print_message(gate.what_could_be_missed(diff))
 
 

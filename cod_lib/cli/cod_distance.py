@@ -5,32 +5,33 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from cod_lib.cli import arguments
 from cod_lib.cli.batch import fill_and_analyse, require_free_outputs
 from cod_lib.cli.notebook_files import numbered_notebooks, packaged_notebooks
 from cod_lib.comparing import load_predictions
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError
 from cod_lib.experiment.run import Run
 from cod_lib.storage.files import safe_name, to_csv
 from cod_lib.toolkit.comparison import Comparison
 
 
-def main(
-    files: list[str], out: str | None, disagree: list[str] | None, over_runs: bool, **options: Any
-) -> None:
-    result = load_predictions(files, **options)
-    if over_runs and (disagree or result.over_runs.empty):
+def main(args: arguments.Distance, options: dict[str, Any]) -> None:
+    result = load_predictions(args.files, **options)
+    if args.over_runs and (args.disagree or result.over_runs.empty):
         raise InputError("--over-runs needs several runs of the same models, and no --disagree.")
-    shown = result.over_runs if over_runs else result.matrix
-    shown = result.disagreements(*disagree) if disagree else shown
-    if out:
-        analyse(result, files, out, lambda answers: print(f"{answers}\n", file=sys.stderr))
+    shown = result.over_runs if args.over_runs else result.matrix
+    shown = result.disagreements(*args.disagree) if args.disagree else shown
+    if args.out:
+        analyse(
+            result, args.files, args.out, lambda answers: print(f"{answers}\n", file=sys.stderr)
+        )
     print(to_csv(shown).decode(), end="", flush=True)
-    if not (disagree or over_runs or result.over_runs.empty):
+    if not (args.disagree or args.over_runs or result.over_runs.empty):
         title = "Each pair's mean distance and its spread over the runs. For CSV, add --over-runs."
         spread = result.over_runs.to_string(float_format="{:.4f}".format)
         print(f"\n{title}\n{spread}", file=sys.stderr)
-    if out:
-        print(f"\nThe report is {Path(out) / 'report.html'}", file=sys.stderr)
+    if args.out:
+        print(f"\nThe report is {Path(args.out) / 'report.html'}", file=sys.stderr)
     elif result.settings.miss_cost:
         print(f"\n{result.findings_about('ranking').answers()}", file=sys.stderr)
 

@@ -1,31 +1,28 @@
 """`cod next`: what to try next, and why."""
 
+from typing import Any
+
 import pandas as pd
 
 from cod_lib.algorithms import CATALOGUE, resolve_marker
-from cod_lib.core.errors import InputError, require_whole_number, resolve_name, warn
+from cod_lib.cli import arguments
+from cod_lib.core import InputError, require_whole_number, resolve_name, warn
 from cod_lib.experiment.run import Run
 from cod_lib.tasks import load_task
 from cod_lib.toolkit.what_next.suggestions import suggest
 
 
-def main(
-    tried: list[str] | None,
-    run: str | None,
-    task: str | None,
-    candidates: list[str] | None,
-    top: int,
-) -> None:
-    require_whole_number("top", top, least=1)
-    if task and not run:
+def main(args: arguments.Next, options: dict[str, Any]) -> None:
+    require_whole_number("top", args.top, least=1)
+    if args.task and not args.run:
         raise InputError("--task picks one of a run's tasks, so it needs --run DIR.")
-    known, baseline = tried_in_run(run, task) if run else ({}, 0.0)
-    known |= _parse(tried or [])
-    advice = suggest(known, candidates or "all", baseline).head(top)
+    known, baseline = tried_in_run(args.run, args.task) if args.run else ({}, 0.0)
+    known |= _parse(args.tried or [])
+    advice = suggest(known, args.candidates or "all", baseline).head(args.top)
     if advice.empty:
         print("Every candidate has been tried.")
         return
-    if run and not known:  # accuracies from other tasks would pass for a forecast of this one
+    if args.run and not known:  # accuracies from other tasks would pass for a forecast of this one
         print("No model here is the catalogue's, so there is no forecast. A starting list:\n")
         print("\n".join(f"{marker:<8}{reason}" for marker, reason in advice["reason"].items()))
         if baseline:
@@ -57,9 +54,7 @@ def _parse(tried: list[str]) -> dict[str, float]:
         try:
             accuracy = float(value.removesuffix("%").replace(",", "."))
         except ValueError:
-            raise InputError(
-                f"Cannot read {text!r}. Write NAME=ACCURACY, as in MLP=0.91."
-            ) from None
+            raise InputError(f"Write NAME=ACCURACY, as in MLP=0.91, not {text!r}.") from None
         accuracy /= 100 if value.endswith("%") and accuracy <= 100 else 1
         if known.setdefault(resolve_marker(name), accuracy) is not accuracy:
             raise InputError(f"{name} is given twice. Keep its better accuracy.")
@@ -71,10 +66,7 @@ def tried_in_run(folder: str, task: str | None) -> tuple[dict[str, float], float
     if "fingerprints" not in (run := Run(folder)).record:
         raise InputError(f"{folder} holds no predictions. Give the --out of a cod run.")
     if run.is_regression:
-        raise InputError(
-            f"What {folder} holds is a regression task, and the advice knows only classifiers and "
-            "their accuracies. Give a run that predicts classes."
-        )
+        raise InputError(f"{folder} holds a regression task. The advice knows only classifiers.")
     if len((made := run.provenance).datasets) != 1 and task is None:
         raise InputError(f"Advice is for one task. Choose with --task: {', '.join(made.datasets)}")
     task = resolve_name(task or made.datasets[0], made.datasets, "task")

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from cod_lib.cli import arguments
 from cod_lib.cli.batch import fill_and_analyse, require_free_outputs
 from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import numbered_notebooks, packaged_notebooks
-from cod_lib.core.errors import InputError, warn
-from cod_lib.core.prediction_types import Labels, Numbers
-from cod_lib.core.units import format_number
+from cod_lib.core import InputError, Labels, Numbers, format_number, warn
 from cod_lib.experiment.cross_validation import check_experiment
 from cod_lib.experiment.fitting.dask_cluster import connect
 from cod_lib.experiment.models.naming import make_algorithms
@@ -27,22 +26,22 @@ from cod_lib.tasks.bundle import BUNDLED, TASK_GROUPS
 from cod_lib.tasks.loading import is_on_openml
 
 # Small tasks with numeric, nominal and mixed inputs, and from two classes to eleven.
-QUICK = {
+QUICK: dict[str, Any] = {
     "tasks": ["breastw", "ecoli", "glass", "iris", "lymph", "sthear", "vowel", "wine"],
     "repeats": 1,
 }
 _QUICK_REGRESSION = {"tasks": ["autompg", "autoprice", "cpu", "servo", "yacht"]}
 
 
-def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> None:
+def main(args: arguments.Run, options: dict[str, Any]) -> None:
+    flags: dict = options | {"tasks": args.tasks, "algorithms": args.algorithms}
     first_look = QUICK | (_QUICK_REGRESSION if flags["regression"] else {})
-    given: dict = (first_look if quick else {}) | {k: v for k, v in flags.items() if v is not None}
+    given: dict = {name: value for name, value in flags.items() if value is not None}
+    given = first_look | given if args.quick else given
     settings = Settings(**{name: value for name, value in given.items() if name in OPTIONS})
-    run, steps = Run(out), numbered_notebooks(Path(notebooks or packaged_notebooks()))
-    require_free_outputs(
-        run, "run", steps, [*given.get("tasks", []), *filter(None, [flags["test"]])]
-    )
-    given["out"] = out
+    run, steps = Run(args.out), numbered_notebooks(Path(args.notebooks or packaged_notebooks()))
+    require_free_outputs(run, "run", steps, filter(None, [*given.get("tasks", []), flags["test"]]))
+    given["out"] = args.out
     if unheard := set(given).difference(options_of(Judging), *(step.parameters for step in steps)):
         raise InputError(f"No notebook has the parameter {min(unheard)}, so it would be ignored.")
     _check(given.get("tasks", ["paper"]), given.get("algorithms", "paper"), settings)
@@ -66,7 +65,7 @@ def main(out: str, quick: bool, notebooks: str | None, **flags: Any) -> None:
         fits = f"{(made := run.provenance).fits_computed:,} fits computed"
         print(f"{fits} and {made.fits_reused:,} reused.\n\n{answers}\n")
 
-    if fill_and_analyse(run, fit, steps[len(making) :], given, not notebooks, show):
+    if fill_and_analyse(run, fit, steps[len(making) :], given, not args.notebooks, show):
         print(f"The report is {run.folder / 'report.html'}")
     if failures := Provenance.of(run.record).failure_summary():
         raise IncompleteError("\ncod: ".join(failures))
@@ -100,14 +99,10 @@ def _print_task_summary(task: Task) -> None:
     more = "..., " * (task.y.nunique() > len(rarest))
     has_test_set = task.split is not None and not task.is_forward and task.split.max() == 0
     tested = f" ({np.count_nonzero(task.split == 0):,} to test)" if has_test_set else ""
-    span = (
-        "" if task.kind is Labels else " to ".join(map(format_number, task.y.agg(["min", "max"])))
-    )
-    print(
-        f"{task.name}: {len(task.y):,} rows{tested}, {task.X.shape[1]} inputs, and",
-        f"{task.y.nunique()} classes in {task.y.name!r}: {more}{', '.join(rarest)}."
-        if task.kind is Labels
-        else f"{task.y.name!r} from {span}.",
-        f"Left out: {', '.join(unused)}." if unused else "",
-        file=sys.stderr,
-    )
+    target = f"{task.y.nunique()} classes in {task.y.name!r}: {more}{', '.join(rarest)}"
+    if task.kind is Numbers:
+        target = (
+            f"{task.y.name!r} from {format_number(task.y.min())} to {format_number(task.y.max())}"
+        )
+    size = f"{task.name}: {len(task.y):,} rows{tested}, {task.X.shape[1]} inputs, and {target}."
+    print(size, f"Left out: {', '.join(unused)}." * bool(unused), file=sys.stderr)

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from cod_lib import measures as measuring
-from cod_lib.core.errors import resolve_name
+from cod_lib.cli import arguments
+from cod_lib.core import resolve_name
+from cod_lib.measures import mean_scores, summarise_scores
 from cod_lib.settings import Settings
 from cod_lib.storage.figures import figure_files
 from cod_lib.storage.files import table_file, to_csv
@@ -17,41 +18,33 @@ from cod_lib.toolkit.report.page import scores_page
 _MOST_BOXES = 40
 
 
-def main(
-    files: list[str],
-    out: str,
-    names: list[str] | None,
-    measures: list[str] | None,
-    detail: str | None,
-    whiskers: Any,
-    columns_are_models: bool,
-    drop: list[str] | None,
-    **given: str | None,
-) -> None:
-    output = TrackedFolder(out)
-    output.require_free("scores", ["report.html", "tables/fold_scores.csv"], files)
-    scores, metrics = read_scores(files, names, columns_are_models, given, drop or [])
-    if measures:
+def main(args: arguments.Scores, options: dict[str, Any]) -> None:
+    output, detail, whiskers = (
+        TrackedFolder(args.out),
+        options.pop("detail"),
+        options.pop("whiskers"),
+    )
+    output.require_free("scores", ["report.html", "tables/fold_scores.csv"], args.files)
+    scores, metrics = read_scores(args.files, args.names, args.columns_are_models, options)
+    if args.measures:
         known = scores["metric"].unique()
-        metrics = [resolve_name(canonical_metric(typed)[0], known, "measure") for typed in measures]
+        metrics = [
+            resolve_name(canonical_metric(typed)[0], known, "measure") for typed in args.measures
+        ]
     drawn = scores.set_index("metric").loc[metrics].reset_index()
     figures: dict = {}
     if len(drawn.groupby(["task", "algorithm"])) > _MOST_BOXES and drawn["task"].nunique() > 1:
-        figures["score_overview"] = score_overview(
-            measuring.mean_scores(drawn, metrics[0]), metrics[0]
-        )
+        figures["score_overview"] = score_overview(mean_scores(drawn, metrics[0]), metrics[0])
         detail = detail or drawn["task"].iloc[0]
-    summary = measuring.summarise_scores(drawn)
+    summary = summarise_scores(drawn)
     if detail is not None:
         drawn = drawn[drawn["task"] == resolve_name(detail, drawn["task"].unique(), "task")]
-    tasks = drawn["task"].unique()
-    figures["boxplots"] = score_boxplots(
-        drawn, tasks[0] if len(tasks) == 1 else "", Settings(whiskers=whiskers).whiskers
-    )
+    title = drawn["task"].iloc[0] if drawn["task"].nunique() == 1 else ""
+    figures["boxplots"] = score_boxplots(drawn, title, Settings(whiskers=whiskers).whiskers)
     made = table_file("fold_scores", scores) | table_file("score_summary", summary)
     for name, figure in figures.items():
         made |= figure_files(name, figure)
-    _publish(output, {"command": "scores", "files": [Path(file).name for file in files]}, made)
+    _publish(output, {"command": "scores", "files": [Path(file).name for file in args.files]}, made)
     print(to_csv(summary.round(4)).decode(), end="")
 
 

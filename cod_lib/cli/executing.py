@@ -20,7 +20,7 @@ from nbclient.exceptions import DeadKernelError
 from cod_lib.cli.kernels import ThisPython, kernel_config
 from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import Notebook, packaged_notebooks
-from cod_lib.core.errors import InputError, InputWarning, warn
+from cod_lib.core import InputError, InputWarning, warn
 from cod_lib.experiment.fitting.progress import is_progress
 from cod_lib.experiment.run import Run
 from cod_lib.reading.private import SHORTEST_SECRET, public, secrets_in

@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError
 from cod_lib.settings import with_flags
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError
 from cod_lib.reading.parameters import assigned_names
 
 LESSON = "00_what_is_cod"

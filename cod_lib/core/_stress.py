@@ -71,9 +71,8 @@ def _untangle(points: np.ndarray, distances: np.ndarray) -> np.ndarray:
             break
         moved = np.where(jumps[:, None], spots[misfit.argmin(axis=1)], points)
         moved += np.random.default_rng(0).normal(0, 1e-6 * distances.max(), moved.shape)
-        if _stress(moved := descend(moved, distances, 1e-6), distances) >= _stress(
-            points, distances
-        ):
+        moved = descend(moved, distances, 1e-6)
+        if _stress(moved, distances) >= _stress(points, distances):
             break
         points = moved
     return points

@@ -138,3 +138,24 @@ def format_number(value: float, digits: int = 3) -> str:
         return "undefined" if math.isnan(value) else f"{value:zg}"
     decimals = digits - 1 - math.floor(math.log10(abs(value)))
     return f"{round(value, decimals):,.{max(decimals, 0)}f}"
+
+
+def in_points(share: float) -> str:
+    """Write a difference between two shares in percentage points.
+
+    Parameters
+    ----------
+    share : float
+        The difference, as a fraction.
+
+    Returns
+    -------
+    str
+        With one decimal.
+
+    Examples
+    --------
+    >>> in_points(-0.0123)
+    '-1.2'
+    """
+    return f"{100 * share:z.1f}"

@@ -20,16 +20,9 @@ from joblib import effective_n_jobs
 from sklearn import get_config
 from sklearn.base import BaseEstimator, is_regressor
 
-from cod_lib.core.classes import resolve_class
-from cod_lib.core.errors import InputError, join_names, resolve_name, warn
-from cod_lib.core.prediction_types import Numbers
-from cod_lib.experiment.fingerprint import (
-    digest,
-    fingerprint,
-    fitting_code_digest,
-    is_unreleased,
-    libraries_of,
-)
+from cod_lib.core import InputError, Numbers, join_names, resolve_class, resolve_name, warn
+from cod_lib.experiment import fingerprint
+from cod_lib.experiment.fingerprint import digest
 from cod_lib.experiment.fitted_models import as_scored, is_fitted
 from cod_lib.experiment.fitting.dask_cluster import work_on_cluster
 from cod_lib.experiment.fitting.job import Job, Outcome
@@ -48,9 +41,8 @@ from cod_lib.settings import Fitting, Judging, ReadingTasks, Settings, takes
 from cod_lib.storage.provenance import Provenance
 from cod_lib.storage.store import Store, result_key
 from cod_lib.tasks import Task, task_for_detail
-from cod_lib.tasks.from_arrays import is_values, with_arrays
 from cod_lib.tasks.leaks import refuse_telling_dates, telltale_inputs
-from cod_lib.tasks.loading import Tasks, load_tasks
+from cod_lib.tasks.loading import Tasks, is_values, load_tasks, with_arrays
 from cod_lib.toolkit.comparison import Comparison
 
 # What a user may have changed by sklearn.set_config, which a worker would not know of.
@@ -222,20 +214,18 @@ def diagnostics(run: Run) -> dict[str, pd.DataFrame]:
     """
     made = run.provenance
     failures = pd.DataFrame(made.failures, columns=["algorithm", "task", "error"])
+    failed = failures.value_counts(sort=False).to_frame("repeats")
     prepared = [
         (name, str(how))
         for task in made.datasets
         for name, how in run.stored(task, "preparation").items()
         if str(how) != NO_PREPROCESSING
     ]
+    given = pd.DataFrame(prepared, columns=["algorithm", "preprocessing"]).drop_duplicates()
     tables = {
-        "These failed. They are left out of all that follows, and are tried again next time.": (
-            failures.value_counts(sort=False).to_frame("repeats")
-        ),
+        "These failed. They are left out of what follows, and are tried again next time.": failed,
         "These raised warnings, in so many fits.": pd.DataFrame(made.warnings),
-        "These could not take the table as it is, and were given preprocessing.": pd.DataFrame(
-            prepared, columns=["algorithm", "preprocessing"]
-        ).drop_duplicates(),
+        "These could not take the table as it is, and were given preprocessing.": given,
     }
     return {title: table for title, table in tables.items() if len(table)}
 
@@ -339,9 +329,10 @@ def _plan(
 ) -> tuple[list[Job], dict[str, dict[str, str]]]:
     """All the jobs, and their fingerprints by task and algorithm."""
     pickles = {n: _pickled(n, model, bool(given.scheduler)) for n, model in algorithms.items()}
-    versions = {name: fingerprint(model) for name, model in algorithms.items()}
-    libraries = {name: libraries_of(nested_parts(model)) for name, model in algorithms.items()}
-    fitting, configuration = fitting_code_digest(), {key: get_config()[key] for key in _CONFIGURED}
+    versions = {name: fingerprint.fingerprint(model) for name, model in algorithms.items()}
+    libraries = {n: fingerprint.libraries_of(nested_parts(own)) for n, own in algorithms.items()}
+    fitting = fingerprint.fitting_code_digest()
+    configuration = {key: get_config()[key] for key in _CONFIGURED}
     jobs, fingerprints = [], dict[str, dict[str, str]]()
     for task, repeats in splits.items():
         checksum, original = task.checksum(), task.original_table()
@@ -435,7 +426,7 @@ def _fits(jobs: Iterable[Job]) -> int:
 def _pickled(name: str, estimator: BaseEstimator, with_code: bool) -> bytes:
     """`with_code` includes the user's own classes, for workers that lack the user's files."""
     homes = {type(part).__module__ for part in nested_parts(estimator) if with_code}
-    modules = [sys.modules[home] for home in homes if is_unreleased(home)]
+    modules = [sys.modules[home] for home in homes if fingerprint.is_unreleased(home)]
     try:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)

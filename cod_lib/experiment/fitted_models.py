@@ -11,9 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from cod_lib.core.errors import InputError, join_names
-from cod_lib.core.held_out import HeldOut
-from cod_lib.core.prediction_types import Labels
+from cod_lib.core import HeldOut, InputError, Labels, join_names
 from cod_lib.experiment.fitting.collectors import labels_and_scores
 from cod_lib.experiment.models.naming import final_step
 from cod_lib.reading.private import public
@@ -25,9 +23,7 @@ def is_fitted(model: BaseEstimator) -> bool:
     with suppress(NotFittedError, TypeError, AttributeError):
         check_is_fitted(model)
         last = final_step(model)
-        has_learned = hasattr(last, "__sklearn_is_fitted__") or any(
-            k[-1] == "_" for k in vars(last)
-        )
+        has_learned = hasattr(last, "__sklearn_is_fitted__") or "_" in (k[-1] for k in vars(last))
         return has_learned and not isinstance(last, FrozenEstimator)
     return False
 

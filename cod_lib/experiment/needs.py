@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from cod_lib.algorithms import PAPER
-from cod_lib.core.errors import resolve_name
+from cod_lib.core import resolve_name
 from cod_lib.experiment.run import Run
 from cod_lib.paper.printed import duplicates
 from cod_lib.storage.provenance import Provenance

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cod_lib.core.errors import InputError, warn
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core import HeldOut, InputError, warn
 from cod_lib.measures.scores import choose_metric, colour_by_quality
 from cod_lib.reading.parameters import Names, as_names
 from cod_lib.settings import Judging, ReadingPredictions, ReadingTasks, Settings, takes

@@ -6,7 +6,6 @@ significance.py        which differences in quality are more than chance
 uncertainty.py         how every confidence interval is made
 thresholds.py          labels at another threshold, such as the one that costs least
 space.py               clusters, other layouts, and how faithful a map is
-per_case.py            what happens to single cases across algorithms and repeats
 """
 
 import lazy_loader

@@ -4,7 +4,6 @@ from .pairs import measure_pairs as measure_pairs
 from .pairs import pair_shares as pair_shares
 from .pairs import pair_table as pair_table
 from .pairs import with_ratios as with_ratios
-from .per_case import self_distance as self_distance
 from .scores import METRICS as METRICS
 from .scores import colour_by_quality as colour_by_quality
 from .scores import describe_averaging as describe_averaging
@@ -21,6 +20,7 @@ from .space import correlation as correlation
 from .space import faithfulness as faithfulness
 from .space import linkage as linkage
 from .space import representatives as representatives
+from .space import self_distance as self_distance
 from .space import task_distances as task_distances
 from .space import with_perfect_classifier as with_perfect_classifier
 from .uncertainty import Estimate as Estimate

@@ -14,10 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cod_lib.core import HeldOut, Labels, Numbers, PredictionType, are_probabilities, format_number
 from cod_lib.core.errors import InputError, resolve_name
-from cod_lib.core.held_out import HeldOut
-from cod_lib.core.prediction_types import Labels, Numbers, PredictionType, are_probabilities
-from cod_lib.core.units import format_number
 
 
 class Metric(NamedTuple):
@@ -126,8 +124,8 @@ class LabelMetrics:
 
         For a metric that is a mean over the cases, they are just what is averaged.
         """
-        cases = np.arange(len(self.truth))
-        p = self._probabilities if metric in ("log_loss", "brier") else None
+        cases, is_proper = np.arange(len(self.truth)), metric in ("log_loss", "brier")
+        p = self.scores if is_proper and are_probabilities(self.scores) else None
         match metric:
             case "accuracy":
                 return self.labels == self.truth
@@ -192,17 +190,11 @@ class LabelMetrics:
         if self.scores is None or np.isnan(self.scores).any():
             return []
         found: list[tuple[np.ndarray, ...]] = []
-        for k, every in zip(
-            self.counted.tolist(), np.sort(self.scores.T[self.counted]), strict=True
-        ):
+        for k, every in zip(self.counted, np.sort(self.scores.T[self.counted]), strict=True):
             if 0 < len(members := self.scores[:, k][self.truth == k]) < len(every):
                 members.sort()
                 found.append((members, every, every.searchsorted(members)))
         return found
-
-    @cached_property
-    def _probabilities(self) -> np.ndarray | None:
-        return self.scores if are_probabilities(self.scores) else None
 
 
 @dataclass(eq=False)

@@ -22,9 +22,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.averages import by_pair, mean_over_folds, task_cod, task_errors
-from cod_lib.core.errors import warn
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core import HeldOut, by_pair, mean_over_folds, task_cod, task_errors, warn
 from cod_lib.core.partitions import PARTITIONS, partitions
 
 Values: TypeAlias = pd.Series | np.ndarray | float
@@ -252,9 +250,7 @@ def expected_cod(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     # A row per model, with its confusion matrix laid flat: only the cells that occur.
     size = int(labels.max()) + 1
     offsets = truth.astype(np.int64) * size
-    cells, counts = zip(
-        *(np.unique(offsets + row, return_counts=True) for row in labels), strict=True
-    )
+    cells, counts = zip(*(np.unique_counts(offsets + row) for row in labels), strict=True)
     occurring, columns = np.unique(np.concatenate(cells), return_inverse=True)
     confusions = csr_array((np.concatenate(counts), columns, np.cumsum([0, *map(len, cells)])))
     given_class = confusions.multiply(1 / np.bincount(truth)[occurring // size])

@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import Label, positive_classes, true_classes
-from cod_lib.core.errors import InputError
-from cod_lib.core.held_out import HeldOut, require_truth
+from cod_lib.core import HeldOut, InputError, Label, positive_classes, require_truth, true_classes
 from cod_lib.measures.metrics import (
     KNOWN_METRICS,
     LabelMetrics,
@@ -212,10 +210,8 @@ def lacks_usable_folds(task: HeldOut) -> bool:
     """With one test set, or folds too small to hold two classes, there are no folds to compare."""
     if not task.fold.any():
         return True
-    is_varied = [
-        np.ptp(truth) > 0 or task.graded is not None for _, truth in task.repeat(0).folds()
-    ]
-    return bool(np.mean(is_varied) < 0.5) and task.fold.min() >= 0
+    is_varied = [np.ptp(truth) > 0 for _, truth in task.repeat(0).folds()]
+    return bool(np.mean(is_varied) < 0.5) and task.fold.min() >= 0 and task.graded is None
 
 
 def score_intervals(task: HeldOut, positive: str) -> pd.DataFrame | None:

@@ -7,10 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, ndtri, stdtr
 
-from cod_lib.core.averages import by_pair
-from cod_lib.core.classes import Label, positive_classes
-from cod_lib.core.errors import InputError
-from cod_lib.core.held_out import HeldOut, require_truth
+from cod_lib.core import HeldOut, InputError, Label, by_pair, positive_classes, require_truth
 from cod_lib.measures.pairs import ratio
 from cod_lib.measures.scores import estimate_scores, lacks_usable_folds
 from cod_lib.measures.uncertainty import ALPHA, Estimate, independent_units, training_size

@@ -1,4 +1,4 @@
-"""Other views of the space: how faithful a map is, clusters, the tasks, and a place for h0."""
+"""Other views of the space: how faithful a map is, clusters, the tasks, and a scale for it."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -7,9 +7,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.averages import by_pair
-from cod_lib.core.errors import InputError
-from cod_lib.core.mds import Map
+from cod_lib.core import HeldOut, InputError, Map, by_pair
 from cod_lib.measures.pairs import ratio
 from cod_lib.measures.uncertainty import Estimate
 
@@ -198,3 +196,26 @@ def cohesion(
             found = distances.apply(partial(tightness, inside)).table(limits=(0, np.inf))
             rows[family] = [found["mean"][0], *found.loc[1]]
     return pd.DataFrame(rows, ["within", "ratio", "low", "high"]).T.rename_axis("family")
+
+
+def self_distance(tasks: Mapping[str, HeldOut]) -> pd.Series:
+    """Measure each model's COD from itself in another repeat, and so on other training folds.
+
+    Parameters
+    ----------
+    tasks : mapping of str to HeldOut
+        The held-out predictions for each dataset, as from `Run.held_out`.
+
+    Returns
+    -------
+    Series
+        By model. It is NaN unless several repeats test every case.
+    """
+    means = []
+    for task in tasks.values():
+        if task.fold.min() < 0:  # the repeats test different cases
+            return pd.Series(np.nan, task.algorithms, name="self_distance")
+        pairs = (len(task.fold) * (len(task.fold) - 1) or np.nan) * task.scale
+        by_model = task.predicted.swapaxes(0, 1)
+        means.append([task.kind.distances(own).sum() / pairs for own in by_model])
+    return pd.Series(np.mean(means, axis=0), task.algorithms, name="self_distance")

@@ -6,18 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import is_no_answer, positive_classes, true_classes
+from cod_lib.core import HeldOut, is_no_answer, positive_classes, require_truth, true_classes
 from cod_lib.core.errors import InputError, warn
-from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.measures.uncertainty import validation_folds
 from cod_lib.settings import Judging
 
 
 def require_two_classes(task: str, classes: int) -> None:
     if classes != 2:
-        raise InputError(
-            f"`threshold` and `flag_share` are for two classes, and {task} has {classes}."
-        )
+        raise InputError(f"`threshold` and `flag_share` are for two classes. {task} has {classes}.")
 
 
 def apply_threshold(tasks: Mapping[str, HeldOut], given: Judging) -> dict[str, HeldOut]:

@@ -17,8 +17,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betainc, gammaincinv, stdtr, stdtrit
 
-from cod_lib.core.errors import require_whole_number
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core import HeldOut, require_whole_number
 
 ALPHA = 0.05
 SECOND_ALPHA = 0.01  # each further measure is one more chance of a false claim

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from cod_lib.algorithms import BAYES, CATALOGUE, INSTANCE, NETWORK, REGRESSION, SVM, TREE
-from cod_lib.core.averages import by_pair, mean_distance, whole_percent
-from cod_lib.core.bounds import triangle_bound
+from cod_lib.core import by_pair, mean_distance, triangle_bound, whole_percent
 from cod_lib.paper.printed import printed_cod
 
 Finding = tuple[str, bool]  # the value in words, and whether the claim holds

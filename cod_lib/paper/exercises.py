@@ -14,9 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from cod_lib.core import Map, by_pair, classical_mds, cod, cod_matrix
-from cod_lib.core.errors import InputError, warn
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core import HeldOut, InputError, Map, by_pair, classical_mds, cod, cod_matrix, warn
 from cod_lib.display import is_live, say
 from cod_lib.measures.pairs import pair_table
 from cod_lib.storage.folder import TrackedFolder
@@ -143,9 +141,7 @@ def new_patterns(
     ✗ **Not yet.** `seen` should be one number, such as 0.25.
     """
     old, new = (cod(*(h.predict(X) for h in hypotheses)) for X in inputs)
-    _share(
-        "seen", seen, old, "Take the mean of `!=` between the labels that the two predict for `X`."
-    )
+    _share("seen", seen, old, "Take the mean of `!=` between their predictions for `X`.")
     hint = "Compare the two with each other, not with the truth, and on `X_test`."
     _share("unseen", unseen, new, hint, {old: "That is their COD on `X`. Now take `X_test`."})
     if new == 0:
@@ -208,9 +204,7 @@ def disguise(disguised: ArrayLike, *, original: np.ndarray) -> str:
     _require(same == 0, f"It still agrees with `h1` on {same:.1%}. Let no class keep its name.")
     pairings = len(set(zip(original, labels, strict=True)))
     is_renaming = pairings == len(set(original)) == len(set(labels))
-    _require(
-        is_renaming, "Its COD is 1, but it knows something else. Give each class one new name."
-    )
+    _require(is_renaming, "Its COD is 1, but it knows something else. Give each class one name.")
     return "COD sees the names of the answers, and not what could be worked out from them."
 
 
@@ -332,9 +326,7 @@ def relatives(related: tuple[str, str], consistency: float) -> str:
     slips = {row[other]: f"That is their `{other}`." for other in ("cod", "relative_cod")}
     hint = "Read `error_consistency` from the same row of `.pairs`."
     _share("consistency", consistency, row["error_consistency"], hint, slips, within=0.01)
-    return (
-        f"At {row['cod']:.1%} they are not the nearest pair, but only they are nearer than chance."
-    )
+    return f"At {row['cod']:.1%} they are not the nearest, but only they are nearer than chance."
 
 
 def update() -> pd.DataFrame:
@@ -495,14 +487,10 @@ def own_map(
     is_table = isinstance(predictions, pd.DataFrame) and len(predictions) == len(truth)
     _require(is_table, "`predictions` should be a DataFrame with a row per pattern.")
     _require(predictions.shape[1] > 2, "`predictions` needs a column for each of the models.")
-    _require(
-        predictions.isin(truth).all(axis=None),
-        "`predictions` should hold labels, not probabilities.",
-    )
-    _require(
-        not predictions.eq(truth, axis=0).all().any(),
-        "One model is never wrong, so it has seen these patterns. Use `cross_val_predict`.",
-    )
+    are_labels = predictions.isin(truth).all(axis=None)
+    _require(are_labels, "`predictions` should hold labels, not probabilities.")
+    all_err = predictions.ne(truth, axis=0).any().all()
+    _require(all_err, "One is never wrong, so it has seen these patterns. Use `cross_val_predict`.")
     right, size = cod_matrix(predictions), predictions.shape[1]
     given = _table("matrix", matrix, size, size)
     _require(not np.allclose(given, 1 - right), "`matrix` holds how often two agree, not differ.")

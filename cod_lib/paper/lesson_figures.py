@@ -11,8 +11,17 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Arc, Patch
 
 from cod_lib.paper.plane import Plane
-from cod_lib.plots.layout import Drawn, legend_below, panels
-from cod_lib.plots.style import GREY, colour, draw_points, ink, palette, styled
+from cod_lib.plots.style import (
+    GREY,
+    Drawn,
+    colour,
+    draw_points,
+    ink,
+    legend_below,
+    palette,
+    panels,
+    styled,
+)
 
 
 @styled

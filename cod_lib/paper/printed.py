@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.averages import by_pair
-from cod_lib.core.mds import Map, classical_mds
+from cod_lib.core import Map, by_pair, classical_mds
 from cod_lib.measures import correlation
 
 _DATA = Path(__file__).parent / "data"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.algorithms import PAPER
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core import HeldOut
 from cod_lib.storage.provenance import Provenance
 from cod_lib.tasks import load_task
 
@@ -44,7 +44,7 @@ def beside_published(held_out: Mapping[str, HeldOut], made: Provenance) -> dict[
     new = [name for name in made.models if name not in made.papers_algorithms]
     if not new or made.is_import:
         return {}
-    shown = [f"{name} (yours)" if name in PAPER else name for name in new]
+    names = [*PAPER, *(f"{name} (yours)" if name in PAPER else name for name in new)]
     tasks = {}
     with np.load(LABELS) as published:
         for name, task in held_out.items():
@@ -54,7 +54,5 @@ def beside_published(held_out: Mapping[str, HeldOut], made: Provenance) -> dict[
             elif same_data and np.array_equal(published[f"{name}.fold"], task.fold[0]):
                 own = task.only(new).predicted[0]
                 labels = np.vstack([published[f"{name}.labels"], own])[None]
-                tasks[name] = HeldOut(
-                    [*PAPER, *shown], task.classes, labels, task.truth, task.fold[:1]
-                )
+                tasks[name] = HeldOut(names, task.classes, labels, task.truth, task.fold[:1])
     return tasks

@@ -19,14 +19,22 @@ from matplotlib.patches import Ellipse
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from cod_lib.algorithms import FAMILIES
-from cod_lib.core import Map, nearest_neighbours
-from cod_lib.core.errors import InputError
-from cod_lib.core.units import PERCENT, Unit, format_number
+from cod_lib.core import PERCENT, InputError, Map, Unit, format_number, nearest_neighbours
 from cod_lib.measures.metrics import metric_name
 from cod_lib.plots.labels import PointNames
-from cod_lib.plots.layout import Drawn, legend_below, panels, size_in_points
 from cod_lib.plots.rows import inches_for
-from cod_lib.plots.style import GREY, colour, draw_points, ink, light_to_dark, styled
+from cod_lib.plots.style import (
+    GREY,
+    Drawn,
+    colour,
+    draw_points,
+    ink,
+    legend_below,
+    light_to_dark,
+    panels,
+    size_in_points,
+    styled,
+)
 
 _LINK: dict[str, Any] = {"color": "#bbbbbb", "alpha": 0.7}
 _MARKERS = "^soDvPX><p*"

@@ -9,12 +9,19 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap
 
-from cod_lib.core.averages import whole_percent
-from cod_lib.core.units import PERCENT, Unit, format_number
+from cod_lib.core import PERCENT, Unit, format_number, whole_percent
 from cod_lib.measures import linkage
-from cod_lib.plots.layout import LETTER, SMALLEST, Drawn, font_size, panels, size_in_points
 from cod_lib.plots.rows import inches_for, name_ticks
-from cod_lib.plots.style import light_to_dark, styled
+from cod_lib.plots.style import (
+    LETTER,
+    SMALLEST,
+    Drawn,
+    font_size,
+    light_to_dark,
+    panels,
+    size_in_points,
+    styled,
+)
 
 _RANGE_GREYS = ["#f7f7f7", "#c8c8c8", "#7d7d7d", "#252525"]
 _MOST_ANNOTATED = 30

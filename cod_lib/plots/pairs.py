@@ -12,11 +12,17 @@ from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from cod_lib.core import Map, by_pair
-from cod_lib.core.bounds import Bound
-from cod_lib.core.units import PERCENT, Unit
-from cod_lib.plots.layout import Drawn, panels, whole_ticks
-from cod_lib.plots.style import GREY, colour, draw_points, light_to_dark, styled
+from cod_lib.core import PERCENT, Bound, Map, Unit, by_pair
+from cod_lib.plots.style import (
+    GREY,
+    Drawn,
+    colour,
+    draw_points,
+    light_to_dark,
+    panels,
+    styled,
+    whole_ticks,
+)
 
 
 @styled

@@ -11,9 +11,19 @@ from matplotlib.axis import Axis
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
-from cod_lib.core.units import PERCENT, Unit
-from cod_lib.plots.layout import LETTER, SMALLEST, Drawn, legend_below, panels, size_in_points
-from cod_lib.plots.style import GREY, colour, draw_points, styled
+from cod_lib.core import PERCENT, Unit
+from cod_lib.plots.style import (
+    GREY,
+    LETTER,
+    SMALLEST,
+    Drawn,
+    colour,
+    draw_points,
+    legend_below,
+    panels,
+    size_in_points,
+    styled,
+)
 
 _PARTITIONS = {
     "CI": "only the first is right",

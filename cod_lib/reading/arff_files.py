@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import InputError, warn
+from cod_lib.core import InputError, warn
 from cod_lib.reading.limits import require_table_size
 from cod_lib.reading.table import Table
 

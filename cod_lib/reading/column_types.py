@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError
 from cod_lib.reading.table import Table
 
 NUMERIC, NOMINAL = "numeric", "nominal"
@@ -71,9 +71,7 @@ def column_type(table: Table, column: str) -> str:
 
 def _counts_rows(name: str, numbers: np.ndarray) -> bool:
     distinct = np.unique(numbers)
-    if name.startswith("Unnamed: 0") and np.array_equal(
-        numbers - numbers[:1], np.arange(len(numbers))
-    ):
+    if name.startswith("Unnamed: 0") and (np.diff(numbers) == 1).all():
         return True
     if len(distinct) < 5 or not np.isfinite(distinct).all() or (distinct % 1).any():
         return False

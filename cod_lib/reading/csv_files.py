@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError
 from cod_lib.reading.limits import MOST_MODELS, require_table_size
 from cod_lib.reading.numbers import MISSING_NUMBERS, readings
 

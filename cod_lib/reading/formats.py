@@ -5,14 +5,14 @@ import io
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import pandas as pd
 
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError
 from cod_lib.reading.arff_files import parse_arff
 from cod_lib.reading.csv_files import parse_csv, parse_sheet
 from cod_lib.reading.json_files import looks_like_json, parse_json, with_fields
@@ -74,9 +74,7 @@ def _read(path: Path, named: Sequence[str], widest: int | None) -> Table:
 
 def _read_binary(source: Any, name: str, kind: str) -> Table:
     try:
-        return (
-            Table(name, _read_workbook(source)) if kind == "xlsx" else _read_parquet(source, name)
-        )
+        return _read_workbook(source, name) if kind == "xlsx" else _read_parquet(source, name)
     except InputError:
         raise
     except Exception as error:  # each library has many kinds of error for a damaged file
@@ -131,7 +129,7 @@ def _decode(content: bytes) -> str:
     return unicodedata.normalize("NFC", text.rstrip("\x1a"))
 
 
-def _read_workbook(file: IO[bytes]) -> pd.DataFrame:
+def _read_workbook(file: IO[bytes], name: str) -> Table:
     from openpyxl import load_workbook
 
     _require_bytes(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
@@ -144,7 +142,7 @@ def _read_workbook(file: IO[bytes]) -> pd.DataFrame:
     parts = zipfile.ZipFile(file)
     if any(b"</f>" in parts.read(part) for part in parts.namelist() if "worksheets/" in part):
         _require_results(load_workbook(file, read_only=True)[title], cells)
-    return parse_sheet(cells.fillna(""))
+    return Table(name, parse_sheet(cells.fillna("")))
 
 
 def _require_results(sheet: Any, cells: pd.DataFrame) -> None:
@@ -170,3 +168,21 @@ def _read_sheet(sheet: Any) -> pd.DataFrame:
             require_table_size(line, width, f"reaches {filled[-1].coordinate}, and so has")
     rows = rows if width > 1 else {}  # a single column is notes
     return pd.DataFrame(list(rows.values()), list(rows), range(width), dtype=object)
+
+
+def file_stem(path: str | Path) -> str:
+    return Path(str(path).removesuffix(".gz").removesuffix(".GZ")).stem
+
+
+def folder_names(folders: Iterable[Path]) -> list[str]:
+    """What tells them apart: s1 and s2, for runs/s1/tables and runs/s2/tables."""
+    paths = [folder.resolve().parts for folder in folders]
+    for end in (0, -1):
+        while min(map(len, paths)) > 1 and len({path[end] for path in paths}) == 1:
+            paths = [path[:-1] if end else path[1:] for path in paths]
+    return ["/".join(path) for path in paths]
+
+
+def to_pandas(values: Any) -> Any:
+    """Tables and columns of polars and pyarrow, whose names pandas would lose."""
+    return values.to_pandas() if hasattr(values, "to_pandas") else values

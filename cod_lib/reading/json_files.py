@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from cod_lib.core.errors import InputError, join_names, warn
+from cod_lib.core import InputError, join_names, warn
 from cod_lib.reading.limits import require_table_size
 from cod_lib.reading.table import Table
 

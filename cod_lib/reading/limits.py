@@ -1,6 +1,6 @@
 """The sizes past which input is refused, and the checks that enforce them."""
 
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError
 
 # The sizes past which we refuse at once, rather than run out of memory or time later.
 MOST_ROWS = 5_000_000

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pandas as pd
 
-from cod_lib.core.errors import warn
+from cod_lib.core import warn
 
 # These mean "missing" anywhere. The longer list does only among numbers: NA may be a class.
 COMMON_NA = 0.2  # of the labels. Under that, NA looks like R's mark for a gap.
@@ -37,13 +37,13 @@ def readings(text: str) -> dict[str, Decimal]:
     return found if bare == text else {mark: number / 100 for mark, number in found.items()}
 
 
-def detect_decimal_mark(cells: Iterable[str]) -> str | None:
+def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark, if some of the cells make sense under it alone and none under the other."""
     marks = {next(iter(found)) for found in map(readings, cells) if len(found) == 1}
     return marks.pop() if len(marks) == 1 else None
 
 
-def with_common_spelling(
+def spelt_alike(
     columns: Sequence[pd.Categorical], marks: str = ".", truths: Sequence[pd.Categorical] = ()
 ) -> list[pd.Categorical]:
     """Columns of one set of labels, in which 1.0 is 1 and TRUE is True. All else stays as typed.

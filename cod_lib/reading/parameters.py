@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError
 
 Names = str | Path | Iterable[str | Path]  # one name, or several
 

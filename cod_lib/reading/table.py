@@ -11,14 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cod_lib.core.errors import InputError, join_names, resolve_name
-from cod_lib.reading.numbers import (
-    MISSING,
-    MISSING_NUMBERS,
-    detect_decimal_mark,
-    readings,
-    with_common_spelling,
-)
+from cod_lib.core import InputError, join_names, resolve_name
+from cod_lib.reading.numbers import MISSING, MISSING_NUMBERS, decimal_mark, readings, spelt_alike
 
 NUMBERED = re.compile(r"(?ai)(fold[ _]?)?-?\d+([.,]\d+)?|")
 PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?"  # 007 is a code
@@ -94,7 +88,7 @@ class Table:
 
     def labels(self, column: str, if_missing: str = "") -> pd.Categorical:
         """A column whose labels are compared with no other's, in one spelling."""
-        return with_common_spelling([self.as_typed(column, if_missing)], self.usual_marks)[0]
+        return spelt_alike([self.as_typed(column, if_missing)], self.usual_marks)[0]
 
     def plain_numbers(self, column: str) -> pd.Categorical | None:
         """The column's text, if it is all numbers as a program writes them, or blank."""
@@ -199,7 +193,7 @@ class Table:
         if unclear := [t for t, f in zip(texts, found, strict=True) if len({*f.values()}) > 1]:
             # What settles a number such as 1,234: its column, the other columns, or the format.
             usual = self.usual_marks if self.usual_marks in unclear[0] else None
-            mark = detect_decimal_mark(texts) or self._detected_decimal_mark or usual
+            mark = decimal_mark(texts) or self._detected_decimal_mark or usual
         if mark is None:
             raise InputError(
                 f"{self.place(column, codes == texts.index(unclear[0]))}: {unclear[0]} may be "
@@ -210,7 +204,7 @@ class Table:
 
     @cached_property
     def _detected_decimal_mark(self) -> str | None:
-        return detect_decimal_mark(set(map(str, self.frame.head(1000).to_numpy().ravel())))
+        return decimal_mark(set(map(str, self.frame.head(1000).to_numpy().ravel())))
 
 
 def loosely(label: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError
 
 FORMAT_VERSION = 2
 

@@ -21,7 +21,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from cod_lib import __version__
-from cod_lib.core.errors import InputError, InputWarning, warn
+from cod_lib.core import InputError, InputWarning, warn
 from cod_lib.storage import files as disk
 from cod_lib.storage.provenance import Provenance
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from cod_lib.algorithms import PAPER
-from cod_lib.core.errors import join_names
+from cod_lib.core import join_names
 from cod_lib.settings import OPTIONS, Settings
 from cod_lib.tasks.bundle import PAPER_TASKS
 

@@ -12,10 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import is_no_answer
-from cod_lib.core.errors import InputError
-from cod_lib.core.held_out import HeldOut
-from cod_lib.core.prediction_types import are_probabilities
+from cod_lib.core import HeldOut, InputError, are_probabilities, is_no_answer
 from cod_lib.storage import files
 
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, ValueError, EOFError, NotImplementedError)

@@ -9,9 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from cod_lib.core.errors import InputError
-from cod_lib.core.held_out import HeldOut
-from cod_lib.core.prediction_types import Labels, Numbers
+from cod_lib.core import HeldOut, InputError, Labels, Numbers
 from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.storage.files import distinct_names, safe_name
 from cod_lib.tasks.task import OriginalTable, Task

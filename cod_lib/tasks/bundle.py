@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cod_lib.core.prediction_types import Numbers
+from cod_lib.core import Numbers
 from cod_lib.reading.arff_files import parse_arff
 from cod_lib.tasks.task import Task
 
@@ -37,9 +37,7 @@ def openml_ids() -> pd.Series:
 def load_bundled(name: str, origin: str = "bundled") -> Task:
     if name in REGRESSION_TASKS:
         table = pd.read_csv(BUNDLE / "regression" / f"{name}.csv.gz", na_values="?")
-        table = table.astype(
-            {c: "category" if t.kind == "O" else float for c, t in table.dtypes.items()}
-        )
+        table = table.apply(lambda own: own.astype("category" if own.dtype.kind == "O" else float))
         return Task(name, table.iloc[:, :-1], table.iloc[:, -1], origin, kind=Numbers)
     folder = BUNDLE / "replication" if name in REPLICATION_TASKS else BUNDLE
     text = gzip.decompress((folder / f"{name}.arff.gz").read_bytes()).decode()

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import InputError, warn
-from cod_lib.core.prediction_types import Labels, Numbers
+from cod_lib.core import InputError, Labels, Numbers, warn
 from cod_lib.reading.column_types import (
     FREE_TEXT,
     IDENTIFIER,

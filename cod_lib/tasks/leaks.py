@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from cod_lib.core.errors import InputError, join_names, warn
-from cod_lib.core.prediction_types import Labels
+from cod_lib.core import InputError, Labels, join_names, warn
 from cod_lib.reading.column_types import DATE
 from cod_lib.reading.table import Table
 from cod_lib.tasks.task import Task

@@ -14,7 +14,7 @@ from xml.parsers.expat import ExpatError
 
 import pandas as pd
 
-from cod_lib.core.errors import InputError, warn
+from cod_lib.core import InputError, warn
 from cod_lib.reading.formats import as_table
 from cod_lib.reading.table import Table
 from cod_lib.settings import Settings
@@ -81,10 +81,8 @@ def load_suite(typed: str, settings: Settings) -> list[Task]:
     One member that passes the deadline may only be large, so it takes two of those in a row.
     """
     with _explained(f"Suite {typed}"):
-        suite_id = _id_in(typed)
-        members = _ask(
-            lambda openml: openml.study.get_suite(suite_id).tasks, "suite", settings.deadline
-        )
+        number, deadline = _id_in(typed), settings.deadline
+        members = _ask(lambda openml: openml.study.get_suite(number).tasks, "suite", deadline)
     if not members:
         raise InputError(f"{typed}: the suite is empty. Check the id.")
     tasks, last_was_late = [], False
@@ -111,10 +109,8 @@ def _load_member(task_id: int, settings: Settings) -> Task:
             "task or data set",
             settings.deadline,
         )
-    target = settings.target or getattr(task, "target_name", None)
-    return load_dataset(
-        f"openml:{task.dataset_id}", replace(settings, target=target), is_member=True
-    )
+    own = replace(settings, target=settings.target or getattr(task, "target_name", None))
+    return load_dataset(f"openml:{task.dataset_id}", own, is_member=True)
 
 
 def _id_in(typed: str) -> int:

@@ -13,8 +13,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import resolve_name
-from cod_lib.core.prediction_types import Labels, PredictionType
+from cod_lib.core import Labels, PredictionType, resolve_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +28,7 @@ class OriginalTable:
 
     @classmethod
     def of(
-        cls,
-        X: pd.DataFrame,
-        y: pd.Series,
-        given: pd.DataFrame,
-        classes: pd.Series,
-        typed: list[str],
+        cls, X: pd.DataFrame, y: pd.Series, given: pd.DataFrame, classes: pd.Series, typed: list
     ) -> Self:
         read: dict[str | None, str] = {str(name): _digest(column) for name, column in X.items()}
         return cls(given, classes, typed, read | {None: _digest(y)})

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from cod_lib.core.errors import InputError, join_names
-from cod_lib.core.held_out import UNTESTED
+from cod_lib.core import UNTESTED, InputError, join_names
 from cod_lib.reading.table import TEXT, Table
 
 TEST_SET = "(test set)"  # the column that `with_test_set` adds

@@ -8,5 +8,5 @@
     what_next/    Which algorithm should I try next?
     report/       All the answers for one run, as a web page
 
-`api.py` and `comparison.py` offer them from Python, without the notebooks.
+`comparison.py` is the one result, through which Python, the notebooks and the commands reach them.
 """

@@ -9,10 +9,7 @@ import pandas as pd
 
 from cod_lib import core, measures, paper
 from cod_lib.algorithms import PAPER
-from cod_lib.core.classes import positive_classes
-from cod_lib.core.errors import InputError, join_names, resolve_name
-from cod_lib.core.held_out import HeldOut
-from cod_lib.measures.metrics import resolve_metric
+from cod_lib.core import HeldOut, InputError, join_names, positive_classes, resolve_name
 from cod_lib.measures.scores import choose_metric
 from cod_lib.measures.significance import MeanRanks
 from cod_lib.measures.thresholds import apply_threshold, cheapest_thresholds
@@ -23,12 +20,7 @@ from cod_lib.storage.provenance import Provenance
 from cod_lib.toolkit.blending import Blend, blend
 from cod_lib.toolkit.findings import Findings, caution
 from cod_lib.toolkit.label_errors import doubts, has_labels_to_doubt
-from cod_lib.toolkit.ranking.comparing import (
-    Leaderboard,
-    leaderboard,
-    rare_class_counts,
-    target_unit,
-)
+from cod_lib.toolkit.ranking import comparing
 from cod_lib.toolkit.ranking.recommending import thresholds_to_use
 from cod_lib.toolkit.similarity.alike import Likeness, likeness
 from cod_lib.toolkit.updates import Diff
@@ -51,11 +43,11 @@ class Analyses:
         self.task = self.held_out[self.detail]
         self.has_truth, self.unit = self.task.has_truth, self.task.unit
         if self.has_truth and not self.task.classes and len(held_out) == 1:  # the user's own units
-            self.unit = core.Unit(self.unit.distance, target_unit(self.held_out), self.task.scale)
+            self.unit = core.Unit("Distance", comparing.target_unit(held_out), self.task.scale)
         self.models, self.families = self.task.algorithms, self.provenance.families
-        self.failures = self.provenance.failures
+        self.failures, self._duplicates = self.provenance.failures, paper.duplicates(held_out)
         self.positives = positive_classes(held_out, given.positive) if self.has_truth else {}
-        resolve_metric(given.metric, self.task.kind)
+        measures.resolve_metric(given.metric, self.task.kind)
         self._blends: dict[str, Blend] = {}
 
     @cached_property
@@ -89,18 +81,12 @@ class Analyses:
 
         The columns are the number of `runs` with that pair, and its `mean`, `sd`, `min` and `max`.
         """
-        pairs = core.by_pair(self.matrix)
-        runs, names = zip(*(name.partition(": ")[::2] for name in self.models), strict=True)
-        a, b = np.triu_indices(len(runs), k=1)
-        sides = np.sort(np.array(names, dtype=object)[[a, b]], axis=0)
-        is_within = np.array(runs)[a] == np.array(runs)[b]
-        table = (
-            pairs[is_within]
-            .groupby([*sides[:, is_within]])
-            .agg(["size", "mean", "std", "min", "max"])
-        )
-        table = table.rename(columns={"size": "runs", "std": "sd"}).rename_axis(["a", "b"])
-        return table[table["runs"] > 1]
+        run, name = np.array([model.partition(": ")[::2] for model in self.models], object).T
+        a, b = np.triu_indices(len(run), k=1)
+        sides = np.sort(name[[a, b]], axis=0)[:, (is_within := run[a] == run[b])]
+        pairs = core.by_pair(self.matrix)[is_within].groupby([*sides])
+        table = pairs.agg(runs="size", mean="mean", sd="std", min="min", max="max")
+        return table[table["runs"] > 1].rename_axis(["a", "b"])
 
     @cached_property
     def pairs_by_task(self) -> dict[str, pd.DataFrame]:
@@ -141,9 +127,9 @@ class Analyses:
         return measures.fold_scores(self.held_out, self.settings.positive)
 
     @cached_property
-    def leaderboard(self) -> Leaderboard:
+    def leaderboard(self) -> comparing.Leaderboard:
         """The `ranking` as its `table`, with the name of its `baseline` and its `unit`."""
-        return leaderboard(self.held_out, self.settings.metric, self.settings.positive)
+        return comparing.leaderboard(self.held_out, self.settings.metric, self.settings.positive)
 
     @cached_property
     def thresholds(self) -> pd.Series | None:
@@ -167,15 +153,13 @@ class Analyses:
     def best_first(self) -> HeldOut:
         """The predictions for the dataset in `detail`, with its best model first."""
         look = measures.colour_by_quality({self.detail: self.task}, self.metric, self.positive)
-        order = pd.Series(look["quality"]).sort_values(
-            ascending=not look["higher_is_better"], kind="stable"
-        )
-        return self.task.only(list(order.index))
+        loss = pd.Series(look["quality"]) * (-1 if look["higher_is_better"] else 1)
+        return self.task.only(list(loss.sort_values(kind="stable").index))
 
     @cached_property
     def rare_class(self) -> pd.DataFrame:
         """How many cases of a rare class each model finds. Without such a class it is empty."""
-        return rare_class_counts(self.held_out)
+        return comparing.rare_class_counts(self.held_out)
 
     @cached_property
     def ranks(self) -> MeanRanks | None:
@@ -399,7 +383,3 @@ class Analyses:
             text = f"Left out for a missing answer: {len(gaps):,} of {cases:,} cases ({who})."
             said.append(caution(text, "dropped"))
         return Findings(said)
-
-    @property
-    def _duplicates(self) -> dict[str, str]:
-        return paper.duplicates(self.held_out)

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 
 from cod_lib import paper
 from cod_lib.algorithms import PAPER
-from cod_lib.core.classes import WRONG
-from cod_lib.core.errors import join_names
+from cod_lib.core import WRONG, join_names
 from cod_lib.toolkit import blending, ranking, similarity
 from cod_lib.toolkit.analyses import Analyses
 from cod_lib.toolkit.findings import Finding, Findings, answered, caution
@@ -112,6 +111,5 @@ def findings(result: Analyses, subjects: Iterable[str] = SUBJECTS) -> Findings:
     if subjects is SUBJECTS and result.settings.old is not None:
         subjects = [name for name in SUBJECTS if name != "blend"]  # nobody asked for a third model
     answers = [own for name in subjects for own in SUBJECTS[name](result)]
-    return Findings(
-        dict.fromkeys([*answers, *result.left_out, *map(caution, result.provenance.cautions)])
-    )
+    cautions = [*result.left_out, *map(caution, result.provenance.cautions)]
+    return Findings(dict.fromkeys(answers + cautions))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from cod_lib.core.errors import InputError, resolve_name, warn
+from cod_lib.core import InputError, resolve_name, warn
 from cod_lib.settings import Judging, takes
 from cod_lib.storage.files import write_atomically
 from cod_lib.toolkit import figures

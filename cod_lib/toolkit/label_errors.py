@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from cod_lib.core.classes import WRONG, is_no_answer
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core import WRONG, HeldOut, is_no_answer
 
 # Both were chosen on the paper's tasks, and checked on others: see docs/benchmarks.md.
 _LEAD = 1 / 3  # of another class's probability over the label's

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from cod_lib.core.prediction_types import Labels, Numbers
+from cod_lib.core import Labels, Numbers
 from cod_lib.experiment.models.input_attempts import is_ours
 
 
@@ -18,9 +18,7 @@ class LabelCollector:
         self.predicted = np.zeros_like(self.truth)
         self.scores: np.ndarray | None = np.zeros((len(y), len(self.classes)))
         present, first = np.unique(self.truth, return_index=True)
-        model_labels = np.asarray(as_the_model_sees_it)[
-            first
-        ].tolist()  # the classes as this model knows them
+        model_labels = np.asarray(as_the_model_sees_it)[first].tolist()
         self._places = dict(zip(model_labels, present.tolist(), strict=True))
 
     def predict(self, model: BaseEstimator, X: pd.DataFrame, rows: np.ndarray) -> None:

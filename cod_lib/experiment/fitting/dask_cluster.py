@@ -15,13 +15,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from cod_lib import learners
-from cod_lib.core.errors import InputError
-from cod_lib.experiment.fingerprint import (
-    digest,
-    fitting_code_digest,
-    installed_version,
-    module_version,
-)
+from cod_lib.core import InputError
+from cod_lib.experiment import fingerprint
 from cod_lib.experiment.fitting.job import Job, Outcome, run_job
 from cod_lib.experiment.fitting.progress import announce
 from cod_lib.experiment.fitting.workers import CRASHED
@@ -60,9 +55,7 @@ def connect(address: str) -> Any:
     try:
         return Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError):
-        raise InputError(
-            f"No Dask scheduler answers at {address}. Start one: dask scheduler"
-        ) from None
+        raise InputError(f"No Dask scheduler answers at {address}. Run: dask scheduler") from None
 
 
 def _outcomes(
@@ -104,12 +97,10 @@ def _next_done(done: SimpleQueue, client: Any, address: str) -> Any:
 
 def _run_job(job: Job, task: Task, code: str) -> Outcome:
     if code != _code_version():  # its results would be stored under our fingerprints
-        raise InputError(
-            "A worker has another cod-lib or scikit-learn. Install the same everywhere."
-        )
+        raise InputError("A worker has another cod-lib or scikit-learn. Install the same.")
     for package, wanted in job.libraries.items():
         with suppress(ImportError):  # which the job itself reports
-            if (own := installed_version(package)) != wanted:
+            if (own := fingerprint.installed_version(package)) != wanted:
                 raise InputError(f"A worker has {package} {own}, not {wanted}. Install the same.")
     threadpool_limits(1)  # for good: the worker's other threads are fitting too
     return run_job(job, task)
@@ -118,6 +109,5 @@ def _run_job(job: Job, task: Task, code: str) -> Outcome:
 @cache
 def _code_version() -> str:
     modules = [f"{learners.__name__}.{module.name}" for module in iter_modules(learners.__path__)]
-    return digest(
-        version("scikit-learn"), fitting_code_digest(), list(map(module_version, modules))
-    )
+    ours = [fingerprint.fitting_code_digest(), *map(fingerprint.module_version, modules)]
+    return fingerprint.digest(version("scikit-learn"), ours)

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.folds import shuffle_keys, stratified_folds
+from cod_lib.core import shuffle_keys, stratified_folds
 
 _CLOSE_ENOUGH = 0.01  # of a fold's rows
 

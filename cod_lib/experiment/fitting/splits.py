@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import BaseCrossValidator, check_cv
 
+from cod_lib.core import UNTESTED, Labels, stratified_folds
 from cod_lib.core.errors import InputError, join_names, require_whole_number
-from cod_lib.core.folds import stratified_folds
-from cod_lib.core.held_out import UNTESTED
-from cod_lib.core.prediction_types import Labels
 from cod_lib.experiment.fitting.group_folds import group_folds
 from cod_lib.tasks import Task
 

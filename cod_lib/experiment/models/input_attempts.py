@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.utils import get_tags
 
-from cod_lib.core.prediction_types import Labels
+from cod_lib.core import Labels
 from cod_lib.experiment.models.preprocessing import (
     NO_PREPROCESSING,
     NumberedClasses,

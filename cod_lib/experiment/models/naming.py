@@ -24,13 +24,9 @@ from sklearn.pipeline import make_pipeline
 from cod_lib import algorithms as catalogue
 from cod_lib.algorithms import CATALOGUE as CATALOGUE
 from cod_lib.algorithms import GROUPS, KNOWN, PAPER, REGRESSORS, resolve_marker
-from cod_lib.core.errors import InputError, resolve_name
-from cod_lib.experiment.models.preprocessing import (
-    NumberedClasses,
-    nested_parts,
-    with_prepared_inputs,
-    with_scaled_target,
-)
+from cod_lib.core import InputError, resolve_name
+from cod_lib.experiment.models import preprocessing
+from cod_lib.experiment.models.preprocessing import NumberedClasses, nested_parts
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 from cod_lib.reading.parameters import Names, as_names
 from cod_lib.reading.private import SECRET_NAME, masked, public
@@ -245,8 +241,8 @@ def _configure(marker: str, seed: int | None, /, **settings: object) -> BaseEsti
     if package == "xgboost":
         estimator = NumberedClasses(estimator)
     if marker in REGRESSORS:
-        estimator = with_scaled_target(estimator)
-    return with_prepared_inputs(estimator, scale=algorithm.needs_scaling)
+        estimator = preprocessing.with_scaled_target(estimator)
+    return preprocessing.with_prepared_inputs(estimator, scale=algorithm.needs_scaling)
 
 
 def _from_spec(text: str) -> tuple[str, BaseEstimator]:

@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cod_lib.core import HeldOut, Labels, Numbers, are_probabilities, require_truth
 from cod_lib.core.classes import Label, is_no_answer, positive_classes
 from cod_lib.core.errors import InputError
-from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.core.prediction_types import Labels, Numbers, are_probabilities
 from cod_lib.measures.metrics import LabelMetrics, higher_is_better
 from cod_lib.measures.scores import counted_classes, estimate_scores
 from cod_lib.measures.uncertainty import Estimate, over_cases, validation_folds

@@ -4,8 +4,3 @@
 column's role, and `joining.py`, which gives each case one row. `conversion.py` turns that into
 held-out predictions. `score_tables.py` reads per-fold scores for `cod scores`.
 """
-
-from cod_lib.toolkit.importing.conversion import Imported
-from cod_lib.toolkit.importing.sources import as_columns, import_files, import_table, to_pandas
-
-__all__ = ["Imported", "as_columns", "import_files", "import_table", "to_pandas"]

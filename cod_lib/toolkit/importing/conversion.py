@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import WRONG, is_no_answer, no_answer
+from cod_lib.core import WRONG, HeldOut, Labels, Numbers, encode_labels, is_no_answer, no_answer
 from cod_lib.core.errors import InputError, join_names, warn
-from cod_lib.core.held_out import HeldOut
-from cod_lib.core.labels import encode_labels
-from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 from cod_lib.reading.parameters import in_query
 from cod_lib.settings import Settings
@@ -77,9 +74,7 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
         if classes:
             own, labels = _renumbered(own, classes, scored)
         true = np.full(rows.shape, kind.unknown) if truth is None else own[models]
-        folds = np.array(
-            [np.unique(line, return_inverse=True)[1] for line in fold[rows]], fold.dtype
-        )
+        folds = np.array([np.searchsorted(np.unique(own), own) for own in fold[rows]], fold.dtype)
         if (truth is not None and (true != true[0]).any()) or np.ptp(folds.max(axis=1)):
             raise InputError("Repeats must have the same cases and as many folds. See `id`.")
         if settings.regression and np.ptp(true) == 0:
@@ -92,9 +87,7 @@ def import_predictions(read: Predictions, settings: Settings) -> Imported:
         if probabilities:
             task = replace(task, scores=partial(_scores, probabilities, labels, rows))
         if groups is not None:
-            task = replace(
-                task, groups=pd.factorize(groups.iloc[rows[0]], use_na_sentinel=False)[0]
-            )
+            task = replace(task, groups=groups.iloc[rows[0]].factorize(use_na_sentinel=False)[0])
         cases = None if described.empty else described.iloc[rows[0]].set_axis(ids)
         facts = read.facts.get(name, {"graded": 1.0} if settings.graded else {})
         tasks[name] = replace(task, about=cases, target=read.target or task.target, **facts)
@@ -137,9 +130,8 @@ def _numbered(columns: list, gaps: pd.DataFrame, scored: list[str]) -> tuple[np.
     named = [(n, own[cycle % len(own)]) for (n, _), (_, own) in zip(columns, parts, strict=True)]
     numbers, found = encode_labels(named)
     said, gapped = list(map(str, found)), np.flatnonzero(gaps.any())
-    if len(said) > max(20, len(gaps) / 2, len(scored)) and all(
-        k.lstrip("-").isdigit() for k in said
-    ):
+    are_many = len(said) > max(20, len(gaps) / 2, len(scored))
+    if are_many and all(k.lstrip("-").isdigit() for k in said):
         warn(f"{len(said):,} numbers are taken for classes. For quantities, add `regression=True`.")
     classes = said + [k for k in [*scored, *map(no_answer, gaps.columns[gapped])] if k not in said]
     numbers = numbers.astype(np.min_scalar_type(len(classes)))
@@ -155,9 +147,7 @@ def _codes_and_labels(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return pd.factorize(column)
 
 
-def _renumbered(
-    labels: np.ndarray, classes: list[str], scored: list[str]
-) -> tuple[np.ndarray, list]:
+def _renumbered(labels: np.ndarray, classes: list, scored: list) -> tuple[np.ndarray, list]:
     """For one task: the classes that it has, and the `scored` ones, in alphabetical order."""
     used = set(map(classes.index, scored))
     for line in labels:

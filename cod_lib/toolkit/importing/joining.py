@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import InputError, warn
+from cod_lib.core import InputError, warn
 from cod_lib.reading.limits import MOST_CELLS, MOST_MODELS, require_at_most
 from cod_lib.settings import Settings
 

@@ -3,20 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import RIGHT
-from cod_lib.core.errors import InputError, warn
-from cod_lib.reading.numbers import COMMON_NA, respelt, with_common_spelling
+from cod_lib.core import RIGHT, WRONG, InputError, warn
+from cod_lib.reading.numbers import COMMON_NA, respelt, spelt_alike
 from cod_lib.reading.parameters import in_query, split_renaming
 from cod_lib.settings import Settings
-from cod_lib.toolkit.importing.grades import GRADES, as_grades
 from cod_lib.toolkit.importing.joining import Predictions
 
 _OPTIONS = re.compile(r"[A-J](,? ?[A-J])*")
 _UNLABELLED = re.compile(r"(?i)-\d*|unknown|unlabell?ed|no[ _]?label|todo")
+_WORDS = "1/0 1.0/0.0 true/false c/i pass/fail passed/failed correct/incorrect right/wrong yes/no"
+GRADES = dict(zip(re.split("[ /]", _WORDS), cycle([RIGHT, WRONG])))
 
 
 def in_one_coding(
@@ -67,9 +68,8 @@ def _with_blanks_missing(column: pd.Series) -> pd.Series:
 
 
 def _warn_of_strangers(answers: list[pd.Series], classes: set) -> None:
-    if len(classes) > 1 and (
-        apart := {str(a.name) for a in answers if classes.isdisjoint(a.unique())}
-    ):
+    apart = {str(a.name) for a in answers if len(classes) > 1 and classes.isdisjoint(a.unique())}
+    if apart:
         warn(f"No label of {_some(apart)} is a true class. If that is no model, see `by`.")
 
 
@@ -81,17 +81,14 @@ def _recode(
     scopes = [max((f"{n}:" for n in names if r.startswith(f"{n}:")), default="") for r in rules]
     sides = map(split_renaming, map(str.removeprefix, rules, scopes))
     typed = [pd.Categorical([text]) for pair in sides for text in pair]
-    recoded = with_common_spelling([*typed, *arrays], marks, arrays[: int(first_is_truth)])
+    recoded = spelt_alike([*typed, *arrays], marks, arrays[: int(first_is_truth)])
     columns, changes = recoded[len(typed) :], [dict[str, str | None]() for _ in labels]
-    for rule, scope, (old,), (new,) in zip(
-        rules, scopes, recoded[::2], recoded[1::2], strict=False
-    ):
+    olds, news = recoded[: len(typed) : 2], recoded[1 : len(typed) : 2]
+    for rule, scope, (old,), (new,) in zip(rules, scopes, olds, news, strict=True):
         meant = [n for n, name in enumerate(names) if scope in ("", f"{name}:")]
         used = [changes[n] for n in meant if old in columns[n].categories]
         if not used:
-            raise InputError(
-                f"`map={[rule]!r}`: expected OLD=NEW, where OLD is a label that occurs."
-            )
+            raise InputError(f"`map={[rule]!r}`: expected OLD=NEW, with an OLD label that occurs.")
         for own in used:
             own[old] = new or None
     table = pd.DataFrame(dict(enumerate(map(respelt, columns, changes))), labels[0].index)
@@ -223,3 +220,15 @@ def _likely_mapping(own: set[str], classes: set[str]) -> dict[str, str]:
 
 def _some(labels: set[str]) -> str:
     return ", ".join(sorted(labels)[:5]) + (", ..." if len(labels) > 5 else "")
+
+
+def as_grades(column: pd.Series) -> pd.Series:
+    labels = column.astype("category").cat
+    said = [str(label).strip().lower() for label in labels.categories]
+    if strange := [str(k) for k in labels.categories if str(k).strip().lower() not in GRADES]:
+        raise InputError(
+            f"{column.name!r} holds {strange[0]!r}, which is neither right nor wrong. Say which it "
+            f"is, as in `map={[strange[0] + '=0']!r}`. If that is no model, see `by` and `repeat`."
+        )
+    codes = np.array([*(GRADES[word] == WRONG for word in said), -1], np.int8)[labels.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index([RIGHT, WRONG])), column.index)

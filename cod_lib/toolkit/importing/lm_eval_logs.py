@@ -13,10 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import RIGHT, WRONG, no_answer
-from cod_lib.core.errors import InputError, join_names, resolve_name, warn
-from cod_lib.reading.file_names import folder_names
-from cod_lib.reading.formats import as_table
+from cod_lib.core import RIGHT, WRONG, InputError, join_names, no_answer, resolve_name, warn
+from cod_lib.reading.formats import as_table, folder_names
 from cod_lib.reading.json_files import field_values
 from cod_lib.reading.table import Table
 from cod_lib.settings import Settings

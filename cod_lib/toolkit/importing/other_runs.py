@@ -6,16 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import is_no_answer, no_answer
-from cod_lib.core.errors import InputError, warn
-from cod_lib.core.held_out import UNTESTED, HeldOut
+from cod_lib.core import UNTESTED, HeldOut, InputError, is_no_answer, no_answer, warn
 from cod_lib.reading.limits import MOST_MODELS, require_at_most
 
 
-def join_runs(
-    runs: Mapping[str, Mapping[str, HeldOut]],
-    tested: Callable[[str, str], np.ndarray] | None = None,
-) -> dict[str, HeldOut]:
+def join_runs(runs: Mapping[str, Mapping], tested: Callable | None = None) -> dict[str, HeldOut]:
     """The tasks that all the runs have. Each model is named after its run too.
 
     If a run has only some of a task's rows, `tested(run, task)` says which, as `Run.tested` does.
@@ -81,11 +76,8 @@ def _joined(task: str, parts: Mapping[str, HeldOut], rows: np.ndarray) -> HeldOu
         has_all = len(part.classes) == len(classes)
         if (own := (part.scores if has_all else part.probabilities)(model, repeat)) is None:
             return None
-        return (
-            pd.DataFrame(own, columns=part.classes)
-            .reindex(columns=classes, fill_value=0)
-            .to_numpy(float)
-        )
+        by_class = pd.DataFrame(own, columns=part.classes)
+        return by_class.reindex(columns=classes, fill_value=0).to_numpy(float)
 
     predicted = [renumbered(part, part.predicted[: len(fold)]) for part in parts.values()]
     return replace(

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import InputError, warn
-from cod_lib.core.labels import look_like_scores
+from cod_lib.core import InputError, look_like_scores, warn
 from cod_lib.reading import column_types
 from cod_lib.reading.numbers import readings
 from cod_lib.reading.parameters import in_query

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import Label, resolve_class
-from cod_lib.core.errors import InputError, join_names, warn
+from cod_lib.core import InputError, Label, join_names, resolve_class, warn
 
 _ROUNDING = 0.025  # by which a row may miss 1: five classes, written with two decimals
 _PAIRS = [("0", "1"), ("False", "True")]

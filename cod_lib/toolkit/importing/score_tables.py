@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import InputError, warn
+from cod_lib.core import InputError, warn
 from cod_lib.measures.scores import METRICS, SCORE_COLUMNS
 from cod_lib.reading.column_types import DATE, column_type, is_named_as_id
-from cod_lib.reading.file_names import file_stem, folder_names
-from cod_lib.reading.formats import as_table
+from cod_lib.reading.formats import as_table, file_stem, folder_names
 from cod_lib.reading.table import NUMBERED, Table
 from cod_lib.toolkit.importing import column_names as known
 from cod_lib.toolkit.importing.column_names import canonical_metric, key_of
 
 _FRACTIONS = [*METRICS, "specificity", "balanced_accuracy", "average_precision"]
 _OF_A_CLASS = ["precision", "recall", "specificity", "f_score"]
+_GIVEN = ["model", "fold", "repeat", "task"]
 _BOX = ["task", "algorithm", "setting", "metric", "repeat"]
 
 
@@ -26,12 +26,12 @@ def read_scores(
     files: Sequence[str | Path],
     names: Sequence[str] | None = None,
     wide: bool = False,
-    given: Mapping[str, str | None] = {},
-    drop: Sequence[str] = (),
+    given: Mapping[str, Any] = {},
 ) -> tuple[pd.DataFrame, list[str]]:
     """All the files' scores, and the measures worth drawing. `wide` has a column per model.
 
-    `given` has the user's columns for the `model`, `fold`, `repeat` and `task`, and a `where`.
+    `given` has the user's columns for the `model`, `fold`, `repeat` and `task`, those to `drop`,
+    and a `where`.
     """
     if names and len(names) != len(files):
         raise InputError(f"There are {len(files)} files but {len(names)} names. Give one per file.")
@@ -39,7 +39,8 @@ def read_scores(
     for number, folder in enumerate(folder_names(Path(file).parent for file in files)):
         table = as_table(file := files[number])
         table = table.only(table.where(query)) if (query := given.get("where")) else table
-        table = replace(table, frame=table.frame.drop(columns=[*map(table.column, drop)]))
+        dropped = list(map(table.column, given.get("drop") or []))
+        table = replace(table, frame=table.frame.drop(columns=dropped))
         scores = _in_common_units(_long_form(table, file_stem(file), wide, given), table.name)
         if {"Resample", ".metric"} & {*table.frame} and scores["metric"].isin(_OF_A_CLASS).any():
             warn(
@@ -68,7 +69,7 @@ def _long_form(table: Table, stem: str, wide: bool, given: Mapping) -> pd.DataFr
     """Each cell of scores becomes a row, named by its header and by the columns with a role."""
     said = {column: map(key_of, set(cells)) for column, cells in table.frame.items()}
     subset = next((c for c in said if all(map(known.SUBSET.fullmatch, said[c]))), None)
-    chosen = {role: table.column(own) for role, own in given.items() if own and role != "where"}
+    chosen = {role: table.column(given[role]) for role in _GIVEN if given.get(role)}
     chosen |= {"algorithm": chosen.pop("model")} if "model" in chosen else {}
     subset = None if subset in chosen.values() else subset
     found = known.find_roles(c for c in table.frame if c not in [subset, *chosen.values()])
@@ -95,9 +96,7 @@ def _long_form(table: Table, stem: str, wide: bool, given: Mapping) -> pd.DataFr
     if unknown == list(headers) and "algorithm" not in roles:
         warn(f"{', '.join(unknown)}: read as measures. If they are models: --columns-are-models")
     unsure = [c for c in others if c not in headers or (c in unknown and unknown != list(headers))]
-    return _with_folds(
-        scores, table, [*unsure, *filter(None, [subset])], subset, "algorithm" in chosen
-    )
+    return _with_folds(scores, table, unsure, subset, "algorithm" in chosen)
 
 
 def _headers(table: Table, others: list[str], roles: dict[str, str], role: str) -> dict[str, dict]:
@@ -127,7 +126,7 @@ def _with_folds(
     box = scores.groupby([*_BOX, "fold"] if "fold" in scores else _BOX).ngroup().to_numpy()
     model = scores.groupby(_BOX[:-1]).ngroup().to_numpy()
     splitting = []
-    for column in unsure:
+    for column in [*unsure, *filter(None, [subset])]:
         cells = table.frame[column].astype(object).iloc[scores.index]
         if _has_numbers(table, column) or column == subset:
             varies = cells.groupby(box).nunique().max() > 1

@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import InputError, warn
-from cod_lib.core.labels import look_like_scores, require_same_order
-from cod_lib.reading.file_names import file_stem, folder_names
-from cod_lib.reading.formats import as_table, is_parquet_folder
+from cod_lib.core import InputError, look_like_scores, require_same_order, warn
+from cod_lib.reading.formats import as_table, file_stem, folder_names, is_parquet_folder, to_pandas
 from cod_lib.reading.limits import MOST_MODELS
-from cod_lib.reading.numbers import with_common_spelling
+from cod_lib.reading.numbers import spelt_alike
 from cod_lib.reading.parameters import as_list
 from cod_lib.reading.table import PLAIN_NUMBER, Table
 from cod_lib.settings import Judging, ReadingPredictions, Settings
@@ -73,11 +71,6 @@ def import_table(table: Any, options: Mapping[str, Any]) -> Imported:
     return import_predictions(in_one_coding(read, settings, by_value=True), settings)
 
 
-def to_pandas(values: Any) -> Any:
-    """Tables and columns of polars and pyarrow, whose names pandas would lose."""
-    return values.to_pandas() if hasattr(values, "to_pandas") else values
-
-
 def model_names(paths: Sequence[Path]) -> list[str]:
     """After the files, or after their folders if some files share a name."""
     names = [file_stem(path) for path in paths]
@@ -101,8 +94,8 @@ def read_files(paths: Sequence[Path], settings: Settings) -> Predictions:
 
 
 def _roles(settings: Settings) -> Roles:
-    named = {role: name for role in _ROLES if (name := getattr(settings, role))}
-    named = named if settings.group_column else {k: v for k, v in named.items() if k != "groups"}
+    given = {role: getattr(settings, role) for role in _ROLES} | {"groups": settings.group_column}
+    named = {role: name for role, name in given.items() if name}
     return named | {f"by {name}": name for name in settings.by}
 
 
@@ -122,12 +115,9 @@ def _read(
     if settings.graded and any(find_column(table, typed) for table in tables):
         settings, typed = replace(settings, drop=[*settings.drop, typed]), ""
     # A file that lacks those columns follows the others by its ids.
-    asked = [bool(table.mentioned(settings.where)) for table in tables]
-    if settings.where and not any(asked):
+    kept = [t.where(str(settings.where)) if t.mentioned(settings.where) else None for t in tables]
+    if settings.where and all(rows is None for rows in kept):
         tables[0].where(settings.where)  # raises
-    kept = [
-        t.where(str(settings.where)) if own else None for t, own in zip(tables, asked, strict=True)
-    ]
     tables = [t if rows is None else t.only(rows) for t, rows in zip(tables, kept, strict=True)]
     truths = [(table, name) for table in tables if (name := find_column(table, typed))]
     target, values = truths[0][1] if truths else None, None
@@ -155,7 +145,7 @@ def _read(
         abouts = [part.about for part in parts if role in part.about]
         if role != "truth" or not settings.regression:  # so that 1.0 in one file agrees with 1
             texts = [pd.Categorical(about[role]) for about in abouts]
-            for about, spelt in zip(abouts, with_common_spelling(texts, marks, texts), strict=True):
+            for about, spelt in zip(abouts, spelt_alike(texts, marks, texts), strict=True):
                 about[role] = spelt
     return join(parts, settings)._replace(target=target)
 
@@ -241,9 +231,7 @@ def as_columns(models: Mapping[str, Any], about: pd.DataFrame | None) -> pd.Data
         require_same_order(next(iter(indexed), None), values)
         part = pd.DataFrame(to_pandas(values)).reset_index(drop=True)
         if parts and len(part) != len(parts[0]):
-            raise InputError(
-                f"{name} has {len(part):,} predictions, and old has {len(parts[0]):,}."
-            )
+            raise InputError(f"{name} has {len(part):,} predictions, and old {len(parts[0]):,}.")
         names = [f"{name}:{label}" for label in part] if part.shape[1] > 1 else [name]
         parts.append(part.set_axis(names, axis=1))
     table = pd.concat(parts, axis=1)

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from cod_lib.core import HeldOut, Labels, Numbers, require_truth
 from cod_lib.core.classes import Label, is_no_answer, positive_classes
-from cod_lib.core.held_out import HeldOut, require_truth
-from cod_lib.core.prediction_types import Labels, Numbers
 from cod_lib.measures import scores as scoring
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_label
 from cod_lib.measures.significance import p_against, p_of_being_best

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core import HeldOut
 from cod_lib.measures.pairs import ratio
 
 

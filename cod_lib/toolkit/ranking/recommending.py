@@ -5,10 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import is_no_answer, true_classes
-from cod_lib.core.errors import join_names
-from cod_lib.core.held_out import HeldOut
-from cod_lib.core.units import format_number
+from cod_lib.core import HeldOut, format_number, is_no_answer, join_names, true_classes
 from cod_lib.measures.metrics import format_score, metric_label
 from cod_lib.toolkit.findings import RARE_EVENTS, Finding, Findings, caution, details, interval_text
 from cod_lib.toolkit.ranking import comparing
@@ -145,9 +142,7 @@ def _dominating_rows(tasks: Mapping[str, HeldOut], metric: str) -> Iterator[str]
             continue
         for model, said in zip(task.algorithms, task.predicted.swapaxes(0, 1), strict=True):
             misses = np.abs(said - task.truth) / (np.abs(task.truth) if metric == "mape" else 1)
-            misses = misses / np.max(
-                misses, where=task.fold >= 0, initial=0
-            )  # or a square may overflow
+            misses /= np.max(misses, where=task.fold >= 0, initial=0)  # or a square may overflow
             errors = np.mean(misses**power, axis=0, where=task.fold >= 0)
             worst = np.argsort(-errors)[:_FEW_ROWS]
             if (is_most := errors[worst].cumsum() > errors.sum() / 2).any():
@@ -164,10 +159,8 @@ def _dominating_rows(tasks: Mapping[str, HeldOut], metric: str) -> Iterator[str]
 def _missing_answers(tasks: Mapping[str, HeldOut]) -> Iterator[str]:
     if not any(is_no_answer(label) for task in tasks.values() for label in task.classes):
         return
-    gaps = pd.concat(
-        pd.DataFrame(comparing.unanswered(t).T, columns=t.algorithms) for t in tasks.values()
-    )
-    shares = gaps.mean().sort_values(ascending=False)
+    gaps = np.hstack(list(map(comparing.unanswered, tasks.values()))).mean(axis=1)
+    shares = pd.Series(gaps, next(iter(tasks.values())).algorithms).sort_values(ascending=False)
     often = [f"{name} ({share:.0%} of the cases)" for name, share in shares.items() if share > 0.02]
     if often:
         yield (

@@ -9,13 +9,12 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list
 
 from cod_lib import measures
-from cod_lib.core import by_pair
-from cod_lib.core.classes import is_no_answer
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core import HeldOut, by_pair, is_no_answer
 from cod_lib.core.partitions import PARTITIONS
 from cod_lib.toolkit.analyses import Analyses
 from cod_lib.toolkit.updates import Diff, slices_by_pair
 from cod_lib.toolkit.updates.changes import case_descriptions
+from cod_lib.toolkit.updates.conditions import selected
 from cod_lib.toolkit.updates.harm import rises_in_loss
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_BYTES, _LONGEST_TEXT = 20_000, 30, 6_000_000, 500
@@ -70,7 +69,7 @@ def _rows(tasks: Mapping[str, HeldOut], rules: list[str], update: Diff | None) -
         pairs = [task.repeat(0) for task in update.tasks.values()]
         harm = np.concatenate([sum(dict(rises_in_loss(p, update.watched)).values()) for p in pairs])
         rules, order = [*update.harmed["rule"], *rules], np.argsort(-harm, kind="stable")
-        worst = (order[_selected(about, rule)[order]] for rule in update.harmed["rule"])
+        worst = (order[selected(about, rule)[order]] for rule in update.harmed["rule"])
         disputed = pd.unique(np.concatenate([*(own[:_MOST_HARMED] for own in worst), disputed]))
         about = pd.concat([_probabilities(pairs).set_axis(about.index), about], axis=1)
     starts = np.cumsum([0, *(len(one.truth) for one in ones.values())])
@@ -88,7 +87,7 @@ def _rows(tasks: Mapping[str, HeldOut], rules: list[str], update: Diff | None) -
             "has_truth": first.has_truth,
             "columns": [[str(n), _column(c)] for n, c in shown.iloc[:, :_MOST_COLUMNS].items()],
             "more_columns": max(0, about.shape[1] - _MOST_COLUMNS),
-            "in_slice": {r: np.packbits(_selected(shown, r)).tobytes().hex() for r in rules},
+            "in_slice": {r: np.packbits(selected(shown, r)).tobytes().hex() for r in rules},
             "harm": _plain(pd.Series(harm[rows])) if update else None,
         }
         if len(json.dumps(content, separators=(",", ":"))) <= _MOST_BYTES or size < 2:
@@ -110,10 +109,6 @@ def _column(cells: pd.Series) -> dict[str, Any]:
     texts = (f"{value:.12g}" if isinstance(value, float) else str(value) for value in values)
     cut = [text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…" for text in texts]
     return {"values": cut, "codes": codes.tolist()}
-
-
-def _selected(about: pd.DataFrame, rule: str) -> np.ndarray:
-    return about.eval(rule).to_numpy(dtype=bool, na_value=False)
 
 
 def _probabilities(pairs: list[HeldOut]) -> pd.DataFrame:

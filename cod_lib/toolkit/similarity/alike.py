@@ -8,9 +8,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.averages import mean_over_tasks
-from cod_lib.core.held_out import HeldOut
-from cod_lib.core.units import PERCENT, Unit
+from cod_lib.core import PERCENT, HeldOut, Unit, mean_over_tasks
 from cod_lib.measures import uncertainty
 from cod_lib.measures.pairs import pair_shares, with_ratios
 from cod_lib.measures.significance import p_of_being_best
@@ -211,12 +209,11 @@ def which_are_alike(likeness: Likeness, unit: Unit) -> Findings:
     found = [Finding("alike", f"{a} and {b} {closest}.", "", question)]
     if len(pairs) > 1:
         last = f"{models.index[-1]} is farthest from the rest."
+        on_average = f"On average, it and another {apart}."
         found = [
             Finding("alike", f"The closest pair is {a} and {b}.", f"They {closest}.", question),
             Finding("alike", f"The farthest pair, {c} and {d}, {farthest}."),
-            Finding(
-                "apart", last, f"On average, it and another {apart}.", "Which is most different?"
-            ),
+            Finding("apart", last, on_average, "Which is most different?"),
         ]
     return Findings([*found, *_beyond_chance(likeness, unit)])
 

@@ -9,22 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from cod_lib.core.averages import by_pair, overall_cod
-from cod_lib.core.classes import Label, positive_classes
+from cod_lib.core import HeldOut, Label, by_pair, overall_cod, positive_classes, require_truth
 from cod_lib.core.errors import InputError, require_whole_number, resolve_name
-from cod_lib.core.held_out import HeldOut, require_truth
 from cod_lib.measures.metrics import metrics_for
 from cod_lib.measures.scores import choose_metric, standardised
 from cod_lib.measures.uncertainty import ALPHA, SECOND_ALPHA, Estimate, combined, over_cases
 from cod_lib.reading.parameters import as_list
 from cod_lib.toolkit.ranking.comparing import rare_class_counts, unanswered
-from cod_lib.toolkit.updates.harm import (
-    SEGMENT_COLUMNS,
-    contest,
-    harmed_segments,
-    is_clear_loss,
-    watched_metrics,
-)
+from cod_lib.toolkit.updates import harm
 from cod_lib.toolkit.updates.slices import SliceFinder
 
 _ALPHA = 0.025  # for each search
@@ -82,36 +74,35 @@ class Changes:
     def contest(self) -> pd.DataFrame:
         """`quality`, with each gain's `p`, and what `retraining` loses and is `allowed` to."""
         if not self.first.has_truth:
-            return contest(self.tasks, [], {})
+            return harm.contest(self.tasks, [], {})
         metrics = min(map(metrics_for, self.tasks.values()), key=len)
-        return contest(self.tasks, metrics, self._positives)
+        return harm.contest(self.tasks, metrics, self._positives)
 
     @cached_property
     def watched(self) -> list[str]:
         """The metrics in which a loss counts as harm, the deciding one first."""
-        return watched_metrics(self.contest, self.deciding_metric, self.metric is not None)
+        return harm.watched_metrics(self.contest, self.deciding_metric, self.metric is not None)
 
     @cached_property
     def harmed_in(self) -> list[str]:
         """The `watched` metrics in which it is clearly worse overall."""
         rows = self.contest.loc[self.watched]
         alpha = np.where(rows.index == self.deciding_metric, ALPHA, SECOND_ALPHA)
-        return list(rows.index[is_clear_loss(rows, alpha)])
+        return list(rows.index[harm.is_clear_loss(rows, alpha)])
 
     @cached_property
     def worse_in(self) -> list[str]:
         """The other metrics in which it is clearly worse, with Bonferroni's correction."""
         rows = self.contest.loc[self.quality.index].drop(self.watched)
-        return list(rows.index[is_clear_loss(rows, ALPHA / len(self.quality))])
+        return list(rows.index[harm.is_clear_loss(rows, ALPHA / len(self.quality))])
 
     @cached_property
     def harmed(self) -> pd.DataFrame:
         """The `slices` in which the new model is worse, the worst first."""
         if not (self.first.has_truth and self.about.shape[1]):
-            return pd.DataFrame(columns=SEGMENT_COLUMNS)
-        is_worse_overall = bool(self.harmed_in)
-        watched, positives = self.watched, self._positives
-        return harmed_segments(self.tasks, self.finder, watched, positives, is_worse_overall)
+            return pd.DataFrame(columns=harm.SEGMENT_COLUMNS)
+        watched, is_worse = self.watched, bool(self.harmed_in)
+        return harm.harmed_segments(self.tasks, self.finder, watched, self._positives, is_worse)
 
     @cached_property
     def finder(self) -> SliceFinder:
@@ -229,7 +220,7 @@ class Changes:
             means = np.reshape([self._case_errors[:, own].mean(axis=1) for own in rows], (-1, 2))
             table[["old", "new"]] = 1 - means if self.first.classes else means
             table["metric"] = "accuracy" if self.first.classes else "mae"
-        table = table.reindex(columns=["measure", *SEGMENT_COLUMNS])
+        table = table.reindex(columns=["measure", *harm.SEGMENT_COLUMNS])
         parts = [own for own in (self.harmed.assign(measure="worse"), table) if len(own)]
         return pd.concat(parts or [table], ignore_index=True).reindex(columns=table.columns)
 
@@ -293,7 +284,7 @@ class Changes:
         """
         rows = self.disputed[: require_whole_number("to_label", n, least=1)]
         table = self.about.iloc[rows].rename(
-            columns={"truth": "truth (by)", "position": "position (by)"}
+            columns={c: f"{c} (by)" for c in ("truth", "position")}
         )
         table = table if self.about.index.is_unique else table.assign(position=rows)
         return table.assign(truth=None).rename_axis(table.index.name or "row")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import warn
+from cod_lib.core import warn
 
 FEWEST_ROWS = 10  # in a slice, and with a value that a rule may name
 _MOST_NAMED = 6  # values in one list
@@ -179,3 +179,7 @@ def _literal(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False)[1:-1].replace("\\\\", r"\x5c")
     text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return '"' + text.replace("`", r"\x60") + '"'
+
+
+def selected(about: pd.DataFrame, rule: str) -> np.ndarray:
+    return about.eval(rule).to_numpy(dtype=bool, na_value=False)

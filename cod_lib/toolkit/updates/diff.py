@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import join_names
-from cod_lib.core.units import PERCENT, format_number
+from cod_lib.core import PERCENT, format_number, in_points, join_names
 from cod_lib.measures.metrics import KNOWN_METRICS, format_score, metric_label, metric_name
 from cod_lib.toolkit.findings import (
     Finding,
@@ -22,7 +20,7 @@ from cod_lib.toolkit.findings import (
     gain_text,
     interval_text,
 )
-from cod_lib.toolkit.importing.grades import GRADES
+from cod_lib.toolkit.importing.label_codings import GRADES
 from cod_lib.toolkit.ranking.comparing import target_unit
 from cod_lib.toolkit.updates.changes import Changes
 
@@ -124,17 +122,14 @@ def _verdict(diff: Changes) -> Iterator[str]:
         yield "But the truth has only one class, so nothing is known of the others."
     if outcome == "Worse" and not rules:
         yield "With the luck of the seed allowed for too, that does not count as harm."
-    rest, it_is = (
-        diff.quality.drop(diff.deciding_metric),
-        chain(["But it is"], repeat("It is also")),
-    )
+    rest = diff.quality.drop(diff.deciding_metric)
     if diff.worse_in:
-        worse = old_and_new(rest.loc[diff.worse_in])
-        yield f"{next(it_is)} clearly worse in {join_names(worse, 9)}."
+        yield f"But it is clearly worse in {join_names(old_and_new(rest.loc[diff.worse_in]), 9)}."
     if len(auc := rest[(rest.index == "auc") & (rest["gain"] < 0) & rest["high"].isna()]):
         yield f"It scores lower in {old_and_new(auc)[0]}, on too few cases to rule out chance."
     if (part := diff.both_answered) and _outcome(part) == "Worse":
-        yield f"{next(it_is)} worse on the cases that both models answered."
+        it_is = "It is also" if diff.worse_in else "But it is"
+        yield f"{it_is} worse on the cases that both models answered."
 
 
 def labels_needed(diff: Changes) -> Iterator[str]:
@@ -166,10 +161,8 @@ def _there(diff: Changes, segment: Any) -> str:
     is_rare = task.truth == task.classes.index(str(label))
     rows = diff.finder.select(segment.rule) & is_rare & (task.fold[0] >= 0)
     old, new = np.sum(task.predicted[0, :2, rows] == task.truth[rows, None], axis=0)
-    found = (
-        f", and of its {rows.sum():,} cases of “{label}” it finds {new:,} where it found {old:,}"
-    )
-    return change + found * bool(new < old)
+    found = f"of its {rows.sum():,} cases of “{label}” it finds {new:,} where it found {old:,}"
+    return f"{change}, and {found}" if new < old else change
 
 
 def _change(diff: Changes) -> str:
@@ -182,10 +175,6 @@ def _change(diff: Changes) -> str:
     if known.as_percent:
         return f"{scores}, {gain_text(gain, low, high, in_points, ' points')}"
     return f"{scores}, {gain_text(gain, low, high, lambda value: format_number(value, 2))}"
-
-
-def in_points(share: float) -> str:
-    return f"{100 * share:z.1f}"
 
 
 def losses_text(losses: pd.Series) -> str:

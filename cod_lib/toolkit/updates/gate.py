@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.errors import InputError, join_names, resolve_name
+from cod_lib.core import InputError, join_names, resolve_name
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_label
 from cod_lib.measures.scores import FEWEST_RARER, rarer_cases
 from cod_lib.toolkit.ranking.comparing import leaderboard
@@ -39,9 +39,7 @@ def check_limits(diff: Diff, limits: Mapping[str, float]) -> None:
             flag = "--fail-if-worse" if name == ANY_HARM else f"--fail-above {name}"
             raise InputError(f"{flag} needs the truth of every row. Name its column: --truth.")
         if name == "slice_worse" and not diff.about.shape[1]:
-            raise InputError(
-                "--fail-above slice_worse needs columns that describe the cases: --by."
-            )
+            raise InputError("slice_worse needs columns that describe the cases: --by.")
         if limit > 1 and _is_share(diff, name):
             raise InputError(f"--fail-above takes a share, such as {name}=0.02 or {name}=2%.")
 
@@ -71,9 +69,8 @@ def _measure(diff: Diff, name: str) -> tuple[float, str]:
     if name in ("changed", "broken"):
         value = diff.summary["value"][name]
         # Datasets weigh the same, which must not hide what happens in a large one.
-        pooled = (
-            diff.by_pattern[name].mean() if len(diff.tasks) > 1 and _is_share(diff, name) else 0
-        )
+        may_hide = len(diff.tasks) > 1 and _is_share(diff, name)
+        pooled = diff.by_pattern[name].mean() if may_hide else 0
         return max((value, ""), (pooled - _ROUNDING, ", if every case counts the same"))
     # All the cases are a segment too.
     overall = -diff.contest["gain"][[diff.deciding_metric] * (name == "worse") + diff.harmed_in]

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.classes import true_classes
-from cod_lib.core.held_out import HeldOut
+from cod_lib.core import HeldOut, true_classes
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better
 from cod_lib.measures.scores import estimate_scores, standardised
 from cod_lib.measures.uncertainty import ALPHA

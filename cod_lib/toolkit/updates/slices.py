@@ -1,7 +1,7 @@
 """Short rules for where a value is high, found in half of the rows and validated on the rest."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +9,8 @@ import pandas as pd
 from scipy.special import entr, ndtri, stdtr
 
 from cod_lib.measures.uncertainty import Estimate
-from cod_lib.toolkit.updates.conditions import (
-    FEWEST_ROWS,
-    Nominal,
-    Ordered,
-    as_categories,
-    binned,
-    nameable_columns,
-)
+from cod_lib.toolkit.updates import conditions
+from cod_lib.toolkit.updates.conditions import FEWEST_ROWS, Nominal, Ordered, binned
 
 _FEWEST_GROUPS = 3
 _COLUMNS = {"rule": str, "size": int, "rate": float, "low": float, "high": float, "strength": float}
@@ -67,17 +61,16 @@ class SliceFinder:
     """The halves and the bins, which serve any number of searches in one table."""
 
     def __init__(self, about: pd.DataFrame, groups: np.ndarray | None, known: Any = True) -> None:
+        self.has_groups = groups is not None
         self.groups = np.arange(len(about)) if groups is None else pd.factorize(groups)[0]
         shuffle = np.random.default_rng(0).permutation(len(about) and self.groups.max() + 1)
         is_discovery = shuffle[self.groups] % 2 > 0
         self.halves = np.flatnonzero(known & is_discovery), np.flatnonzero(known & ~is_discovery)
         is_enough = min(map(len, self.halves)) >= 2 * FEWEST_ROWS
-        self.named, self.has_groups = list(nameable_columns(about)), groups is not None
+        self.named = list(conditions.nameable_columns(about))
         each = (binned(name, column.iloc[self.halves[0]]) for _, name, column in self.named)
         self.columns = list(each) if is_enough else []
-        self.select = lru_cache(256)(
-            lambda rule: about.eval(rule).to_numpy(dtype=bool, na_value=False)
-        )
+        self.select = lru_cache(256)(partial(conditions.selected, about))
 
     def find(self, values: np.ndarray, most: int = 3, alpha: float = 0.05) -> pd.DataFrame:
         """As `find_slices`."""
@@ -150,9 +143,8 @@ class SliceFinder:
         held_out = np.bincount(self.halves[1], minlength=len(everyone)) > 0
         for rise in rises if self.columns else []:
             y, groups = rise[discovery], self.groups[discovery]
-            for rule in (
-                rules := _propose_rules(self.columns, y, groups, _MOST_RULES, _excess_fit)
-            ):
+            rules = _propose_rules(self.columns, y, groups, _MOST_RULES, _excess_fit)
+            for rule in rules:
                 yield rise, rule, held_out, -ndtri(_ALPHA_OF_HARM / len(rules) / len(rises))
         needed = self.z_needed
         for column, is_testable in self.categories.values():
@@ -170,7 +162,7 @@ class SliceFinder:
         """By label, each such column on all the rows, and which of its bins are worth a test."""
         found = {}
         for label, name, values in self.named:
-            if column := as_categories(name, values):
+            if column := conditions.as_categories(name, values):
                 bins, width = column.bins, len(column.labels) + 2
                 if self.has_groups:
                     bins = pd.unique(self.groups * width + bins) % width
@@ -262,11 +254,7 @@ def _winsorize(values: np.ndarray) -> np.ndarray:
 
 
 def _propose_rules(
-    columns: list[_Column],
-    y: np.ndarray,
-    groups: np.ndarray,
-    most: int,
-    make_fit: Callable,
+    columns: list[_Column], y: np.ndarray, groups: np.ndarray, most: int, make_fit: Callable
 ) -> list[str]:
     """The best rule, then the best for the rows that it leaves, and so on."""
     # Moulton's factor: a chance case looks stronger if both it and `y` go by group.

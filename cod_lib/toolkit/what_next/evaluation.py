@@ -7,10 +7,9 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from cod_lib.core.averages import mean_over_tasks
-from cod_lib.core.errors import InputError
+from cod_lib.core import InputError, mean_over_tasks
 from cod_lib.measures.uncertainty import over_tasks
-from cod_lib.toolkit.what_next.forecasting import PastResults, forecast, scenarios
+from cod_lib.toolkit.what_next.suggestions import PastResults, forecast, scenarios
 
 # From the accuracies of those tried, by name, and the past tasks: the algorithm to try next.
 Strategy = Callable[[pd.Series, PastResults], str]
@@ -21,10 +20,8 @@ MEAN_RANK, OURS = "By mean rank", "cod next"
 
 
 def _best_untried(promise: np.ndarray, tried: pd.Series, past: PastResults) -> str:
-    done = tried.index.tolist()
-    return next(
-        name for n in np.argsort(-promise, kind="stable") if (name := past.names[n]) not in done
-    )
+    best_first, done = np.argsort(-promise, kind="stable"), tried.index.tolist()
+    return next(past.names[n] for n in best_first if past.names[n] not in done)
 
 
 def _at_random(tried: pd.Series, past: PastResults) -> str:

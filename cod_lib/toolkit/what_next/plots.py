@@ -5,9 +5,8 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cod_lib.plots.layout import StyledFigure
 from cod_lib.plots.rows import name_ticks
-from cod_lib.plots.style import GREY, draw_line, palette, styled
+from cod_lib.plots.style import GREY, StyledFigure, draw_line, palette, styled
 
 
 @styled

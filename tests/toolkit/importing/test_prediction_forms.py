@@ -17,8 +17,8 @@ from cod_lib.experiment.run import Run
 from cod_lib.measures.thresholds import apply_threshold
 from cod_lib.reading.formats import as_table
 from cod_lib.settings import Settings
-from cod_lib.toolkit.importing import import_files, import_table
 from cod_lib.toolkit.importing.other_runs import join_runs
+from cod_lib.toolkit.importing.sources import import_files, import_table
 from tests.builders import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::cod_lib.core.InputWarning")

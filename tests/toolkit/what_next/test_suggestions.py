@@ -12,8 +12,7 @@ from cod_lib.algorithms import CATALOGUE
 from cod_lib.cli import main
 from cod_lib.experiment.run import Run
 from cod_lib.toolkit import what_next
-from cod_lib.toolkit.what_next.forecasting import PastResults, arcsine, forecast
-from cod_lib.toolkit.what_next.suggestions import shipped_results
+from cod_lib.toolkit.what_next.suggestions import PastResults, arcsine, forecast, shipped_results
 from tests.builders import DATA, ROOT, square
 
 STORED = DATA / "format_1"

@@ -228,6 +228,10 @@ def percent(fractions: pd.DataFrame | pd.Series, decimals: int = 1) -> pd.DataFr
 class _StopError(Exception):
     """Ends the cell that is running."""
 
+    def _render_traceback_(self) -> list[str]:
+        """Or IPython would spend a tenth of a second on a traceback that nobody sees."""
+        return []
+
 
 def _stop_without(run: Run, needs: Sequence[str], what: str) -> None:
     """End the notebook with a plain note. An ordinary exception would show as a red error."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 SAFE_PATH = "PYTHONSAFEPATH"
+MAY_FORK = "COD_LIB_MAY_FORK"  # set in a forked kernel that runs one of our own notebooks
 
 
 @contextmanager

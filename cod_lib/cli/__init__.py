@@ -48,6 +48,8 @@ def program() -> int:
     Only here are kernels forked, since multiprocessing would run a caller's script again in each.
     """
     open_closed_streams()
+    # jsonschema would take over a second to load this optional checker, which no notebook needs.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     gc.set_threshold(50_000)  # importing makes many objects, and no garbage
     status = _run(None, forks_kernels=True)
     gc.freeze()  # nor need they be collected at exit

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ QUICK: dict[str, Any] = {
     "tasks": ["breastw", "ecoli", "glass", "iris", "lymph", "sthear", "vowel", "wine"],
     "repeats": 1,
 }
+_REPORT = "cod_lib.toolkit.report.page"  # slow to import, so that is done while a core is idle
 _QUICK_REGRESSION = {"tasks": ["autompg", "autoprice", "cpu", "servo", "yacht"]}
 
 
@@ -56,7 +58,7 @@ def main(args: arguments.Run, options: dict[str, Any]) -> None:
         from cod_lib.cli.executing import execute  # papermill is slow to import
 
         for position, step in enumerate(making, 1):
-            execute([step], given, run)
+            execute([step], given, run, meanwhile=lambda: import_module(_REPORT))
             # Only now, as a run whose input is refused leaves the last results as they are.
             run.mark_started(later.stem for later in steps[position:])
             run.update_record(judging)

@@ -17,6 +17,7 @@ import papermill
 import psutil
 from nbclient.exceptions import DeadKernelError
 
+from cod_lib.cli.forking import USERS_CODE
 from cod_lib.cli.kernels import ThisPython, kernel_config
 from cod_lib.cli.messages import IncompleteError
 from cod_lib.cli.notebook_files import Notebook, packaged_notebooks
@@ -88,8 +89,7 @@ def _execute(notebook: Notebook, parameters: Mapping[str, Any], run: Run) -> Non
         # Ours leave nothing open, and a gentle end waits seconds for joblib's helper processes.
         is_ours = notebook.path.parent == packaged_notebooks()
         ending = "immediate" if is_ours else "graceful"
-        # A user's notebook may import from the current folder, which must hide no library.
-        local = [] if is_ours else ["--IPKernelApp.exec_lines=__import__('sys').path.append('')"]
+        local = [] if is_ours else [USERS_CODE]
         try:
             papermill.execute_notebook(
                 copy,

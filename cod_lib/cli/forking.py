@@ -4,7 +4,6 @@ Importing is most of a small notebook's time. The process is multiprocessing's f
 which no notebook ever runs, so none can leave anything behind for the next.
 """
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -18,15 +17,11 @@ from multiprocessing import forkserver
 
 import psutil
 
-from cod_lib.processes import SAFE_PATH, safe_path
+from cod_lib.processes import MAY_FORK, SAFE_PATH, safe_path
 
 PROVISIONER = "cod-lib-fork"  # pyproject.toml registers `ForkingProvisioner` under this name
-_PRELOADED = [
-    *("ipykernel.kernelapp", "ipykernel.debugger", "pyarrow.feather"),
-    *("matplotlib.backends.backend_svg", "scipy.cluster.hierarchy"),
-    *("cod_lib.notebook", "cod_lib.experiment.cross_validation", "cod_lib.measures.uncertainty"),
-    *("cod_lib.plots.maps", "cod_lib.plots.matrices"),
-]
+# A user's notebook may import from the current folder, which must hide no library.
+USERS_CODE = "--IPKernelApp.exec_lines=__import__('sys').path.append('')"
 _ENVIRONMENT = {
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # a kernel would set it too late
     "OPENBLAS_NUM_THREADS": "1",  # kernels run side by side
@@ -48,7 +43,7 @@ def serving() -> Iterator[None]:
         yield
         return
     os.environ.update(_ENVIRONMENT | os.environ)
-    multiprocessing.set_forkserver_preload(_PRELOADED)
+    multiprocessing.set_forkserver_preload(["cod_lib.cli.preloading"])
     usual = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command alone
     with safe_path():
         forkserver.ensure_running()
@@ -78,9 +73,7 @@ def _be_kernel(arguments: list[str], environment: dict[str, str]) -> None:
 
     os.setsid()  # as jupyter_client does, so that a signal reaches the kernel's workers too
     os.environ.pop(SAFE_PATH, None)
-    os.environ.update(environment)
-    gc.freeze()  # or the collector would copy all the shared memory
-    gc.set_threshold(50_000)  # drawing makes many small objects
+    os.environ.update(environment | {MAY_FORK: "1"} if USERS_CODE not in arguments else environment)
     np.random.seed()  # noqa: NPY002
     threading.Thread(target=_exit_with_command, daemon=True).start()
     sys.argv = ["ipykernel_launcher", *arguments]

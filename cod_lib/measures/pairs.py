@@ -251,11 +251,13 @@ def expected_cod(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     size = int(labels.max()) + 1
     offsets = truth.astype(np.int64) * size
     cells, counts = zip(*(np.unique_counts(offsets + row) for row in labels), strict=True)
-    occurring, columns = np.unique(np.concatenate(cells), return_inverse=True)
+    columns, occurring = pd.factorize(np.concatenate(cells))
     confusions = csr_array((np.concatenate(counts), columns, np.cumsum([0, *map(len, cells)])))
-    given_class = confusions.multiply(1 / np.bincount(truth)[occurring // size])
-    agreeing = (given_class @ confusions.T).toarray()
-    return (1 - agreeing / len(truth)).round(14).clip(min=0)  # so that none is exactly 0
+    confusions = confusions.multiply(np.bincount(truth)[occurring // size] ** -0.5).tocsc()
+    is_common = np.diff(confusions.indptr) > len(labels) / 10  # such cells are quicker when dense
+    common, rare = confusions[:, is_common].toarray(), confusions[:, ~is_common]
+    agreeing = common @ common.T + rare @ rare.T
+    return (1 - agreeing / len(truth)).round(13).clip(min=0)  # so that none is exactly 0
 
 
 def mimicry_error(labels: np.ndarray) -> np.ndarray:
@@ -271,13 +273,17 @@ def mimicry_error(labels: np.ndarray) -> np.ndarray:
 
 def _matched(a: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
     """For each of the others, the cases that the best relabelling of `a` gets right."""
-    cells = (np.arange(len(others))[:, None] * size + a) * size + others
+    rows = np.arange(len(others), dtype=np.int32 if len(others) * size**2 < 2**31 else np.int64)
+    cells = (rows[:, None] * size + a.astype(rows.dtype)) * size + others.astype(rows.dtype)
     if size**2 <= 10 * len(a):  # a whole table of counts is quicker, while it is small
         counts = np.bincount(cells.ravel(), minlength=len(others) * size**2)
         return counts.reshape(-1, size, size).max(axis=2).sum(axis=1)
-    cells, counts = np.unique(cells, return_counts=True)
-    starts = np.flatnonzero(np.diff(cells // size, prepend=-1))
-    return np.bincount(cells[starts] // size**2, np.maximum.reduceat(counts, starts))
+    cells, labels = np.sort(cells).ravel(), np.sort(a)
+    # After sorting, every row has the cases of each label of `a` in the same places.
+    places = np.arange(len(cells), dtype=np.int32)
+    run_starts = np.maximum.accumulate(places * (np.diff(cells, prepend=-1) != 0))
+    lengths = (places - run_starts + 1).reshape(len(others), -1)
+    return np.maximum.reduceat(lengths, np.unique(labels, return_index=True)[1], 1).sum(axis=1)
 
 
 def expected_distance(values: np.ndarray, truth: np.ndarray) -> np.ndarray:

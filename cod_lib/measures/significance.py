@@ -49,11 +49,14 @@ def _step_down(scores: Estimate, steps: list[tuple]) -> np.ndarray:
     factor = np.transpose(np.linalg.qr(np.nan_to_num(scores.influence, posinf=0, neginf=0), "r"))
     noise = factor @ np.random.default_rng(0).normal(size=(factor.shape[1], _DRAWS))
     largest, pairs, adjusted = np.zeros(_DRAWS), 0, np.ones(len(factor))
-    for model, rivals, p in steps[::-1]:
+    # A p so small that no draw could reach it needs none, and nor do any before it.
+    needs_draws = np.maximum.accumulate([p for *_, p in steps]) * len(factor) ** 2 * _DRAWS > 1
+    for (model, rivals, p), is_drawn in zip(steps[::-1], needs_draws[::-1], strict=True):
+        pairs, rivals = pairs + len(rivals), rivals if is_drawn else rivals[:1]
         spread = np.linalg.norm(factor[rivals] - factor[model], axis=1, keepdims=True)
         is_copy = spread <= 1e-9 * np.linalg.norm(factor[model])
         t = np.abs(noise[rivals] - noise[model]) / np.where(is_copy, np.inf, spread)
-        largest, pairs = np.fmax(largest, np.fmax.reduce(t)), pairs + len(rivals)
+        largest = np.fmax(largest, np.fmax.reduce(t))
         by_chance = (1 + np.sum(largest >= -ndtri(p / 2))) / (1 + _DRAWS)
         adjusted[model] = np.clip(by_chance, p, p * pairs)  # it lies between these exactly
     order = [model for model, *_ in steps]

@@ -159,14 +159,14 @@ class Estimate:
     def error(self) -> np.ndarray:
         """The standard error."""
         units = np.float64(len(self.influence))
-        return np.sqrt(np.sum(self.influence**2, axis=0) * units / (units - 1))
+        return np.sqrt(_sum_of_squares(self.influence) * units / (units - 1))
 
     @cached_property
     @np.errstate(all="ignore")
     def degrees(self) -> np.ndarray:
         """Its degrees of freedom, by Satterthwaite's formula: low if a few units dominate."""
-        units, shares = len(self.influence), (self.influence / self.error) ** 2
-        unsteadiness = np.maximum(np.sum(shares**2, axis=0) - 1 / units, 1e-12)
+        units, shares = len(self.influence), self.influence / self.error
+        unsteadiness = np.maximum(_sum_of_squares(np.square(shares, out=shares)) - 1 / units, 1e-12)
         return np.fmin(units - 1, 2 / unsteadiness) * (1 if units >= FEWEST else np.nan)
 
     @property
@@ -203,7 +203,7 @@ class Gap(Estimate):
         p = 2 * stdtr(self.degrees, -np.abs(self.value) / self.error)
         if self.is_share:
             lead = np.abs(self.value) / self.step
-            differing = np.sum((self.influence[:-1] / self.step) ** 2, axis=0) + lead**2 * self.step
+            differing = _sum_of_squares(self.influence[:-1]) / self.step**2 + lead**2 * self.step
             exact = 2 * betainc((differing + lead) / 2, (differing - lead).clip(0) / 2 + 1, 0.5)
             p = np.maximum(p, np.where(differing < _FEW_DIFFERENCES, exact, 0))
         p = np.where(self.too_few | self.hangs_on_one | np.isnan(p), 1, np.minimum(p, 1))
@@ -214,6 +214,10 @@ class Gap(Estimate):
         low, high = np.where(np.isinf(self.value), self.value, super()._ends(-np.inf, np.inf))
         ends = np.where(self.p < ALPHA, [low, high], [np.minimum(low, 0), np.maximum(high, 0)])
         return ends.clip(least, most)
+
+
+def _sum_of_squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("i...,i...->...", rows, rows)
 
 
 def wilson_interval(share: ArrayLike, n: ArrayLike, critical_value: ArrayLike) -> np.ndarray:

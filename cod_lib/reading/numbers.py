@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 import pandas as pd
 
@@ -24,6 +25,7 @@ _NUMBER = rf"[-+]?(?:(?:{_WHOLE})(?:[M]\d*)?|[M]\d+)(?:[eE][-+]?\d{{1,3}})?"  # 
 _BY_DECIMAL_MARK = {m: re.compile(_NUMBER.replace("M", m).replace("G", g)) for m, g in _MARKS}
 
 
+@lru_cache(10_000)  # every model's column has the same labels
 def readings(text: str) -> dict[str, Decimal]:
     """The number that `text` is under each decimal mark: none, one, or for 1,234 two."""
     text = _SIGNS.sub(r"\1", text.replace("−", "-"))

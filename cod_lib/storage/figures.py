@@ -13,7 +13,7 @@ from cod_lib.storage.files import safe_name
 
 _FORMATS: dict[str, Any] = {
     "svg": {"metadata": {"Date": None}},
-    "png": {"pil_kwargs": {"compress_level": 4}},
+    "png": {"pil_kwargs": {"compress_level": 3}},
 }
 _MOST_PIXELS, _LONGEST_SIDE = 12e6, 30_000  # reached only with hundreds of models
 

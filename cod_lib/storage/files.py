@@ -98,7 +98,8 @@ def to_csv(table: pd.DataFrame | pd.Series) -> bytes:
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind not in "biuf":
             table.isetitem(position, table.iloc[:, position].map(_escape_formula))
-    return table.to_csv(index=False, lineterminator="\n").encode()
+    table.to_csv(buffer := io.BytesIO(), index=False, lineterminator="\n")
+    return buffer.getvalue()
 
 
 def from_csv(content: bytes, keys: int = 1) -> pd.DataFrame:

@@ -11,6 +11,8 @@ from cod_lib.algorithms import PAPER
 from cod_lib.toolkit import blending, ranking, similarity
 from cod_lib.toolkit.analyses import Analyses
 
+_MOST_BOXES = 50
+
 
 def heatmap(result: Analyses, **options: Any) -> Any:
     return plots.heatmap(result.matrix, **{"unit": result.unit, **options})
@@ -29,9 +31,15 @@ def boxplots(
 ) -> Any:
     name = core.resolve_name(name or result.detail, result.held_out, "task")
     task, positive = result.held_out[name], result.positives.get(name, "")
+    scores = result.fold_scores[result.fold_scores["task"] == name]
+    title = f"{name} ({measures.describe_averaging(task, positive)})"
+    if len(result.models) > _MOST_BOXES:
+        best = result.leaderboard.standing.index[:_MOST_BOXES]
+        scores = scores[scores["algorithm"].isin(best)]
+        title += f": the best {len(best)} of {len(result.models)} models"
     return ranking.score_boxplots(
-        result.fold_scores[result.fold_scores["task"] == name],
-        f"{name} ({measures.describe_averaging(task, positive)})",
+        scores,
+        title,
         whiskers or result.settings.whiskers,
         intervals=measures.score_intervals(task, positive),
         target=task.target,

@@ -1,12 +1,14 @@
 """Do jobs on this machine: in worker processes, or here if they take less than a worker's start."""
 
 import io
+import multiprocessing
 import os
 import pickle
 import random
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -19,7 +21,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
 from cod_lib.experiment.fitting.job import Job, Outcome, run_job
-from cod_lib.processes import safe_path
+from cod_lib.processes import MAY_FORK, safe_path
 from cod_lib.tasks import Task
 
 CRASHED = "the worker process died, by a crash or for lack of memory"
@@ -40,9 +42,12 @@ class _Worker(ProcessPoolExecutor):
     laid at one learner's door, and a single job cannot be stopped.
     """
 
-    def __init__(self) -> None:
-        with safe_path():
-            super().__init__(1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
+    def __init__(self, forks: bool) -> None:
+        start: Any = (
+            {"context": multiprocessing.get_context("fork")} if forks else {"env": ONE_THREAD}
+        )
+        with safe_path(), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            super().__init__(1, initializer=_serve, initargs=(os.getpid(),), **start)
             self.started = self.submit(os.getpid)
 
 
@@ -51,9 +56,12 @@ def work_locally(
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Each job with its outcome, as it finishes. New workers each time load the newest code."""
     waiting, compiled = deque(jobs), set[str | None]([None])
-    if not timeout:  # which only a worker can be held to
+    # A fork starts at once, but only our own notebooks, with such models, are known to bear one.
+    one_each = {(job.algorithm, job.task): job for job in jobs}.values()
+    forks = MAY_FORK in os.environ and all(_is_harmless(job, tasks[job.task]) for job in one_each)
+    if not (timeout or forks):  # only a worker can be held to a timeout
         yield from work_here(waiting, tasks, processes > 1)
-    workers = [_Worker() for _ in range(min(len(waiting), processes))]
+    workers = [_Worker(forks) for _ in range(min(len(waiting), processes))]
     running: dict[_Worker, tuple[Job, Future, float]] = {}
 
     def feed() -> None:
@@ -79,7 +87,7 @@ def work_locally(
                     late = f"stopped at the timeout of {timeout or 0:g} seconds"
                     outcome = late if isinstance(error, TimeoutError) else CRASHED
                     worker.shutdown(kill_workers=True)
-                    workers[workers.index(worker)] = _Worker()
+                    workers[workers.index(worker)] = _Worker(forks)
                 del running[worker]
                 compiled.add(job.compiles)
                 feed()  # first, so that they work while the result is stored
@@ -92,6 +100,7 @@ def work_locally(
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threadpool_limits(1)  # a fork has its libraries loaded already
     threading.Thread(target=_exit_with, args=[psutil.Process(parent)], daemon=True).start()
 
 

@@ -34,7 +34,7 @@ def explorer_data(result: Analyses) -> dict[str, Any]:
         "order": leaves_list(measures.linkage(result.matrix)).tolist(),
         "points": _plain(result.stress_map.points),
         "distances": _plain(by_pair(result.matrix) * factor),
-        "partitions": _plain(result.pairs[PARTITIONS]) if has_partitions else None,
+        "partitions": _plain(result.similarity.shares[PARTITIONS]) if has_partitions else None,
         "unit": "%" if result.task.classes else result.unit.name,
         "scope": list(tasks) if len(tasks) < len(result.held_out) else [],
         "has_repeats": len(result.task.fold) > 1,

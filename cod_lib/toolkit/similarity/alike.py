@@ -16,6 +16,7 @@ from cod_lib.measures.uncertainty import ALPHA, FEWEST, Estimate, count_units, i
 from cod_lib.toolkit.findings import Finding, Findings, interval_text
 
 _PAIRS_AT_ONCE, _BLOCKS = 100_000, 30
+_MANY_PAIRS = 20_000  # from which half the blocks do, and make the intervals a twentieth wider
 _ENOUGH_CASES, _ENOUGH_OF_RARER_CLASS = 100_000, 500  # to estimate a variance
 
 # The measures that get an interval, each with the least and the most that it can be.
@@ -44,6 +45,8 @@ class Likeness:
         The models' names.
     estimates : dict of str to Estimate
         Each measure, for every pair.
+    shares : DataFrame
+        The mean of the tasks' `pair_shares`, from which those follow.
 
     Examples
     --------
@@ -59,6 +62,7 @@ class Likeness:
     is_over_tasks: bool
     names: list[str]
     estimates: dict[str, Estimate] = field(repr=False)
+    shares: pd.DataFrame = field(repr=False)
 
     @cached_property
     def models(self) -> pd.DataFrame:
@@ -103,18 +107,16 @@ def likeness(
     mean, first = mean_over_tasks(shares), next(iter(tasks.values()))
     table = with_ratios(mean).filter(list(_RANGES))
     measure = "relative_cod" if table["relative_cod"].notna().any() else "cod"
-    influence = iter(uncertainty.over_tasks(shares, same_as).influence)
-    units = None
-    if not (is_over_tasks := len(set(tasks) - set(same_as or {})) >= FEWEST):
+    units, count = None, len(set(tasks) - set(same_as or {}))
+    if is_over_tasks := count >= FEWEST:
+        influence = iter(uncertainty.over_tasks(shares, same_as).influence)
+    else:
         units = min(independent_units(task.repeat(0)).max() + 1 for task in tasks.values())
-        each = (_influence_of_blocks(task, min(_BLOCKS, units)) for task in tasks.values())
+        count = min(_BLOCKS // (2 if len(table) > _MANY_PAIRS else 1), units)
+        each = (_influence_of_blocks(task, count) for task in tasks.values())
         influence = (np.mean(own, axis=0) for own in zip(*each, strict=True))
-    moved = []  # as `Estimate.apply` does it, but for many units at once
-    while batch := list(islice(influence, max(1, _PAIRS_AT_ONCE // len(table)))):
-        halfway = np.vstack([mean.to_numpy() - own / 2 for own in batch])
-        derived = with_ratios(pd.DataFrame(halfway, columns=mean.columns))[table.columns]
-        moved.append(2 * (table.to_numpy() - derived.to_numpy().reshape(-1, *table.shape)))
-    every, few = Estimate(table.to_numpy(), np.concatenate(moved)), _has_too_few(tasks)
+    moved = np.fromiter(_influence_on(table, mean, influence), (float, table.shape), count)
+    every, few = Estimate(table.to_numpy(), moved), _has_too_few(tasks)
     found = {
         name: Estimate(every.value[:, n], every.influence[..., n], _RANGES[name], too_few=few)
         for n, name in enumerate(table)
@@ -125,7 +127,15 @@ def likeness(
     ends = [own.table(table.index).add_prefix(f"{name}_") for name, own in found.items()]
     pairs = pd.concat(ends, axis=1).rename(columns=lambda name: name.removesuffix("_mean"))
     pairs = pairs.sort_values(measure, kind="stable")
-    return Likeness(measure, pairs, is_over_tasks, first.algorithms, found)
+    return Likeness(measure, pairs, is_over_tasks, first.algorithms, found, mean)
+
+
+def _influence_on(table: pd.DataFrame, mean: pd.DataFrame, influence: Iterator) -> Iterator:
+    """From that on the `mean` shares, as `Estimate.apply` does it, but for many units at once."""
+    while batch := list(islice(influence, max(1, _PAIRS_AT_ONCE // len(table)))):
+        halfway = np.vstack([mean.to_numpy() - own / 2 for own in batch])
+        derived = with_ratios(pd.DataFrame(halfway, columns=mean.columns))[table.columns]
+        yield from 2 * (table.to_numpy() - derived.to_numpy().reshape(-1, *table.shape))
 
 
 def _influence_of_blocks(task: HeldOut, blocks: int) -> Iterator[np.ndarray]:

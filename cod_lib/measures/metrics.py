@@ -1,16 +1,17 @@
-"""How good one model is on one test set.
+"""How good one model is on each fold of one repeat.
 
-To add a metric, write a method of `LabelMetrics` or `NumberMetrics`, add its case to their `terms`,
-and give it a row of the same name in `KNOWN_METRICS`. It is then scored on every fold, and
-``metric`` accepts it. Return NaN only where there is no sensible value: those folds are left out of
-the mean. The ranking also scores a baseline that always predicts one class.
+To add a metric that is a mean over the cases, say what is averaged in the `terms` of `LabelMetrics`
+or `NumberMetrics`, and give it a row in `KNOWN_METRICS`. Any other kind also needs its case in
+`by_fold`. Give NaN only where there is no sensible value: those folds are left out of the mean. The
+ranking also scores a baseline that always predicts one class.
 """
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, isfinite
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,9 @@ KNOWN_METRICS = {
     "r2": Metric("R²", Numbers, range=(-inf, 1)),
     "mape": Metric("MAPE", Numbers, (0, inf), higher_is_better=False, divides_by_truth=True),
 }
+# Each is a mean over classes of the hits, divided by this mix of the claims and the cases.
+_RATIOS = {"precision": 1, "recall": 0, "f_score": 0.5, "balanced_accuracy": 0}
+_CURVES = ["auc", "average_precision"]
 _SCIKIT_LEARN_NAMES = {
     "f1": "f_score",
     "roc_auc": "auc",
@@ -61,63 +65,27 @@ _SCIKIT_LEARN_NAMES = {
 
 @dataclass(eq=False)
 class LabelMetrics:
-    """A classifier's metrics on one test set. Each is NaN where it is undefined."""
+    """A classifier's metrics on one repeat. Each is NaN where it is undefined."""
 
     labels: np.ndarray  # the predicted classes, coded as 0, 1, 2 and so on
     truth: np.ndarray
     scores: np.ndarray | None  # a column per class, for a metric that `needs_scores`
     counted: np.ndarray  # the classes that precision and the like are of: the positive one, or all
     costs: np.ndarray | None = None  # by true class, of each answer
+    tests: Sequence[Any] = (...,)  # each fold's rows
 
-    def accuracy(self) -> float:
-        return np.count_nonzero(self.labels == self.truth) / len(self.truth)
-
-    def precision(self) -> float:
-        true_positives, predicted, actual = self._counts[:, self.counted]
+    @np.errstate(invalid="ignore")
+    def by_fold(self, metric: str) -> np.ndarray:
+        if metric in _CURVES:
+            return self._areas[:, _CURVES.index(metric)]
+        if metric not in _RATIOS:
+            terms = self.terms(metric)
+            return np.array([terms[rows].mean() for rows in self.tests])
+        hits, claims, cases = self._counts[..., self._classes_of(metric)]
+        sizes = _RATIOS[metric] * claims + (1 - _RATIOS[metric]) * cases
         # Of several classes, one that is never predicted has precision 0, or ignoring it would pay.
-        ignored = (predicted == 0) & (actual > 0) & (len(self.counted) > 1)
-        return _mean_ratio(true_positives, predicted + ignored)
-
-    def recall(self) -> float:
-        true_positives, _, actual = self._counts[:, self.counted]
-        return _mean_ratio(true_positives, actual)
-
-    def f_score(self) -> float:
-        true_positives, predicted, actual = self._counts[:, self.counted]
-        return _mean_ratio(2 * true_positives, actual + predicted)
-
-    def balanced_accuracy(self) -> float:
-        true_positives, _, actual = self._counts
-        return _mean_ratio(true_positives, actual)
-
-    def auc(self) -> float:
-        """How often a class's member outscores another case, with ties as half."""
-        areas = [
-            ((below + every.searchsorted(members, "right")).sum() - len(members) ** 2)
-            / (2 * len(members) * (len(every) - len(members)))
-            for members, every, below in self._sorted_scores
-        ]
-        return sum(areas) / len(areas) if areas else np.nan
-
-    def average_precision(self) -> float:
-        """The mean precision with the threshold at each member's score."""
-        means = [
-            (len(members) - members.searchsorted(members))
-            @ (1 / (len(every) - below))
-            / len(members)
-            for members, every, below in self._sorted_scores
-        ]
-        return sum(means) / len(means) if means else np.nan
-
-    def log_loss(self) -> float:
-        return self.terms("log_loss").mean()
-
-    def brier(self) -> float:
-        """As scikit-learn has it: summed over the classes, and halved if there are two."""
-        return self.terms("brier").mean()
-
-    def cost(self) -> float:
-        return self.terms("cost").mean()
+        is_scored = (sizes > 0) | ((cases > 0) & (len(self.counted) > 1))
+        return np.sum(hits / np.where(sizes > 0, sizes, 1), axis=1) / is_scored.sum(axis=1)
 
     def terms(self, metric: str) -> np.ndarray:
         """A number per case, such that the metric moves as their mean does: its influence.
@@ -129,13 +97,13 @@ class LabelMetrics:
         match metric:
             case "accuracy":
                 return self.labels == self.truth
-            case "precision" | "recall" | "f_score" | "balanced_accuracy":
+            case _ if metric in _RATIOS:
                 return self._terms_of_ratio(metric)
-            case "auc" | "average_precision" if self._sorted_scores:
-                return self._terms_of_curves[int(metric != "auc")]
+            case _ if metric in _CURVES and self.scores is not None:
+                return self._terms_of_curves[_CURVES.index(metric)]
             case "log_loss" if p is not None:
                 return -np.log(np.maximum(p[cases, self.truth], np.finfo(float).eps), dtype=float)
-            case "brier" if p is not None:
+            case "brier" if p is not None:  # as scikit-learn has it: halved for two classes
                 gaps = p.astype(float)
                 gaps[cases, self.truth] -= 1
                 return np.einsum("ij,ij->i", gaps, gaps) / (2 if len(self.counted) == 1 else 1)
@@ -143,13 +111,17 @@ class LabelMetrics:
                 return self.costs[self.truth, self.labels]
         return np.full(len(cases), np.nan)
 
+    def _classes_of(self, metric: str) -> Any:
+        return slice(None) if metric == "balanced_accuracy" else self.counted
+
     def _terms_of_ratio(self, metric: str) -> np.ndarray:
-        """Each is a mean over classes of the hits, divided by a mix of the claims and the cases."""
-        hits, claims, cases = self._counts
-        mix = {"precision": 1, "f_score": 0.5}.get(metric, 0)
-        sizes = mix * claims + (1 - mix) * cases
-        is_counted = np.isin(np.arange(len(hits)), self.counted) | (metric == "balanced_accuracy")
-        inverse = np.divide(1, sizes, out=np.zeros(len(sizes)), where=is_counted & (sizes > 0))
+        (hits, claims, cases), mix = self._counts.sum(axis=1), _RATIOS[metric]
+        sizes, inverse, some = (
+            mix * claims + (1 - mix) * cases,
+            0.0 * hits,
+            self._classes_of(metric),
+        )
+        inverse[some] = 1 / np.where(sizes > 0, sizes, np.inf)[some]
         gain, loss = (self.labels == self.truth) * inverse[self.truth], hits * inverse**2
         terms = gain - mix * loss[self.labels] - (1 - mix) * loss[self.truth]
         return terms * len(terms) / max(1, np.count_nonzero(inverse))
@@ -175,58 +147,69 @@ class LabelMetrics:
             for row, by_level in zip(total, np.hstack([if_not, if_member]), strict=True):
                 row += by_level[level]
             classes += 1
-        return np.multiply(total, size / classes, out=total)
+        is_defined = classes and not np.isnan(scores).any()
+        return np.multiply(total, size / classes if is_defined else np.nan, out=total)
 
     @cached_property
     def _counts(self) -> np.ndarray:
-        """For each class: how often it is predicted rightly, predicted, and true."""
+        """For each fold and class: how often it is predicted rightly, predicted, and true."""
         size = max(int(self.labels.max()), int(self.truth.max()), int(self.counted.max())) + 1
-        kinds = (self.labels[self.labels == self.truth], self.labels, self.truth)
-        return np.array([np.bincount(some, minlength=size) for some in kinds])
+        start = np.zeros(len(self.truth), np.int64)
+        for number, rows in enumerate(self.tests):
+            start[rows] = number * size
+        claims, cases, cells = start + self.labels, start + self.truth, len(self.tests) * size
+        counts = [np.bincount(own, None, cells) for own in (claims[claims == cases], claims, cases)]
+        return np.reshape(counts, (3, -1, size))
 
     @cached_property
-    def _sorted_scores(self) -> list[tuple[np.ndarray, ...]]:
-        """For each counted class: its members' scores, all scores, and how many are below each."""
-        if self.scores is None or np.isnan(self.scores).any():
-            return []
-        found: list[tuple[np.ndarray, ...]] = []
-        for k, every in zip(self.counted, np.sort(self.scores.T[self.counted]), strict=True):
-            if 0 < len(members := self.scores[:, k][self.truth == k]) < len(every):
-                members.sort()
-                found.append((members, every, every.searchsorted(members)))
-        return found
+    def _areas(self) -> np.ndarray:
+        """For each fold, its AUC and its average precision, as means over the classes it has."""
+        areas = np.full((len(self.tests), 2), np.nan)
+        for own, rows in zip(areas, self.tests, strict=True):
+            if self.scores is not None and not np.isnan(scores := self.scores[rows]).any():
+                found = list(_areas_by_class(scores, self.truth[rows], self.counted))
+                own[:] = np.sum(found, axis=0) / len(found) if found else np.nan
+        return areas
+
+
+def _areas_by_class(scores: np.ndarray, truth: np.ndarray, classes: np.ndarray) -> Iterator[tuple]:
+    """How often a member outscores another case, with ties as half, and its mean precision."""
+    for k, every in zip(classes.tolist(), np.sort(scores.T[classes]), strict=True):
+        if 0 < (size := len(members := scores[:, k][truth == k])) < len(every):
+            members.sort()
+            below = every.searchsorted(members)
+            wins = ((below + every.searchsorted(members, "right")).sum() - size**2) / 2
+            precisions = (size - members.searchsorted(members)) @ (1 / (len(every) - below))
+            yield wins / (size * (len(every) - size)), precisions / size
 
 
 @dataclass(eq=False)
 class NumberMetrics:
-    """A regressor's metrics on one test set."""
+    """A regressor's metrics on one repeat, with the methods of `LabelMetrics`."""
 
     values: np.ndarray
     truth: np.ndarray
+    tests: Sequence[Any]
 
-    def rmse(self) -> float:
-        with np.errstate(over="ignore"):  # a wild prediction makes it infinite
-            return np.sqrt(np.mean((self.values - self.truth) ** 2))
-
-    def mae(self) -> float:
-        return np.mean(np.abs(self.values - self.truth))
-
-    def r2(self) -> float:
-        return 1 - self.rmse() ** 2 / self.truth.var() if np.ptp(self.truth) else np.nan
-
-    def mape(self) -> float:
-        """The mean absolute error as a fraction of the truth, as scikit-learn has it."""
-        return np.mean(np.abs(self.values / self.truth - 1)) if self.truth.all() else np.nan
+    @np.errstate(all="ignore")  # a wild prediction makes an error infinite
+    def by_fold(self, metric: str) -> np.ndarray:
+        terms = (self.values - self.truth) ** 2 if metric in ("rmse", "r2") else self.terms(metric)
+        means = np.array([terms[rows].mean() for rows in self.tests])
+        if metric == "r2":
+            truths = (self.truth[rows] for rows in self.tests)
+            return 1 - means / [own.var() if np.ptp(own) else np.nan for own in truths]
+        return np.sqrt(means) if metric == "rmse" else means
 
     def terms(self, metric: str) -> np.ndarray:
-        """As for `LabelMetrics`."""
         misses, spread = np.abs(self.values - self.truth), (self.truth - self.truth.mean()) ** 2
         match metric:
             case "rmse":
-                return misses**2 / (2 * self.rmse() or 1)
+                return misses**2 / (2 * np.sqrt(np.mean(misses**2)) or 1)
             case "r2":
-                return ((1 - self.r2()) * spread - misses**2) / spread.mean()
-        return misses / np.abs(self.truth) if metric == "mape" else misses
+                return (np.mean(misses**2) / spread.mean() * spread - misses**2) / spread.mean()
+            case "mape":  # a fraction of the truth, as scikit-learn has it
+                return misses / np.abs(np.where(self.truth == 0, np.nan, self.truth))
+        return misses
 
 
 def metrics_for(task: HeldOut) -> list[str]:
@@ -311,9 +294,3 @@ def format_score(value: float, metric: str, digits: int = 3) -> str:
     """A metric's value for a sentence."""
     as_percent = metric in KNOWN_METRICS and KNOWN_METRICS[metric].as_percent
     return f"{value:.1%}" if as_percent and isfinite(value) else format_number(value, digits)
-
-
-def _mean_ratio(numerators: np.ndarray, denominators: np.ndarray) -> float:
-    """The mean of the ratios whose denominator is not 0."""
-    ratios = numerators[denominators > 0] / denominators[denominators > 0]
-    return ratios.sum() / len(ratios) if len(ratios) else np.nan

@@ -77,7 +77,8 @@ def fold_scores(
         task = tasks[name]
         metrics = [only] if only else metrics_for(task)
         scorers = (_scorers(one, label, metrics, task.truth) for one in task.repeats())
-        values = np.swapaxes([[own[0] for own in models] for models in scorers], 0, 1)
+        values = np.array([[list(map(own.by_fold, metrics)) for own in each] for each in scorers])
+        values = values.transpose(1, 0, 3, 2)  # by model, repeat, fold and metric
         levels = [task.algorithms, *map(range, values.shape[1:3]), metrics]
         tables[name] = pd.Series(values.ravel(), pd.MultiIndex.from_product(levels))
     return pd.concat(tables).reset_index().set_axis(SCORE_COLUMNS, axis=1)
@@ -122,25 +123,16 @@ def mean_scores(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
 
 
 def _scorers(one: HeldOut, positive: str, metrics: Sequence[str], truth: np.ndarray) -> Iterator:
-    """For each model in one repeat: its values by fold and metric, and its scorer for all folds.
-
-    `truth` is the whole task's. One model's scores are in memory at a time.
-    """
+    """For each model in one repeat. `truth` is the whole task's. They load their scores in turn."""
     counted, folds = counted_classes(one, positive, truth), np.unique(one.fold)
     needs_scores = any(KNOWN_METRICS[metric].needs_scores for metric in metrics)
-    tests = [np.flatnonzero(one.fold[0] == number) for number in folds] if len(folds) > 1 else []
-
-    def scorer(said: np.ndarray, scores: np.ndarray | None, rows: np.ndarray | slice) -> Any:
-        if not one.classes:
-            return NumberMetrics(said[rows], one.truth[rows])
-        own = None if scores is None else scores[rows]
-        return LabelMetrics(said[rows], one.truth[rows], own, counted, one.costs)
-
+    tests: Any = [np.flatnonzero(one.fold[0] == n) for n in folds] if len(folds) > 1 else [...]
     for name, said in zip(one.algorithms, one.predicted[0], strict=True):
-        scores = one.scores(name, 0) if needs_scores else None
-        whole = scorer(said, scores, slice(None))
-        parts = [scorer(said, scores, rows) for rows in tests] or [whole]
-        yield np.array([[getattr(own, metric)() for metric in metrics] for own in parts]), whole
+        if one.classes:
+            scores = one.scores(name, 0) if needs_scores else None
+            yield LabelMetrics(said, one.truth, scores, counted, one.costs, tests)
+        else:
+            yield NumberMetrics(said, one.truth, tests)
 
 
 def estimate_scores(
@@ -178,10 +170,11 @@ def _estimated(task: HeldOut, metrics: Sequence[str], positive: Any, by_size: bo
 
     def measure(one: HeldOut) -> Iterator[tuple]:
         sizes = np.unique(one.fold, return_counts=True)[1] ** by_size
-        for values, whole in _scorers(one, positive, metrics, task.truth):
-            means = np.nansum(values.T * sizes, axis=1) / (~np.isnan(values.T) @ sizes)
-            yield from zip(means, map(whole.terms, metrics), strict=True)
-            del whole  # before the next model's arrays are made
+        for scorer in _scorers(one, positive, metrics, task.truth):
+            values = np.array(list(map(scorer.by_fold, metrics)))
+            means = np.nansum(values * sizes, axis=1) / (~np.isnan(values) @ sizes)
+            yield from zip(means, map(scorer.terms, metrics), strict=True)
+            del scorer  # before the next model's arrays are made
 
     return over_cases(task, map(measure, folds.repeats()))
 

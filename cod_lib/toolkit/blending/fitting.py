@@ -276,7 +276,7 @@ class LabelPoints:
     def __init__(self, one: HeldOut, counted: np.ndarray) -> None:
         self.labels, self.truth, self.counted = one.predicted[0], one.truth, counted
         self.classes, self.true = len(one.classes), np.flatnonzero(np.bincount(one.truth))
-        self.halving = 2 if len(counted) == 1 else 1  # as in `LabelMetrics.brier`
+        self.halving = 2 if len(counted) == 1 else 1  # as in `LabelMetrics.terms`
         self.scores: list[Any] = [one.scores(name, 0) for name in one.algorithms]
         # Stored by column, short rows are summed several times as fast.
         by_column = (own if own is None else np.asfortranarray(own) for own in self.scores)

@@ -1,9 +1,9 @@
+import gc
 import io
 import json
 import os
 import subprocess
 import sys
-import threading
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
@@ -22,6 +22,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "command" in getattr(item, "fixturenames", []):
             item.add_marker("kernel")
+
+
+def pytest_collection_finish():
+    """Or the garbage collector would go through all the imported modules, again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -56,6 +62,12 @@ def in_process(monkeypatch):
     monkeypatch.setattr(cross_validation, "work_locally", work)
 
 
+@pytest.fixture
+def no_pictures(monkeypatch):
+    """For tests that write many reports and look at none: drawing is most of a report's time."""
+    monkeypatch.setattr("cod_lib.toolkit.report.page.draw", lambda result, name: None)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def forked_kernels(openml_stays_on_loopback, tmp_path_factory):
     """One fork server for all the tests, so that a notebook starts in a fraction of a second.
@@ -71,12 +83,6 @@ def forked_kernels(openml_stays_on_loopback, tmp_path_factory):
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         yield folder if forking.is_serving.is_set() else None
-
-
-@pytest.fixture
-def ordinary_kernels(monkeypatch):
-    """As a program gets that calls `cod_lib.cli.main`, and as everyone does beyond Linux."""
-    monkeypatch.setattr(forking, "is_serving", threading.Event())
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,11 @@
 """The commands and code that the docs walk through."""
 
 import json
-import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
-from pathlib import Path
+from itertools import chain
 
 import nbformat
 import numpy as np
@@ -148,24 +146,19 @@ def test_wekas_cross_validated_predictions(command, examples):
 
 def test_a_batch_over_three_seeds_is_reported_and_compared(command, in_process, tmp_path):
     """The loop makes the last seed's folder. The library makes the others, in far less time."""
-    (whole,) = re.findall(r"(?s)```sh\n(for seed in .*?)```", TEXT)
-    script, loops = re.subn("^for seed in 1 2 3;", "for seed in 3;", whole)
-    assert loops == 1
+    (script,) = re.findall(r"(?s)```sh\n(for seed in 1 2 3; do.*?)```", TEXT)
+    subprocess.run(["bash", "-nc", script], check=True)
     for seed, name in [(1, "s1"), (2, "s2"), (3, "expected")]:
         result = compare("sthear", ["NB", "wJ48"], repeats=1, seed=seed, out=tmp_path / name)
         Run(tmp_path / name).save_table("fold_scores", result.fold_scores)
     assert command("cod", "init", "notebooks", cwd=tmp_path).returncode == 0
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-ec", script],
-        cwd=tmp_path,
-        env={**os.environ, "PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    ours = re.sub(".*running over TCP.*", "", done.stderr)  # said by ipykernel of any notebook
-    assert not re.search("(?i)unable|unknown|warning", ours)
+    for line in re.findall(r"(?m)^ *((?:cod|papermill) .*)", script.replace("$seed", "3")):
+        line, _, file = line.partition(" > ")
+        words = [sorted(tmp_path.glob(own)) if "?" in own else [own] for own in shlex.split(line)]
+        done = command(*chain(*words), cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert not re.search("(?i)unable|unknown|warning", done.stderr)
+        (tmp_path / (file or "printed")).write_text(done.stdout)
     assert "disagree on" in (tmp_path / "s3/report.html").read_text()
     models = [f"s{seed}: {model}" for seed in (1, 2, 3) for model in ("NB", "wJ48")]
     matrix = pd.read_csv(tmp_path / "seeds.csv", index_col=0)

@@ -9,7 +9,6 @@ from bs4 import BeautifulSoup
 from sklearn.dummy import DummyClassifier
 
 from cod_lib import compare, compare_predictions
-from cod_lib.cli import main
 from cod_lib.cli.notebook_files import packaged_notebooks
 from cod_lib.core.errors import InputError
 from cod_lib.experiment import Run
@@ -32,7 +31,7 @@ def read_answers(folder):
     return answers | {"header": soup.header.text, "models": models, "all": soup.text}
 
 
-def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels, capsys):
+def test_on_loans_the_only_useful_model_wins(tmp_path, command):
     random = np.random.default_rng(0)
     debt = random.normal(size=2000)
     defaults = random.random(2000) < 1 / (1 + np.exp(3.4 - debt))
@@ -40,7 +39,8 @@ def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels, capsys)
     models = ["wJ48", "sklearn.dummy.DummyClassifier", "useful=LR(class_weight=balanced)"]
     few = copy_notebooks(tmp_path / "few", 1, 2, 3, 8)
     flags = ["--algorithms", *models, "--repeats", "1", "--jobs", "1", "--notebooks", str(few)]
-    assert main([*run_on(loans, tmp_path), *flags]) == 0
+    done = command("cod", *run_on(loans, tmp_path), *flags)
+    assert done.returncode == 0, done.stderr
     answers = read_answers(tmp_path)
     tables = tmp_path / "out" / "tables"
     assert pd.read_csv(tables / "error_rates.csv", index_col=0).iloc[0].idxmax() == "useful"
@@ -55,7 +55,7 @@ def test_on_loans_the_only_useful_model_wins(tmp_path, ordinary_kernels, capsys)
     assert "on 0.0% of the cases (95% CI 0.0% to 0.2%)" in answers["Which are most alike?"]
     assert answers["models"].at["useful", "What it is"] == "LogisticRegression"
     assert answers["models"].at["wJ48", "Time to fit"].endswith("s")
-    assert "Which model is best? Use useful. It has AUC" in capsys.readouterr().out
+    assert "Which model is best? Use useful. It has AUC" in done.stdout
     times = pd.read_csv(tables / "times.csv")
     assert list(times) == ["task", "algorithm", "fit_seconds", "predict_seconds"]
     assert (times.iloc[:, 2:] > 0).sum().tolist() == [3, 3]

@@ -22,7 +22,7 @@ from cod_lib.storage.files import table_file
 from cod_lib.storage.task_files import unpack
 
 pytestmark = [
-    pytest.mark.usefixtures("in_process"),
+    pytest.mark.usefixtures("in_process", "no_pictures"),
     pytest.mark.filterwarnings("ignore:The.* went"),
 ]
 

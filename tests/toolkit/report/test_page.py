@@ -165,7 +165,9 @@ def test_with_scripts_blocked_it_says_so(page):
     assert (blocked.is_visible("#blocked"), blocked.is_visible("#a")) == (True, False)
 
 
-def test_rows_can_be_left_out_and_a_sample_is_called_one(folder, tmp_path, monkeypatch):
+def test_rows_can_be_left_out_and_a_sample_is_called_one(
+    folder, tmp_path, monkeypatch, no_pictures
+):
     copy = shutil.copytree(folder / "out", tmp_path / "copy")
 
     def report(*flags):

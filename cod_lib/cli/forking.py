@@ -43,7 +43,8 @@ def serving() -> Iterator[None]:
         yield
         return
     os.environ.update(_ENVIRONMENT | os.environ)
-    multiprocessing.set_forkserver_preload(["cod_lib.cli.preloading"])
+    # The kernel comes first: cod_lib shows warnings as notes only where it finds one.
+    multiprocessing.set_forkserver_preload(["ipykernel.kernelapp", "cod_lib.cli.preloading"])
     usual = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command alone
     with safe_path():
         forkserver.ensure_running()

@@ -4,7 +4,7 @@ import gc
 from importlib import import_module
 
 _MODULES = [
-    *("ipykernel.kernelapp", "ipykernel.debugger", "pyarrow.feather"),
+    *("ipykernel.debugger", "pyarrow.feather"),
     *("matplotlib.backends.backend_svg", "scipy.cluster.hierarchy"),
     *("cod_lib.notebook", "cod_lib.experiment.cross_validation", "cod_lib.plots.maps"),
     *("cod_lib.toolkit.ranking.plots", "cod_lib.cli.forking"),

@@ -204,7 +204,7 @@ def disguise(disguised: ArrayLike, *, original: np.ndarray) -> str:
     _require(same == 0, f"It still agrees with `h1` on {same:.1%}. Let no class keep its name.")
     pairings = len(set(zip(original, labels, strict=True)))
     is_renaming = pairings == len(set(original)) == len(set(labels))
-    _require(is_renaming, "Its COD is 1, but it knows something else. Give each class one name.")
+    _require(is_renaming, "Its COD is 1, but it is no renaming. Give each class one new name.")
     return "COD sees the names of the answers, and not what could be worked out from them."
 
 

@@ -79,7 +79,7 @@ def test_a_file_per_model_is_joined_on_the_id(distance):
         ("y,a x,z z,z", ["--truth", "y"], "two models"),
         ("label,a,b x,x,y", ["--truth", "lable"], "Did you mean label"),
         ("a,b,p x,y,0.1 x,y,0.7 y,y,0.3", [], "holds scores"),
-        ("a,b x,y y,y", ["--map", "q=x"], "a label that occurs"),
+        ("a,b x,y y,y", ["--map", "q=x"], "OLD label that occurs"),
     ],
 )
 def test_a_mistake_is_named(distance, table, flags, words):

@@ -109,7 +109,7 @@ def test_output_that_is_lost_to_a_full_disk_is_no_success(capsys, monkeypatch, a
 def test_an_error_from_elsewhere_is_not_laid_to_the_output(
     monkeypatch, capsys, error, status, words
 ):
-    def fail(folder):
+    def fail(args, options):
         raise error
 
     monkeypatch.setattr(cod_init, "main", fail)

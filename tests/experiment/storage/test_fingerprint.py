@@ -183,6 +183,8 @@ def test_moving_our_own_files_makes_nobody_fit_again(package):
         (folder / f"{old.replace('.', '/')}.py").rename(folder / f"{new.replace('.', '/')}.py")
         for file in folder.rglob("*.py"):
             file.write_text(file.read_text().replace(f"cod_lib.{old}", f"cod_lib.{new}"))
+    names = folder / "core/__init__.pyi"
+    names.write_text(names.read_text().replace("from .errors ", "from .mistakes "))
     assert run("print(key())") == before
 
 

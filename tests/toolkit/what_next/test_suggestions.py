@@ -250,4 +250,4 @@ def test_a_regression_run_is_refused(tmp_path, capsys):
     assert main(["next", "--run", str(tmp_path)]) == 2
     out, err = capsys.readouterr()
     assert not out
-    assert "is a regression task" in err
+    assert "holds a regression task" in err

@@ -158,9 +158,8 @@ def make_parser() -> argparse.ArgumentParser:
         for name in [*options_of(command), *getattr(command, "options", [])]:
             home = command if hasattr(command, name) else settings.Settings
             if (flag := options_of(home)[name].metadata["kind"].flag) is not None:
-                flag = (
-                    flag | {"required": True} if word == "diff" and name in ("old", "new") else flag
-                )
+                if word == "diff" and name in ("old", "new"):
+                    flag = flag | {"required": True}
                 typed = name if name in _POSITIONAL else settings.flag_of(name)
                 about = settings.help_of(home, name).replace("%", "%%")
                 add.add_argument(typed, **flag, default=getattr(command, name, None), help=about)

@@ -31,11 +31,10 @@ def main(args: arguments.Diff, options: dict[str, Any]) -> None:
     limits |= {gate.ANY_HARM: 0} if args.fail_if_worse else {}
     if find_logs(paths) or any(path.is_dir() and not is_parquet_folder(path) for path in paths):
         options["detail"] = options.pop("task") or options["detail"]  # in a table it is a column
-    if args.to_label is not None and (
-        limits or args.json or args.out or args.partial_truth is not None
-    ):
+    is_partial = args.partial_truth is not None
+    if args.to_label is not None and (limits or args.json or args.out or is_partial):
         raise InputError("--to-label goes with no gate, --json, --out or --partial-truth.")
-    if args.partial_truth is not None and args.out:
+    if is_partial and args.out:
         raise InputError("A report needs the whole truth, or none. Leave out --out.")
     if args.partial_truth is None:
         result = load_predictions(args.files, **options)
@@ -49,7 +48,7 @@ def main(args: arguments.Diff, options: dict[str, Any]) -> None:
         steps = "Fill in the last column from the top, unsorted, and give it to --partial-truth."
         steps = steps if len(sample) else "The two never disagree, so they are equally accurate."
         return print_message(" ".join([*labels_needed(diff), steps]))
-    if args.partial_truth is not None:
+    if is_partial:
         diff = PartialDiff(diff, sheet, replace(given, map=options["map"]))
     elif given.metric:
         require_values(diff.quality[["old", "new"]].T[diff.deciding_metric], diff.deciding_metric)
@@ -57,12 +56,8 @@ def main(args: arguments.Diff, options: dict[str, Any]) -> None:
     exceeded = list(gate.exceeded_limits(diff, limits))
     shown = _as_json(diff, list(dict(exceeded))) if args.json else _as_text(diff)
     if args.out:
-        analyse(
-            Comparison(result.as_given, given, result.provenance),
-            args.files,
-            args.out,
-            lambda _: None,
-        )
+        whole = Comparison(result.as_given, given, result.provenance)
+        analyse(whole, args.files, args.out, show=lambda _: None)
     print(shown)
     if exceeded:
         raise LimitExceededError(" ".join(["The gate fails.", *(why for _, why in exceeded)]))

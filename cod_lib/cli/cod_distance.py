@@ -22,9 +22,7 @@ def main(args: arguments.Distance, options: dict[str, Any]) -> None:
     shown = result.over_runs if args.over_runs else result.matrix
     shown = result.disagreements(*args.disagree) if args.disagree else shown
     if args.out:
-        analyse(
-            result, args.files, args.out, lambda answers: print(f"{answers}\n", file=sys.stderr)
-        )
+        analyse(result, args.files, args.out, lambda text: print(f"{text}\n", file=sys.stderr))
     print(to_csv(shown).decode(), end="", flush=True)
     if not (args.disagree or args.over_runs or result.over_runs.empty):
         title = "Each pair's mean distance and its spread over the runs. For CSV, add --over-runs."

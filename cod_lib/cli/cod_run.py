@@ -19,7 +19,6 @@ from cod_lib.experiment.fitting.dask_cluster import connect
 from cod_lib.experiment.models.naming import make_algorithms
 from cod_lib.experiment.run import Run
 from cod_lib.measures.metrics import resolve_metric
-from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.settings import OPTIONS, Judging, ReadingTasks, Settings, options_of
 from cod_lib.storage.provenance import Provenance
 from cod_lib.tasks import Task, load_tasks
@@ -94,7 +93,7 @@ def _check(names: list[str], models: Any, given: Settings) -> None:
 def _print_task_summary(task: Task) -> None:
     if not task.read_as:
         return
-    unused = [f"{name} ({kind})" for name, kind in task.read_as.items() if kind in NOT_LEARNED_FROM]
+    unused = [f"{name} ({kind})" for name, kind in task.left_out.items()]
     unused += [f"rows with no class ({task.rows_without_class:,})"] * bool(task.rows_without_class)
     # The rarest, since that is where a misspelt class shows.
     rarest = [f"{label} ({rows:,})" for label, rows in task.y.value_counts().tail(6).items()]
@@ -103,8 +102,7 @@ def _print_task_summary(task: Task) -> None:
     tested = f" ({np.count_nonzero(task.split == 0):,} to test)" if has_test_set else ""
     target = f"{task.y.nunique()} classes in {task.y.name!r}: {more}{', '.join(rarest)}"
     if task.kind is Numbers:
-        target = (
-            f"{task.y.name!r} from {format_number(task.y.min())} to {format_number(task.y.max())}"
-        )
+        least, most = format_number(task.y.min()), format_number(task.y.max())
+        target = f"{task.y.name!r} from {least} to {most}"
     size = f"{task.name}: {len(task.y):,} rows{tested}, {task.X.shape[1]} inputs, and {target}."
     print(size, f"Left out: {', '.join(unused)}." * bool(unused), file=sys.stderr)

@@ -19,18 +19,13 @@ _MOST_BOXES = 40
 
 
 def main(args: arguments.Scores, options: dict[str, Any]) -> None:
-    output, detail, whiskers = (
-        TrackedFolder(args.out),
-        options.pop("detail"),
-        options.pop("whiskers"),
-    )
+    output = TrackedFolder(args.out)
+    detail, whiskers = options.pop("detail"), options.pop("whiskers")
     output.require_free("scores", ["report.html", "tables/fold_scores.csv"], args.files)
     scores, metrics = read_scores(args.files, args.names, args.columns_are_models, options)
     if args.measures:
         known = scores["metric"].unique()
-        metrics = [
-            resolve_name(canonical_metric(typed)[0], known, "measure") for typed in args.measures
-        ]
+        metrics = [resolve_name(canonical_metric(m)[0], known, "measure") for m in args.measures]
     drawn = scores.set_index("metric").loc[metrics].reset_index()
     figures: dict = {}
     if len(drawn.groupby(["task", "algorithm"])) > _MOST_BOXES and drawn["task"].nunique() > 1:

@@ -36,7 +36,6 @@ from cod_lib.experiment.models.preprocessing import NO_PREPROCESSING, is_prepare
 from cod_lib.experiment.run import Run
 from cod_lib.measures.metrics import require_suited_metric, resolve_metric
 from cod_lib.measures.thresholds import require_two_classes
-from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.settings import Fitting, Judging, ReadingTasks, Settings, takes
 from cod_lib.storage.provenance import Provenance
 from cod_lib.storage.store import Store, result_key
@@ -110,8 +109,7 @@ def compare(
         return _without_fitting(loaded, models, given, out)
     check_experiment(loaded, models, given)
     for task in loaded:
-        unused = [f"{c} ({k})" for c, k in task.read_as.items() if k in NOT_LEARNED_FROM]
-        if unused and task.X.shape[1]:
+        if task.X.shape[1] and (unused := [f"{c} ({kind})" for c, kind in task.left_out.items()]):
             warn(f"Not learned from in {task.name}: {', '.join(unused)}.")
         if task.rows_without_class:
             warn(f"Rows left out for having no class: {task.rows_without_class}")
@@ -262,8 +260,7 @@ def check_experiment(tasks: Sequence[Task], algorithms: _Models, given: Settings
             naming.require_suited(name, estimator, kind is Numbers)
         _pickled(name, estimator, bool(given.scheduler))
     pickers = [name for name, estimator in algorithms.items() if picks_columns(estimator)]
-    tasks = [task for task in tasks if task.X.shape[1]]
-    unused = (c for task in tasks for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM)
+    unused = (column for task in tasks if task.X.shape[1] for column in task.left_out)
     if pickers and (extra := dict.fromkeys(unused)):
         warn(
             f"A model that picks its own columns ({join_names(pickers)}) is also offered "

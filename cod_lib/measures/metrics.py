@@ -116,11 +116,8 @@ class LabelMetrics:
 
     def _terms_of_ratio(self, metric: str) -> np.ndarray:
         (hits, claims, cases), mix = self._counts.sum(axis=1), _RATIOS[metric]
-        sizes, inverse, some = (
-            mix * claims + (1 - mix) * cases,
-            0.0 * hits,
-            self._classes_of(metric),
-        )
+        sizes = mix * claims + (1 - mix) * cases
+        inverse, some = 0.0 * hits, self._classes_of(metric)
         inverse[some] = 1 / np.where(sizes > 0, sizes, np.inf)[some]
         gain, loss = (self.labels == self.truth) * inverse[self.truth], hits * inverse**2
         terms = gain - mix * loss[self.labels] - (1 - mix) * loss[self.truth]

@@ -11,17 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Arc, Patch
 
 from cod_lib.paper.plane import Plane
-from cod_lib.plots.style import (
-    GREY,
-    Drawn,
-    colour,
-    draw_points,
-    ink,
-    legend_below,
-    palette,
-    panels,
-    styled,
-)
+from cod_lib.plots.marks import GREY, colour, draw_points, ink, palette
+from cod_lib.plots.style import Drawn, legend_below, panels, styled
 
 
 @styled

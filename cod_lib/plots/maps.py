@@ -22,19 +22,9 @@ from cod_lib.algorithms import FAMILIES
 from cod_lib.core import PERCENT, InputError, Map, Unit, format_number, nearest_neighbours
 from cod_lib.measures.metrics import metric_name
 from cod_lib.plots.labels import PointNames
+from cod_lib.plots.marks import GREY, colour, draw_points, ink, light_to_dark
 from cod_lib.plots.rows import inches_for
-from cod_lib.plots.style import (
-    GREY,
-    Drawn,
-    colour,
-    draw_points,
-    ink,
-    legend_below,
-    light_to_dark,
-    panels,
-    size_in_points,
-    styled,
-)
+from cod_lib.plots.style import Drawn, legend_below, panels, size_in_points, styled
 
 _LINK: dict[str, Any] = {"color": "#bbbbbb", "alpha": 0.7}
 _MARKERS = "^soDvPX><p*"
@@ -216,9 +206,8 @@ def centre_figure(
     Figure
         A new figure, which a notebook shows and `savefig` saves.
     """
-    quality, error, distance = (
-        ("accuracy", "Error rate", "COD") if unit == PERCENT else ("error", "RMSE", "distance")
-    )
+    quality, error = ("accuracy", "Error rate") if unit == PERCENT else ("error", "RMSE")
+    distance = "COD" if unit == PERCENT else "distance"
     shown = {"mean_cod": unit.axis(f"Mean {distance} from the others")}
     if "mean_relative_cod" in centrality and centrality["mean_relative_cod"].notna().any():
         relative = f"Mean {distance}, relative to independent errors"

@@ -11,17 +11,9 @@ from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap
 
 from cod_lib.core import PERCENT, Unit, format_number, whole_percent
 from cod_lib.measures import linkage
+from cod_lib.plots.marks import light_to_dark
 from cod_lib.plots.rows import inches_for, name_ticks
-from cod_lib.plots.style import (
-    LETTER,
-    SMALLEST,
-    Drawn,
-    font_size,
-    light_to_dark,
-    panels,
-    size_in_points,
-    styled,
-)
+from cod_lib.plots.style import LETTER, SMALLEST, Drawn, font_size, panels, size_in_points, styled
 
 _RANGE_GREYS = ["#f7f7f7", "#c8c8c8", "#7d7d7d", "#252525"]
 _MOST_ANNOTATED = 30

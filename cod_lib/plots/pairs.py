@@ -13,16 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from cod_lib.core import PERCENT, Bound, Map, Unit, by_pair
-from cod_lib.plots.style import (
-    GREY,
-    Drawn,
-    colour,
-    draw_points,
-    light_to_dark,
-    panels,
-    styled,
-    whole_ticks,
-)
+from cod_lib.plots.marks import GREY, colour, draw_points, light_to_dark
+from cod_lib.plots.style import Drawn, panels, styled, whole_ticks
 
 
 @styled

@@ -12,13 +12,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
 from cod_lib.core import PERCENT, Unit
+from cod_lib.plots.marks import GREY, colour, draw_points
 from cod_lib.plots.style import (
-    GREY,
     LETTER,
     SMALLEST,
     Drawn,
-    colour,
-    draw_points,
     legend_below,
     panels,
     size_in_points,

@@ -8,30 +8,24 @@ from typing import Any, TypeVar, cast
 
 import matplotlib as mpl
 import numpy as np
-import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
-from matplotlib.colors import Colormap
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from cod_lib.core import InputError, warn
+from cod_lib.plots.marks import SAFE
 from cod_lib.storage.figures import preview, render, unless_changed
 
-GREY = "#888888"
 FONT_SIZE = 12.0  # what the sizes of our figures are planned for
 
-# Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
-# Their yellow is too faint on white, so an indigo takes its place.
-_SAFE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#332288"]
-_COLOURS: dict[str, Any] = {"axes.prop_cycle": cycler(color=_SAFE)}
+_COLOURS: dict[str, Any] = {"axes.prop_cycle": cycler(color=SAFE)}
 _LOOK = {
     "axes.titlesize": "medium",
     "axes.titley": 1.0,  # or every drawing measures all the ticks again, to keep clear of them
@@ -111,39 +105,6 @@ def _lacks_letters(text: Text) -> bool:
     return bool(letters)
 
 
-def palette() -> list[Any]:
-    return sns.color_palette()
-
-
-def colour(number: int) -> Any:
-    """One of the palette's colours. matplotlib would look up "C0" only after our style has gone."""
-    return palette()[number % len(palette())]
-
-
-def ink() -> Any:
-    """Black, unless the reader's page is dark."""
-    return mpl.rcParams["text.color"]
-
-
-def light_to_dark() -> Colormap:
-    """A colour map that survives printing in grey, unless the reader has chosen one."""
-    if (chosen := mpl.rcParams["image.cmap"]) not in ("viridis", "rocket"):  # the two defaults
-        return mpl.colormaps[chosen]
-    if palette() == sns.color_palette(_SAFE):
-        return mpl.colormaps["YlGnBu"]
-    return sns.blend_palette(["#f7f7f7", colour(0), "#1a1a1a"], as_cmap=True)
-
-
-def draw_line(ax: Axes, x: Any, y: Any, **look: Any) -> None:
-    """A line through these points in their order, which seaborn would sort and average."""
-    sns.lineplot(x=np.asarray(x), y=np.asarray(y), estimator=None, sort=False, ax=ax, **look)
-
-
-def draw_points(ax: Axes, x: Any, y: Any, /, **look: Any) -> None:
-    """Points that are paired by position, where seaborn would pair them by index."""
-    sns.scatterplot(x=np.asarray(x), y=np.asarray(y), ax=ax, **look)
-
-
 class StyledFigure(Figure):
     """A figure that shows itself in a notebook without pyplot and its global state.
 
@@ -216,7 +177,7 @@ def size_in_points(drawn: Drawn | SubFigure) -> np.ndarray:
 
 def font_size(setting: Any) -> float:
     """The size in points that one of matplotlib's settings asks for."""
-    return FontProperties(size=mpl.rcParams[setting]).get_size()
+    return font_manager.FontProperties(size=mpl.rcParams[setting]).get_size()
 
 
 def legend_below(drawn: Drawn, handles: Sequence[Any]) -> Legend:

@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from cod_lib.core import HeldOut, InputError, Labels, Numbers
-from cod_lib.reading.column_types import NOT_LEARNED_FROM
 from cod_lib.storage.files import distinct_names, safe_name
 from cod_lib.tasks.task import OriginalTable, Task
 
@@ -45,8 +44,8 @@ def pack(
         files[f"tasks/{stem}.feather"] = _to_feather(index, X, y, task.groups)
         if task.kind is Numbers:
             about["regression"] = True
-        if left_out := {c: kind for c, kind in task.read_as.items() if kind in NOT_LEARNED_FROM}:
-            about["left_out"] = left_out
+        if task.left_out:
+            about["left_out"] = task.left_out
         if task.split is not None:
             about["split"] = {"column": str(task.split.name), "is_forward": task.is_forward}
             files[f"tasks/{stem}.split.feather"] = _to_feather(index, task.split)

@@ -203,18 +203,15 @@ def with_arrays(data: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]
         return data, options
     if options.get("test") is not None or not (is_values(y) or isinstance(data, pd.DataFrame)):
         raise InputError("With a file or `test`, name the columns of the target and the groups.")
-    table, reading = (
-        _as_table(X := to_pandas(data)),
-        Settings().values(ReadingTasks).keys() - {"regression"},
-    )
+    table = _as_table(X := to_pandas(data))
+    reading = Settings().values(ReadingTasks).keys() - {"regression"}
     named = {name: value for name, value in options.items() if name in reading}
     if not isinstance(X, pd.DataFrame):  # whose columns are all inputs, as they have no names
         named["numeric"] = list(table.select_dtypes("number"))
     named["target"] = y if y is not None else str(table.columns[-1])
     for role, values in {"target": y, "groups": groups}.items():
-        named[role] = (
-            _added(table, role, to_pandas(values)) if is_values(values) else named.get(role)
-        )
+        if is_values(values):
+            named[role] = _added(table, role, to_pandas(values))
     if is_values(y) and table[named["target"]].dtype.kind in "iu" and not options.get("regression"):
         named["nominal"] = [*as_list(named.get("nominal") or []), named["target"]]
     settings = Settings(regression=options.get("regression", False), **named)

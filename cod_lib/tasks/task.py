@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core import Labels, PredictionType, resolve_name
+from cod_lib.reading.column_types import NOT_LEARNED_FROM
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +123,11 @@ class Task:
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}, {len(self.y)} cases, {self.X.shape[1]} inputs)"
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The columns that are not learned from, each with how it was read, such as "date"."""
+        return {name: kind for name, kind in self.read_as.items() if kind in NOT_LEARNED_FROM}
 
     def checksum(self) -> str:
         """Digest all that a learner can see, whichever file or platform it came from.

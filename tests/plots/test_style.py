@@ -227,7 +227,7 @@ def test_a_plot_follows_seaborns_theme(plot):
         sns.set_theme("talk", palette=["#123456", "#654321"], font="serif")
         figure = plot(*CALLS[plot])
     svg = render(figure, "svg").decode()
-    assert [safe for safe in style._SAFE if safe != "#000000" and safe.lower() in svg] == []
+    assert [safe for safe in style.SAFE if safe != "#000000" and safe.lower() in svg] == []
     texts = [text for text in figure.findobj(Text) if text.get_text()]
     assert {text.get_family()[0] for text in texts} == {"serif"}
     assert max(text.get_size() for text in texts) >= 18

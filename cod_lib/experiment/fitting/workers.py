@@ -1,7 +1,6 @@
 """Do jobs on this machine: in worker processes, or here if they take less than a worker's start."""
 
 import io
-import multiprocessing
 import os
 import pickle
 import random
@@ -13,6 +12,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -43,9 +43,7 @@ class _Worker(ProcessPoolExecutor):
     """
 
     def __init__(self, forks: bool) -> None:
-        start: Any = (
-            {"context": multiprocessing.get_context("fork")} if forks else {"env": ONE_THREAD}
-        )
+        start: Any = {"context": get_context("fork")} if forks else {"env": ONE_THREAD}
         with safe_path(), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             super().__init__(1, initializer=_serve, initargs=(os.getpid(),), **start)
             self.started = self.submit(os.getpid)

@@ -10,7 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from cod_lib.plots.labels import PointNames
-from cod_lib.plots.style import GREY, Drawn, colour, draw_points, ink, legend_below, panels, styled
+from cod_lib.plots.marks import GREY, colour, draw_points, ink
+from cod_lib.plots.style import Drawn, legend_below, panels, styled
 
 _MOST_NAMED = 8
 _FARTHEST = 3  # times the least error: one wild model would squeeze the others into a dot

@@ -18,20 +18,15 @@ from cod_lib.core import format_number, resolve_name
 from cod_lib.measures.metrics import higher_is_better, metric_label, metric_name, metric_title
 from cod_lib.measures.significance import MeanRanks
 from cod_lib.measures.uncertainty import ALPHA
+from cod_lib.plots.marks import GREY, colour, draw_line, draw_points, ink, palette
 from cod_lib.plots.matrices import draw_cells
 from cod_lib.plots.rows import draw_intervals, inches_for, name_ticks, note_row, row_panel, stripe
 from cod_lib.plots.style import (
     FONT_SIZE,
-    GREY,
     Drawn,
     StyledFigure,
-    colour,
-    draw_line,
-    draw_points,
     font_size,
-    ink,
     legend_below,
-    palette,
     panels,
     styled,
     whole_ticks,

@@ -211,9 +211,7 @@ def _way_of_testing(result: Analyses) -> str:
     if column and entry["split"]["is_forward"]:
         return f"tested on blocks of time by “{column}”, each after training on all before it"
     if column or given.cv:
-        return (
-            f"tested by the split in the column “{column}”" if column else f"tested by {given.cv}"
-        )
+        return "tested by " + (f"the split in the column “{column}”" if column else str(given.cv))
     repeats = f", repeated {given.repeats} times" * (given.repeats > 1)
     name = str(entry["groups"])  # in brackets, if we found the groups
     related = f"related rows {name}" if name.startswith("(") else f"each “{name}”"

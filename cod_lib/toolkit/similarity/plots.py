@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from cod_lib.plots.marks import colour
 from cod_lib.plots.rows import draw_intervals, inches_for, name_ticks, stripe
-from cod_lib.plots.style import colour, legend_below, panels, styled
+from cod_lib.plots.style import legend_below, panels, styled
 
 _LIKENESS = {  # each measure's title, and its value by chance
     "relative_cod": ("Distance relative to chance\nlower is more alike", 1),

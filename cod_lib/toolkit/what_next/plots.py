@@ -5,8 +5,9 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.figure import Figure
 
+from cod_lib.plots.marks import GREY, draw_line, palette
 from cod_lib.plots.rows import name_ticks
-from cod_lib.plots.style import GREY, StyledFigure, draw_line, palette, styled
+from cod_lib.plots.style import StyledFigure, styled
 
 
 @styled

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
-_MOST_STARTS, _PAIRS_TO_SPEND = 30, 150_000
+_MOST_STARTS, _PAIRS_TO_SPEND = 60, 150_000
 _SPOTS = 2000  # at which a point is tried
 
 

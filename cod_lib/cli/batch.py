@@ -55,14 +55,18 @@ def fill_and_analyse(
         if not was_finished:  # the command that changed the predictions may have been killed
             _delete_unless_rewritten(run, earlier, ("notebooks/",))
         # Our own notebooks have just drawn the report's figures.
-        drawn = dict(run.written_files().items() - earlier.items()) if are_ours else {}
+        drawn = {
+            n for n, stamp in run.written_files().items() if are_ours and earlier.get(n) != stamp
+        }
         if result := answer():
             result.provenance.unfinished = run.provenance.unfinished  # it was opened meanwhile
             save_report(run, result, lambda name: name in drawn and run.read(name))
         run.mark_finished()
     now = run.written_files()
     if gone := [n for n in earlier if earlier[n] and n not in now and not n.startswith("tasks/")]:
-        warn(f"These files were of the earlier results, and were deleted: {', '.join(gone)}.")
+        warn(
+            f"These files were made from the earlier results, and were deleted: {', '.join(gone)}."
+        )
     return bool(result)
 
 

@@ -56,8 +56,10 @@ def read_versioned_json(path: Path, kinds: Mapping[str, type]) -> dict[str, Any]
     problem = "is damaged or was not written by cod-lib. Move it away"
     with suppress(ValueError, KeyError, TypeError):
         content = json.loads(path.read_bytes())
-        if (n := content["format_version"]) > FORMAT_VERSION:
-            problem = f"has format {n}, and we read up to {FORMAT_VERSION}. Upgrade cod-lib"
+        if (own := content["format_version"]) > FORMAT_VERSION:
+            problem = (
+                f"has format {own}, and this cod-lib reads up to {FORMAT_VERSION}. Upgrade cod-lib"
+            )
         elif all(isinstance(value, kinds.get(key, object)) for key, value in content.items()):
             return content
     raise InputError(f"{path} {problem}, or choose another output folder.")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -21,6 +22,18 @@ class ThisPython(AsyncKernelManager):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=_OwnKernelSpec(), **options)
+
+    def client(self, **options: Any) -> Any:
+        client = super().client(iopub_channel_class=_Outputs, **options)
+        client.context.reconnect_ivl = 10  # milliseconds between tries, until the kernel listens
+        return client
+
+
+class _Outputs(AsyncZMQSocketChannel):
+    """A new client waits until this has been silent for 0.2 s, but a notebook needs no silence."""
+
+    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:
+        return await super().get_msg(timeout and timeout / 20)
 
 
 class _OwnKernelSpec(KernelSpecManager):
@@ -59,6 +72,7 @@ class ForkingProvisioner(LocalProvisioner):
     async def kill(self, restart: bool = False) -> None:
         await self.send_signal(signal.SIGKILL)
         self._kernel.kill()  # in case it has no process group yet
+        self._kernel.join()  # or the manager would look again only in a tenth of a second
 
     async def terminate(self, restart: bool = False) -> None:
         await self.send_signal(signal.SIGTERM)

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from cod_lib.core import Labels, Numbers
 from cod_lib.experiment.models.input_attempts import is_ours
+from cod_lib.experiment.models.preprocessing import is_prepared
 
 
 class LabelCollector:
@@ -65,6 +66,8 @@ COLLECTORS: dict[Any, Any] = {Labels: LabelCollector, Numbers: NumberCollector}
 
 def labels_and_scores(model: BaseEstimator, X: Any) -> tuple[np.ndarray, np.ndarray | None, float]:
     """Labels, scores in the order of `classes_`, and the score of a class that training lacked."""
+    if is_prepared(model):  # the labels and the scores can share one preprocessing
+        model, X = model[-1], model[:-1].transform(X)
     unseen_score, known = 0.0, getattr(model, "classes_", None)
     if is_ours(model):
         labels, scores = model._predict_with_scores(X)

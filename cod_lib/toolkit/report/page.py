@@ -13,7 +13,6 @@ from cod_lib.algorithms import KNOWN
 from cod_lib.core import HeldOut, InputError, join_names, true_classes
 from cod_lib.measures.metrics import format_score, metric_label, metric_name, metrics_for
 from cod_lib.settings import Settings, with_flags
-from cod_lib.storage.figures import render
 from cod_lib.storage.folder import TrackedFolder, versions
 from cod_lib.storage.provenance import Provenance
 from cod_lib.tasks.user_split import TEST_SET
@@ -104,7 +103,11 @@ def what_is_missing(made: Provenance) -> str:
 
 
 def _drawn(result: Analyses, name: str) -> bytes | None:
-    return (figure := draw(result, name)) and render(figure, "png")
+    if (figure := draw(result, name)) is None:
+        return None
+    from cod_lib.storage.figures import render  # matplotlib is slow to import
+
+    return render(figure, "png")
 
 
 def _range_of(means: pd.DataFrame, metric: str) -> str:

@@ -1,10 +1,12 @@
 """Small inputs that several test modules need."""
 
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from cod_lib.cli.notebook_files import packaged_notebooks
 from cod_lib.core.held_out import HeldOut
@@ -23,6 +25,15 @@ def copy_notebooks(folder, *numbers):
         (notebook,) = packaged_notebooks().glob(f"{number:02}_*.ipynb")
         shutil.copy(notebook, folder)
     return folder
+
+
+@contextmanager
+def without_pictures():
+    """For tests that look at none: drawing is most of the time of a report or a notebook."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cod_lib.toolkit.report.page.draw", lambda result, name: None)
+        patch.setenv("PYTHONSTARTUP", str(ROOT / "tests" / "blank_pictures.py"))
+        yield
 
 
 def held_out(truth, fold=None, **predicted):

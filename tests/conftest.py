@@ -12,7 +12,9 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from cod_lib.cli import forking, main
+from tests.builders import without_pictures
 
+gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -27,7 +29,6 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Or the garbage collector would go through all the imported modules, again and again."""
     gc.freeze()
-    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -63,9 +64,9 @@ def in_process(monkeypatch):
 
 
 @pytest.fixture
-def no_pictures(monkeypatch):
-    """For tests that write many reports and look at none: drawing is most of a report's time."""
-    monkeypatch.setattr("cod_lib.toolkit.report.page.draw", lambda result, name: None)
+def no_pictures():
+    with without_pictures():
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from contextlib import nullcontext
 from itertools import chain
 
 import nbformat
@@ -14,7 +15,7 @@ import pytest
 
 from cod_lib import compare
 from cod_lib.experiment.run import Run
-from tests.builders import CASES, ROOT
+from tests.builders import CASES, ROOT, without_pictures
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
@@ -48,7 +49,12 @@ def test_a_guide_shows_what_its_commands_print(page, examples, command):
     assert steps
     for line, shown in steps:
         line, is_redirected, file = line.partition(" > ")
-        done = command("cod", *shlex.split(line), cwd=examples)
+        with (
+            nullcontext()
+            if AFTERWARDS.get(page.name) is the_blog_posts_figure
+            else without_pictures()
+        ):
+            done = command("cod", *shlex.split(line), cwd=examples)
         assert done.returncode == 0, done.stderr
         assert_shown(shown, done.stderr + ("" if is_redirected else done.stdout))
         if is_redirected:
@@ -144,7 +150,9 @@ def test_wekas_cross_validated_predictions(command, examples):
     assert float(matrix.splitlines()[1].split(",")[2]) == pytest.approx(0.10)
 
 
-def test_a_batch_over_three_seeds_is_reported_and_compared(command, in_process, tmp_path):
+def test_a_batch_over_three_seeds_is_reported_and_compared(
+    command, in_process, no_pictures, tmp_path
+):
     """The loop makes the last seed's folder. The library makes the others, in far less time."""
     (script,) = re.findall(r"(?s)```sh\n(for seed in 1 2 3; do.*?)```", TEXT)
     subprocess.run(["bash", "-nc", script], check=True)

@@ -15,9 +15,9 @@ import pytest
 
 import cod_lib
 from cod_lib.cli import main
-from tests.builders import copy_notebooks
+from tests.builders import copy_notebooks, without_pictures
 
-pytestmark = pytest.mark.xdist_group("faults")
+pytestmark = [pytest.mark.xdist_group("faults"), pytest.mark.usefixtures("no_pictures")]
 
 # In its second repeat, it stalls while "hold" exists: a signal finds it mid-run.
 # The names are computed, or those files would count as the model's inputs.
@@ -33,7 +33,8 @@ class Slow(GaussianNB):
             time.sleep(0.05)
         return super().fit(X, y)
 """
-RUN = "run --notebooks few --tasks iris --algorithms MLP mine.Slow --repeats 2 --folds 3 --jobs 1"
+RUN = "run --notebooks few --tasks iris --repeats 2 --folds 3 --jobs 1"
+RUN += " --algorithms sklearn.tree.ExtraTreeClassifier mine.Slow"  # the first depends on its seed
 
 
 def tables(out):
@@ -75,7 +76,8 @@ def is_alive(process):
 
 @pytest.fixture(scope="module")
 def undisturbed(folder, command):
-    done = command("cod", *RUN.split(), "--out", "calm", cwd=folder)
+    with without_pictures():
+        done = command("cod", *RUN.split(), "--out", "calm", cwd=folder)
     assert done.returncode == 0, done.stderr
     return tables(folder / "calm")
 

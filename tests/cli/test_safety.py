@@ -57,7 +57,7 @@ def test_a_run_executes_no_stray_script_and_writes_no_secret_or_path(folder, tem
     (scratch := short if temporary == "t" else folder / temporary).mkdir(exist_ok=True)
     models = [f"own_models.Api(api_key='{KEY}', is_down={down})" for down in (False, True)]
     flags = ["--tasks", folder / "flowers.csv", "--test", folder / "flowers.csv", "--jobs", "1"]
-    flags += ["--notebooks", "own", "--out", folder / "out", "--algorithms", "NB", *models]
+    flags += ["--notebooks", "own", "--out", folder / "out", "--algorithms", "LDA", *models]
     environment = os.environ | {"TMPDIR": str(scratch)}
     done = subprocess.run([*program, "run", *flags], env=environment, capture_output=True)
     assert (done.returncode, b"*** was refused" in done.stderr) == (1, True), done.stderr[-999:]

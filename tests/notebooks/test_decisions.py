@@ -91,7 +91,9 @@ def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, command, t
     assert "Block of time" in (tmp_path / "out/figures/score_over_time.svg").read_text()
 
 
-def test_the_price_of_a_miss_decides_between_models_with_the_same_auc(command, tmp_path):
+def test_the_price_of_a_miss_decides_between_models_with_the_same_auc(
+    command, tmp_path, no_pictures
+):
     """One is sure of half of the positives, and the other of half of the negatives."""
     truth, is_sure = np.arange(400) % 2, np.arange(400) % 4 < 2
     said = {"truth": truth, "finds": np.where(is_sure & (truth == 1), 0.9, 0.3)}

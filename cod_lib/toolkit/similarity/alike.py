@@ -154,8 +154,8 @@ def _influence_of_blocks(task: HeldOut, blocks: int) -> Iterator[np.ndarray]:
 
     def shares(some: HeldOut) -> np.ndarray:
         table = pair_shares(some, quick=True)
-        table[["cod", "ecod"]] *= some.scale / task.scale  # the unit stays that of the whole
-        return table.to_numpy()
+        # The unit stays that of the whole.
+        return table.to_numpy() * (some.scale / task.scale) ** table.columns.isin(["cod", "ecod"])
 
     whole, factor = shares(part), uncertainty.luck_of(task) * np.sqrt(kept / units)
     for number in range(blocks):

@@ -169,9 +169,11 @@ class Changes:
         interval of the excess from `low` to `high`. Without `noise` the table is empty.
         """
         rows, n = {}, len(self.noise)
-        for name in self.summary.index[:2] if self.noise else []:
+        for name in ["changed", "broken"][: 1 + self.first.has_truth] if self.noise else []:
             every = self._changed if name == "changed" else self._broken[:-1]
-            excess, *ends = every.apply(lambda own: own[0] - own[1:].mean()).table().iloc[0]
+            contrast = np.r_[1, [-1 / n] * n]  # the update, less the mean of the retrainings
+            gap = Estimate(every.value @ contrast, every.influence @ contrast)
+            excess, *ends = gap.table().iloc[0]
             # One more retraining would differ from these as they differ from each other.
             others = pd.Series(every.value[1:])
             spread = stdtrit(n - 1, 1 - ALPHA / 2) * others.std() * np.sqrt(1 + 1 / n)

@@ -68,7 +68,7 @@ def dask(tmp_path, monkeypatch):
             process.wait()
 
 
-def test_results_are_identical_though_a_worker_is_killed(dask, tmp_path, monkeypatch):
+def test_results_are_identical_though_a_worker_is_killed(dask, tmp_path, monkeypatch, in_process):
     address, doomed = dask
     (tmp_path / "only_here.py").write_text(MODEL)
     monkeypatch.syspath_prepend(tmp_path)

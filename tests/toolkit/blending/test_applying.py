@@ -63,7 +63,9 @@ def test_labels_are_put_to_the_vote_and_judged_by_accuracy():
     assert found.predict(gaps).fillna("none").tolist() == ["unseen", "none"]
 
 
-def test_files_are_joined_by_id_and_the_notebook_saves_their_blend(two_classes, command, tmp_path):
+def test_files_are_joined_by_id_and_the_notebook_saves_their_blend(
+    two_classes, command, tmp_path, no_pictures
+):
     two_classes.to_csv(tmp_path / "known.csv", index=False)
     (tmp_path / "first.csv").write_text("id,target\n007,0.2\n008,0.6\n")
     (tmp_path / "second.csv").write_text("id,target\n008,1\n007,0\n")

@@ -39,7 +39,9 @@ def test_grades_get_a_ranking_a_verdict_and_no_measure_of_classes(passed, words)
     assert "`graded`" in diff(table["old"], table["new"]).verdict
 
 
-def test_the_gate_the_segments_and_the_notebooks_work_on_grades(passed, tmp_path, command):
+def test_the_gate_the_segments_and_the_notebooks_work_on_grades(
+    passed, tmp_path, command, no_pictures
+):
     table = passed.assign(new=(passed["new"] | passed["old"]) & (passed.index >= 60))
     table.assign(topic=np.where(table.index < 60, "sql", "c")).to_csv(
         tmp_path / "p.csv", index=False

@@ -1,5 +1,7 @@
 """The report of an update in a real browser."""
 
+from itertools import count
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from cod_lib import compare_predictions
 
 pytestmark = pytest.mark.xdist_group("browser")
+VISITS = count()
 RULE = 'plan == "b"'
 
 
@@ -33,11 +36,17 @@ def report(result, tmp_path_factory):
     return result.report(tmp_path_factory.mktemp("update") / "report.html")
 
 
+@pytest.fixture(scope="module")
+def tab(open_page, report):
+    return open_page(report)
+
+
 @pytest.fixture
-def page(open_page, report):
-    page = open_page(report)
-    yield page
-    assert page.troubles == []
+def page(tab, report):
+    """Loaded afresh. A new tab would be a new process, which takes a second to start."""
+    tab.goto(f"{report.as_uri()}?{next(VISITS)}")  # or the history would bring the filters back
+    yield tab
+    assert tab.troubles == []
 
 
 def matches(page):
@@ -95,7 +104,7 @@ def test_or_say_that_they_do_not(page, box, typed, message):
     assert message in page.inner_text("#count")
 
 
-def test_no_filter_outlives_a_rerun_unseen(open_page, result, table, tmp_path):
+def test_no_filter_outlives_a_rerun_unseen(open_page, result, table, tmp_path, no_pictures):
     page = open_page(result.report(tmp_path / "report.html"))
     everyone = matches(page)
     page.get_by_label("Filter by plan").select_option("a")

@@ -32,7 +32,7 @@ class ThisPython(AsyncKernelManager):
 class _Outputs(AsyncZMQSocketChannel):
     """A new client waits until this has been silent for 0.2 s, but a notebook needs no silence."""
 
-    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:
+    async def get_msg(self, timeout: float | None = None) -> Any:  # type: ignore[override]
         return await super().get_msg(timeout and timeout / 20)
 
 

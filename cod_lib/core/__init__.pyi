@@ -15,6 +15,7 @@ from .bounds import triangle_bound as triangle_bound
 from .classes import RIGHT as RIGHT
 from .classes import WRONG as WRONG
 from .classes import Label as Label
+from .classes import find_class as find_class
 from .classes import is_no_answer as is_no_answer
 from .classes import no_answer as no_answer
 from .classes import positive_classes as positive_classes

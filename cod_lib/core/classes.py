@@ -1,7 +1,7 @@
 """A task's classes: which really occur, which is the positive one, and which mean no answer."""
 
-import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 import numpy as np
 
@@ -136,14 +136,39 @@ def resolve_class(label: Label, classes: Collection[str]) -> str:
     >>> resolve_class(1.0, ["0", "1"])
     '1'
     """
-    trimmed = re.sub(r"(?<=\d)\.0+$|(\.\d*[1-9])0+$", r"\1", str(label))
-    alike = [
-        name
-        for name in classes
-        if name == trimmed or ("." in trimmed and name.rstrip("0") == trimmed)
-    ]
-    typed = alike[0] if len(alike) == 1 and str(label) not in classes else str(label)
-    return resolve_name(typed, classes, "positive class")
+    return find_class(label, classes) or resolve_name(str(label), classes, "positive class")
+
+
+def find_class(label: object, classes: Collection[str]) -> str | None:
+    """Find the class that is spelt so, or else the only one with that value.
+
+    Parameters
+    ----------
+    label : object
+        As a value, 1, 1.0 and True are alike, and capitals do not count.
+    classes : collection of str
+        The classes' names.
+
+    Returns
+    -------
+    str or None
+        One of those, if any fits.
+
+    Examples
+    --------
+    >>> find_class(2.5, ["1.25", "2.50"]), find_class(3, ["1.25", "2.50"])
+    ('2.50', None)
+    """
+    if str(label) in classes:
+        return str(label)
+    alike = [name for name in classes if _value(name) == _value(str(label))]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _value(label: str) -> object:
+    with suppress(ValueError):
+        return float(label)
+    return {"true": 1, "false": 0}.get(label.casefold(), label.casefold())
 
 
 def _rarest(task: HeldOut) -> str:

@@ -66,7 +66,7 @@ def interval_figure(
     Parameters
     ----------
     intervals : DataFrame
-        From `measures.cod_intervals`.
+        A row per pair, with its `cod` and the ends of its interval, `low` and `high`.
     unit : Unit
         What the distances are measured in. By default they are shown in percent.
     ax : Axes, optional

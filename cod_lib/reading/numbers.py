@@ -9,8 +9,8 @@ import pandas as pd
 
 from cod_lib.core import warn
 
-# These mean "missing" anywhere. The longer list does only among numbers: NA may be a class.
 COMMON_NA = 0.2  # of the labels. Under that, NA looks like R's mark for a gap.
+# These mean "missing" anywhere. The longer list does only among numbers: NA may be a class.
 MISSING = {"", "?", "N/A", "n/a", "#N/A"}
 MISSING_NUMBERS = MISSING | {"NA", "na", "NaN", "nan", "NAN", "<NA>", "NULL", "null", "None"}
 MISSING_NUMBERS |= set("-–—.")

@@ -145,7 +145,7 @@ class Task:
                 nominal = column.astype("category").cat
                 values, numbers = list(map(repr, nominal.categories.tolist())), nominal.codes
             digest.update(json.dumps([str(name), values]).encode())
-            # NaN has many bit cases.
+            # NaN has many bit patterns, which must all give one digest.
             digest.update(np.where(np.isnan(numbers), np.nan, numbers).astype("<f8").tobytes())
         return digest.hexdigest()
 

@@ -139,6 +139,15 @@ def test_a_fitted_model_may_know_a_class_that_the_rows_lack():
     assert result.ranking["mean"]["linear"] == models["linear"].score(inputs[50:], y[50:])
 
 
+def test_fitted_regressors_are_scored_as_they_are():
+    X, y = datasets.load_diabetes(return_X_y=True)
+    fitted = {f"alpha {alpha}": Ridge(alpha).fit(X[::2], y[::2]) for alpha in (0.1, 10)}
+    ranking = compare((X[1::2], y[1::2]), fitted, refit=False).ranking
+    for name, model in fitted.items():
+        error = np.sqrt(np.mean((model.predict(X[1::2]) - y[1::2]) ** 2))
+        assert ranking.at[name, "mean"] == pytest.approx(error)
+
+
 def test_an_early_step_gets_the_groups():
     models = both(RFECV(LogisticRegression(), cv=GroupKFold(2)))
     assert compare((X, Y), models, groups=np.arange(120) // 4, repeats=1, folds=2).failures == []

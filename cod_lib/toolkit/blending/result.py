@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cod_lib.core import InputError, format_number, in_points, join_names
+from cod_lib.core import InputError, find_class, format_number, in_points, join_names
 from cod_lib.measures.metrics import KNOWN_METRICS, format_score, metric_label
 from cod_lib.reading.formats import as_table, to_pandas
 from cod_lib.reading.parameters import Names, as_names
 from cod_lib.settings import Settings
 from cod_lib.toolkit.findings import Finding, Findings, as_html, gain_text, interval_text
 from cod_lib.toolkit.importing.prediction_tables import find_column
-from cod_lib.toolkit.importing.probabilities import find_class, read_probabilities
+from cod_lib.toolkit.importing.probabilities import read_probabilities
 from cod_lib.toolkit.importing.sources import model_names, read_files
 
 _QUESTION = "Is a blend worth it?"

@@ -164,7 +164,7 @@ def _answers_like(table: Table, name: str, truth: str | None) -> bool:
 
 
 def _answers(table: Table, name: str, truth: np.ndarray | None, settings: Settings) -> Any:
-    """A file's labels stay as typed, for `recode` to spell them all together."""
+    """A file's labels stay as typed, for `in_one_coding` to spell them all together."""
     if settings.probabilities or settings.regression:
         return _quantities(table, name, settings)
     labels, cells, values = table.as_typed(name), table.frame[name], np.zeros(0)

@@ -1,15 +1,14 @@
 """Tell which model and class each column of probabilities belongs to, and check them."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import product
 from os.path import commonprefix
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cod_lib.core import InputError, Label, join_names, resolve_class, warn
+from cod_lib.core import InputError, Label, find_class, join_names, resolve_class, warn
 
 _ROUNDING = 0.025  # by which a row may miss 1: five classes, written with two decimals
 _PAIRS = [("0", "1"), ("False", "True")]
@@ -52,7 +51,7 @@ def read_probabilities(
     if len(classes) < 2:
         classes = _both_classes(classes, positive)
     if is_named := positive is not None:
-        positive = find_class(positive, classes) or resolve_class(positive, classes)
+        positive = resolve_class(positive, classes)
     elif len(classes) == 2 and (find_class(0, classes) or find_class(-1, classes)):
         positive = find_class(1, classes)
     values = {m: _values(table, m, own, classes, positive) for m, own in models.items()}
@@ -66,20 +65,6 @@ def read_probabilities(
             if doubted:
                 warn(doubt)
     return Probabilities(classes, positive, values)
-
-
-def find_class(label: Any, classes: Sequence[str]) -> str | None:
-    """The class that is spelt so, or else the one with that value: 1, 1.0 and True are alike."""
-
-    def value(text: str) -> Any:
-        with suppress(ValueError):
-            return float(text)
-        return {"true": 1, "false": 0}.get(text.casefold(), text.casefold())
-
-    if str(label) in classes:
-        return str(label)
-    alike = [name for name in classes if value(name) == value(str(label))]
-    return alike[0] if len(alike) == 1 else None
 
 
 def _both_classes(seen: list[str], positive: Label | None) -> list[str]:

@@ -1,1 +1,1 @@
-"""`report.html`: what a run's folder holds, as one page that needs no network."""
+"""`report.html`: a comparison's findings and figures, as one page that needs no network."""

@@ -42,7 +42,7 @@ class Diff(Changes):
     positive : str or number, optional
         The class that precision, recall and AUC are for. By default the rarest.
     dropped : DataFrame
-        A row for each case that was left out for a missing answer, as in `Comparison.dropped`.
+        A row for each case that was left out for a missing answer, true where a model had none.
     cautions : list of Finding
         What else could make the verdict mislead, such as a model that failed.
 

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cod_lib.core import InputError, in_points, join_names
+from cod_lib.core import InputError, find_class, in_points, join_names
 from cod_lib.measures.uncertainty import Estimate, independent_units
 from cod_lib.reading.parameters import split_renaming
 from cod_lib.settings import Settings
 from cod_lib.toolkit.findings import Findings, answered, details, gain_text
-from cod_lib.toolkit.importing.probabilities import find_class
 from cod_lib.toolkit.updates.diff import Diff, labels_needed
 from cod_lib.toolkit.updates.slices import SliceFinder, find_slices
 

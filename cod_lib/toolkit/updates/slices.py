@@ -257,7 +257,7 @@ def _propose_rules(
     columns: list[_Column], y: np.ndarray, groups: np.ndarray, most: int, make_fit: Callable
 ) -> list[str]:
     """The best rule, then the best for the rows that it leaves, and so on."""
-    # Moulton's factor: a chance case looks stronger if both it and `y` go by group.
+    # Moulton's factor: a chance pattern looks stronger if both it and `y` go by group.
     shared = _intraclass_correlation(y, groups) * (np.bincount(groups)[groups].mean() - 1)
     design_effects = {
         c: 1 + (shared and shared * _intraclass_correlation(c.bins, groups)) for c in columns

@@ -245,3 +245,24 @@ def test_one_odd_case_does_not_blind_the_gate_to_a_high_auc(judge):
     status, said, errors = judge(table, "--probabilities --fail-if-worse")
     assert status == 0, errors
     assert "clearly beats" not in said
+
+
+@pytest.mark.parametrize("is_harmed", [False, True])
+def test_in_a_segment_too_a_customers_rows_count_together(is_harmed):
+    """Each customer has a luck of their own with the new model, which is no better on the whole."""
+    random, customer = np.random.default_rng(0), np.repeat(np.arange(300), 10)
+    region, y = random.choice(list("abcd"), 300)[customer], random.integers(2, size=3000)
+    luck = random.choice([0, 0.5], 300, p=[0.8, 0.2])[customer]
+    errors = [np.full(3000, 0.1), np.where((region == "b") & is_harmed, 0.4, luck)]
+    old, new = y ^ (random.random((2, 3000)) < errors)
+    update = diff(old, new, y, by=pd.DataFrame({"region": region}), groups=customer)
+    assert list(update.harmed["rule"]) == ['region == "b"'] * is_harmed
+
+
+def test_with_the_price_of_a_miss_a_segment_is_harmed_in_its_cost():
+    random = np.random.default_rng(0)
+    y, region = 1 * (random.random(6000) < 0.1), random.choice(list("abcd"), 6000)
+    old, blind = (1 / (1 + np.exp(3 - lead * y - random.normal(size=6000))) for lead in (2.5, 0))
+    new, by = np.where(region == "c", blind, old), pd.DataFrame({"region": region})
+    update = diff(old, new, y, by=by, probabilities=True, miss_cost=10)
+    assert update.harmed[["rule", "metric"]].to_numpy().tolist() == [['region == "c"', "cost"]]

@@ -19,17 +19,19 @@ Roles = dict[str, str]  # the column for each of truth, fold, repeat, task, id, 
 
 
 def read_table(
-    table: Table, given: Roles, settings: Settings, truth: np.ndarray | None
+    table: Table, given: Roles, settings: Settings, truth: np.ndarray | None, rows: pd.Index
 ) -> Predictions:
-    """`truth` has the true labels as numbers, which tells fractional classes from scores."""
+    """`truth` has the true labels as numbers, which tells fractional classes from scores.
+
+    `rows` numbers a file's rows. Those of a DataFrame keep their index.
+    """
     roles, models = _roles_and_models(table, given, settings)
-    answers = pd.DataFrame({name: _answers(table, name, truth, settings) for name in models})
-    about = pd.DataFrame({role: _role(table, role, name, settings) for role, name in roles.items()})
+    rows = table.frame.index if table.by_value else rows
+    answers = pd.DataFrame({name: _answers(table, name, truth, settings) for name in models}, rows)
+    about = {role: _role(table, role, name, settings) for role, name in roles.items()}
     gaps = (table.place(name, own.isna()) for name, own in answers.items() if own.hasnans)
     gap = next((f"{place} is blank, or marked as missing. " for place in gaps), "")
-    rows = table.frame.index if table.by_value else pd.RangeIndex(len(table.frame))
-    answers, about = (own.reindex(range(len(rows))).set_axis(rows) for own in (answers, about))
-    return Predictions(answers, _with_carets_repeats(about), gap)
+    return Predictions(answers, _with_carets_repeats(pd.DataFrame(about, rows)), gap)
 
 
 def find_column(table: Table, typed: str | None) -> str | None:

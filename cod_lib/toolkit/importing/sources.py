@@ -1,6 +1,6 @@
 """Predictions that were made elsewhere: in files, in folders of logs, or in a table in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -114,7 +114,6 @@ def _read(
     typed = roles.get("truth", "" if "truth" in map(str.lower, named) else "truth")
     if settings.graded and any(find_column(table, typed) for table in tables):
         settings, typed = replace(settings, drop=[*settings.drop, typed]), ""
-    # A file that lacks those columns follows the others by its ids.
     kept = [t.where(str(settings.where)) if t.mentioned(settings.where) else None for t in tables]
     if settings.where and all(rows is None for rows in kept):
         tables[0].where(settings.where)  # raises
@@ -125,15 +124,15 @@ def _read(
         values = label_values(truths[0][0].as_typed(truths[0][1]))
     roles, parts = roles | {"truth": typed} if truths else roles, []
     may_be_submissions = settings.probabilities and len(tables) > 1
-    for name, table in zip(names, tables, strict=True):
+    for name, table, rows in zip(names, tables, kept, strict=True):
         its_roles, own = roles, settings
         if source and name == source:
             its_roles, own = {"id": "id", **roles}, replace(settings, columns=[typed])
         elif source or (may_be_submissions and _is_submission(table, target)):
             its_roles = {role: column for role, column in roles.items() if role != "truth"}
-        parts.append(read_table(table, its_roles, own, values)._replace(name=name))
-    if settings.where:
-        parts = _selected(parts, kept)
+        numbers = pd.RangeIndex(len(table.frame)) if rows is None else pd.Index(rows.nonzero()[0])
+        parts.append(read_table(table, its_roles, own, values, numbers)._replace(name=name))
+    parts = list(_with_selected_ids(parts, kept))
     *others, widest = sorted(parts, key=lambda part: part.answers.shape[1])
     if target and len(others) > 1 and all(part.answers.empty for part in others):
         raise InputError(
@@ -150,18 +149,15 @@ def _read(
     return join(parts, settings)._replace(target=target)
 
 
-def _selected(parts: list[Predictions], kept: list[np.ndarray | None]) -> list[Predictions]:
-    """After `where`: the rows keep their numbers, and all the parts have the same cases."""
-    sides, found = list(zip(parts, kept, strict=True)), []
+def _with_selected_ids(parts: list[Predictions], kept: list) -> Iterator[Predictions]:
+    """A file that lacks the columns of `where` follows the others by its ids."""
+    sides = list(zip(parts, kept, strict=True))
     ids = [part.about["id"] for part, rows in sides if rows is not None and "id" in part.about]
     for part, rows in sides:
-        answers, about = part.answers, part.about
-        if rows is None and ids and "id" in about:
-            answers, about = (own[about["id"].isin(pd.concat(ids))] for own in (answers, about))
-        elif rows is not None and answers.index.equals(pd.RangeIndex(rows.sum())):
-            answers, about = (own.set_axis(np.flatnonzero(rows)) for own in (answers, about))
-        found.append(part._replace(answers=answers, about=about))
-    return found
+        if rows is None and ids and "id" in part.about:
+            is_kept = part.about["id"].isin(pd.concat(ids))
+            part = part._replace(answers=part.answers[is_kept], about=part.about[is_kept])
+        yield part
 
 
 def _with_prediction_as_columns(tables: Sequence[Table], settings: Settings) -> Settings:

@@ -175,3 +175,8 @@ def test_an_uncommon_na_is_a_question_and_too_many_models_are_refused_by_the_hea
     (tmp_path / "p.csv").write_text(f"{header}\n" + ("1," * 2999 + "0\n") * 300 + "damaged,row\n")
     with pytest.raises(InputError, match="3,000 columns, and the limit is 500 models"):
         load_predictions(tmp_path / "p.csv")
+
+
+def test_where_keeps_a_frames_own_index():
+    table = pd.DataFrame({"part": list("ssstt"), "a": list("xyxyx"), "b": "x"}, [2, 3, 4, 0, 1])
+    assert compare_predictions(table, where="part == 't'").task.patterns.tolist() == [0, 1]

@@ -107,12 +107,10 @@ def _as_sets_if_they_are(labels: pd.DataFrame) -> pd.DataFrame:
     is_sets = all(_OPTIONS.fullmatch(k) and _in_order(k) == k for k in true[:2000])
     if not (is_sets and any(len(k) > 1 for k in true)):
         return labels
-    changes = [{k: _in_order(k) for k in own.cat.categories} for _, own in labels.items()]
-    if odd := [old for own in changes for old, new in own.items() if old != new]:
-        warn(f"The answers are compared as sets of options, so {odd[0]} is {_in_order(odd[0])}.")
-    sides = zip(labels.items(), changes, strict=True)
-    columns = [respelt(own.array, change) for (_, own), change in sides]
-    return pd.DataFrame(dict(enumerate(columns)), labels.index).set_axis(labels.columns, axis=1)
+    spelling = {k: _in_order(k) for _, own in labels.items() for k in own.cat.categories}
+    if odd := [old for old, new in spelling.items() if old != new]:
+        warn(f"The answers are compared as sets of options, so {odd[0]} is {spelling[odd[0]]}.")
+    return labels.apply(lambda own: respelt(own.array, spelling))
 
 
 def _in_order(label: str) -> str:
@@ -223,12 +221,11 @@ def _some(labels: set[str]) -> str:
 
 
 def as_grades(column: pd.Series) -> pd.Series:
-    labels = column.astype("category").cat
-    said = [str(label).strip().lower() for label in labels.categories]
-    if strange := [str(k) for k in labels.categories if str(k).strip().lower() not in GRADES]:
+    labels = pd.Categorical(column)
+    grades = {label: GRADES.get(str(label).strip().lower()) for label in labels.categories}
+    if strange := [str(label) for label, grade in grades.items() if grade is None]:
         raise InputError(
             f"{column.name!r} holds {strange[0]!r}, which is neither right nor wrong. Say which it "
             f"is, as in `map={[strange[0] + '=0']!r}`. If that is no model, see `by` and `repeat`."
         )
-    codes = np.array([*(GRADES[word] == WRONG for word in said), -1], np.int8)[labels.codes]
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index([RIGHT, WRONG])), column.index)
+    return pd.Series(respelt(labels, grades).set_categories([RIGHT, WRONG]), column.index)

@@ -26,7 +26,7 @@ def join_runs(runs: Mapping[str, Mapping], tested: Callable | None = None) -> di
         warn(f"Left out, as not every run has them: {', '.join(others)}.")
     joined = {}
     for task in shared:
-        parts = {name: _named_after(name, run[task]) for name, run in runs.items()}
+        parts = {name: _with_own_gaps(name, run[task]) for name, run in runs.items()}
         masks = [tested(name, task) for name in runs] if tested else []
         joined[task] = _joined(task, *_tested_by_all(task, parts, masks))
     return joined
@@ -61,15 +61,15 @@ def _joined(task: str, parts: Mapping[str, HeldOut], rows: np.ndarray) -> HeldOu
     labels = dict.fromkeys(label for part in [first, *parts.values()] for label in part.classes)
     classes = pd.Index(sorted(labels, key=is_no_answer))
     fold = _shared_folds(task, [part.fold for part in parts.values()])
-    sources = {model: part for part in parts.values() for model in part.algorithms}
+    sources = {f"{run}: {m}": (part, m) for run, part in parts.items() for m in part.algorithms}
     require_at_most(len(sources), MOST_MODELS, "models", "The set of runs")
 
     def renumbered(part: HeldOut, values: np.ndarray) -> np.ndarray:
         numbers = classes.get_indexer(part.classes).astype(np.min_scalar_type(len(classes)))
         return numbers.take(values, mode="clip") if part.classes else values  # untested: any label
 
-    def scores(model: str, repeat: int) -> np.ndarray | None:
-        part = sources[model]
+    def scores(name: str, repeat: int) -> np.ndarray | None:
+        part, model = sources[name]
         if part.classes == list(classes):
             return part.scores(model, repeat)
         # Only for probabilities is it known what a class that the model lacks should get.
@@ -93,16 +93,10 @@ def _joined(task: str, parts: Mapping[str, HeldOut], rows: np.ndarray) -> HeldOu
     )
 
 
-def _named_after(run: str, part: HeldOut) -> HeldOut:
-    """The labels of missing answers too, so that namesakes in two runs do not share them."""
-    models = {f"{run}: {model}": model for model in part.algorithms}
-    labels = {no_answer(old): no_answer(new) for new, old in models.items()}
-    return replace(
-        part,
-        algorithms=list(models),
-        classes=[labels.get(label, label) for label in part.classes],
-        scores=lambda model, repeat: part.scores(models[model], repeat),
-    )
+def _with_own_gaps(run: str, part: HeldOut) -> HeldOut:
+    """Missing answers are named after the run, so that namesakes in two runs do not share them."""
+    labels = {no_answer(model): no_answer(f"{run}: {model}") for model in part.algorithms}
+    return replace(part, classes=[labels.get(label, label) for label in part.classes])
 
 
 def _shared_folds(task: str, folds: list[np.ndarray]) -> np.ndarray:

@@ -18,7 +18,7 @@ from cod_lib.toolkit.importing.column_names import canonical_metric, key_of
 
 _FRACTIONS = [*METRICS, "specificity", "balanced_accuracy", "average_precision"]
 _OF_A_CLASS = ["precision", "recall", "specificity", "f_score"]
-_GIVEN = ["model", "fold", "repeat", "task"]
+_ROLE_OF = {"model": "algorithm", "fold": "fold", "repeat": "repeat", "task": "task"}  # by option
 _BOX = ["task", "algorithm", "setting", "metric", "repeat"]
 
 
@@ -67,13 +67,10 @@ def read_scores(
 
 def _long_form(table: Table, stem: str, wide: bool, given: Mapping) -> pd.DataFrame:
     """Each cell of scores becomes a row, named by its header and by the columns with a role."""
-    said = {column: map(key_of, set(cells)) for column, cells in table.frame.items()}
-    subset = next((c for c in said if all(map(known.SUBSET.fullmatch, said[c]))), None)
-    chosen = {role: table.column(given[role]) for role in _GIVEN if given.get(role)}
-    chosen |= {"algorithm": chosen.pop("model")} if "model" in chosen else {}
-    subset = None if subset in chosen.values() else subset
-    found = known.find_roles(c for c in table.frame if c not in [subset, *chosen.values()])
-    roles = found | chosen
+    chosen = {role: table.column(given[name]) for name, role in _ROLE_OF.items() if given.get(name)}
+    free = [c for c in table.frame if c not in chosen.values()]
+    subset = next((c for c in free if _names_subsets(table.frame[c])), None)
+    roles = known.find_roles(c for c in free if c != subset) | chosen
     table = _without_summaries(table, roles, subset)
     others = [c for c in table.frame if c not in [subset, *roles.values()]]
     others = [c for c in others if not known.NO_MEASURE.match(key_of(c))]
@@ -97,6 +94,10 @@ def _long_form(table: Table, stem: str, wide: bool, given: Mapping) -> pd.DataFr
         warn(f"{', '.join(unknown)}: read as measures. If they are models: --columns-are-models")
     unsure = [c for c in others if c not in headers or (c in unknown and unknown != list(headers))]
     return _with_folds(scores, table, unsure, subset, "algorithm" in chosen)
+
+
+def _names_subsets(cells: pd.Series) -> bool:
+    return all(known.SUBSET.fullmatch(key_of(cell)) for cell in cells)
 
 
 def _headers(table: Table, others: list[str], roles: dict[str, str], role: str) -> dict[str, dict]:
@@ -160,7 +161,7 @@ def _with_folds(
 
 def _without_summaries(table: Table, roles: dict[str, str], subset: str | None) -> Table:
     dropped = np.zeros(len(table.frame), bool)
-    for column in {table.frame.columns[0], *roles.values()} - {roles.get("metric"), subset}:
+    for column in {table.frame.columns[0], *roles.values()} - {roles.get("metric")}:
         keys = table.frame[column].astype(object).fillna("").map(key_of)
         is_summary = keys.str.fullmatch(known.SUMMARY)
         if column in (roles.get("algorithm"), roles.get("task")):  # a model may be called Mean

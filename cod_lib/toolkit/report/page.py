@@ -38,14 +38,13 @@ def report_files(
 
     `saved` gives, by its path in a folder, any figure that need not be drawn again.
     """
-    explorer, files = explorer_data(result) if len(result.models) > 1 else None, {}
-    if explorer and (rows := explorer.pop("rows")):
+    explorer = explorer_data(result) if len(result.models) > 1 else {}
+    files = {}
+    if rows := explorer.pop("rows", None):
         text = json.dumps(rows, separators=(",", ":"))
         stamp = hashlib.sha256(text.encode()).hexdigest()[:16]  # so that no other rows will do
         files[rows_file(name)] = f'{ROWS}{{"{stamp}":{text}}};\n'.encode()
         explorer["beside"] = {"file": rows_file(name), "stamp": stamp}
-    else:
-        rows = None
     return files | {name: _comparison_page(result, saved, explorer, rows)}
 
 

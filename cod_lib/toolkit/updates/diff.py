@@ -64,7 +64,7 @@ class Diff(Changes):
     def _repr_html_(self) -> str:
         return as_html(self.findings, self._main_table)
 
-    @property
+    @cached_property
     def verdict(self) -> str:
         """Text that begins "Better", "Worse" or "No clear difference", if the truth is known."""
         return " ".join([*_verdict(self), *(own.text for own in self.cautions)])

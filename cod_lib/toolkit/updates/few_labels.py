@@ -60,10 +60,7 @@ class PartialDiff(Diff):
         said = answered("verdict", self._verdict(), "Is the update better?")
         more = [] if is_labelled.all() else details("update", labels_needed(self))
         self.findings = Findings([*said, *change.cautions, *more])
-
-    @property
-    def verdict(self) -> str:
-        return " ".join(own.text for own in self.findings.answers() + self.findings.cautions())
+        self.verdict = " ".join(own.text for own in [*said, *change.cautions])
 
     def _gain(self) -> Estimate:
         """Each row's influence, in a sample of two phases: the rows, and then those to label."""

@@ -119,10 +119,10 @@ class Changes:
     @cached_property
     def both_answered(self) -> Self | None:
         """The same on the cases that both models answered, if those are some but not all."""
-        is_kept = {name: ~unanswered(task).any(axis=0) for name, task in self.pairs.items()}
-        tasks = {n: self.tasks[n].take(np.flatnonzero(k)) for n, k in is_kept.items() if k.any()}
-        if not tasks or all(map(np.all, is_kept.values())):
+        is_kept = np.concatenate([~unanswered(task).any(axis=0) for task in self.pairs.values()])
+        if is_kept.all() or not is_kept.any():
             return None
+        tasks = harm.take_cases(self.tasks, is_kept)
         metric = self.deciding_metric if self.first.has_truth else None
         return replace(self, tasks=tasks, metric=metric, dropped=pd.DataFrame())
 

@@ -74,13 +74,10 @@ def harmed_segments(
     # Folds are too small to score within a segment, and the columns are too large to copy.
     bare = {n: replace(t.pooled(), about=None, ids=None) for n, t in tasks.items()}
     bare = {n: standardised(t) if len(bare) > 1 else t for n, t in bare.items()}
-    starts = np.cumsum([0, *(len(task.truth) for task in bare.values())])
     metrics = ["mae"] if list(watched) == ["rmse", "mae"] else watched  # a segment has few cases
 
     def on(rows: np.ndarray) -> pd.DataFrame:
-        sides = zip(bare.items(), np.split(rows, starts[1:-1]), strict=True)
-        some = {n: task.take(np.flatnonzero(own)) for (n, task), own in sides if own.any()}
-        return contest(some, metrics, positives)
+        return contest(take_cases(bare, rows), metrics, positives)
 
     def confirm(rule: str, rows: np.ndarray) -> tuple | None:
         if (clear := (tested := on(rows))[is_clear_loss(tested)]).empty:
@@ -98,6 +95,13 @@ def harmed_segments(
     are_counted = bool(next(iter(bare.values())).classes)
     found = finder.harmed(rises, are_counted, must_stand_out, confirm)
     return pd.DataFrame(found, columns=SEGMENT_COLUMNS)
+
+
+def take_cases(tasks: Mapping[str, HeldOut], is_taken: np.ndarray) -> dict[str, HeldOut]:
+    """`is_taken` runs through all the tasks' cases. A task with none taken is left out."""
+    ends = np.cumsum([len(task.truth) for task in tasks.values()])
+    sides = zip(tasks.items(), np.split(is_taken, ends[:-1]), strict=True)
+    return {name: task.take(np.flatnonzero(own)) for (name, task), own in sides if own.any()}
 
 
 def rises_in_loss(task: HeldOut, watched: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:

@@ -57,6 +57,7 @@ class PartialDiff(Diff):
         self.quality.columns, self.deciding_metric = ["gain", "low", "high"], "accuracy"
         self.harmed_in = list(self.quality.index[self.quality["high"] < 0])
         self.harmed, self.watched = self._harmed(), ["accuracy"]
+        self.both_answered = None  # the sample was drawn from all the disagreements
         said = answered("verdict", self._verdict(), "Is the update better?")
         more = [] if is_labelled.all() else details("update", labels_needed(self))
         self.findings = Findings([*said, *change.cautions, *more])

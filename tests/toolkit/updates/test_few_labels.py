@@ -167,3 +167,12 @@ def test_from_the_command_through_a_spreadsheet_to_the_gate(users, ids, tmp_path
     users.assign(truth=sheet["truth"][:100]).to_csv(file, index=ids)
     assert "--partial-truth" in cod("--drop", "region")[2]
     assert cod("--drop", "region", "--json", "--partial-truth")[1] == printed
+
+
+def test_a_partial_truth_has_its_json_though_answers_are_missing(users, tmp_path, capsys):
+    users.loc[users.index[:20], "new"] = None
+    users.drop(columns="region").to_csv(file := tmp_path / "p.csv")
+    flags = ["--old", "old", "--new", "new", "--missing", "wrong", "--partial-truth", "--json"]
+    assert main(["diff", str(file), *flags]) == 0
+    numbers = json.loads(capsys.readouterr().out)
+    assert (numbers["missing"], numbers["both_answered"]) == ({"old": 0, "new": 20}, None)

@@ -1,6 +1,7 @@
 """Make sense of parameters that papermill passes on without looking at them."""
 
 import ast
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,10 +13,8 @@ Names = str | Path | Iterable[str | Path]  # one name, or several
 
 def as_names(value: Names) -> list[str]:
     """A list of names, also from the single string that `papermill -p` makes of a list."""
-    if isinstance(value, Path) or (isinstance(value, str) and _is_file(value)):
-        return [str(value)]
     if isinstance(value, str):
-        return _split(value)
+        return [value] if os.path.isfile(value) else _split(value)  # noqa: PTH113 (any text is safe)
     names = list(value) if isinstance(value, Iterable) else [value]
     for name in names:
         if not isinstance(name, str | Path):
@@ -50,13 +49,6 @@ def _split(text: str, separators: str = ", \t\n") -> list[str]:
 def assigned_names(code: str) -> list[str]:
     nodes = ast.walk(ast.parse(code))
     return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-
-
-def _is_file(text: str) -> bool:
-    try:
-        return Path(text).is_file()
-    except OSError:  # too long for a path
-        return False
 
 
 def split_renaming(rule: str) -> tuple[str, str]:

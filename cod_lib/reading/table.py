@@ -180,8 +180,6 @@ class Table:
             ) from None
         is_used = np.zeros(len(values) + 1, dtype=bool)  # a dictionary outlasts dropped rows
         is_used[codes] = True
-        if is_used[:-1].all():
-            return codes, pd.Index(values)
         return np.append(is_used[:-1].cumsum() - 1, -1)[codes], pd.Index(values[is_used[:-1]])
 
     def _floats(self, column: str, codes: np.ndarray, texts: list[str]) -> list[Any]:

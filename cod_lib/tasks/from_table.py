@@ -8,21 +8,13 @@ import numpy as np
 import pandas as pd
 
 from cod_lib.core import InputError, Labels, Numbers, warn
-from cod_lib.reading.column_types import (
-    FREE_TEXT,
-    IDENTIFIER,
-    NOMINAL,
-    NOT_LEARNED_FROM,
-    NUMERIC,
-    column_type,
-    is_named_as_entity,
-)
+from cod_lib.reading.column_types import FREE_TEXT, NOMINAL, NOT_LEARNED_FROM, NUMERIC, column_type
 from cod_lib.reading.limits import MOST_CELLS, MOST_CLASSES, require_at_most, require_table_size
 from cod_lib.reading.numbers import COMMON_NA
 from cod_lib.reading.parameters import split_renaming
 from cod_lib.reading.table import TEXT, Table, loosely
 from cod_lib.settings import Settings
-from cod_lib.tasks.leaks import copies_among, related_rows
+from cod_lib.tasks.leaks import related_rows
 from cod_lib.tasks.task import OriginalTable, Task
 from cod_lib.tasks.user_split import read_folds, read_times
 
@@ -40,9 +32,9 @@ def task_from_table(
 ) -> Task:
     """The task's rows keep their index in `source`, or else their positions in the table."""
     require_table_size(len(table.frame), table.frame.shape[1], f"{table.name} has")
+    ids = pd.RangeIndex(len(table.frame)) if source is None else source.index
     if settings.where:
-        source = pd.DataFrame(index=range(len(table.frame))) if source is None else source
-        table, source = table.only(rows := table.where(settings.where)), source[rows]
+        table, ids = table.only(rows := table.where(settings.where)), ids[rows]
     kinds = _given_kinds(table, settings)
     target = next(column for column, kind in kinds.items() if kind == "class")
     if settings.regression:
@@ -57,13 +49,11 @@ def task_from_table(
     readers = {NUMERIC: _numeric, NOMINAL: _nominal}
     X = pd.DataFrame({c: readers[kind](table, c) for c, kind in kinds.items() if kind in readers})
     X = X.reindex(y.index)
-    texts = [column for column, kind in kinds.items() if kind == FREE_TEXT]
-    if X.empty and not texts:
+    if X.empty and FREE_TEXT not in kinds.values():
         found = ", ".join(f"{column} ({kind})" for column, kind in kinds.items())
         raise InputError(f"{table.name} has no input to learn from: {found}. See `nominal`.")
     width = sum(len(getattr(dtype, "categories", [0])) for dtype in X.dtypes)
     require_at_most(len(X) * width, MOST_CELLS, "cells with nominal inputs one-hot", table.name)
-    ids = pd.RangeIndex(len(has_class)) if source is None else source.index
     X.index = y.index = ids[has_class]
 
     def by_row(typed: str | None, read: Callable, *more: object) -> pd.Series | None:
@@ -75,27 +65,14 @@ def task_from_table(
     split = by_row(settings.split, read_folds) if times is None else times
     overruled = [table.column(column) for column in [*settings.nominal, *settings.numeric]]
     given = _original_table(table, kinds, overruled, X, y)
-    if not settings.groups and split is None:
-        words = pd.DataFrame({column: table.as_typed(column).codes for column in texts})
-        groups = related_rows(name, _ids(table, kinds, y.index), copies_among(X, words, y))
-        groups = None if groups is None else groups.set_axis(y.index)
     if source is not None:  # whose names need not be text
         names = {str(name): name for name in source.columns}
         given = replace(given, X=given.X.rename(columns=names))
     task = Task(name, X, y, origin, groups, kinds, int((~has_class).sum()), given)
+    if not settings.groups and split is None:
+        task = replace(task, groups=related_rows(task, table))
     output = Numbers if settings.regression else Labels
     return replace(task, kind=output, split=split, is_forward=bool(settings.date))
-
-
-def _ids(table: Table, kinds: dict[str, str], index: pd.Index) -> dict[str, np.ndarray]:
-    """Dropping an id keeps a model from reading it, but not from recognising its rows."""
-    dropped = [c for c, kind in kinds.items() if kind == "dropped" and is_named_as_entity(c)]
-    names = [c for c, kind in kinds.items() if kind == IDENTIFIER]
-    names += [c for c in dropped if table.frame[c].astype(str).nunique() > 20]
-    ids = {name: table.as_typed(name).codes for name in names if not name.startswith("Unnamed")}
-    if is_named_as_entity(str(index.name)):
-        ids[str(index.name)] = index.factorize()[0]
-    return ids
 
 
 def _original_table(

@@ -1,13 +1,13 @@
 """What would make a score on a user's table too good: related rows, time, and telltale inputs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
 from cod_lib.core import InputError, Labels, join_names, warn
-from cod_lib.reading.column_types import DATE
+from cod_lib.reading.column_types import DATE, FREE_TEXT, IDENTIFIER, is_named_as_entity
 from cod_lib.reading.table import Table
 from cod_lib.tasks.task import Task
 from cod_lib.tasks.user_split import read_times
@@ -22,16 +22,14 @@ _LEAK_OF_CLASSES = 0.975  # of the rows, whose neighbour has their class
 _LEAK_OF_NUMBERS, _DRIFT, _SPELLS = 0.99, 0.05, 0.2  # of the target's variance
 
 
-def related_rows(name: str, ids: Mapping[str, np.ndarray], copies: np.ndarray) -> pd.Series | None:
-    """A group for each row, which joins those that share an id and those that are copies.
-
-    The `ids` and the `copies` are codes, with −1 for a row that has none.
-    """
+def related_rows(task: Task, table: Table) -> pd.Series | None:
+    """A group for each row, which joins those that share an id and those that are copies."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    rows = np.arange(len(copies))
-    firsts = {by: _first_alike(codes) for by, codes in {**ids, COPIES: copies}.items()}
+    rows = np.arange(len(task.y))
+    codes = {**_ids(task, table), COPIES: _copies(task, table)}
+    firsts = {by: _first_alike(own) for by, own in codes.items()}
     if not (links := {by: own for by, own in firsts.items() if (own != rows).any()}):
         return None
     ends = np.tile(rows, len(links)), np.concatenate(list(links.values()))
@@ -40,28 +38,43 @@ def related_rows(name: str, ids: Mapping[str, np.ndarray], copies: np.ndarray) -
     ways = ["copies of a row" if by == COPIES else f"rows that share a {by!r}" for by in links]
     if len(links) > 1 and np.bincount(groups).max() > 2 * _COMMON * len(rows):
         raise InputError(
-            f"In {name}, {join_names(ways)} are related, and too many are linked to keep them all "
-            "in one fold. Name what will be new when you predict with `groups`, or `groups='none'`."
+            f"In {task.name}, {join_names(ways)} are related, and too many are linked to keep them "
+            "all in one fold. Name what will be new when you predict with `groups`, or "
+            "`groups='none'`."
         )
     warn(
-        f"In {name}, {join_names(ways)} stay in one fold, which makes {count:,} groups of "
+        f"In {task.name}, {join_names(ways)} stay in one fold, which makes {count:,} groups of "
         f"{len(rows):,} rows. If they are independent, pass `groups='none'`."
     )
-    return pd.Series(groups, name=f"({' and '.join(links)})")
+    return pd.Series(groups, task.y.index, name=f"({' and '.join(links)})")
 
 
 def _first_alike(codes: np.ndarray) -> np.ndarray:
+    """The first row that has each row's code. A row with −1 has no code, and is like no other."""
     rows, first = np.arange(len(codes)), np.zeros(codes.max() + 2, dtype=int)
     first[codes[::-1]] = rows[::-1]
     return np.where(codes < 0, rows, first[codes])
 
 
-def copies_among(inputs: pd.DataFrame, texts: pd.DataFrame, y: pd.Series) -> np.ndarray:
+def _ids(task: Task, table: Table) -> dict[str, np.ndarray]:
+    """Dropping an id keeps a model from reading it, but not from recognising its rows."""
+    dropped = [c for c, kind in task.read_as.items() if kind == "dropped" and is_named_as_entity(c)]
+    names = [c for c, kind in task.read_as.items() if kind == IDENTIFIER]
+    names += [c for c in dropped if table.frame[c].astype(str).nunique() > 20]
+    ids = {name: table.as_typed(name).codes for name in names if not name.startswith("Unnamed")}
+    if is_named_as_entity(str(task.y.index.name)):
+        ids[str(task.y.index.name)] = task.y.index.factorize()[0]
+    return ids
+
+
+def _copies(task: Task, table: Table) -> np.ndarray:
     """A code that the copies of a row share, or −1. Rows that are equal by chance are no copies.
 
     Where pairs are equal by chance, many more differ in just one column, which tells how many.
     """
-    columns = [*(own for _, own in inputs.items()), y, *(own for _, own in texts.items())]
+    inputs, y = task.X, task.y
+    texts = [table.as_typed(c).codes for c, kind in task.read_as.items() if kind == FREE_TEXT]
+    columns = [*(own for _, own in inputs.items()), y, *map(pd.Series, texts)]
     salts = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64) * 2 + 1
 
     def part(number: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:

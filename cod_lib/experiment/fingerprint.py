@@ -137,20 +137,17 @@ def module_version(name: str) -> str:
     """
     if _is_library(top := name.partition(".")[0]):
         return f"{name} {_library_version(top)}"
-    digests, waiting, seen = {}, [name], set()
+    sources, waiting, seen = [], {name}, set()
     while waiting:
-        if (module := waiting.pop()) in seen:
-            continue
+        module = waiting.pop()
         seen.add(module)
         if file := _user_file(module):
             package = module if file.stem == "__init__" else module.rpartition(".")[0]
-            digests[module], imports = read_source(file.read_bytes(), package)
-            waiting += imports
-        elif (top := module.partition(".")[0]) not in digests:
-            digests[top] = _library_version(top) if _is_editable(top) else ""
-    ours = sorted(own for module, own in digests.items() if own and _is_in_cod_lib(module))
-    others = {module: own for module, own in digests.items() if own and not _is_in_cod_lib(module)}
-    return digest(ours, others)
+            code, imports = read_source(file.read_bytes(), package)
+            sources.append(["" if _is_in_cod_lib(module) else module, code])
+            waiting |= set(imports) - seen
+    editable = filter(_is_editable, {module.partition(".")[0] for module in seen})
+    return digest(sorted(sources), {package: _library_version(package) for package in editable})
 
 
 def _is_in_cod_lib(module: str) -> bool:
@@ -186,9 +183,9 @@ def digest(*parts: object) -> str:
 def read_source(source: bytes, package: str) -> tuple[str, list[str]]:
     """A file's digest, and whatever it imports that may be a module.
 
-    In our own files, import lines count only through the package that each name in use comes
-    from, so that moving code within cod_lib makes nobody fit again. In a user's files they count
-    in full, since importing a module may change another.
+    In our own files, import lines count only through the package that each name comes from, so
+    that moving code within cod_lib makes nobody fit again. In a user's files they count in full,
+    since importing a module may change another.
     """
     tree, modules, origins = ast.parse(source), list[str](), {}
     for node in ast.walk(tree):
@@ -204,11 +201,9 @@ def read_source(source: bytes, package: str) -> tuple[str, list[str]]:
                 origins[alias.asname or alias.name] = alias.name if is_ours else path
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             del node.body[: bool(ast.get_docstring(node))]
-    if package.partition(".")[0] != "cod_lib":
+    if not _is_in_cod_lib(package):
         return digest(_syntax(tree, skip=())), modules
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    in_use = {name: origin for name, origin in origins.items() if name in used}
-    return digest(_syntax(tree, skip=_IMPORTS), in_use), modules
+    return digest(_syntax(tree, skip=_IMPORTS), origins), modules
 
 
 def _syntax(node: object, skip: tuple[type, ...]) -> object:

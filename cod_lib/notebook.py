@@ -10,7 +10,7 @@ from IPython import get_ipython
 from IPython.display import display
 from numpy.typing import ArrayLike
 
-from cod_lib.core import InputError, did_you_mean, format_number
+from cod_lib.core import InputError, did_you_mean, format_number, join_names
 from cod_lib.display import is_live
 from cod_lib.display import say as say
 from cod_lib.experiment.needs import NEEDS as NEEDS
@@ -128,9 +128,7 @@ def names(items: object) -> str:
     """
     each = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
     spans = [_code_span(str(item)) for item in each]
-    if len(spans) < 2:
-        return "".join(spans) or "none"
-    return f"{', '.join(spans[:-1])} and {spans[-1]}"
+    return join_names(spans, most=len(spans)) or "none"
 
 
 def count(amount: int, noun: str) -> str:

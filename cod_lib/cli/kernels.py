@@ -1,7 +1,6 @@
 """The kernels in which papermill executes our notebooks."""
 
 import os
-import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.connect import KernelConnectionInfo
-from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning import LocalProvisioner
 from traitlets.config import Config
@@ -20,8 +19,12 @@ from cod_lib.cli import forking
 class ThisPython(AsyncKernelManager):
     """Runs the current interpreter, whichever one the user's `python3` kernelspec names."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(kernel_spec_manager=_OwnKernelSpec(), **options)
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        forked = {"kernel_provisioner": {"provisioner_name": forking.PROVISIONER}}
+        metadata = forked if forking.is_serving.is_set() else {}
+        return KernelSpec(argv=command, language="python", metadata=metadata)
 
     def client(self, **options: Any) -> Any:
         client = super().client(iopub_channel_class=_Outputs, **options)
@@ -36,46 +39,33 @@ class _Outputs(AsyncZMQSocketChannel):
         return await super().get_msg(timeout and timeout / 20)
 
 
-class _OwnKernelSpec(KernelSpecManager):
-    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        forked = {"kernel_provisioner": {"provisioner_name": forking.PROVISIONER}}
-        metadata = forked if forking.is_serving.is_set() else {}
-        return KernelSpec(argv=command, language="python", metadata=metadata)
-
-
 class ForkingProvisioner(LocalProvisioner):
     """A kernel provisioner, in jupyter_client's terms, whose kernels come from `fork_kernel`."""
 
-    @property
-    def has_process(self) -> bool:
-        return self.pid is not None
+    process: Any  # multiprocessing's, so the methods that count on a Popen are replaced
 
     async def launch_kernel(self, cmd: list[str], **options: Any) -> KernelConnectionInfo:
-        self._kernel = forking.fork_kernel(cmd[cmd.index("-f") :], options["env"])
-        self.pid = self._kernel.pid
+        self.process = forking.fork_kernel(cmd[cmd.index("-f") :], options["env"])
         return self.connection_info
 
     async def poll(self) -> int | None:
-        return self._kernel.exitcode if self.has_process else 0
+        return self.process.exitcode if self.has_process else 0
 
     async def wait(self) -> int | None:
-        self._kernel.join()
-        self.pid = None
-        return self._kernel.exitcode
+        self.process.join()
+        status = self.process.exitcode
+        self.process = None
+        return status
 
     async def send_signal(self, signum: int) -> None:
         with suppress(ProcessLookupError):
-            if self.pid:
-                os.killpg(self.pid, signum)
+            if self.has_process:
+                os.killpg(self.process.pid, signum)
 
     async def kill(self, restart: bool = False) -> None:
-        await self.send_signal(signal.SIGKILL)
-        self._kernel.kill()  # in case it has no process group yet
-        self._kernel.join()  # or the manager would look again only in a tenth of a second
-
-    async def terminate(self, restart: bool = False) -> None:
-        await self.send_signal(signal.SIGTERM)
+        await super().kill(restart)
+        self.process.kill()  # in case it has no process group yet
+        self.process.join()  # or the manager would look again only in a tenth of a second
 
 
 def kernel_config(scratch: str) -> Config:

@@ -507,7 +507,7 @@ def own_map(
 
 def _numbers(answer: Any, hint: str, shape: tuple[int, ...]) -> np.ndarray:
     try:
-        numbers = np.asarray(answer, dtype=float)
+        numbers = np.asarray(answer, dtype=float).squeeze()  # a Series of one is a number too
     except (TypeError, ValueError):
         raise _WrongError(hint) from None
     _require(numbers.shape == shape and np.isfinite(numbers).all(), hint)
@@ -540,10 +540,7 @@ def _share(
     within: float = 0.001,
 ) -> None:
     """Accept a fraction near `right`. `slips` has a hint for each likely wrong value."""
-    try:
-        value = np.asarray(answer, dtype=float).item()
-    except (TypeError, ValueError):
-        raise _WrongError(f"`{name}` should be one number, such as 0.25.") from None
+    value = _numbers(answer, f"`{name}` should be one number, such as 0.25.", ()).item()
     if abs(value - right) <= within:
         return
     _require(abs(value / 100 - right) > within or value < 1, f"Give `{name}` as a fraction of 1.")

@@ -92,6 +92,8 @@ def test_the_working_and_the_solutions_hold_for_any_parameters(said, spread, pat
         (5, "they_move = 'together'", "✗.*follow the noise"),
         (6, "by_chance = 0.2", "✗.*the most it can be"),
         (6, "by_chance = 0.09", "✗.*one of two ways"),
+        (6, "by_chance = pd.Series([0.18])", "✓"),
+        (6, "by_chance = None", "✗.*should be one number"),
         (6, "by_chance = 18", "✗.*as a fraction"),
         (7, "related, consistency = 'd and b', 0.61", "✓"),
         (7, "related, consistency = ('A', 'C'), 0", "✗.*what chance gives"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -114,7 +114,8 @@ def map_figure(
         if has_grade.any():
             hue = graded[own.index[has_grade]].to_numpy()
             draw_points(view, *own[has_grade].to_numpy().T, hue=hue, **shading, **look)
-        _draw_ellipses(view, resampled, families)
+        if resampled:
+            _draw_ellipses(view, pd.concat(resampled), families)
         _draw_frame(view, window, unit)
         view.add_artist(PointNames(view, own, own, first=best))
         heading = title if is_single and title is not None else name
@@ -261,19 +262,17 @@ def _draw_families(ax: Axes, points: pd.DataFrame, families: Mapping, **look: An
         draw_points(ax, *own.to_numpy().T, **_family_look(family, families), **look)
 
 
-def _draw_ellipses(ax: Axes, samples: Sequence[pd.DataFrame], families: Mapping[str, str]) -> None:
-    if not samples:
-        return
-    clouds = np.array(samples).swapaxes(0, 1)
-    for name, cloud in zip(samples[0].index, clouds, strict=True):
+def _draw_ellipses(ax: Axes, places: pd.DataFrame, families: Mapping[str, str]) -> None:
+    """`places` has a row for each model in each sample."""
+    for name, cloud in places.groupby(level=0, sort=False):
         variances, directions = np.linalg.eigh(np.cov(cloud.T))
         deviations = np.sqrt(variances.clip(min=1e-12 * variances.max() or 1e-300))
-        standardised = (cloud - cloud.mean(axis=0)) @ directions / deviations
+        standardised = (cloud - cloud.mean()) @ directions / deviations
         width, height = 2 * deviations * np.quantile(np.linalg.norm(standardised, axis=1), 0.95)
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
         shade = _family_look(families.get(name), families)["color"]
         look: Any = {"fc": (shade, 0.03), "ec": (shade, 0.7), "lw": 1}
-        ax.add_patch(Ellipse(cloud.mean(axis=0), width, height, angle=angle, **look))
+        ax.add_patch(Ellipse(tuple(cloud.mean()), width, height, angle=angle, **look))
 
 
 def _window(points: np.ndarray, for_names: float) -> np.ndarray:

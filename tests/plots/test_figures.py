@@ -70,6 +70,13 @@ def test_families_of_ones_own_each_get_a_colour_and_a_shape():
     assert len({mark.get_color() for mark in marks}) == len({m.get_marker() for m in marks}) == 4
 
 
+def test_an_ellipse_surrounds_its_own_model_in_whatever_order_the_samples_come():
+    drawn = core.classical_mds(APART)
+    backwards = core.Map(drawn.points.iloc[::-1] - 0.01, APART.iloc[::-1, ::-1])
+    (ax,) = plots.map_figure(drawn, samples=[core.Map(drawn.points + 0.01, APART), backwards]).axes
+    np.testing.assert_allclose([ring.center for ring in ax.patches], 100 * drawn.points, atol=1e-9)
+
+
 def test_a_pdf_has_truetype_fonts(tmp_path):
     plots.heatmap(APART, width=3.5).savefig(tmp_path / "a.pdf")
     content = (tmp_path / "a.pdf").read_bytes()

@@ -274,15 +274,6 @@ def have_scores(tasks: Mapping[str, HeldOut]) -> bool:
     return all(own.scores(name, 0) is not None for own in tasks.values() for name in own.algorithms)
 
 
-def rare_class(task: HeldOut) -> int | None:
-    """The number of the rarer of two true classes, if it is so rare that accuracy misleads."""
-    if not (task.classes and task.has_truth):
-        return None
-    present, counts = np.unique(task.truth, return_counts=True)
-    is_rare = len(present) == 2 and counts.max() > _IMBALANCED * counts.sum()
-    return int(present[counts.argmin()]) if is_rare else None
-
-
 def colour_by_quality(
     tasks: Mapping[str, HeldOut],
     metric: str | None = None,

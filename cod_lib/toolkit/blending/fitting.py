@@ -321,8 +321,8 @@ class LabelPoints:
             answers[np.lexsort((heaviest != yes, -scores[:, yes]))[:claims]] = yes
         return LabelMetrics(answers, truth, scores, self.counted).terms("brier"), answers, scores
 
-    def _scores(self, number: Any, rows: np.ndarray) -> Any:
-        return None if self.scores[number] is None else self.scores[number].take(rows, axis=0)
+    def _scores(self, number: Any, rows: np.ndarray) -> np.ndarray:
+        return self.scores[number].take(rows, axis=0)
 
     def _says_the_less_likely(self, labels: np.ndarray, scores: np.ndarray) -> bool:
         """As a model does whose labels come from a threshold other than one half."""

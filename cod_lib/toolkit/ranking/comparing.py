@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from cod_lib.core import HeldOut, Labels, Numbers, require_truth
-from cod_lib.core.classes import Label, is_no_answer, positive_classes
+from cod_lib.core.classes import Label, is_no_answer, positive_classes, true_classes
 from cod_lib.measures import scores as scoring
 from cod_lib.measures.metrics import KNOWN_METRICS, higher_is_better, metric_label
 from cod_lib.measures.significance import p_against, p_of_being_best
@@ -91,9 +91,9 @@ def leaderboard(
     """
     require_truth(tasks, "Ranking the models")
     is_named, (metric, reason) = metric is not None, scoring.choose_metric(tasks, metric)
-    models, others = next(iter(tasks.values())).algorithms, [_second_measure(tasks, metric)]
-    is_graded = next(iter(tasks.values())).graded is not None
-    others = [metric] if is_graded else others
+    first = next(iter(tasks.values()))
+    models, is_graded = first.algorithms, first.graded is not None
+    others = [metric] if is_graded else [_second_measure(tasks, metric)]
     if not (is_named or is_graded) and len(tasks) == 1 and metric in WATCHED[Labels]:
         others = [name for name in dict.fromkeys([*others, *WATCHED[Labels]]) if name != metric]
     baseline = "baseline (constant)" if "baseline" in models else "baseline"
@@ -204,14 +204,14 @@ def rare_class_counts(tasks: Mapping[str, HeldOut]) -> pd.DataFrame:
         classes of which one holds under a quarter of the cases.
     """
     task, *others = tasks.values()
-    if others or (rare := scoring.rare_class(task)) is None:
+    classes = true_classes(task) if task.has_truth else []
+    if others or len(classes) != 2 or not scoring.why_accuracy_misleads(tasks):
         return pd.DataFrame(columns=["label", "cases", "found", "false_alarms"])
-    one = task.repeat(0)
+    one, rare = task.repeat(0), task.classes.index(classes[0])
     is_rare, flagged = one.truth == rare, one.predicted[0] == rare
     counts = pd.DataFrame(index=pd.Index(one.algorithms, name="algorithm"))
     found, alarms = (flagged[:, rows].sum(axis=1) for rows in (is_rare, ~is_rare))
-    label = one.classes[rare]
-    return counts.assign(label=label, cases=is_rare.sum(), found=found, false_alarms=alarms)
+    return counts.assign(label=classes[0], cases=is_rare.sum(), found=found, false_alarms=alarms)
 
 
 def unanswered(task: HeldOut) -> np.ndarray:

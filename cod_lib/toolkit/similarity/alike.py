@@ -116,9 +116,9 @@ def likeness(
         each = (_influence_of_blocks(task, count) for task in tasks.values())
         influence = (np.mean(own, axis=0) for own in zip(*each, strict=True))
     moved = np.fromiter(_influence_on(table, mean, influence), (float, table.shape), count)
-    every, few = Estimate(table.to_numpy(), moved), _has_too_few(tasks)
+    few = _has_too_few(tasks)
     found = {
-        name: Estimate(every.value[:, n], every.influence[..., n], _RANGES[name], too_few=few)
+        name: Estimate(table[name].to_numpy(), moved[..., n], _RANGES[name], too_few=few)
         for n, name in enumerate(table)
     }
     cases = sum(len(task.truth) for task in tasks.values())

@@ -88,6 +88,8 @@ def _likeness(result: Analyses) -> Any:
 
 
 def _blend(result: Analyses) -> Any:
+    if result.task.graded is not None:
+        return None
     found = result.blend(result.detail)
     title = f"{result.detail}: the best blend, in units of the root of the {found.loss}"
     return blending.blend_figure(found.points, found.weights, title)

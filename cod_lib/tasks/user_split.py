@@ -16,6 +16,7 @@ TEST_SET = "(test set)"  # the column that `with_test_set` adds
 _ISO = "ISO8601"
 _FIELD_ORDERS = {"dmy", "mdy", "ymd", "my", "ym", "dm", "md", "m", ""}
 _FIELDS = str.maketrans("YbB", "ymm", "aA")
+_DAYS_APART = 27  # the first and the last of the shortest month
 _LIKE_NUMBERS = ["%m.%Y", "%Y.%m", "%m%Y", "%d%m%Y", "%m%d%Y"]
 
 
@@ -148,10 +149,10 @@ def _field_order(form: str) -> str:
 
 
 def _plausible(readings: dict[str, pd.DatetimeIndex]) -> dict[str, pd.DatetimeIndex]:
-    """25/01/23 is not of the year 2025 if that only spreads the dates over more years."""
-    spans = {form: dates.max() - dates.min() for form, dates in readings.items()}
-    return {
+    """25/01/23 is not of the year 2025 if those years would run as far as a month's days do."""
+    likely = {
         form: dates
         for form, dates in readings.items()
-        if not re.match(r"%y.*%d", form) or spans[form] == min(spans.values())
+        if not re.match(r"%y.*%d", form) or np.ptp(dates.year) < _DAYS_APART
     }
+    return likely or readings

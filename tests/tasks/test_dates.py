@@ -8,6 +8,7 @@ from cod_lib import InputError, load_task
 from tests.builders import CASES
 
 DAYS = pd.date_range("2019-11-03 09:00", periods=40, freq="247h")
+WEEKS = pd.date_range("2019-11-03 09:00", periods=40, freq="175h")
 MONTHS = pd.date_range("2019-01-01", periods=30, freq="MS")
 
 
@@ -29,6 +30,8 @@ def test_what_fits_two_formats_is_asked_about():
         load_task(CASES / "month_year.csv", date="when", regression=True)
     with pytest.raises(InputError, match="`date_format='%y-%m-%d'`"):
         order(DAYS.strftime("%y-%m-%d"))
+    with pytest.raises(InputError, match="`date_format='%y-%m-%d'`"):  # or a few days of each month
+        order(MONTHS.strftime("%y-%m-%d"))
 
 
 @pytest.mark.parametrize(
@@ -45,7 +48,14 @@ def test_what_fits_two_formats_is_asked_about():
     ],
 )
 def test_days(form):
-    assert order(DAYS.strftime(form)) == list(range(len(DAYS)))
+    assert order(WEEKS.strftime(form)) == list(range(len(WEEKS)))
+
+
+@pytest.mark.parametrize("form", ["%d.%m.%y", "%d-%b-%y"])
+def test_days_that_leave_out_the_ends_of_the_months_might_be_years(form):
+    with pytest.raises(InputError, match=f"`date_format='{form}'`"):
+        order(DAYS.strftime(form))  # from the 3rd to the 28th
+    assert order(DAYS.strftime(form), date_format=form) == list(range(len(DAYS)))
 
 
 @pytest.mark.parametrize(

@@ -201,7 +201,8 @@ def _rows_by_repeat(ids: pd.Index, in_task: np.ndarray, repeat: np.ndarray) -> n
     if len({len(rows) for rows in repeats}) > 1:
         raise InputError("Every repeat of a task must have the same number of rows.")
     first = ids[repeats[0]]
-    only_counts_rows = isinstance(ids, pd.RangeIndex) and ids.name is None
+    is_rising = ids.dtype.kind == "i" and ids.is_unique and ids.is_monotonic_increasing
+    only_counts_rows = is_rising and ids.name is None  # `where` leaves gaps in the count
     if only_counts_rows or all(ids[rows].equals(first) for rows in repeats):
         return np.array(repeats)
     if not (first.is_unique and all(first.isin(ids[rows]).all() for rows in repeats)):

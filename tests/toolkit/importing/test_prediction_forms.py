@@ -343,3 +343,11 @@ def test_an_import_is_cut_later_and_a_second_cut_changes_nothing(imported, cut, 
     twice = apply_threshold(Run(tmp_path / "out").held_out(), Settings(positive="1", **cut))
     assert "".join(once["predictions"].table()["a"]) == "1110"
     np.testing.assert_equal(twice["predictions"].predicted, once["predictions"].predicted)
+
+
+def test_selected_rows_without_ids_are_still_matched_across_repeats_by_position(tmp_path):
+    (tmp_path / "p.csv").write_text(
+        "part,repeat,a,b\nt,1,x,y\ns,1,x,x\nt,1,y,y\nt,2,x,x\nt,2,y,x\n"
+    )
+    result = load_predictions(tmp_path / "p.csv", where="part == 't'")
+    assert (result.task.predicted.shape, result.matrix.at["a", "b"]) == ((2, 2, 2), 0.5)

@@ -8,12 +8,12 @@ import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib import import_module, metadata
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -104,7 +104,7 @@ def _definition(value: Any) -> Any:
         names = sorted(set(_names_in(value.__code__)))
         used = {name: value.__globals__[name] for name in names if name in value.__globals__}
         imported = [module_version(name) for name in names if name not in used and _user_file(name)]
-        enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+        enclosed = [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
         return [value.__code__, value.__defaults__, value.__kwdefaults__, used, imported, enclosed]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]
@@ -112,8 +112,8 @@ def _definition(value: Any) -> Any:
         return [value.__func__, value.__self__]
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
-    if isinstance(value, property):
-        return [value.fget]
+    if isinstance(value, property | cached_property):
+        return [value.fget if isinstance(value, property) else value.func]
     if hasattr(value, "get_params"):
         return [value.get_params(deep=False), getattr(value, "_sklearn_output_config", None)]
     return [value.__wrapped__] if hasattr(value, "__wrapped__") else None

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.frozen import FrozenEstimator
 from sklearn.naive_bayes import GaussianNB
@@ -192,3 +193,21 @@ def test_moving_our_own_files_makes_nobody_fit_again(package):
 def test_taking_a_name_from_elsewhere_is_a_change(package):
     lines = ["from math import exp", "from numpy import exp", "from numpy import log as exp"]
     assert len({read_source(f"{line}; exp(1)".encode(), package)[0] for line in lines}) == 3
+
+
+def test_a_cached_property_counts_by_its_code():
+    cell = CELL + "    @cached_property\n    def start(self):\n        return 1\n"
+    cell = "from functools import cached_property" + cell
+    original = fingerprint(defined_in_a_cell(cell))
+    assert original == fingerprint(defined_in_a_cell(cell))
+    assert original != fingerprint(defined_in_a_cell(cell.replace("return 1", "return 2")))
+
+
+def test_a_closure_counts_with_those_of_its_variables_that_are_set():
+    def scaler(factors=None):
+        if factors is not None:
+            scale = np.array(factors)
+        return FunctionTransformer(lambda x: x if factors is None else x * scale)
+
+    assert fingerprint(scaler()) == fingerprint(scaler())
+    assert len({fingerprint(scaler(factors)) for factors in (None, [1, 2], [1, 3])}) == 3

@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import platform
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib.metadata import version
@@ -42,6 +43,7 @@ class TrackedFolder:
     def __init__(self, out: str | Path) -> None:
         self.folder = _locate(out)
         self._record_path = self.folder / "run.json"
+        self._holds_lock = False
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.folder)!r})"
@@ -67,8 +69,10 @@ class TrackedFolder:
         None
             Once the lock is held. If another run holds it, an `InputError` says so.
         """
-        # The lock's holder says so in the environment, which a command's own notebooks inherit.
-        if (held := f"COD_LIB_HOLDS_{_digest(bytes(self.folder.resolve()))}") in os.environ:
+        # The holder names itself in the environment, which a command's own notebooks inherit.
+        held, process = f"COD_LIB_HOLDS_{_digest(bytes(self.folder.resolve()))}", f"{os.getpid()}/"
+        holder, thread = os.environ.get(held, process), f"{process}{threading.get_ident()}"
+        if self._holds_lock or holder == thread or not holder.startswith(process):
             yield
             return
         with disk.writing(self.folder):
@@ -79,10 +83,11 @@ class TrackedFolder:
                 raise InputError(
                     f"Another run is using {self.folder}. Wait for it, or choose another `out`."
                 ) from None
-        os.environ[held] = "1"
+        os.environ[held], self._holds_lock = thread, True
         try:
             yield
         finally:
+            self._holds_lock = False
             os.environ.pop(held, None)
             lock.release()
 

@@ -1,6 +1,7 @@
 """A run's folder that several notebooks, or several runs, have open."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,18 @@ def test_two_folders_can_be_held_at_once(tmp_path):
         b.save_table("t", square([[0]]))
     with FileLock(a.folder / ".lock"), pytest.raises(InputError, match="Another run is using"):
         a.save_table("t", square([[0]]))
+
+
+def test_a_run_in_another_thread_is_kept_out_like_any_other(tmp_path):
+    def save():
+        Run(tmp_path).save_table("t", square([[0]]))
+
+    with ThreadPoolExecutor(1) as other:
+        with Run(tmp_path).exclusively(), pytest.raises(InputError, match="Another run is using"):
+            other.submit(save).result()
+        assert not (tmp_path / "tables/t.csv").exists()
+        other.submit(save).result()
+    assert (tmp_path / "tables/t.csv").exists()
 
 
 def test_a_reader_of_the_record_waits_for_its_writer(tmp_path):

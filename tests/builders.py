@@ -11,6 +11,7 @@ import pytest
 from cod_lib.cli.notebook_files import packaged_notebooks
 from cod_lib.core.held_out import HeldOut
 from cod_lib.tasks import Task
+from tests.blank_pictures import blank
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -28,10 +29,10 @@ def copy_notebooks(folder, *numbers):
 
 
 @contextmanager
-def without_pictures():
-    """For tests that look at none: drawing is most of the time of a report or a notebook."""
+def unrendered():
+    """Figures are made, but saved blank: for tests that look at none, since rendering is slow."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cod_lib.toolkit.report.page.draw", lambda result, name: None)
+        patch.setattr("cod_lib.storage.figures.render", blank)
         patch.setenv("PYTHONSTARTUP", str(ROOT / "tests" / "blank_pictures.py"))
         yield
 

@@ -12,7 +12,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from cod_lib.cli import forking, main
-from tests.builders import without_pictures
+from tests.builders import unrendered
 
 gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -64,8 +64,14 @@ def in_process(monkeypatch):
 
 
 @pytest.fixture
-def no_pictures():
-    with without_pictures():
+def no_pictures(monkeypatch):
+    """For tests that write many reports and look at none: drawing is most of a report's time."""
+    monkeypatch.setattr("cod_lib.toolkit.report.page.draw", lambda result, name: None)
+
+
+@pytest.fixture
+def blank_pictures():
+    with unrendered():
         yield
 
 

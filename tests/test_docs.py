@@ -15,7 +15,7 @@ import pytest
 
 from cod_lib import compare
 from cod_lib.experiment.run import Run
-from tests.builders import CASES, ROOT, without_pictures
+from tests.builders import CASES, ROOT, unrendered
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
@@ -49,11 +49,7 @@ def test_a_guide_shows_what_its_commands_print(page, examples, command):
     assert steps
     for line, shown in steps:
         line, is_redirected, file = line.partition(" > ")
-        with (
-            nullcontext()
-            if AFTERWARDS.get(page.name) is the_blog_posts_figure
-            else without_pictures()
-        ):
+        with nullcontext() if AFTERWARDS.get(page.name) is the_blog_posts_figure else unrendered():
             done = command("cod", *shlex.split(line), cwd=examples)
         assert done.returncode == 0, done.stderr
         assert_shown(shown, done.stderr + ("" if is_redirected else done.stdout))
@@ -151,7 +147,7 @@ def test_wekas_cross_validated_predictions(command, examples):
 
 
 def test_a_batch_over_three_seeds_is_reported_and_compared(
-    command, in_process, no_pictures, tmp_path
+    command, in_process, blank_pictures, tmp_path
 ):
     """The loop makes the last seed's folder. The library makes the others, in far less time."""
     (script,) = re.findall(r"(?s)```sh\n(for seed in 1 2 3; do.*?)```", TEXT)

@@ -89,7 +89,7 @@ STORES = sorted(path.parent.relative_to(DATA) for path in DATA.glob("format_*/**
 
 @pytest.mark.filterwarnings("ignore::cod_lib.core.errors.InputWarning")
 @pytest.mark.parametrize("folder", STORES, ids=str)
-def test_every_store_gives_a_report_and_is_left_as_it_was(folder, tmp_path, no_pictures):
+def test_every_store_gives_a_report_and_is_left_as_it_was(folder, tmp_path, blank_pictures):
     run = opened(folder, tmp_path)[0]
     page = run.comparison().report(tmp_path / "page.html").read_text()
     assert "Which model is best?" in page

@@ -44,7 +44,7 @@ def update():
 
 
 def test_the_report_of_an_update_says_what_the_terminal_says(
-    update, command, tmp_path, no_pictures
+    update, command, tmp_path, blank_pictures
 ):
     update.to_csv(tmp_path / "p.csv", index=False)
     flags = ["--truth", "churn", "--id", "customer", "--old", "old", "--new", "new", "--no-rows"]
@@ -76,7 +76,9 @@ def test_a_folder_made_in_python_gets_the_whole_report(in_process, tmp_path):
     assert 'id="score_over_time"' in (tmp_path / "report.html").read_text()
 
 
-def test_python_writes_the_report_without_a_kernel_or_a_folder(tmp_path, monkeypatch, no_pictures):
+def test_python_writes_the_report_without_a_kernel_or_a_folder(
+    tmp_path, monkeypatch, blank_pictures
+):
     monkeypatch.setitem(sys.modules, "papermill", None)
     price = np.random.default_rng(0).normal(100, 10, 60)
     table = pd.DataFrame({"price": price, "near": price + np.sin(price), "far": price[::-1]})
@@ -95,7 +97,7 @@ def test_python_writes_the_report_without_a_kernel_or_a_folder(tmp_path, monkeyp
         result.report(tmp_path)
 
 
-def test_every_answer_names_a_model_that_failed(in_process, tmp_path, no_pictures):
+def test_every_answer_names_a_model_that_failed(in_process, tmp_path, blank_pictures):
     models = {"bayes": "NB", "tree": "wJ48", "broken": SVC(kernel="none such")}
     compare("iris", models, repeats=1, folds=3, out=tmp_path / "o")
     with pytest.warns(InputWarning, match="Left out: broken failed on iris"):

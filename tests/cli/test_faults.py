@@ -15,9 +15,9 @@ import pytest
 
 import cod_lib
 from cod_lib.cli import main
-from tests.builders import copy_notebooks, without_pictures
+from tests.builders import copy_notebooks, unrendered
 
-pytestmark = [pytest.mark.xdist_group("faults"), pytest.mark.usefixtures("no_pictures")]
+pytestmark = [pytest.mark.xdist_group("faults"), pytest.mark.usefixtures("blank_pictures")]
 
 # In its second repeat, it stalls while "hold" exists: a signal finds it mid-run.
 # The names are computed, or those files would count as the model's inputs.
@@ -76,7 +76,7 @@ def is_alive(process):
 
 @pytest.fixture(scope="module")
 def undisturbed(folder, command):
-    with without_pictures():
+    with unrendered():
         done = command("cod", *RUN.split(), "--out", "calm", cwd=folder)
     assert done.returncode == 0, done.stderr
     return tables(folder / "calm")

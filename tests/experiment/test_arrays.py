@@ -76,7 +76,7 @@ def test_a_table_of_only_a_label_and_a_text(picks):
     assert_as_scikit_learn(result, both(TfidfVectorizer()), TEXTS, Y)
 
 
-def test_our_own_learners_take_arrays_and_the_result_is_saved(tmp_path, no_pictures):
+def test_our_own_learners_take_arrays_and_the_result_is_saved(tmp_path, blank_pictures):
     result = compare((X, Y), ["NB", "RF", LogisticRegression()], repeats=1, folds=2, out=tmp_path)
     assert load_predictions(tmp_path).matrix.equals(result.matrix)
     assert result.failures == []

@@ -31,7 +31,7 @@ def read_answers(folder):
     return answers | {"header": soup.header.text, "models": models, "all": soup.text}
 
 
-def test_on_loans_the_only_useful_model_wins(tmp_path, command):
+def test_on_loans_the_only_useful_model_wins(tmp_path, command, blank_pictures):
     random = np.random.default_rng(0)
     debt = random.normal(size=2000)
     defaults = random.random(2000) < 1 / (1 + np.exp(3.4 - debt))
@@ -92,7 +92,7 @@ def test_and_forward_in_time_nothing_beats_always_saying_dry(weather, command, t
 
 
 def test_the_price_of_a_miss_decides_between_models_with_the_same_auc(
-    command, tmp_path, no_pictures
+    command, tmp_path, blank_pictures
 ):
     """One is sure of half of the positives, and the other of half of the negatives."""
     truth, is_sure = np.arange(400) % 2, np.arange(400) % 4 < 2

@@ -141,7 +141,7 @@ def test_the_least_run_one_task_and_two_algorithms_that_never_differ(command, tm
             assert "nan" not in output.data.get("text/markdown", "").replace("ominan", "")
 
 
-def test_what_a_command_left_out_runs_by_hand(command, tmp_path, no_pictures):
+def test_what_a_command_left_out_runs_by_hand(command, tmp_path, blank_pictures):
     flags = ["--tasks", "wine", "--algorithms", "NB", "wJ48", "w5NN", "--repeats", "1"]
     assert command("cod", "run", *flags, cwd=tmp_path).returncode == 0
     figures = {path.stem for path in tmp_path.glob("results/latest/figures/*")}

@@ -8,9 +8,9 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from cod_lib.cli.notebook_files import packaged_notebooks
 from cod_lib.experiment import Run
-from tests.builders import copy_notebooks, without_pictures
+from tests.builders import copy_notebooks, unrendered
 
-pytestmark = [pytest.mark.xdist_group("settings"), pytest.mark.usefixtures("no_pictures")]
+pytestmark = [pytest.mark.xdist_group("settings"), pytest.mark.usefixtures("blank_pictures")]
 FAILS = "broken=LR(C=-1)"
 PRINTS = 'print("the model fits in memory")'
 
@@ -38,7 +38,7 @@ def made(tmp_path_factory, command):
     write_notebook(notebooks / "20_mine.ipynb", PRINTS, progress)
     flags = ["--tasks", "pima", "--algorithms", "NB", "DTg", FAILS, "--notebooks", notebooks]
     flags += ["--metric", "recall", "--positive", "tested_negative"]
-    with without_pictures():
+    with unrendered():
         done = command("cod", "run", *flags, "--repeats", 1, "--folds", 3, "--jobs", 1, cwd=folder)
     assert (done.returncode, "broken failed on pima" in done.stderr) == (1, True), done.stderr
     return folder / "results" / "latest"

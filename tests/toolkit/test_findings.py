@@ -87,7 +87,7 @@ def test_a_loss_has_the_sign_that_the_tables_give_it():
     assert gain_text(2, -1, 3, str) == "a gain of 2 (95% CI -1 to 3)"
 
 
-def test_graded_results_get_a_report_without_a_blend(tmp_path, no_pictures):
+def test_graded_results_get_a_report_without_a_blend(tmp_path, blank_pictures):
     grades = pd.DataFrame(np.random.default_rng(0).integers(2, size=(200, 2)), columns=["a", "b"])
     result = cod_lib.compare_predictions(grades, graded=True)
     assert result.figure("blend") is None

@@ -64,7 +64,7 @@ def test_labels_are_put_to_the_vote_and_judged_by_accuracy():
 
 
 def test_files_are_joined_by_id_and_the_notebook_saves_their_blend(
-    two_classes, command, tmp_path, no_pictures
+    two_classes, command, tmp_path, blank_pictures
 ):
     two_classes.to_csv(tmp_path / "known.csv", index=False)
     (tmp_path / "first.csv").write_text("id,target\n007,0.2\n008,0.6\n")

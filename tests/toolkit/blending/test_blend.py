@@ -339,7 +339,7 @@ def test_perfect_and_identical_models_can_be_drawn(offsets):
     assert b"1: m0" in render(blend_figure(found.points, found.weights), "svg")
 
 
-def test_the_notebook_saves_what_the_library_finds(command, tmp_path, no_pictures):
+def test_the_notebook_saves_what_the_library_finds(command, tmp_path, blank_pictures):
     models, truth = two_views(1000)
     twins = classifiers({"a": models["a"], "b": models["a"]}, truth)
     tasks, run = {"twins": twins, "views": classifiers(models, truth)}, Run(tmp_path / "run")

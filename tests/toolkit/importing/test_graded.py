@@ -40,7 +40,7 @@ def test_grades_get_a_ranking_a_verdict_and_no_measure_of_classes(passed, words)
 
 
 def test_the_gate_the_segments_and_the_notebooks_work_on_grades(
-    passed, tmp_path, command, no_pictures
+    passed, tmp_path, command, blank_pictures
 ):
     table = passed.assign(new=(passed["new"] | passed["old"]) & (passed.index >= 60))
     table.assign(topic=np.where(table.index < 60, "sql", "c")).to_csv(

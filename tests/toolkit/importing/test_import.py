@@ -27,7 +27,7 @@ def executed(out):
 
 
 def test_free_text_answers_on_five_tasks_get_every_analysis_that_applies(
-    command, tmp_path, no_pictures
+    command, tmp_path, blank_pictures
 ):
     random, rows = np.random.default_rng(0), np.arange(2000)
     truth = random.choice(list("ABCD"), len(rows))
@@ -53,7 +53,7 @@ def test_free_text_answers_on_five_tasks_get_every_analysis_that_applies(
         assert {o.output_type for o in shown} <= {"display_data", "execute_result"}, path.name
 
 
-def test_without_the_truth_it_gives_what_needs_none(tmp_path, no_pictures):
+def test_without_the_truth_it_gives_what_needs_none(tmp_path, blank_pictures):
     (tmp_path / "p.csv").write_text("a,b\nx,y\ny,y\ny,y\nx,x\n")
     out = tmp_path / "out"
     assert main(["distance", str(tmp_path / "p.csv"), "--out", str(out)]) == 0

@@ -104,7 +104,7 @@ def test_or_say_that_they_do_not(page, box, typed, message):
     assert message in page.inner_text("#count")
 
 
-def test_no_filter_outlives_a_rerun_unseen(open_page, result, table, tmp_path, no_pictures):
+def test_no_filter_outlives_a_rerun_unseen(open_page, result, table, tmp_path, blank_pictures):
     page = open_page(result.report(tmp_path / "report.html"))
     everyone = matches(page)
     page.get_by_label("Filter by plan").select_option("a")

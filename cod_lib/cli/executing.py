@@ -16,6 +16,7 @@ import nbformat
 import papermill
 import psutil
 from nbclient.exceptions import DeadKernelError
+from papermill.iorw import local_file_io_cwd
 
 from cod_lib.cli.forking import USERS_CODE
 from cod_lib.cli.kernels import ThisPython, kernel_config
@@ -45,7 +46,8 @@ def execute(
     """
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     strangers = set(psutil.Process().children(recursive=True))
-    with ThreadPoolExecutor(at_once) as threads:
+    # Each thread has papermill go back to the folder it last knew, which must be this one.
+    with local_file_io_cwd(), ThreadPoolExecutor(at_once) as threads:
         stopped = threading.Event()
         futures = [
             threads.submit(_timed, notebook, parameters, run, stopped) for notebook in notebooks

@@ -25,8 +25,10 @@ from sklearn.frozen import FrozenEstimator
 # Our code between a task and a stored result.
 _FITTING = [
     "core/folds.py",
+    "experiment/fitting/group_folds.py",
     "experiment/fitting/splits.py",
     "experiment/fitting/job.py",
+    "experiment/fitting/collectors.py",
     "experiment/models/input_attempts.py",
     "experiment/models/preprocessing.py",
 ]

@@ -12,7 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from cod_lib.core import HeldOut, InputError, Labels, join_names
-from cod_lib.experiment.fitting.job import labels_and_scores
+from cod_lib.experiment.fitting.collectors import labels_and_scores
 from cod_lib.experiment.models.naming import final_step
 from cod_lib.reading.private import public
 from cod_lib.tasks import Task

@@ -166,7 +166,7 @@ def package(tmp_path):
 
 def test_a_change_to_the_code_that_fits_serves_no_stale_result(package):
     changed = package[1]("""
-fitting = [f"experiment/fitting/{name}" for name in ("job", "splits")]
+fitting = [f"experiment/fitting/{name}" for name in ("job", "collectors", "splits", "group_folds")]
 models = [f"experiment/models/{name}" for name in ("input_attempts", "preprocessing")]
 for file in ["cli/batch", "core/folds", *fitting, *models]:
     before = key()
@@ -174,7 +174,7 @@ for file in ["cli/batch", "core/folds", *fitting, *models]:
         source.write("CHANGED = 1")
     print(key() != before)
 """)
-    assert changed == ["False", *["True"] * 5]
+    assert changed == ["False", *["True"] * 7]
 
 
 def test_moving_our_own_files_makes_nobody_fit_again(package):

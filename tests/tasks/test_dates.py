@@ -10,6 +10,7 @@ from tests.builders import CASES
 DAYS = pd.date_range("2019-11-03 09:00", periods=40, freq="247h")
 WEEKS = pd.date_range("2019-11-03 09:00", periods=40, freq="175h")
 MONTHS = pd.date_range("2019-01-01", periods=30, freq="MS")
+MAYBE_YEAR_FIRST = ["%d.%m.%y", "%d-%b-%y"]
 
 
 def order(texts, **options):
@@ -49,9 +50,11 @@ def test_what_fits_two_formats_is_asked_about():
 )
 def test_days(form):
     assert order(WEEKS.strftime(form)) == list(range(len(WEEKS)))
+    if form not in MAYBE_YEAR_FIRST:
+        assert order(DAYS.strftime(form)) == list(range(len(DAYS)))
 
 
-@pytest.mark.parametrize("form", ["%d.%m.%y", "%d-%b-%y"])
+@pytest.mark.parametrize("form", MAYBE_YEAR_FIRST)
 def test_days_that_leave_out_the_ends_of_the_months_might_be_years(form):
     with pytest.raises(InputError, match=f"`date_format='{form}'`"):
         order(DAYS.strftime(form))  # from the 3rd to the 28th
